@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+from gnuradio.gpudsp import _core
+
+NO_GPU = _core.why_no_gpu()
+CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
+
+
+def pytest_runtest_setup(item):
+    if NO_GPU and item.get_closest_marker("gpu"):
+        pytest.skip(f"needs a GPU: {NO_GPU}")
+    if item.get_closest_marker("nvrtc") and "NVRTC: 1" not in _core.describe():
+        pytest.skip("needs the CUDA Toolkit")
+
+
+@pytest.fixture(params=["cpu", CUDA])
+def real_device(request):
+    return request.param
+
+
+@pytest.fixture(params=["cpu", "fake", CUDA])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(params=["fake", CUDA])
+def remote_device(request):
+    """A device with memory of its own."""
+    return request.param
+
+
+@pytest.fixture
+def recordings():
+    folder = os.environ.get("GPUDSP_RECORDINGS")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs the recordings: set GPUDSP_RECORDINGS to their folder")
+    return Path(folder)

@@ -1,0 +1,100 @@
+# libgpudsp, the C core. It builds alone too: cmake -S cuda -B build-core
+cmake_minimum_required(VERSION 3.18)
+include(${CMAKE_CURRENT_LIST_DIR}/../cmake/Settings.cmake)
+project(libgpudsp VERSION ${GPUDSP_VERSION} LANGUAGES C)
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+set(top ${CMAKE_CURRENT_SOURCE_DIR}/..)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Volk REQUIRED)
+pkg_check_modules(FFTWF REQUIRED IMPORTED_TARGET fftw3f>=3.3.6)
+find_library(FFTWF_THREADS fftw3f_threads HINTS ${FFTWF_LIBRARY_DIRS} REQUIRED)
+
+# Only the Toolkit's headers are needed here. Its libraries are opened at run time.
+option(GPUDSP_CUDA "Use CUDA if its headers are found" ON)
+find_program(GPUDSP_NVCC nvcc)
+get_filename_component(nvcc_dir "${GPUDSP_NVCC}" DIRECTORY)
+find_path(GPUDSP_CUDA_INCLUDE_DIR nvrtc.h
+    HINTS ${CUDAToolkit_ROOT} ENV CUDA_PATH ENV CUDA_HOME ${nvcc_dir}/..
+    PATHS /usr/local/cuda /opt/cuda
+    PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+    */*.cu */*.cuh */arguments.h)
+add_custom_command(OUTPUT kernel_sources.c
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_sources}"
+        -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.c -P ${top}/cmake/EmbedKernels.cmake
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${kernel_sources} ${top}/cmake/EmbedKernels.cmake
+    VERBATIM)
+
+add_library(gpudsp SHARED
+    channelizer/channelizer.c
+    channelizer/cpu.c
+    channelizer/gpu.c
+    channelizer/plan.c
+    channelizer/program.c
+    channelizer/shape.c
+    common/error.c
+    common/lowpass.c
+    common/samples.c
+    common/window.c
+    device/cpu.c
+    device/fake.c
+    device/program.c
+    device/queue.c
+    device/ring.c
+    fft/fftw.c
+    fft/layout.c
+    generator/generator.c
+    splitter/splitter.c
+    stopwatch/stopwatch.c)
+
+if(GPUDSP_CUDA AND EXISTS ${GPUDSP_CUDA_INCLUDE_DIR}/cuda.h
+               AND EXISTS ${GPUDSP_CUDA_INCLUDE_DIR}/cufft.h)
+    get_filename_component(cuda_root ${GPUDSP_CUDA_INCLUDE_DIR} DIRECTORY)
+    message(STATUS "gpudsp: CUDA headers from ${GPUDSP_CUDA_INCLUDE_DIR}")
+    target_sources(gpudsp PRIVATE
+        device/nvidia/backend.c
+        device/nvidia/cache.c
+        device/nvidia/cards.c
+        device/nvidia/compiler.c
+        device/nvidia/cufft.c
+        device/nvidia/kernel.c
+        device/nvidia/libraries.c
+        ${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.c)
+    target_include_directories(gpudsp SYSTEM PRIVATE ${GPUDSP_CUDA_INCLUDE_DIR})
+    target_compile_definitions(gpudsp PRIVATE GPUDSP_CUDA_ROOT="${cuda_root}")
+else()
+    message(WARNING "gpudsp: building without CUDA, so this build is CPU-only. "
+        "For the GPU, install the CUDA Toolkit or point CUDAToolkit_ROOT at it.")
+    target_sources(gpudsp PRIVATE device/no_cuda.c)
+endif()
+
+set_target_properties(gpudsp PROPERTIES
+    C_STANDARD 11
+    C_VISIBILITY_PRESET hidden
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR})
+target_compile_definitions(gpudsp PRIVATE _GNU_SOURCE GPUDSP_VERSION="${PROJECT_VERSION}")
+target_compile_options(gpudsp PRIVATE ${GPUDSP_WARNINGS})
+target_include_directories(gpudsp PUBLIC
+    $<BUILD_INTERFACE:${top}/include>
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(gpudsp PRIVATE
+    Volk::volk ${FFTWF_THREADS} PkgConfig::FFTWF Threads::Threads ${CMAKE_DL_LIBS} m)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gpudsp)
+install(TARGETS gpudsp EXPORT gpudsp)
+install(DIRECTORY ${top}/include/gpudsp TYPE INCLUDE)
+install(EXPORT gpudsp NAMESPACE gpudsp:: FILE gpudspConfig.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(gpudspConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gpudspConfigVersion.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(${top}/cmake/gpudsp.pc.in gpudsp.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gpudsp.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,32 @@
+/* What a channelizer kernel is given. Both C and NVRTC compile this. */
+#ifndef GD_CHANNELIZER_ARGUMENTS_H
+#define GD_CHANNELIZER_ARGUMENTS_H
+
+typedef struct {
+    const void* in;
+    void* out;
+    const void* taps;     /* padded to whole branches, then reversed */
+    const void* twiddles; /* fused plans */
+    void* scratch;        /* the cufft plan's filtered frames */
+    const void* history;  /* [stream][padded taps - 1] floats, the newest last */
+    void* next_history;   /* where to leave the next call's; NULL for nowhere */
+
+    long long n_in;
+    long long n_frames;
+    long long out_pitch; /* complex floats from one stream's output to the next's */
+    long long start;     /* where in the input frame 0's window starts; mostly negative */
+    int rotation;        /* the FFT input that the sample at `start` feeds */
+    int n_history;       /* how much of the history is real */
+    unsigned n_streams;
+
+    unsigned n_sets;        /* sets of streams that share a block */
+    unsigned tiles_per_run; /* sliding plan */
+
+    /* The cufft plan's piece: piece_sets sets of piece_frames frames. */
+    long long first_frame;
+    unsigned first_set;
+    unsigned piece_sets;
+    unsigned piece_frames;
+} gd_channelizer_arguments;
+
+#endif

@@ -1,0 +1,21 @@
+/* Arithmetic on counts. */
+#ifndef GD_COMMON_INTEGERS_H
+#define GD_COMMON_INTEGERS_H
+
+#define GD_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define GD_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define GD_DIVIDE_UP(a, b) (((a) + (b)-1) / (b))
+#define GD_ROUND_UP(a, b) (GD_DIVIDE_UP(a, b) * (b))
+#define GD_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+static inline int gd_gcd(int a, int b)
+{
+    while (b) {
+        const int rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+#endif

@@ -1,0 +1,20 @@
+/* Windows in closed form, in double precision. */
+#ifndef GD_COMMON_WINDOW_H
+#define GD_COMMON_WINDOW_H
+
+#include <gpudsp/types.h>
+
+enum { gd_window_max_terms = 5 };
+
+/* A Kaiser window times a sum of cosines. Either factor is mostly 1. */
+typedef struct {
+    double beta;
+    double cosines[gd_window_max_terms];
+} gd_window;
+
+static inline gd_window gd_kaiser(double beta) { return (gd_window){ beta, { 1.0 } }; }
+
+/* The window at x in [-1, 1], times I0(beta). */
+double gd_window_at(const gd_window* window, double x);
+
+#endif

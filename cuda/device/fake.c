@@ -1,0 +1,315 @@
+/*
+ * A device for testing order and indexing without a GPU.
+ *
+ * It runs the CPU path, but as unhelpfully as CUDA's rules allow. Its addresses fault on
+ * the host, and host addresses fault in its jobs. Queued work mostly waits until someone
+ * waits for it, and now and then a queue runs ahead. So a missing wait gives wrong samples.
+ */
+#include "common/error.h"
+#include "device/queue.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ADDRESS_MARK ((uintptr_t)1 << 54)
+
+typedef struct stream stream;
+
+/* The place after a stream's first `count` steps. */
+struct gpudsp_internal_event {
+    stream* in;
+    uint64_t count;
+};
+
+typedef struct step {
+    struct step* next;
+    gpudsp_internal_event after;
+    gd_job job;
+    max_align_t arguments[];
+} step;
+
+/* Never freed, since events may outlive a queue. A later queue takes it over. */
+struct stream {
+    step *first, *last;
+    uint64_t queued, done;
+    stream* next_idle;
+};
+
+typedef struct pinned {
+    struct pinned* next;
+    uintptr_t base;
+    size_t bytes;
+} pinned;
+
+typedef struct {
+    void* to;
+    const void* from; /* NULL: the bytes follow */
+    size_t bytes;
+    char staged[];
+} copy_arguments;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static stream* idle_streams;
+static pinned* pins;
+static long calls_left = -1;
+static unsigned dice = 1;
+
+void gpudsp_internal_fake_fail_after(long calls)
+{
+    pthread_mutex_lock(&mutex);
+    calls_left = calls;
+    pthread_mutex_unlock(&mutex);
+}
+
+static gpudsp_status count_call(const char* name)
+{
+    pthread_mutex_lock(&mutex);
+    const bool failed = calls_left == 0;
+    if (calls_left > 0)
+        calls_left--;
+    pthread_mutex_unlock(&mutex);
+    return failed ? GD_FAIL(GPUDSP_DEVICE_ERROR, "%s: the fake device has failed", name) : GPUDSP_OK;
+}
+
+/* The mutex is held. */
+static void run_until(gpudsp_internal_event place)
+{
+    stream* s = place.in;
+    while (s && s->done < place.count) {
+        step* next = s->first;
+        run_until(next->after);
+        if (next->job)
+            next->job(next->arguments);
+        s->first = next->next;
+        s->done++;
+        free(next);
+    }
+}
+
+static void drain(stream* s)
+{
+    pthread_mutex_lock(&mutex);
+    run_until((gpudsp_internal_event){ s, s->queued });
+    pthread_mutex_unlock(&mutex);
+}
+
+static void append(stream* s, step* added, const gpudsp_internal_event* after)
+{
+    pthread_mutex_lock(&mutex);
+    if (after)
+        added->after = *after;
+    if (s->first)
+        s->last->next = added;
+    else
+        s->first = added;
+    s->last = added;
+    s->queued++;
+    if (rand_r(&dice) % 16 == 0)
+        run_until((gpudsp_internal_event){ s, s->queued });
+    pthread_mutex_unlock(&mutex);
+}
+
+static gpudsp_status new_step(const char* name, gd_job job, size_t bytes, step** made)
+{
+    GD_TRY(count_call(name));
+    *made = gd_calloc(1, sizeof(step) + bytes);
+    if (!*made)
+        return GPUDSP_OUT_OF_MEMORY;
+    (*made)->job = job;
+    return GPUDSP_OK;
+}
+
+static gpudsp_status fake_run(gpudsp_queue* queue, gd_job job, const void* arguments, size_t bytes)
+{
+    step* added;
+    GD_TRY(new_step("launch", job, bytes, &added));
+    memcpy(added->arguments, arguments, bytes);
+    append(queue->stream, added, NULL);
+    return GPUDSP_OK;
+}
+
+static gpudsp_status fake_wait(gpudsp_queue* queue)
+{
+    drain(queue->stream);
+    return count_call("wait");
+}
+
+static void fake_close(gpudsp_queue* queue)
+{
+    stream* s = queue->stream;
+    drain(s);
+    pthread_mutex_lock(&mutex);
+    s->next_idle = idle_streams;
+    idle_streams = s;
+    pthread_mutex_unlock(&mutex);
+}
+
+static gpudsp_status fake_alloc(gpudsp_queue* queue, size_t bytes, void** made)
+{
+    GD_TRY(count_call("alloc"));
+    void* memory = malloc(bytes);
+    if (!memory)
+        return GD_FAIL(GPUDSP_OUT_OF_MEMORY, "out of host memory");
+    *made = gd_job_address(queue, memset(memory, 0xff, bytes)); /* NaN */
+    return GPUDSP_OK;
+}
+
+static void fake_free(gpudsp_queue* queue, void* memory)
+{
+    drain(queue->stream);
+    free(gd_job_address(queue, memory));
+}
+
+static bool is_pageable(const void* memory)
+{
+    const uintptr_t address = (uintptr_t)memory;
+    bool pageable = !(address & ADDRESS_MARK);
+    pthread_mutex_lock(&mutex);
+    for (const pinned* p = pins; p && pageable; p = p->next)
+        pageable = address - p->base >= p->bytes;
+    pthread_mutex_unlock(&mutex);
+    return pageable;
+}
+
+static void copy_job(const void* arguments)
+{
+    const copy_arguments* a = arguments;
+    memcpy(a->to, a->from ? a->from : a->staged, a->bytes);
+}
+
+/* As CUDA does, reads pageable memory before it returns, and waits when it writes it. */
+static gpudsp_status fake_copy(gpudsp_queue* queue, void* to, const void* from, size_t bytes)
+{
+    const bool stage = is_pageable(from);
+    step* added;
+    GD_TRY(new_step("copy", copy_job, sizeof(copy_arguments) + (stage ? bytes : 0), &added));
+    copy_arguments* a = (copy_arguments*)added->arguments;
+    a->to = (void*)((uintptr_t)to & ~ADDRESS_MARK);
+    a->bytes = bytes;
+    if (stage)
+        memcpy(a->staged, from, bytes);
+    else
+        a->from = (const void*)((uintptr_t)from & ~ADDRESS_MARK);
+    append(queue->stream, added, NULL);
+    if (is_pageable(to))
+        drain(queue->stream);
+    return GPUDSP_OK;
+}
+
+static gpudsp_status fake_map_ring(gpudsp_queue* queue, size_t min_bytes, gpudsp_internal_ring* made)
+{
+    GD_TRY(count_call("map"));
+    /* A page more than the host ring of the same edge, so that the two wrap apart. */
+    GD_TRY(gpudsp_internal_host_ring_create(min_bytes + 4096, made));
+    made->base = gd_job_address(queue, made->base);
+    return GPUDSP_OK;
+}
+
+static void fake_unmap_ring(gpudsp_queue* queue, gpudsp_internal_ring* ring)
+{
+    ring->base = gd_job_address(queue, ring->base);
+    gpudsp_internal_host_ring_destroy(ring);
+}
+
+static gpudsp_status fake_pin(gpudsp_queue* queue, void* host, size_t bytes)
+{
+    GD_TRY(count_call("pin"));
+    if (!is_pageable(host))
+        return GD_FAIL(GPUDSP_DEVICE_ERROR, "pin: that memory is pinned already");
+    pinned* added;
+    GD_NEW(added, 1);
+    pthread_mutex_lock(&mutex);
+    *added = (pinned){ pins, (uintptr_t)host, bytes };
+    pins = added;
+    pthread_mutex_unlock(&mutex);
+    return GPUDSP_OK;
+}
+
+static gpudsp_status fake_mapped_address(gpudsp_queue* queue, void* host, void** mapped)
+{
+    if (is_pageable(host))
+        return GD_FAIL(GPUDSP_DEVICE_ERROR, "mapped address: that memory is not pinned");
+    *mapped = gd_job_address(queue, host);
+    return GPUDSP_OK;
+}
+
+static void fake_unpin(gpudsp_queue* queue, void* host)
+{
+    pthread_mutex_lock(&mutex);
+    pinned** link = &pins;
+    while (*link && (*link)->base != (uintptr_t)host)
+        link = &(*link)->next;
+    pinned* found = *link;
+    if (found)
+        *link = found->next;
+    pthread_mutex_unlock(&mutex);
+    free(found);
+}
+
+static gpudsp_status fake_event_create(gpudsp_queue* queue, bool timed, gpudsp_internal_event** made)
+{
+    GD_TRY(count_call("event"));
+    GD_NEW(*made, 1);
+    return GPUDSP_OK;
+}
+
+static gpudsp_status fake_event_record(gpudsp_queue* queue, gpudsp_internal_event* event)
+{
+    GD_TRY(count_call("record"));
+    stream* s = queue->stream;
+    pthread_mutex_lock(&mutex);
+    *event = (gpudsp_internal_event){ s, s->queued };
+    pthread_mutex_unlock(&mutex);
+    return GPUDSP_OK;
+}
+
+static gpudsp_status fake_event_follow(gpudsp_queue* queue, gpudsp_internal_event* event)
+{
+    step* added;
+    GD_TRY(new_step("follow", NULL, 0, &added));
+    append(queue->stream, added, event);
+    return GPUDSP_OK;
+}
+
+static gpudsp_status fake_event_wait(gpudsp_queue* queue, gpudsp_internal_event* event)
+{
+    pthread_mutex_lock(&mutex);
+    run_until(*event);
+    pthread_mutex_unlock(&mutex);
+    return count_call("wait");
+}
+
+static void fake_event_destroy(gpudsp_queue* queue, gpudsp_internal_event* event) { free(event); }
+
+gpudsp_status gd_fake_open(gpudsp_queue* queue)
+{
+    static const gd_backend backend = {
+        .close = fake_close,
+        .wait = fake_wait,
+        .alloc = fake_alloc,
+        .free = fake_free,
+        .copy = fake_copy,
+        .run = fake_run,
+        .map_ring = fake_map_ring,
+        .unmap_ring = fake_unmap_ring,
+        .pin = fake_pin,
+        .mapped_address = fake_mapped_address,
+        .unpin = fake_unpin,
+        .event_create = fake_event_create,
+        .event_record = fake_event_record,
+        .event_follow = fake_event_follow,
+        .event_wait = fake_event_wait,
+        .event_destroy = fake_event_destroy,
+    };
+    GD_TRY(count_call("open"));
+    pthread_mutex_lock(&mutex);
+    stream* s = idle_streams;
+    if (s)
+        idle_streams = s->next_idle;
+    pthread_mutex_unlock(&mutex);
+    if (!s)
+        GD_NEW(s, 1);
+    *queue = (gpudsp_queue){ .backend = &backend, .device = "fake", .card = "fake device", .address_mark = ADDRESS_MARK, .stream = s };
+    return GPUDSP_OK;
+}

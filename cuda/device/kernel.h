@@ -1,0 +1,43 @@
+/* Kernels: embedded CUDA source, compiled for a shape when an object is created. */
+#ifndef GD_DEVICE_KERNEL_H
+#define GD_DEVICE_KERNEL_H
+
+#include "device/queue.h"
+
+/* Every .cu and .cuh file and every arguments.h, by its path under cuda/. */
+typedef struct {
+    const char* path;
+    const char* text;
+} gd_source;
+extern const gd_source gd_sources[];
+extern const size_t gd_source_count;
+
+typedef struct {
+    const char* path;
+    char constants[1024]; /* #define lines, which go before the source */
+} gd_program;
+
+/* Adds "#define name value". Values are our own numbers and names, never a user's text. */
+void gd_define(gd_program* program, const char* name, const char* format, ...) __attribute__((format(printf, 3, 4)));
+
+typedef struct {
+    void* function; /* loaded until the process ends */
+    int threads;
+    int shared_bytes;
+    int cluster;         /* blocks in a cluster; 0 or 1 for none */
+    int resident_blocks; /* how many the whole card runs at once */
+} gd_kernel;
+
+/* Leaves the program's CUBIN in the disk cache. Needs NVRTC, but no GPU. */
+gpudsp_status gd_program_compile(const gd_program* program, int arch);
+
+/* The caller sets threads, shared_bytes and cluster first. */
+gpudsp_status gd_kernel_load(gpudsp_queue* queue, const gd_program* program, const char* entry, gd_kernel* kernel);
+
+/* Every kernel takes one struct, by value. */
+gpudsp_status gd_kernel_launch(gpudsp_queue* queue, const gd_kernel* kernel, size_t blocks, const void* arguments);
+
+/* For work whose CPU path takes the kernel's own arguments. No blocks: nothing to do. */
+gpudsp_status gd_launch_or_run(gpudsp_queue* queue, const gd_kernel* kernel, size_t blocks, gd_job job, const void* arguments, size_t bytes);
+
+#endif

@@ -1,0 +1,194 @@
+/* A real GPU, through the driver API. */
+#include "common/error.h"
+#include "common/integers.h"
+#include "device/nvidia/cards.h"
+
+#include <stdio.h>
+
+#define CALL(queue, ...) GD_IN_CONTEXT(queue, GD_DRIVER(__VA_ARGS__))
+
+static CUdeviceptr address(const void* memory) { return (CUdeviceptr)(uintptr_t)memory; }
+
+/* Clean-up calls go round GD_DRIVER: they must not replace the cause of a failure. */
+
+static void cuda_close(gpudsp_queue* queue)
+{
+    if (!queue->owns_stream)
+        return;
+    gd_enter(queue);
+    gd_driver.cuStreamSynchronize(queue->stream);
+    gd_driver.cuStreamDestroy(queue->stream);
+    gd_leave(GPUDSP_OK);
+}
+
+static gpudsp_status cuda_wait(gpudsp_queue* queue) { return CALL(queue, cuStreamSynchronize, queue->stream); }
+
+static gpudsp_status cuda_alloc(gpudsp_queue* queue, size_t bytes, void** made)
+{
+    CUdeviceptr memory;
+    GD_TRY(CALL(queue, cuMemAlloc, &memory, bytes));
+    *made = (void*)(uintptr_t)memory;
+    return GPUDSP_OK;
+}
+
+static void cuda_free(gpudsp_queue* queue, void* memory)
+{
+    gd_enter(queue);
+    if (queue->owns_stream)
+        gd_driver.cuStreamSynchronize(queue->stream);
+    else
+        gd_driver.cuCtxSynchronize(); /* its owner may have destroyed the stream by now */
+    gd_driver.cuMemFree(address(memory));
+    gd_leave(GPUDSP_OK);
+}
+
+static gpudsp_status cuda_copy(gpudsp_queue* queue, void* to, const void* from, size_t bytes)
+{
+    return CALL(queue, cuMemcpyAsync, address(to), address(from), bytes, queue->stream);
+}
+
+static void release_addresses(CUdeviceptr base, size_t bytes)
+{
+    gd_driver.cuMemUnmap(base, bytes);
+    gd_driver.cuMemUnmap(base + bytes, bytes);
+    gd_driver.cuMemAddressFree(base, 2 * bytes);
+}
+
+static gpudsp_status map_halves(CUdeviceptr base, size_t bytes, CUmemGenericAllocationHandle memory, CUmemLocation location)
+{
+    const CUmemAccessDesc access = { location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+    GD_TRY(GD_DRIVER(cuMemMap, base, bytes, 0, memory, 0));
+    GD_TRY(GD_DRIVER(cuMemMap, base + bytes, bytes, 0, memory, 0));
+    return GD_DRIVER(cuMemSetAccess, base, 2 * bytes, &access, 1);
+}
+
+static gpudsp_status map_twice(const gd_card* card, size_t min_bytes, gpudsp_internal_ring* made)
+{
+    const CUmemAllocationProp kind = {
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = { .type = CU_MEM_LOCATION_TYPE_DEVICE, .id = card->number },
+    };
+    size_t granule;
+    GD_TRY(GD_DRIVER(cuMemGetAllocationGranularity, &granule, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+    const size_t bytes = GD_ROUND_UP(min_bytes, granule);
+    CUmemGenericAllocationHandle memory;
+    GD_TRY(GD_DRIVER(cuMemCreate, &memory, bytes, &kind, 0));
+
+    CUdeviceptr base;
+    gpudsp_status status = GD_DRIVER(cuMemAddressReserve, &base, 2 * bytes, granule, 0, 0);
+    if (status == GPUDSP_OK) {
+        status = map_halves(base, bytes, memory, kind.location);
+        if (status == GPUDSP_OK)
+            *made = (gpudsp_internal_ring){ .base = (char*)(uintptr_t)base, .bytes = bytes };
+        else
+            release_addresses(base, bytes);
+    }
+    gd_driver.cuMemRelease(memory); /* the mappings keep it alive */
+    return status;
+}
+
+static gpudsp_status cuda_map_ring(gpudsp_queue* queue, size_t min_bytes, gpudsp_internal_ring* made)
+{
+    const gd_card* card = gd_card_of(queue);
+    return card->maps_twice ? GD_IN_CONTEXT(queue, map_twice(card, min_bytes, made)) : GPUDSP_OK;
+}
+
+static void cuda_unmap_ring(gpudsp_queue* queue, gpudsp_internal_ring* ring)
+{
+    gd_enter(queue);
+    release_addresses(address(ring->base), ring->bytes);
+    gd_leave(GPUDSP_OK);
+}
+
+static gpudsp_status cuda_pin(gpudsp_queue* queue, void* host, size_t bytes)
+{
+    return CALL(queue, cuMemHostRegister, host, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+}
+
+static gpudsp_status cuda_mapped_address(gpudsp_queue* queue, void* host, void** mapped)
+{
+    CUdeviceptr memory;
+    GD_TRY(CALL(queue, cuMemHostGetDevicePointer, &memory, host, 0));
+    *mapped = (void*)(uintptr_t)memory;
+    return GPUDSP_OK;
+}
+
+static void cuda_unpin(gpudsp_queue* queue, void* host)
+{
+    gd_enter(queue);
+    gd_driver.cuMemHostUnregister(host);
+    gd_leave(GPUDSP_OK);
+}
+
+static gpudsp_status cuda_event_create(gpudsp_queue* queue, bool timed, gpudsp_internal_event** made)
+{
+    /* A blocking event lets a waiting thread sleep, where it would otherwise spin. */
+    return CALL(queue, cuEventCreate, (CUevent*)made, timed ? CU_EVENT_DEFAULT : CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
+}
+
+static gpudsp_status cuda_event_record(gpudsp_queue* queue, gpudsp_internal_event* event)
+{
+    return CALL(queue, cuEventRecord, (CUevent)event, queue->stream);
+}
+
+static gpudsp_status cuda_event_follow(gpudsp_queue* queue, gpudsp_internal_event* event)
+{
+    return CALL(queue, cuStreamWaitEvent, queue->stream, (CUevent)event, 0);
+}
+
+static gpudsp_status cuda_event_wait(gpudsp_queue* queue, gpudsp_internal_event* event)
+{
+    return CALL(queue, cuEventSynchronize, (CUevent)event);
+}
+
+static gpudsp_status cuda_event_elapsed_us(gpudsp_queue* queue, gpudsp_internal_event* from, gpudsp_internal_event* to, double* us)
+{
+    float milliseconds;
+    GD_TRY(CALL(queue, cuEventElapsedTime, &milliseconds, (CUevent)from, (CUevent)to));
+    *us = 1e3 * milliseconds;
+    return GPUDSP_OK;
+}
+
+static void cuda_event_destroy(gpudsp_queue* queue, gpudsp_internal_event* event)
+{
+    gd_enter(queue);
+    gd_driver.cuEventDestroy((CUevent)event);
+    gd_leave(GPUDSP_OK);
+}
+
+gpudsp_status gd_cuda_open(gpudsp_queue* queue, int cuda_device, bool own_stream, void* stream)
+{
+    static const gd_backend backend = {
+        .close = cuda_close,
+        .wait = cuda_wait,
+        .alloc = cuda_alloc,
+        .free = cuda_free,
+        .copy = cuda_copy,
+        .map_ring = cuda_map_ring,
+        .unmap_ring = cuda_unmap_ring,
+        .pin = cuda_pin,
+        .mapped_address = cuda_mapped_address,
+        .unpin = cuda_unpin,
+        .event_create = cuda_event_create,
+        .event_record = cuda_event_record,
+        .event_follow = cuda_event_follow,
+        .event_wait = cuda_event_wait,
+        .event_elapsed_us = cuda_event_elapsed_us,
+        .event_destroy = cuda_event_destroy,
+    };
+    const gd_card* card;
+    GD_TRY(gd_card_start(cuda_device, &card));
+    *queue = (gpudsp_queue){
+        .backend = &backend,
+        .card = card->name,
+        .limits = &card->limits,
+        .cuda_device = card->number,
+        .context = card->context,
+        .stream = stream,
+        .owns_stream = own_stream,
+    };
+    snprintf(queue->device, sizeof queue->device, "cuda:%d", card->number);
+    if (!own_stream)
+        return GPUDSP_OK;
+    return CALL(queue, cuStreamCreate, (CUstream*)&queue->stream, CU_STREAM_NON_BLOCKING);
+}

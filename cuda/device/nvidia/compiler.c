@@ -1,0 +1,126 @@
+#include "device/nvidia/compiler.h"
+
+#include "common/error.h"
+#include "common/integers.h"
+#include "device/nvidia/cache.h"
+#include "device/nvidia/libraries.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NVRTC(function, ...) nvrtc_status(gd_nvrtc.function(__VA_ARGS__), #function)
+
+static const char standard_option[] = "--std=c++17";
+static const char device_option[] = "--device-as-default-execution-space";
+
+static gpudsp_status nvrtc_status(nvrtcResult result, const char* call)
+{
+    if (result == NVRTC_SUCCESS)
+        return GPUDSP_OK;
+    return GD_FAIL(GPUDSP_DEVICE_ERROR, "%s: %s", call, gd_nvrtc.nvrtcGetErrorString(result));
+}
+
+static uint64_t hash_text(uint64_t hash, const char* text) { return gd_hash(hash, text, strlen(text) + 1); }
+
+uint64_t gd_program_key(const gd_program* program, int arch)
+{
+    const int target[] = { arch, gd_nvrtc.major, gd_nvrtc.minor };
+    uint64_t key = gd_hash(GD_HASH_START, target, sizeof target);
+    key = hash_text(hash_text(key, standard_option), device_option);
+    for (size_t i = 0; i < gd_source_count; i++)
+        key = hash_text(key, gd_sources[i].text);
+    return hash_text(hash_text(key, program->path), program->constants);
+}
+
+static void print_numbered(FILE* out, const char* path, const char* text)
+{
+    fprintf(out, "\n--- %s\n", path);
+    for (int line = 1; *text; line++) {
+        const int length = (int)strcspn(text, "\n");
+        fprintf(out, "%4d  %.*s\n", line, length, text);
+        text += length + (text[length] == '\n');
+    }
+}
+
+/* NVRTC's log, then the constants and each file that the log names. */
+static gpudsp_status report_failure(nvrtcProgram unit, const char* main_text, const gd_program* program, int arch)
+{
+    size_t bytes = 0;
+    char *log, *report = NULL;
+    gd_nvrtc.nvrtcGetProgramLogSize(unit, &bytes);
+    GD_NEW(log, bytes + 1);
+    gd_nvrtc.nvrtcGetProgramLog(unit, log);
+
+    FILE* out = open_memstream(&report, &bytes);
+    if (out) {
+        print_numbered(out, "main.cu", main_text);
+        for (size_t i = 0; i < gd_source_count; i++)
+            if (strstr(log, gd_sources[i].path))
+                print_numbered(out, gd_sources[i].path, gd_sources[i].text);
+        fclose(out);
+    }
+    gd_set_error("cannot compile %s for sm_%d: %s\n%s%s", program->path, arch, gpudsp_last_error(), log, report ? report : "");
+    free(report);
+    free(log);
+    return GPUDSP_DEVICE_ERROR;
+}
+
+static gpudsp_status create_unit(const char* main_text, nvrtcProgram* unit)
+{
+    const char** texts;
+    GD_NEW(texts, 2 * gd_source_count);
+    const char** paths = texts + gd_source_count;
+    for (size_t i = 0; i < gd_source_count; i++) {
+        texts[i] = gd_sources[i].text;
+        paths[i] = gd_sources[i].path;
+    }
+    const gpudsp_status status = NVRTC(nvrtcCreateProgram, unit, main_text, "main.cu", (int)gd_source_count, texts, paths);
+    free(texts);
+    return status;
+}
+
+static gpudsp_status build(nvrtcProgram unit, const char* main_text, const gd_program* program, int arch, char** image)
+{
+    char arch_option[40];
+    snprintf(arch_option, sizeof arch_option, "--gpu-architecture=sm_%d", arch);
+    const char* options[] = { arch_option, standard_option, device_option };
+    if (NVRTC(nvrtcCompileProgram, unit, (int)GD_COUNT(options), options) != GPUDSP_OK)
+        return report_failure(unit, main_text, program, arch);
+
+    size_t bytes;
+    GD_TRY(NVRTC(nvrtcGetCUBINSize, unit, &bytes));
+    GD_NEW(*image, bytes);
+    GD_TRY(NVRTC(nvrtcGetCUBIN, unit, *image));
+    gd_cache_write(gd_program_key(program, arch), *image, bytes);
+    return GPUDSP_OK;
+}
+
+gpudsp_status gd_program_image(const gd_program* program, int arch, void** image)
+{
+    *image = gd_cache_read(gd_program_key(program, arch));
+    if (*image)
+        return GPUDSP_OK;
+
+    char main_text[sizeof program->constants + 128];
+    snprintf(main_text, sizeof main_text, "%s#include \"%s\"\n", program->constants, program->path);
+    nvrtcProgram unit;
+    GD_TRY(create_unit(main_text, &unit));
+    char* built = NULL;
+    const gpudsp_status status = build(unit, main_text, program, arch, &built);
+    gd_nvrtc.nvrtcDestroyProgram(&unit);
+    if (status == GPUDSP_OK)
+        *image = built;
+    else
+        free(built);
+    return status;
+}
+
+gpudsp_status gd_program_compile(const gd_program* program, int arch)
+{
+    void* image;
+    GD_TRY(gd_open_nvrtc());
+    GD_TRY(gd_program_image(program, arch, &image));
+    free(image);
+    return GPUDSP_OK;
+}

@@ -1,0 +1,38 @@
+/* The host's half of the in-kernel FFT: its passes, layout and twiddles. See block.cuh. */
+#ifndef GD_FFT_LAYOUT_H
+#define GD_FFT_LAYOUT_H
+
+#include "device/kernel.h"
+
+enum { gd_fft_max_passes = 10, gd_fft_largest_prime = 13 };
+
+typedef struct {
+    int size;
+    int passes;
+    int radix[gd_fft_max_passes];
+    int stride[gd_fft_max_passes]; /* of each digit, in complex floats */
+    int pitch;                     /* from one transform to the next */
+} gd_fft_layout;
+
+/*
+ * The fewest passes of at most max_radix points (or one prime), the largest first, with no
+ * padding. False if size has a prime factor above gd_fft_largest_prime.
+ */
+bool gd_fft_factor(int size, int max_radix, gd_fft_layout* layout);
+
+/* Whether the last pass can store to global memory in whole 64-byte pieces. */
+bool gd_fft_stores_directly(const gd_fft_layout* layout);
+
+/*
+ * Pads the layout for the fewest bank conflicts, keeping the pitch within max_pitch.
+ * Threads write consecutive inputs, and go on writer_step transforms further after each.
+ */
+void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch);
+
+int gd_fft_twiddle_count(const gd_fft_layout* layout);
+gpudsp_status gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** made);
+
+/* Defines FFT_LAYOUT, the fft::layout type. */
+void gd_fft_define(gd_program* program, const gd_fft_layout* layout);
+
+#endif

@@ -1,0 +1,29 @@
+/* Timing calls on a GPU, and measuring the limits that they are held against. */
+#ifndef GPUDSP_INTERNAL_STOPWATCH_H
+#define GPUDSP_INTERNAL_STOPWATCH_H
+
+#include "internal/device.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Queues call number `index`. */
+typedef gpudsp_status (*gpudsp_internal_timed_call)(void* context, size_t index);
+
+/* The median time of a call, over 1 to 99 groups of about 1.5 ms of back-to-back calls. */
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_time(gpudsp_queue* queue, gpudsp_internal_timed_call call, void* context, int groups, double* median_us);
+
+typedef struct {
+    double bytes_per_us; /* of a copy within the device, read and written */
+    double flops_per_us; /* float32 multiply-adds, each counted as two */
+    double launch_us;    /* from one empty kernel to the next */
+} gpudsp_internal_peaks;
+
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_measure_peaks(gpudsp_queue* queue, gpudsp_internal_peaks* peaks);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,26 @@
+/* What a splitter kernel is given. Both C and NVRTC compile this. */
+#ifndef GD_SPLITTER_ARGUMENTS_H
+#define GD_SPLITTER_ARGUMENTS_H
+
+/* A block of the scatter kernel moves this many frames to this many targets. */
+enum { gd_splitter_threads = 256, gd_scatter_frames = 128, gd_scatter_targets = 32 };
+
+typedef struct {
+    void* base;
+    unsigned ring_items;
+    unsigned port;
+} gd_splitter_target;
+
+typedef struct {
+    const void* in;
+    void* out; /* gather */
+    const unsigned* columns;
+    const gd_splitter_target* targets; /* scatter */
+    unsigned long long first_frame;    /* scatter */
+    unsigned width;
+    unsigned n_ports;
+    unsigned n_targets;
+    unsigned n_frames;
+} gd_splitter_arguments;
+
+#endif

@@ -1,0 +1,54 @@
+/* Errors, sample formats and layouts, common to every operation. */
+#ifndef GPUDSP_TYPES_H
+#define GPUDSP_TYPES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define GPUDSP_EXPORT __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+    GPUDSP_OK = 0,
+    GPUDSP_INVALID_ARGUMENT = 1,
+    GPUDSP_NO_DEVICE = 2, /* the GPU asked for, or a CUDA library, is not there */
+    GPUDSP_OUT_OF_MEMORY = 3,
+    GPUDSP_DEVICE_ERROR = 4
+} gpudsp_status;
+
+/* Complex samples are I then Q. Integers are in the machine's byte order. */
+typedef enum {
+    GPUDSP_CF32 = 0,
+    GPUDSP_F32 = 1,
+    GPUDSP_CI16 = 2, /* v / 32768 */
+    GPUDSP_CI8 = 3,  /* v / 128 */
+    GPUDSP_CU8 = 4,  /* (v - 127.5) / 128 */
+    GPUDSP_I16 = 5,  /* v / 32768 */
+    GPUDSP_I8 = 6    /* v / 128 */
+} gpudsp_sample_type;
+
+typedef enum {
+    GPUDSP_REAL_TAPS = 0,
+    GPUDSP_COMPLEX_TAPS = 1 /* two floats a tap */
+} gpudsp_tap_type;
+
+/* How the streams of a batch lie in memory. */
+typedef enum {
+    GPUDSP_SEQUENTIAL = 0, /* [batch, time] */
+    GPUDSP_INTERLEAVED = 1 /* [time, batch] */
+} gpudsp_layout;
+
+/* The cause of this thread's latest failure. Valid until its next one. */
+GPUDSP_EXPORT const char* gpudsp_last_error(void);
+
+/* The library's version, as "major.minor.patch". */
+GPUDSP_EXPORT const char* gpudsp_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

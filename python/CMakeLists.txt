@@ -1,0 +1,22 @@
+find_package(pybind11 REQUIRED)
+set(package_dir ${GR_PYTHON_DIR}/gnuradio/gpudsp)
+
+# The modules find our libraries from where they are installed, with no ldconfig.
+get_filename_component(full_package_dir ${package_dir} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH package_to_lib ${full_package_dir} ${CMAKE_INSTALL_FULL_LIBDIR})
+
+function(add_bindings name library)
+    list(TRANSFORM ARGN PREPEND gpudsp/bindings/)
+    pybind11_add_module(${name} NO_EXTRAS ${ARGN})
+    target_link_libraries(${name} PRIVATE ${library})
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_options(${name} PRIVATE ${GPUDSP_WARNINGS} -O1)
+    set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/${package_to_lib})
+    install(TARGETS ${name} DESTINATION ${package_dir})
+endfunction()
+
+add_bindings(_core gpudsp core.cc core_channelizer.cc)
+
+install(DIRECTORY gpudsp/ DESTINATION ${package_dir}
+    FILES_MATCHING PATTERN *.py PATTERN *.pyi
+    REGEX "/(bindings|tests|__pycache__)$" EXCLUDE)
