@@ -20,7 +20,10 @@ inline void check(gpudsp_status status)
 
 // Calls a create function. The handle keeps the object's queue alive.
 template <class Object, class Create, class... Arguments>
-std::shared_ptr<Object> make(const std::shared_ptr<gpudsp_queue>& on, Create create, void (*destroy)(Object*), Arguments... arguments)
+std::shared_ptr<Object> make(const std::shared_ptr<gpudsp_queue>& on,
+                             Create create,
+                             void (*destroy)(Object*),
+                             Arguments... arguments)
 {
     Object* made = nullptr;
     check(create(on.get(), arguments..., &made));
@@ -36,7 +39,10 @@ inline queue open_queue(const std::string& device)
     return { made, gpudsp_queue_destroy };
 }
 
-inline bool is_cpu(const queue& q) { return std::string(gpudsp_queue_device(q.get())) == "cpu"; }
+inline bool is_cpu(const queue& q)
+{
+    return std::string(gpudsp_queue_device(q.get())) == "cpu";
+}
 
 // Device memory.
 using memory = std::shared_ptr<void>;

@@ -7,11 +7,13 @@
 inline unsigned thread_index() { return blockIdx.x * THREADS + threadIdx.x; }
 
 // A thread owns one run of one column.
-extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) channelize(const arguments a)
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+    channelize(const arguments a)
 {
     save_history(a);
     const unsigned s = thread_index() % STREAMS, column = thread_index() / STREAMS % M;
-    const unsigned runs = a.piece_frames / RUN, run_and_set = thread_index() / STREAMS / M;
+    const unsigned runs = a.piece_frames / RUN,
+                   run_and_set = thread_index() / STREAMS / M;
     if (run_and_set >= runs * a.piece_sets)
         return;
     const unsigned run = run_and_set % runs, set = run_and_set / runs;
@@ -21,8 +23,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) channelize(con
 
     const unsigned frame = run / PERIOD * (RUN * PERIOD) + run % PERIOD;
     filtered values[RUN];
-    filter_run(a, open_stream(a, index), a.start + (a.first_frame + frame) * D + column, column, values);
-    store_run<M>(static_cast<float2*>(a.scratch) + fft_input(a, a.first_frame % M + frame, column), (set * STREAMS + s) * a.piece_frames + frame, values);
+    filter_run(a,
+               open_stream(a, index),
+               a.start + (a.first_frame + frame) * D + column,
+               column,
+               values);
+    store_run<M>(static_cast<float2*>(a.scratch) +
+                     fft_input(a, a.first_frame % M + frame, column),
+                 (set * STREAMS + s) * a.piece_frames + frame,
+                 values);
 }
 
 // From transformed scratch to the output. A thread owns one bin of one transform.
@@ -37,7 +46,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) deliver(const arguments a)
 
     constexpr long long row_pitch = (long long)INTERLEAVE * M;
     const float2* bins = static_cast<const float2*>(a.scratch) + transform * M;
-    float2* out = static_cast<float2*>(a.out) + index * a.out_pitch + frame * row_pitch + k;
+    float2* out =
+        static_cast<float2*>(a.out) + index * a.out_pitch + frame * row_pitch + k;
     if constexpr (FRAMES_PER_FFT == 1) {
         *out = bins[k];
     } else {

@@ -22,20 +22,26 @@ static const char what[] = "channelizer";
 
 static gpudsp_status create_path(gpudsp_channelizer* c, const gd_channelizer_plan* plan)
 {
-    const size_t floats = gd_tap_floats(&c->shape), padded = (size_t)gd_padded_taps(&c->shape);
+    const size_t floats = gd_tap_floats(&c->shape),
+                 padded = (size_t)gd_padded_taps(&c->shape);
     float* reversed;
     GD_NEW(reversed, padded * floats);
     for (size_t i = 0; i < c->shape.n_taps; i++)
         for (size_t part = 0; part < floats; part++)
             reversed[(padded - 1 - i) * floats + part] = c->taps[i * floats + part];
 
-    const gpudsp_status status = plan ? gd_channelizer_gpu_create(c->queue, &c->shape, plan, reversed, &c->gpu)
-                                      : gd_channelizer_cpu_create(c->queue, &c->shape, reversed, &c->cpu);
+    const gpudsp_status status =
+        plan ? gd_channelizer_gpu_create(c->queue, &c->shape, plan, reversed, &c->gpu)
+             : gd_channelizer_cpu_create(c->queue, &c->shape, reversed, &c->cpu);
     free(reversed);
-    return status == GPUDSP_OK ? status : GD_FAIL(status, "%s: %s", what, gpudsp_last_error());
+    return status == GPUDSP_OK ? status
+                               : GD_FAIL(status, "%s: %s", what, gpudsp_last_error());
 }
 
-static gpudsp_status set_up(gpudsp_channelizer* c, const gpudsp_channelizer_config* config, const gpudsp_internal_channelizer_choice* choice, const gpudsp_internal_limits* limits)
+static gpudsp_status set_up(gpudsp_channelizer* c,
+                            const gpudsp_channelizer_config* config,
+                            const gpudsp_internal_channelizer_choice* choice,
+                            const gpudsp_internal_limits* limits)
 {
     GD_TRY(gd_channelizer_shape_of(config, &c->shape));
     GD_TRY(gd_channelizer_taps_of(config, &c->shape, &c->taps));
@@ -44,12 +50,14 @@ static gpudsp_status set_up(gpudsp_channelizer* c, const gpudsp_channelizer_conf
         return create_path(c, NULL);
     }
     gd_channelizer_plan plan;
-    GD_TRY(gd_channelizer_choose_plan(&c->shape, limits ? limits : c->queue->limits, choice, &plan));
+    GD_TRY(gd_channelizer_choose_plan(
+        &c->shape, limits ? limits : c->queue->limits, choice, &plan));
     gd_channelizer_describe(&plan, c->plan, sizeof c->plan);
     return create_path(c, &plan);
 }
 
-gpudsp_status gpudsp_internal_channelizer_create(gpudsp_queue* queue,
+gpudsp_status
+gpudsp_internal_channelizer_create(gpudsp_queue* queue,
                                    const gpudsp_channelizer_config* config,
                                    const gpudsp_internal_channelizer_choice* choice,
                                    const gpudsp_internal_limits* limits,
@@ -69,7 +77,9 @@ gpudsp_status gpudsp_internal_channelizer_create(gpudsp_queue* queue,
     return status;
 }
 
-gpudsp_status gpudsp_channelizer_create(gpudsp_queue* queue, const gpudsp_channelizer_config* config, gpudsp_channelizer** made)
+gpudsp_status gpudsp_channelizer_create(gpudsp_queue* queue,
+                                        const gpudsp_channelizer_config* config,
+                                        gpudsp_channelizer** made)
 {
     return gpudsp_internal_channelizer_create(queue, config, NULL, NULL, made);
 }
@@ -85,7 +95,10 @@ void gpudsp_channelizer_destroy(gpudsp_channelizer* c)
 }
 
 /* Samples taken since the last frame. */
-static size_t pending(const gpudsp_channelizer* c) { return c->position % (uint64_t)c->shape.decimation; }
+static size_t pending(const gpudsp_channelizer* c)
+{
+    return c->position % (uint64_t)c->shape.decimation;
+}
 
 size_t gpudsp_channelizer_output_count(const gpudsp_channelizer* c, size_t n_in)
 {
@@ -97,11 +110,17 @@ static gpudsp_status check_memory(const char* name, const void* memory, size_t a
     if (!memory)
         return GD_REFUSE("%s: %s is NULL; pass memory of the queue's device", what, name);
     if ((uintptr_t)memory % alignment != 0)
-        return GD_REFUSE("%s: %s is %p; align it to %zu bytes", what, name, memory, alignment);
+        return GD_REFUSE(
+            "%s: %s is %p; align it to %zu bytes", what, name, memory, alignment);
     return GPUDSP_OK;
 }
 
-gpudsp_status gpudsp_channelizer_process(gpudsp_channelizer* c, const void* in, size_t n_in, void* out, size_t out_capacity, size_t* n_out)
+gpudsp_status gpudsp_channelizer_process(gpudsp_channelizer* c,
+                                         const void* in,
+                                         size_t n_in,
+                                         void* out,
+                                         size_t out_capacity,
+                                         size_t* n_out)
 {
     if (!c || !n_out)
         return GD_REFUSE("%s: %s is NULL", what, c ? "n_out" : "the object");
@@ -112,14 +131,20 @@ gpudsp_status gpudsp_channelizer_process(gpudsp_channelizer* c, const void* in, 
     const gd_channelizer_shape* shape = &c->shape;
     const size_t n_frames = gpudsp_channelizer_output_count(c, n_in);
     if (n_frames > out_capacity)
-        return GD_REFUSE("%s: out_capacity is %zu frames; %zu samples need %zu", what, out_capacity, n_in, n_frames);
+        return GD_REFUSE("%s: out_capacity is %zu frames; %zu samples need %zu",
+                         what,
+                         out_capacity,
+                         n_in,
+                         n_frames);
     /* Kernels move a complex sample as one word. The CPU needs only its parts aligned. */
     const size_t in_words = c->gpu ? 1 : gd_sample_floats(shape->input_type);
-    GD_TRY(check_memory("in", in, gpudsp_internal_sample_bytes(shape->input_type) / in_words));
+    GD_TRY(check_memory(
+        "in", in, gpudsp_internal_sample_bytes(shape->input_type) / in_words));
     if (n_frames > 0)
         GD_TRY(check_memory("out", out, sizeof(float) * (c->gpu ? 2 : 1)));
 
-    const uint64_t hop_start = c->position - pending(c), channels = (uint64_t)shape->channels;
+    const uint64_t hop_start = c->position - pending(c),
+                   channels = (uint64_t)shape->channels;
     const gd_channelizer_call call = {
         .in = in,
         .out = out,
@@ -131,7 +156,8 @@ gpudsp_status gpudsp_channelizer_process(gpudsp_channelizer* c, const void* in, 
         .rotation = (int)((hop_start + 1 + 2 * (uint64_t)shape->decimation) % channels),
         .n_history = (int)c->n_history,
     };
-    GD_TRY(c->gpu ? gd_channelizer_gpu_process(c->gpu, &call) : gd_channelizer_cpu_process(c->cpu, &call));
+    GD_TRY(c->gpu ? gd_channelizer_gpu_process(c->gpu, &call)
+                  : gd_channelizer_cpu_process(c->cpu, &call));
     c->position += n_in;
     c->n_history = GD_MIN(c->n_history + n_in, gd_history_samples(shape));
     *n_out = n_frames;
@@ -147,22 +173,31 @@ gpudsp_status gpudsp_channelizer_reset(gpudsp_channelizer* c)
     return GPUDSP_OK;
 }
 
-gpudsp_status gpudsp_channelizer_flush(gpudsp_channelizer* c, void* out, size_t out_capacity, size_t* n_out)
+gpudsp_status gpudsp_channelizer_flush(gpudsp_channelizer* c,
+                                       void* out,
+                                       size_t out_capacity,
+                                       size_t* n_out)
 {
     GD_TRY(gpudsp_channelizer_process(c, NULL, 0, out, out_capacity, n_out));
     return gpudsp_channelizer_reset(c);
 }
 
-gpudsp_status gpudsp_channelizer_take_over(gpudsp_channelizer* c, const gpudsp_channelizer* previous)
+gpudsp_status gpudsp_channelizer_take_over(gpudsp_channelizer* c,
+                                           const gpudsp_channelizer* previous)
 {
     if (!c || !previous || c == previous)
         return GD_REFUSE("%s: take_over needs two objects", what);
     const gd_channelizer_shape *now = &c->shape, *then = &previous->shape;
-    if (c->queue != previous->queue || now->channels != then->channels || now->decimation != then->decimation || now->batch != then->batch || now->input_type != then->input_type)
-        return GD_REFUSE("%s: take_over needs the same queue, numchans, decimation, batch and input_type", what);
+    if (c->queue != previous->queue || now->channels != then->channels ||
+        now->decimation != then->decimation || now->batch != then->batch ||
+        now->input_type != then->input_type)
+        return GD_REFUSE("%s: take_over needs the same queue, numchans, decimation, "
+                         "batch and input_type",
+                         what);
 
     const size_t count = GD_MIN(previous->n_history, gd_history_samples(now));
-    GD_TRY(c->gpu ? gd_channelizer_gpu_take_over(c->gpu, previous->gpu, count) : gd_channelizer_cpu_take_over(c->cpu, previous->cpu, count));
+    GD_TRY(c->gpu ? gd_channelizer_gpu_take_over(c->gpu, previous->gpu, count)
+                  : gd_channelizer_cpu_take_over(c->cpu, previous->cpu, count));
     c->position = previous->position;
     c->n_history = count;
     return GPUDSP_OK;
@@ -174,6 +209,9 @@ const float* gpudsp_channelizer_taps(const gpudsp_channelizer* c, size_t* n_taps
     return c->taps;
 }
 
-double gpudsp_channelizer_delay_samples(const gpudsp_channelizer* c) { return (double)(c->shape.n_taps - 1) / 2.0; }
+double gpudsp_channelizer_delay_samples(const gpudsp_channelizer* c)
+{
+    return (double)(c->shape.n_taps - 1) / 2.0;
+}
 
 const char* gpudsp_channelizer_plan(const gpudsp_channelizer* c) { return c->plan; }

@@ -25,7 +25,8 @@ enum {
 #define WIDEST_VECTORS
 #endif
 
-typedef float vector __attribute__((vector_size(lanes * sizeof(float)), aligned(sizeof(float)), may_alias));
+typedef float vector __attribute__((
+    vector_size(lanes * sizeof(float)), aligned(sizeof(float)), may_alias));
 
 struct gd_channelizer_cpu {
     gpudsp_queue* queue;
@@ -34,8 +35,8 @@ struct gd_channelizer_cpu {
     size_t frame_floats; /* in a filtered value */
     size_t length;       /* floats in a window */
     size_t width;        /* floats in a folded row: a whole number of frames */
-    float* taps;         /* the real parts, once for each float of a sample; then the imaginary */
-    float* row;          /* two folded rows */
+    float* taps; /* the real parts, once for each float of a sample; then the imaginary */
+    float* row;  /* two folded rows */
     double* totals;
 
     /* Each stream's history ends at `end` of its line, and new samples follow it. */
@@ -47,7 +48,8 @@ struct gd_channelizer_cpu {
 };
 
 /* row[i] = the sum of taps[j] window[j] over j < length with j = i modulo width. */
-WIDEST_VECTORS static void fold(const float* taps, const float* window, size_t length, size_t width, float* row)
+WIDEST_VECTORS static void
+fold(const float* taps, const float* window, size_t length, size_t width, float* row)
 {
     size_t i = 0;
     const size_t whole = length / width * width;
@@ -83,7 +85,8 @@ WIDEST_VECTORS static void fold(const float* taps, const float* window, size_t l
 }
 
 /* Leaves one frame's sums at the start of row. */
-static void filter(const gd_channelizer_cpu* cpu, const float* taps, const float* window, float* row)
+static void
+filter(const gd_channelizer_cpu* cpu, const float* taps, const float* window, float* row)
 {
     const size_t width = cpu->width, block = rows_per_sum * width;
     if (cpu->length <= block) {
@@ -98,12 +101,16 @@ static void filter(const gd_channelizer_cpu* cpu, const float* taps, const float
         for (size_t i = 0; i < width; i++)
             row[i] = (float)cpu->totals[i];
     }
-    for (size_t half = width / 2; half >= (size_t)cpu->shape.channels * cpu->floats; half /= 2)
+    for (size_t half = width / 2; half >= (size_t)cpu->shape.channels * cpu->floats;
+         half /= 2)
         for (size_t i = 0; i < half; i++)
             row[i] += row[half + i];
 }
 
-static void filter_frame(const gd_channelizer_cpu* cpu, const float* window, size_t rotation, float* frame)
+static void filter_frame(const gd_channelizer_cpu* cpu,
+                         const float* window,
+                         size_t rotation,
+                         float* frame)
 {
     const size_t channels = (size_t)cpu->shape.channels, floats = cpu->frame_floats;
     float* row = cpu->row;
@@ -141,14 +148,21 @@ static size_t row_floats(const gd_channelizer_shape* shape)
 }
 
 /* Frames `first` to `last` - 1 of the call. The first one's window is given. */
-static void make_frames(const gd_channelizer_cpu* cpu, const gd_channelizer_call* call, size_t first, size_t last, const float* window, float* out)
+static void make_frames(const gd_channelizer_cpu* cpu,
+                        const gd_channelizer_call* call,
+                        size_t first,
+                        size_t last,
+                        const float* window,
+                        float* out)
 {
-    const size_t channels = (size_t)cpu->shape.channels, decimation = (size_t)cpu->shape.decimation;
+    const size_t channels = (size_t)cpu->shape.channels,
+                 decimation = (size_t)cpu->shape.decimation;
     size_t rotation = ((size_t)call->rotation + first * decimation) % channels;
     for (size_t frame = first; frame < last; frame += cpu->fft_batch) {
         const size_t count = GD_MIN(cpu->fft_batch, last - frame);
         for (size_t i = 0; i < count; i++) {
-            filter_frame(cpu, window, rotation, cpu->fft.in + i * channels * cpu->frame_floats);
+            filter_frame(
+                cpu, window, rotation, cpu->fft.in + i * channels * cpu->frame_floats);
             window += decimation * cpu->floats;
             rotation += decimation;
             rotation -= rotation >= channels ? channels : 0;
@@ -165,11 +179,15 @@ static float* line_at(const gd_channelizer_cpu* cpu, size_t stream, size_t index
 }
 
 /* Starts each line afresh with zeros and the newest `count` samples of from's history. */
-static void restart_lines(gd_channelizer_cpu* cpu, const gd_channelizer_cpu* from, size_t count)
+static void
+restart_lines(gd_channelizer_cpu* cpu, const gd_channelizer_cpu* from, size_t count)
 {
-    const size_t history = gd_history_samples(&cpu->shape), bytes = cpu->floats * sizeof(float);
+    const size_t history = gd_history_samples(&cpu->shape),
+                 bytes = cpu->floats * sizeof(float);
     for (size_t s = 0; s < (size_t)cpu->shape.batch; s++) {
-        memmove(line_at(cpu, s, history - count), line_at(from, s, from->end - count), count * bytes);
+        memmove(line_at(cpu, s, history - count),
+                line_at(from, s, from->end - count),
+                count * bytes);
         memset(line_at(cpu, s, 0), 0, (history - count) * bytes);
     }
     cpu->end = history;
@@ -186,8 +204,10 @@ static void process(const void* arguments)
     const gd_channelizer_call* call = &((const process_job*)arguments)->call;
     const gd_channelizer_shape* shape = &cpu->shape;
     const size_t batch = (size_t)shape->batch, decimation = (size_t)shape->decimation;
-    const size_t stride = shape->interleaved ? batch : 1, in_pitch = shape->interleaved ? 1 : call->n_in;
-    const size_t pending = (size_t)(shape->decimation - gd_padded_taps(shape) - call->start);
+    const size_t stride = shape->interleaved ? batch : 1,
+                 in_pitch = shape->interleaved ? 1 : call->n_in;
+    const size_t pending =
+        (size_t)(shape->decimation - gd_padded_taps(shape) - call->start);
 
     if (call->n_history == 0)
         restart_lines(cpu, cpu, 0);
@@ -195,20 +215,30 @@ static void process(const void* arguments)
         if (cpu->end == cpu->line_samples)
             restart_lines(cpu, cpu, gd_history_samples(shape));
         const size_t count = GD_MIN(call->n_in - done, cpu->line_samples - cpu->end);
-        const size_t first = (pending + done) / decimation, last = (pending + done + count) / decimation;
+        const size_t first = (pending + done) / decimation,
+                     last = (pending + done + count) / decimation;
         const size_t window = cpu->end - done + (size_t)call->start + first * decimation;
         for (size_t s = 0; s < batch; s++) {
-            const char* in = (const char*)call->in + (s * in_pitch + done * stride) * gpudsp_internal_sample_bytes(shape->input_type);
-            gd_samples_to_float(shape->input_type, in, stride, count, line_at(cpu, s, cpu->end));
+            const char* in = (const char*)call->in +
+                             (s * in_pitch + done * stride) *
+                                 gpudsp_internal_sample_bytes(shape->input_type);
+            gd_samples_to_float(
+                shape->input_type, in, stride, count, line_at(cpu, s, cpu->end));
             if (last > first)
-                make_frames(cpu, call, first, last, line_at(cpu, s, window), (float*)call->out + 2 * s * call->out_pitch);
+                make_frames(cpu,
+                            call,
+                            first,
+                            last,
+                            line_at(cpu, s, window),
+                            (float*)call->out + 2 * s * call->out_pitch);
         }
         cpu->end += count;
         done += count;
     }
 }
 
-gpudsp_status gd_channelizer_cpu_process(gd_channelizer_cpu* cpu, const gd_channelizer_call* call)
+gpudsp_status gd_channelizer_cpu_process(gd_channelizer_cpu* cpu,
+                                         const gd_channelizer_call* call)
 {
     process_job job = { cpu, *call };
     job.call.in = gd_job_address(cpu->queue, call->in);
@@ -228,13 +258,18 @@ static void take_over(const void* arguments)
     restart_lines(job->cpu, job->previous, job->count);
 }
 
-gpudsp_status gd_channelizer_cpu_take_over(gd_channelizer_cpu* cpu, const gd_channelizer_cpu* previous, size_t count)
+gpudsp_status gd_channelizer_cpu_take_over(gd_channelizer_cpu* cpu,
+                                           const gd_channelizer_cpu* previous,
+                                           size_t count)
 {
     const take_over_job job = { cpu, previous, count };
     return cpu->queue->backend->run(cpu->queue, take_over, &job, sizeof job);
 }
 
-gpudsp_status gd_channelizer_cpu_create(gpudsp_queue* queue, const gd_channelizer_shape* shape, const float* reversed, gd_channelizer_cpu** made)
+gpudsp_status gd_channelizer_cpu_create(gpudsp_queue* queue,
+                                        const gd_channelizer_shape* shape,
+                                        const float* reversed,
+                                        gd_channelizer_cpu** made)
 {
     GD_NEW(*made, 1);
     gd_channelizer_cpu* cpu = *made;
@@ -245,7 +280,9 @@ gpudsp_status gd_channelizer_cpu_create(gpudsp_queue* queue, const gd_channelize
     cpu->frame_floats = gd_frames_are_real(shape) ? 1 : 2;
     cpu->length = padded * cpu->floats;
     cpu->width = (size_t)shape->channels * cpu->floats;
-    while (2 * cpu->width <= cpu->length && (cpu->width < min_fold_floats || (cpu->width % lanes != 0 && cpu->width < 4 * min_fold_floats)))
+    while (2 * cpu->width <= cpu->length &&
+           (cpu->width < min_fold_floats ||
+            (cpu->width % lanes != 0 && cpu->width < 4 * min_fold_floats)))
         cpu->width *= 2;
 
     GD_NEW(cpu->taps, parts * cpu->length);
@@ -256,10 +293,12 @@ gpudsp_status gd_channelizer_cpu_create(gpudsp_queue* queue, const gd_channelize
     GD_NEW(cpu->totals, cpu->width);
 
     /* Room for half as much again keeps moving the history cheap beside filtering it. */
-    cpu->line_samples = padded + GD_MAX(padded / 2, (size_t)GD_MAX(min_piece / shape->batch, 256));
+    cpu->line_samples =
+        padded + GD_MAX(padded / 2, (size_t)GD_MAX(min_piece / shape->batch, 256));
     GD_NEW(cpu->lines, (size_t)shape->batch * cpu->line_samples * cpu->floats);
     cpu->fft_batch = (size_t)GD_MAX(1, GD_MIN(fft_points / shape->channels, 64));
-    return gd_cpu_fft_create(shape->channels, (int)cpu->fft_batch, cpu->frame_floats == 1, &cpu->fft);
+    return gd_cpu_fft_create(
+        shape->channels, (int)cpu->fft_batch, cpu->frame_floats == 1, &cpu->fft);
 }
 
 void gd_channelizer_cpu_destroy(gd_channelizer_cpu* cpu)

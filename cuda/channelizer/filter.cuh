@@ -25,7 +25,8 @@ constexpr int FRAMES_PER_FFT = sizeof(float2) / sizeof(filtered);
 
 inline stream open_stream(const arguments& a, unsigned index)
 {
-    return { static_cast<const INPUT_FORMAT*>(a.in) + index * (INTERLEAVE > 1 ? 1 : a.n_in),
+    return { static_cast<const INPUT_FORMAT*>(a.in) +
+                 index * (INTERLEAVE > 1 ? 1 : a.n_in),
              static_cast<const sample*>(a.history) + (index + 1LL) * HISTORY,
              a.n_in,
              a.n_history };
@@ -37,8 +38,10 @@ inline void save_history(const arguments& a)
     if constexpr (HISTORY > 0) {
         const long long count = a.next_history ? (long long)a.n_streams * HISTORY : 0;
 #pragma unroll 1
-        for (long long i = (long long)blockIdx.x * THREADS + threadIdx.x; i < count; i += (long long)gridDim.x * THREADS)
-            static_cast<sample*>(a.next_history)[i] = open_stream(a, i / HISTORY)[a.n_in - HISTORY + i % HISTORY];
+        for (long long i = (long long)blockIdx.x * THREADS + threadIdx.x; i < count;
+             i += (long long)gridDim.x * THREADS)
+            static_cast<sample*>(a.next_history)[i] =
+                open_stream(a, i / HISTORY)[a.n_in - HISTORY + i % HISTORY];
     }
 }
 
@@ -53,7 +56,8 @@ __forceinline__ void load_taps(const arguments& a, int first, tap (&g)[Count])
 
 // out[i] = sum_p g[p] window[i * Advance + p]
 template <int Advance, int Taps, int Count>
-__forceinline__ void correlate(const tap (&g)[Taps], const sample* window, filtered (&out)[Count])
+__forceinline__ void
+correlate(const tap (&g)[Taps], const sample* window, filtered (&out)[Count])
 {
 #pragma unroll
     for (int i = 0; i < Count; i++) {
@@ -65,7 +69,11 @@ __forceinline__ void correlate(const tap (&g)[Taps], const sample* window, filte
 }
 
 template <int Taps, class Source, class Index>
-__forceinline__ void filter_chunk(const arguments& a, const Source& source, Index first, int column, filtered (&out)[RUN])
+__forceinline__ void filter_chunk(const arguments& a,
+                                  const Source& source,
+                                  Index first,
+                                  int column,
+                                  filtered (&out)[RUN])
 {
     constexpr int rows = (RUN - 1) * ADVANCE + Taps;
     tap g[Taps];
@@ -77,7 +85,11 @@ __forceinline__ void filter_chunk(const arguments& a, const Source& source, Inde
 
 // A run of one column, whose first window starts at source[first]. Any number of taps.
 template <class Source, class Index>
-__forceinline__ void filter_run(const arguments& a, const Source& source, Index first, int column, filtered (&out)[RUN])
+__forceinline__ void filter_run(const arguments& a,
+                                const Source& source,
+                                Index first,
+                                int column,
+                                filtered (&out)[RUN])
 {
     constexpr int chunks = (P - 1) / CHUNK, last = chunks * CHUNK * M;
     filter_chunk<P - chunks * CHUNK>(a, source, first + last, column + last, out);
@@ -108,7 +120,8 @@ inline unsigned fft_input(const arguments& a, unsigned frame, unsigned column)
         return (a.rotation + (unsigned long long)frame * D + column) % M;
 }
 
-// Where a frame's value goes, counted in values, when FFTs lie Pitch complex floats apart.
+// Where a frame's value goes, counted in values, when FFTs lie Pitch complex floats
+// apart.
 template <int Pitch>
 constexpr unsigned frame_offset(unsigned frame)
 {
@@ -117,12 +130,14 @@ constexpr unsigned frame_offset(unsigned frame)
 
 // Stores frames first, first + PERIOD ... at one input of their FFTs.
 template <int Pitch>
-__forceinline__ void store_run(float2* input, unsigned first, const filtered (&values)[RUN])
+__forceinline__ void
+store_run(float2* input, unsigned first, const filtered (&values)[RUN])
 {
     filtered* to = reinterpret_cast<filtered*>(input);
 #pragma unroll
     for (int i = 0; i < RUN; i++) {
         const int odd = i % FRAMES_PER_FFT;
-        (to + frame_offset<Pitch>(first + odd * PERIOD))[(i - odd) * PERIOD * Pitch] = values[i];
+        (to + frame_offset<Pitch>(first + odd * PERIOD))[(i - odd) * PERIOD * Pitch] =
+            values[i];
     }
 }

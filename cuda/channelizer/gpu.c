@@ -17,7 +17,10 @@ struct gd_channelizer_gpu {
     void *history, *next_history; /* a call reads one and writes the other */
 };
 
-static size_t sample_bytes(const gd_channelizer_gpu* gpu) { return gd_sample_floats(gpu->shape.input_type) * sizeof(float); }
+static size_t sample_bytes(const gd_channelizer_gpu* gpu)
+{
+    return gd_sample_floats(gpu->shape.input_type) * sizeof(float);
+}
 
 static gpudsp_status prepare_cufft(gd_channelizer_gpu* gpu, const gd_program* program)
 {
@@ -29,13 +32,18 @@ static gpudsp_status prepare_cufft(gd_channelizer_gpu* gpu, const gd_program* pr
     /* cuFFT transforms all of the scratch, also where a short call has written none. */
     float* zeros;
     GD_NEW(zeros, floats);
-    const gpudsp_status status = gd_upload_table(gpu->queue, zeros, floats * sizeof(float), &gpu->scratch);
+    const gpudsp_status status =
+        gd_upload_table(gpu->queue, zeros, floats * sizeof(float), &gpu->scratch);
     free(zeros);
     GD_TRY(status);
     return gd_gpu_fft_create(gpu->queue, gpu->shape.channels, transforms, &gpu->cufft);
 }
 
-gpudsp_status gd_channelizer_gpu_create(gpudsp_queue* queue, const gd_channelizer_shape* shape, const gd_channelizer_plan* plan, const float* reversed, gd_channelizer_gpu** made)
+gpudsp_status gd_channelizer_gpu_create(gpudsp_queue* queue,
+                                        const gd_channelizer_shape* shape,
+                                        const gd_channelizer_plan* plan,
+                                        const float* reversed,
+                                        gd_channelizer_gpu** made)
 {
     GD_NEW(*made, 1);
     gd_channelizer_gpu* gpu = *made;
@@ -43,14 +51,21 @@ gpudsp_status gd_channelizer_gpu_create(gpudsp_queue* queue, const gd_channelize
     gpu->shape = *shape;
     gpu->plan = *plan;
 
-    const size_t history_bytes = (size_t)shape->batch * gd_history_samples(shape) * sample_bytes(gpu);
+    const size_t history_bytes =
+        (size_t)shape->batch * gd_history_samples(shape) * sample_bytes(gpu);
     GD_TRY(gpudsp_queue_alloc(queue, history_bytes, &gpu->history));
     GD_TRY(gpudsp_queue_alloc(queue, history_bytes, &gpu->next_history));
-    GD_TRY(gd_upload_table(queue, reversed, (size_t)gd_padded_taps(shape) * gd_tap_floats(shape) * sizeof(float), &gpu->taps));
+    GD_TRY(gd_upload_table(queue,
+                           reversed,
+                           (size_t)gd_padded_taps(shape) * gd_tap_floats(shape) *
+                               sizeof(float),
+                           &gpu->taps));
 
     gd_program program;
     gd_channelizer_program(shape, plan, &program);
-    gpu->channelize = (gd_kernel){ .threads = plan->threads, .shared_bytes = plan->shared_bytes, .cluster = plan->cluster };
+    gpu->channelize = (gd_kernel){ .threads = plan->threads,
+                                   .shared_bytes = plan->shared_bytes,
+                                   .cluster = plan->cluster };
     GD_TRY(gd_kernel_load(queue, &program, "channelize", &gpu->channelize));
     if (plan->method == gd_channelizer_cufft)
         return prepare_cufft(gpu, &program);
@@ -61,7 +76,8 @@ void gd_channelizer_gpu_destroy(gd_channelizer_gpu* gpu)
 {
     if (!gpu)
         return;
-    gpudsp_queue_free(gpu->queue, gpu->history); /* and so waits, before cuFFT's plan goes */
+    gpudsp_queue_free(gpu->queue,
+                      gpu->history); /* and so waits, before cuFFT's plan goes */
     gpudsp_queue_free(gpu->queue, gpu->next_history);
     gpudsp_queue_free(gpu->queue, gpu->taps);
     gpudsp_queue_free(gpu->queue, gpu->twiddles);
@@ -71,25 +87,31 @@ void gd_channelizer_gpu_destroy(gd_channelizer_gpu* gpu)
 }
 
 /* A short call has few frames, but may still have a long history to move. */
-static gpudsp_status launch(gd_channelizer_gpu* gpu, size_t blocks, const gd_channelizer_arguments* a)
+static gpudsp_status
+launch(gd_channelizer_gpu* gpu, size_t blocks, const gd_channelizer_arguments* a)
 {
     const gd_kernel* kernel = &gpu->channelize;
-    const size_t history = a->next_history ? a->n_streams * gd_history_samples(&gpu->shape) : 0;
-    const size_t movers = GD_MIN(history / (size_t)kernel->threads + 1, (size_t)kernel->resident_blocks);
+    const size_t history =
+        a->next_history ? a->n_streams * gd_history_samples(&gpu->shape) : 0;
+    const size_t movers =
+        GD_MIN(history / (size_t)kernel->threads + 1, (size_t)kernel->resident_blocks);
     blocks = GD_MAX(blocks, movers);
-    return gd_kernel_launch(gpu->queue, kernel, GD_ROUND_UP(blocks, (size_t)gpu->plan.cluster), a);
+    return gd_kernel_launch(
+        gpu->queue, kernel, GD_ROUND_UP(blocks, (size_t)gpu->plan.cluster), a);
 }
 
 static gpudsp_status run_fused(gd_channelizer_gpu* gpu, gd_channelizer_arguments* a)
 {
     const gd_channelizer_plan* plan = &gpu->plan;
-    const size_t tile_frames = (size_t)plan->run * (size_t)plan->period * (size_t)plan->groups;
+    const size_t tile_frames =
+        (size_t)plan->run * (size_t)plan->period * (size_t)plan->groups;
     const size_t tiles = GD_DIVIDE_UP((size_t)a->n_frames, tile_frames);
     const size_t blocks_per_tile = a->n_sets * (size_t)plan->cluster;
     a->tiles_per_run = 1;
     if (plan->method == gd_channelizer_sliding && tiles > 0) {
         /* The cap keeps frame numbers within a block inside 32 bits. */
-        const size_t slots = (size_t)gpu->channelize.resident_blocks * (size_t)plan->waves;
+        const size_t slots =
+            (size_t)gpu->channelize.resident_blocks * (size_t)plan->waves;
         const size_t runs = GD_MAX(slots / blocks_per_tile, 1);
         a->tiles_per_run = (unsigned)GD_MIN(GD_DIVIDE_UP(tiles, runs), 4096);
     }
@@ -100,14 +122,24 @@ static gpudsp_status run_piece(gd_channelizer_gpu* gpu, const gd_channelizer_arg
 {
     const gd_channelizer_plan* plan = &gpu->plan;
     const size_t frames = (size_t)a->piece_sets * (size_t)plan->streams * a->piece_frames;
-    const size_t values = frames * (size_t)gpu->shape.channels, threads = (size_t)plan->threads;
+    const size_t values = frames * (size_t)gpu->shape.channels,
+                 threads = (size_t)plan->threads;
     GD_TRY(launch(gpu, GD_DIVIDE_UP(values / (size_t)plan->run, threads), a));
 
-    const bool fills_output = plan->frames_per_fft == 1 && !gpu->shape.interleaved && a->piece_frames == (unsigned)plan->piece_frames && a->first_frame + a->piece_frames <= a->n_frames;
+    const bool fills_output = plan->frames_per_fft == 1 && !gpu->shape.interleaved &&
+                              a->piece_frames == (unsigned)plan->piece_frames &&
+                              a->first_frame + a->piece_frames <= a->n_frames;
     if (fills_output)
-        return gd_gpu_fft_forward(gpu->cufft, gpu->scratch, (float*)a->out + 2 * (a->first_set * a->out_pitch + a->first_frame * gpu->shape.channels));
+        return gd_gpu_fft_forward(
+            gpu->cufft,
+            gpu->scratch,
+            (float*)a->out +
+                2 * (a->first_set * a->out_pitch + a->first_frame * gpu->shape.channels));
     GD_TRY(gd_gpu_fft_forward(gpu->cufft, gpu->scratch, gpu->scratch));
-    return gd_kernel_launch(gpu->queue, &gpu->deliver, GD_DIVIDE_UP(values / (size_t)plan->frames_per_fft, threads), a);
+    return gd_kernel_launch(gpu->queue,
+                            &gpu->deliver,
+                            GD_DIVIDE_UP(values / (size_t)plan->frames_per_fft, threads),
+                            a);
 }
 
 /* A piece is many frames of one set of streams, or all the frames of many sets. */
@@ -131,7 +163,8 @@ static gpudsp_status run_pieces(gd_channelizer_gpu* gpu, gd_channelizer_argument
     return GPUDSP_OK;
 }
 
-gpudsp_status gd_channelizer_gpu_process(gd_channelizer_gpu* gpu, const gd_channelizer_call* call)
+gpudsp_status gd_channelizer_gpu_process(gd_channelizer_gpu* gpu,
+                                         const gd_channelizer_call* call)
 {
     gd_channelizer_arguments a = {
         .in = call->in,
@@ -159,12 +192,18 @@ gpudsp_status gd_channelizer_gpu_process(gd_channelizer_gpu* gpu, const gd_chann
 
 static char* history_tail(const gd_channelizer_gpu* gpu, size_t stream, size_t count)
 {
-    return (char*)gpu->history + ((stream + 1) * gd_history_samples(&gpu->shape) - count) * sample_bytes(gpu);
+    return (char*)gpu->history +
+           ((stream + 1) * gd_history_samples(&gpu->shape) - count) * sample_bytes(gpu);
 }
 
-gpudsp_status gd_channelizer_gpu_take_over(gd_channelizer_gpu* gpu, const gd_channelizer_gpu* previous, size_t count)
+gpudsp_status gd_channelizer_gpu_take_over(gd_channelizer_gpu* gpu,
+                                           const gd_channelizer_gpu* previous,
+                                           size_t count)
 {
     for (size_t s = 0; s < (size_t)gpu->shape.batch; s++)
-        GD_TRY(gpudsp_internal_copy(gpu->queue, history_tail(gpu, s, count), history_tail(previous, s, count), count * sample_bytes(gpu)));
+        GD_TRY(gpudsp_internal_copy(gpu->queue,
+                                    history_tail(gpu, s, count),
+                                    history_tail(previous, s, count),
+                                    count * sample_bytes(gpu)));
     return GPUDSP_OK;
 }

@@ -1,4 +1,5 @@
-/* From a shape and a card's limits to a kernel and its launch shape. Touches no device. */
+/* From a shape and a card's limits to a kernel and its launch shape. Touches no device.
+ */
 #ifndef GD_CHANNELIZER_PLAN_H
 #define GD_CHANNELIZER_PLAN_H
 
@@ -26,18 +27,25 @@ typedef struct {
     int cluster;    /* blocks that share a tile */
     int min_blocks; /* on each SM, which caps the registers */
     int prefetch;
-    int waves;      /* sliding: the grid, in cardfuls of blocks */
+    int waves; /* sliding: the grid, in cardfuls of blocks */
     int shared_bytes;
     int piece_frames; /* cufft: frames in the scratch */
     gd_fft_layout fft;
 } gd_channelizer_plan;
 
 /* choice may be NULL, and then there is always a plan. */
-gpudsp_status gd_channelizer_choose_plan(const gd_channelizer_shape* shape, const gpudsp_internal_limits* limits, const gpudsp_internal_channelizer_choice* choice, gd_channelizer_plan* plan);
+gpudsp_status gd_channelizer_choose_plan(const gd_channelizer_shape* shape,
+                                         const gpudsp_internal_limits* limits,
+                                         const gpudsp_internal_channelizer_choice* choice,
+                                         gd_channelizer_plan* plan);
 
-void gd_channelizer_program(const gd_channelizer_shape* shape, const gd_channelizer_plan* plan, gd_program* program);
+void gd_channelizer_program(const gd_channelizer_shape* shape,
+                            const gd_channelizer_plan* plan,
+                            gd_program* program);
 
-void gd_channelizer_describe(const gd_channelizer_plan* plan, char* text, size_t capacity);
+void gd_channelizer_describe(const gd_channelizer_plan* plan,
+                             char* text,
+                             size_t capacity);
 
 /* Indexed by gd_channelizer_method. */
 extern const char* const gd_channelizer_method_names[4];

@@ -4,9 +4,13 @@
 
 #include <stdio.h>
 
-const char* const gd_channelizer_method_names[] = { "sliding", "staged", "tiled", "cufft" };
+const char* const gd_channelizer_method_names[] = {
+    "sliding", "staged", "tiled", "cufft"
+};
 
-void gd_channelizer_program(const gd_channelizer_shape* shape, const gd_channelizer_plan* plan, gd_program* program)
+void gd_channelizer_program(const gd_channelizer_shape* shape,
+                            const gd_channelizer_plan* plan,
+                            gd_program* program)
 {
     static const char* const paths[] = {
         [gd_channelizer_sliding] = "channelizer/sliding.cu",
@@ -34,25 +38,45 @@ void gd_channelizer_program(const gd_channelizer_shape* shape, const gd_channeli
     gd_define(program, "CLUSTER", "%d", plan->cluster);
     gd_define(program, "PREFETCH", "%d", plan->prefetch);
     gd_define(program, "STAGED", "%d", plan->method == gd_channelizer_staged);
-    gd_define(program, "DIRECT_STORE", "%d", plan->frames_per_fft == 1 && gd_fft_stores_directly(&plan->fft));
+    gd_define(program,
+              "DIRECT_STORE",
+              "%d",
+              plan->frames_per_fft == 1 && gd_fft_stores_directly(&plan->fft));
     gd_fft_define(program, &plan->fft);
 }
 
 void gd_channelizer_describe(const gd_channelizer_plan* plan, char* text, size_t capacity)
 {
     if (plan->method == gd_channelizer_cufft) {
-        snprintf(text, capacity, "cufft: runs of %d, pieces of %d frames", plan->run, plan->piece_frames);
+        snprintf(text,
+                 capacity,
+                 "cufft: runs of %d, pieces of %d frames",
+                 plan->run,
+                 plan->piece_frames);
         return;
     }
     char radices[gd_fft_max_passes * 4] = "", blocks[24] = "";
     for (int i = 0, used = 0; i < plan->fft.passes; i++)
-        used += snprintf(radices + used, sizeof radices - (size_t)used, "%s%d", i ? "x" : "", plan->fft.radix[i]);
+        used += snprintf(radices + used,
+                         sizeof radices - (size_t)used,
+                         "%s%d",
+                         i ? "x" : "",
+                         plan->fft.radix[i]);
     if (plan->cluster > 1)
         snprintf(blocks, sizeof blocks, "%d x ", plan->cluster);
-    snprintf(text, capacity, "fused %s: runs of %d, FFT %s, %s%d threads, %d KiB shared", gd_channelizer_method_names[plan->method], plan->run, radices, blocks, plan->threads, (plan->shared_bytes + 1023) / 1024);
+    snprintf(text,
+             capacity,
+             "fused %s: runs of %d, FFT %s, %s%d threads, %d KiB shared",
+             gd_channelizer_method_names[plan->method],
+             plan->run,
+             radices,
+             blocks,
+             plan->threads,
+             (plan->shared_bytes + 1023) / 1024);
 }
 
-gpudsp_status gpudsp_internal_channelizer_plan(const gpudsp_channelizer_config* config,
+gpudsp_status
+gpudsp_internal_channelizer_plan(const gpudsp_channelizer_config* config,
                                  const gpudsp_internal_channelizer_choice* choice,
                                  const gpudsp_internal_limits* limits,
                                  bool compile,

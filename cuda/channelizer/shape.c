@@ -33,46 +33,68 @@ static size_t designed_count(uint32_t channels, double atten_db)
 static gpudsp_status check_taps(const gpudsp_channelizer_config* config)
 {
     if (config->tap_type != GPUDSP_REAL_TAPS && config->tap_type != GPUDSP_COMPLEX_TAPS)
-        return GD_REFUSE("channelizer: tap_type is %d; use GPUDSP_REAL_TAPS or GPUDSP_COMPLEX_TAPS", (int)config->tap_type);
+        return GD_REFUSE(
+            "channelizer: tap_type is %d; use GPUDSP_REAL_TAPS or GPUDSP_COMPLEX_TAPS",
+            (int)config->tap_type);
     if (!config->taps) {
         if (config->n_taps != 0 || config->tap_type != GPUDSP_REAL_TAPS)
-            return GD_REFUSE("channelizer: taps is NULL; give taps, or leave n_taps and tap_type 0 for designed ones");
+            return GD_REFUSE("channelizer: taps is NULL; give taps, or leave n_taps and "
+                             "tap_type 0 for designed ones");
         if (!(config->atten >= 0.0 && config->atten <= max_atten_db))
-            return GD_REFUSE("channelizer: atten is %g; use a positive value up to %g dB", config->atten, max_atten_db);
+            return GD_REFUSE("channelizer: atten is %g; use a positive value up to %g dB",
+                             config->atten,
+                             max_atten_db);
         return GPUDSP_OK;
     }
     if (config->n_taps < 1 || config->n_taps > max_taps)
-        return GD_REFUSE("channelizer: there are %zu taps; use 1 to %d", config->n_taps, max_taps);
+        return GD_REFUSE(
+            "channelizer: there are %zu taps; use 1 to %d", config->n_taps, max_taps);
     const size_t floats = config->tap_type == GPUDSP_COMPLEX_TAPS ? 2 : 1;
     for (size_t i = 0; i < config->n_taps * floats; i++)
         if (!isfinite(config->taps[i]))
-            return GD_REFUSE("channelizer: taps[%zu] is %g; use finite taps", i / floats, (double)config->taps[i]);
+            return GD_REFUSE("channelizer: taps[%zu] is %g; use finite taps",
+                             i / floats,
+                             (double)config->taps[i]);
     return GPUDSP_OK;
 }
 
 static gpudsp_status check(const gpudsp_channelizer_config* config)
 {
     if (!config)
-        return GD_REFUSE("channelizer: config is NULL; start one with GPUDSP_CHANNELIZER_CONFIG_INIT");
+        return GD_REFUSE(
+            "channelizer: config is NULL; start one with GPUDSP_CHANNELIZER_CONFIG_INIT");
     if (config->struct_size != sizeof *config)
-        return GD_REFUSE("channelizer: struct_size is %zu, not %zu; start from GPUDSP_CHANNELIZER_CONFIG_INIT, with headers no newer than the library", config->struct_size, sizeof *config);
+        return GD_REFUSE(
+            "channelizer: struct_size is %zu, not %zu; start from "
+            "GPUDSP_CHANNELIZER_CONFIG_INIT, with headers no newer than the library",
+            config->struct_size,
+            sizeof *config);
     if (config->numchans < 1 || config->numchans > max_channels)
-        return GD_REFUSE("channelizer: numchans is %u; use 1 to %d", config->numchans, max_channels);
+        return GD_REFUSE(
+            "channelizer: numchans is %u; use 1 to %d", config->numchans, max_channels);
     if (config->decimation > config->numchans)
-        return GD_REFUSE("channelizer: decimation is %u; use 1 to numchans (%u)", config->decimation, config->numchans);
+        return GD_REFUSE("channelizer: decimation is %u; use 1 to numchans (%u)",
+                         config->decimation,
+                         config->numchans);
     if (!gd_sample_type_is_valid(config->input_type))
-        return GD_REFUSE("channelizer: input_type is %d; use a gpudsp_sample_type", (int)config->input_type);
+        return GD_REFUSE("channelizer: input_type is %d; use a gpudsp_sample_type",
+                         (int)config->input_type);
     if (config->batch > max_batch)
-        return GD_REFUSE("channelizer: batch is %zu; use 1 to %d", config->batch, max_batch);
+        return GD_REFUSE(
+            "channelizer: batch is %zu; use 1 to %d", config->batch, max_batch);
     if (config->layout != GPUDSP_SEQUENTIAL && config->layout != GPUDSP_INTERLEAVED)
-        return GD_REFUSE("channelizer: layout is %d; use GPUDSP_SEQUENTIAL or GPUDSP_INTERLEAVED", (int)config->layout);
+        return GD_REFUSE(
+            "channelizer: layout is %d; use GPUDSP_SEQUENTIAL or GPUDSP_INTERLEAVED",
+            (int)config->layout);
     return check_taps(config);
 }
 
-gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config, gd_channelizer_shape* shape)
+gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
+                                      gd_channelizer_shape* shape)
 {
     GD_TRY(check(config));
-    const size_t n_taps = config->taps ? config->n_taps : designed_count(config->numchans, config->atten);
+    const size_t n_taps =
+        config->taps ? config->n_taps : designed_count(config->numchans, config->atten);
     *shape = (gd_channelizer_shape){
         .channels = (int)config->numchans,
         .decimation = (int)(config->decimation ? config->decimation : config->numchans),
@@ -86,7 +108,9 @@ gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config, g
     return GPUDSP_OK;
 }
 
-gpudsp_status gd_channelizer_taps_of(const gpudsp_channelizer_config* config, const gd_channelizer_shape* shape, float** taps)
+gpudsp_status gd_channelizer_taps_of(const gpudsp_channelizer_config* config,
+                                     const gd_channelizer_shape* shape,
+                                     float** taps)
 {
     const size_t floats = shape->n_taps * gd_tap_floats(shape);
     GD_NEW(*taps, floats);
@@ -96,6 +120,11 @@ gpudsp_status gd_channelizer_taps_of(const gpudsp_channelizer_config* config, co
     }
     /* Placed so that the main lobe, and with it the transition, ends at the stop edge. */
     const double beta = design_beta(config->atten);
-    const double half_lobe = gd_kaiser_half_lobe(beta) / (double)GD_MAX(shape->n_taps - 1, 1);
-    return gd_lowpass(stop_edge / shape->channels - half_lobe, gd_kaiser(beta), 1.0, shape->n_taps, *taps);
+    const double half_lobe =
+        gd_kaiser_half_lobe(beta) / (double)GD_MAX(shape->n_taps - 1, 1);
+    return gd_lowpass(stop_edge / shape->channels - half_lobe,
+                      gd_kaiser(beta),
+                      1.0,
+                      shape->n_taps,
+                      *taps);
 }

@@ -1,11 +1,12 @@
 // The fused channelizer for a decimation that divides the channel count (filter.cuh has
 // the sum). A thread owns one column of the input, M samples from row to row, and slides
-// down it through many tiles with its taps and its window in registers. A tile is RUN rows,
-// which give RUN * PERIOD frames. So each sample is loaded once, however long the filter.
+// down it through many tiles with its taps and its window in registers. A tile is RUN
+// rows, which give RUN * PERIOD frames. So each sample is loaded once, however long the
+// filter.
 //
 // A block holds GROUPS such sets of M threads, each on its own stretch of the stream. Or,
-// where one SM has too few registers, a CLUSTER of blocks holds one set: each block filters
-// some columns of all the frames, and then transforms all columns of some frames.
+// where one SM has too few registers, a CLUSTER of blocks holds one set: each block
+// filters some columns of all the frames, and then transforms all columns of some frames.
 #include "channelizer/transform.cuh"
 
 constexpr int FRAMES = RUN * PERIOD;
@@ -27,7 +28,10 @@ __forceinline__ void store(float2* input, unsigned first, const filtered (&value
 #pragma unroll
     for (int i = 0; i < RUN; i++) {
         const unsigned frame = first + i * PERIOD;
-        cluster::store(reinterpret_cast<filtered*>(input), frame_offset<layout::pitch>(frame % FRAMES_HELD), frame / FRAMES_HELD, values[i]);
+        cluster::store(reinterpret_cast<filtered*>(input),
+                       frame_offset<layout::pitch>(frame % FRAMES_HELD),
+                       frame / FRAMES_HELD,
+                       values[i]);
     }
 }
 #else
@@ -45,7 +49,11 @@ __forceinline__ void store(float2* input, unsigned first, const filtered (&value
 #endif
 
 // Frames q, q + PERIOD ... of a tile.
-__forceinline__ void filter_phase(int q, unsigned column, const tap (&g)[P], const sample* window, filtered (&values)[RUN])
+__forceinline__ void filter_phase(int q,
+                                  unsigned column,
+                                  const tap (&g)[P],
+                                  const sample* window,
+                                  filtered (&values)[RUN])
 {
     if (q == 0) {
         correlate<1>(g, window, values);
@@ -59,20 +67,24 @@ __forceinline__ void filter_phase(int q, unsigned column, const tap (&g)[P], con
 }
 
 // Asks for the block's share of the next tile, a thread for every 128 bytes.
-__forceinline__ void prefetch_rows(const stream& source, long long row_start, unsigned lane)
+__forceinline__ void
+prefetch_rows(const stream& source, long long row_start, unsigned lane)
 {
     constexpr unsigned per_line = 128 / sizeof(INPUT_FORMAT);
-    constexpr unsigned width = CLUSTER > 1 ? COLUMNS : RUN * M, rows = CLUSTER > 1 ? RUN : 1;
+    constexpr unsigned width = CLUSTER > 1 ? COLUMNS : RUN * M,
+                       rows = CLUSTER > 1 ? RUN : 1;
     constexpr unsigned lines = (width + per_line - 1) / per_line + 1;
 #pragma unroll
     for (unsigned first = 0; first < rows * lines; first += COLUMNS) {
         const unsigned i = first + lane;
         if (i < rows * lines)
-            source.prefetch(row_start + (i / lines * M + min(i % lines * per_line, width - 1)));
+            source.prefetch(row_start +
+                            (i / lines * M + min(i % lines * per_line, width - 1)));
     }
 }
 
-extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(THREADS, MIN_BLOCKS) channelize(const arguments a)
+extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(THREADS, MIN_BLOCKS)
+    channelize(const arguments a)
 {
     save_history(a);
     const unsigned rank = blockIdx.x % CLUSTER, team = blockIdx.x / CLUSTER;
@@ -101,7 +113,8 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(THREADS, MIN_BLOCKS) c
     next_row += (KEPT_ROWS + RUN) * M;
 
     float2* input = frames + layout::input(fft_input(a, 0, column));
-    float2* out = static_cast<float2*>(a.out) + team % a.n_sets * a.out_pitch + first_frame * M;
+    float2* out =
+        static_cast<float2*>(a.out) + team % a.n_sets * a.out_pitch + first_frame * M;
     int frames_left = clamp_to_int(a.n_frames - first_frame);
     int tiles_left = min(a.tiles_per_run, unsigned(frames_left + FRAMES - 1) / FRAMES);
     while (true) {
@@ -119,14 +132,16 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(THREADS, MIN_BLOCKS) c
         for (int i = 0; i < KEPT_ROWS; i++)
             window[i] = window[i + RUN];
         // The next rows travel during the FFT: to registers if there is room, else to L2.
-        if (more && PREFETCH == 1)
-            source.load<RUN, M>(next_row, window + KEPT_ROWS);
+        INPUT_FORMAT fresh[RUN];
+        if (PREFETCH == 1)
+            source.fetch<RUN, M>(more ? next_row : a.n_in, fresh);
         else if (more)
             prefetch_rows(source, next_row - lane, lane);
 
         await_frames_full();
         transform_frames<FRAMES_HELD>(frames, twiddles, [&](unsigned held) {
-            const int frame = GROUPS > 1 ? held / FRAMES * run_frames + held % FRAMES : rank * FRAMES_HELD + held;
+            const int frame = GROUPS > 1 ? held / FRAMES * run_frames + held % FRAMES
+                                         : rank * FRAMES_HELD + held;
             return output_row{ out + (long long)frame * M, frame < frames_left };
         });
         if (!more)
@@ -134,7 +149,10 @@ extern "C" __global__ void CLUSTER_DIMS __launch_bounds__(THREADS, MIN_BLOCKS) c
         announce_frames_free();
 
         if (PREFETCH != 1)
-            source.load<RUN, M>(next_row, window + KEPT_ROWS);
+            source.fetch<RUN, M>(next_row, fresh);
+#pragma unroll
+        for (int i = 0; i < RUN; i++)
+            window[KEPT_ROWS + i] = to_float(fresh[i]);
         next_row += RUN * M;
         out += FRAMES * M;
         frames_left -= FRAMES;

@@ -50,7 +50,8 @@ __forceinline__ void stage(const stream& source, long long start, sample* staged
         staged[i * THREADS + threadIdx.x] = mine[i];
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) channelize(const arguments a)
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+    channelize(const arguments a)
 {
     save_history(a);
     const unsigned tile = blockIdx.x / a.n_sets;
@@ -67,7 +68,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) channelize(con
         return open_stream(a, min(first_stream + it.stream, a.n_streams - 1));
     };
     const auto store = [&](const item& it, const filtered(&values)[RUN]) {
-        store_run<layout::pitch>(frames + layout::input(fft_input(a, phase + it.frame, it.column)), it.stream * FRAMES + it.frame, values);
+        store_run<layout::pitch>(
+            frames + layout::input(fft_input(a, phase + it.frame, it.column)),
+            it.stream * FRAMES + it.frame,
+            values);
     };
 
     filtered values[RUN];
@@ -78,26 +82,34 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) channelize(con
     sample* staged = reinterpret_cast<sample*>(frames);
     stage<((FRAMES - 1) * D + P * M) * STREAMS>(source_of(it), start, staged);
     __syncthreads();
-    filter_run(a, staged_stream{ staged + it.stream }, int(it.frame * D + it.column), it.column, values);
+    filter_run(a,
+               staged_stream{ staged + it.stream },
+               int(it.frame * D + it.column),
+               it.column,
+               values);
     __syncthreads();
     store(it, values);
 #else
 #pragma unroll 1
     for (unsigned i = threadIdx.x; i < ITEMS; i += THREADS) {
         const item it(i);
-        filter_run(a, source_of(it), start + (it.frame * D + it.column), it.column, values);
+        filter_run(
+            a, source_of(it), start + (it.frame * D + it.column), it.column, values);
         store(it, values);
     }
 #endif
     __syncthreads();
 
     constexpr long long row_pitch = (long long)INTERLEAVE * M;
-    float2* out = static_cast<float2*>(a.out) + first_stream * a.out_pitch + first_frame * row_pitch;
+    float2* out = static_cast<float2*>(a.out) + first_stream * a.out_pitch +
+                  first_frame * row_pitch;
     const unsigned frames_left = clamp_to_int(a.n_frames - first_frame);
-    transform_frames<STREAMS * FRAMES>(frames, static_cast<const float2*>(a.twiddles), [&](unsigned held) {
+    transform_frames<STREAMS * FRAMES>(
+        frames, static_cast<const float2*>(a.twiddles), [&](unsigned held) {
             if constexpr (STREAMS == 1)
                 return output_row{ out + held * row_pitch, held < frames_left };
             const unsigned s = held / FRAMES, frame = held % FRAMES;
-            return output_row{ out + s * M + frame * row_pitch, frame < frames_left && first_stream + s < a.n_streams };
+            return output_row{ out + s * M + frame * row_pitch,
+                               frame < frames_left && first_stream + s < a.n_streams };
         });
 }

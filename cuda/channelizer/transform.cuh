@@ -14,7 +14,8 @@ struct output_row {
 
 // row_of(frame) gives the output_row of each frame that the block holds.
 template <int Frames, class RowOf>
-__forceinline__ void transform_frames(float2* frames, const float2* twiddles, RowOf row_of)
+__forceinline__ void
+transform_frames(float2* frames, const float2* twiddles, RowOf row_of)
 {
     constexpr int count = Frames / FRAMES_PER_FFT;
     using transforms = fft::block<layout, count, THREADS>;

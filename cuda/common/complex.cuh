@@ -18,7 +18,10 @@ inline float2 multiply_add(float a, float2 b, float2 sum)
 {
     return { fmaf(a, b.x, sum.x), fmaf(a, b.y, sum.y) };
 }
-inline float2 multiply_add(float2 a, float b, float2 sum) { return multiply_add(b, a, sum); }
+inline float2 multiply_add(float2 a, float b, float2 sum)
+{
+    return multiply_add(b, a, sum);
+}
 inline float2 multiply_add(float2 a, float2 b, float2 sum)
 {
     return multiply_add(a.y, float2{ -b.y, b.x }, multiply_add(a.x, b, sum));

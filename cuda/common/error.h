@@ -10,19 +10,19 @@ void gd_set_error(const char* format, ...) __attribute__((format(printf, 1, 2)))
 #define GD_FAIL(status, ...) (gd_set_error(__VA_ARGS__), (status))
 #define GD_REFUSE(...) GD_FAIL(GPUDSP_INVALID_ARGUMENT, __VA_ARGS__)
 
-#define GD_TRY(call)                          \
-    do {                                      \
+#define GD_TRY(call)                           \
+    do {                                       \
         const gpudsp_status gd_tried = (call); \
-        if (gd_tried != GPUDSP_OK)            \
-            return gd_tried;                  \
+        if (gd_tried != GPUDSP_OK)             \
+            return gd_tried;                   \
     } while (0)
 
 /* Points `pointer` at `count` zeroed elements, or returns from the calling function. */
-#define GD_NEW(pointer, count)                                                   \
-    do {                                                                         \
-        (pointer) = gd_calloc((count), sizeof *(pointer));                       \
-        if (!(pointer))                                                          \
-            return GPUDSP_OUT_OF_MEMORY;                                         \
+#define GD_NEW(pointer, count)                             \
+    do {                                                   \
+        (pointer) = gd_calloc((count), sizeof *(pointer)); \
+        if (!(pointer))                                    \
+            return GPUDSP_OUT_OF_MEMORY;                   \
     } while (0)
 
 /* As calloc, and says why when it returns NULL. */

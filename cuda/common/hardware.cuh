@@ -29,17 +29,25 @@ inline unsigned remote(const void* local, unsigned rank)
 // base[offset] = v, in the block of that rank.
 inline void store(float2* base, int offset, unsigned rank, float2 v)
 {
-    asm volatile("st.shared::cluster.v2.f32 [%0], {%1, %2};" ::"r"(remote(base, rank) + 8 * offset), "f"(v.x), "f"(v.y));
+    asm volatile("st.shared::cluster.v2.f32 [%0], {%1, %2};" ::"r"(remote(base, rank) +
+                                                                   8 * offset),
+                 "f"(v.x),
+                 "f"(v.y));
 }
 
 inline void store(float* base, int offset, unsigned rank, float v)
 {
-    asm volatile("st.shared::cluster.f32 [%0], %1;" ::"r"(remote(base, rank) + 4 * offset), "f"(v));
+    asm volatile(
+        "st.shared::cluster.f32 [%0], %1;" ::"r"(remote(base, rank) + 4 * offset),
+        "f"(v));
 }
 
 // The two halves of a barrier. Only arrive_with_writes makes earlier writes visible.
 inline void arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
-inline void arrive_with_writes() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
+inline void arrive_with_writes()
+{
+    asm volatile("barrier.cluster.arrive.release;" ::: "memory");
+}
 inline void wait() { asm volatile("barrier.cluster.wait.acquire;" ::: "memory"); }
 
 } // namespace cluster

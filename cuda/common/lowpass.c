@@ -16,7 +16,8 @@ double gd_kaiser_beta(double atten_db)
 
 double gd_kaiser_half_lobe(double beta) { return hypot(beta, M_PI) / M_PI; }
 
-gpudsp_status gd_lowpass(double cutoff_cycles, gd_window window, double gain, size_t n_taps, float* taps)
+gpudsp_status gd_lowpass(
+    double cutoff_cycles, gd_window window, double gain, size_t n_taps, float* taps)
 {
     const size_t n_half = (n_taps + 1) / 2;
     const double middle = (double)(n_taps - 1) / 2.0;

@@ -16,13 +16,19 @@ static const struct {
     [GPUDSP_I8] = { "i8", 1, 1 },
 };
 
-bool gd_sample_type_is_valid(gpudsp_sample_type type) { return (size_t)type < GD_COUNT(formats); }
+bool gd_sample_type_is_valid(gpudsp_sample_type type)
+{
+    return (size_t)type < GD_COUNT(formats);
+}
 
 const char* gd_sample_name(gpudsp_sample_type type) { return formats[type].name; }
 
 size_t gd_sample_floats(gpudsp_sample_type type) { return formats[type].floats; }
 
-size_t gpudsp_internal_sample_bytes(gpudsp_sample_type type) { return formats[type].bytes; }
+size_t gpudsp_internal_sample_bytes(gpudsp_sample_type type)
+{
+    return formats[type].bytes;
+}
 
 gpudsp_status gpudsp_internal_sample_type(const char* name, gpudsp_sample_type* type)
 {
@@ -32,10 +38,12 @@ gpudsp_status gpudsp_internal_sample_type(const char* name, gpudsp_sample_type* 
             return GPUDSP_OK;
         }
     }
-    return GD_REFUSE("input_type is '%s'; use cf32, f32, ci16, ci8, cu8, i16 or i8", name);
+    return GD_REFUSE("input_type is '%s'; use cf32, f32, ci16, ci8, cu8, i16 or i8",
+                     name);
 }
 
-static void convert(gpudsp_sample_type type, const void* in, unsigned n_floats, float* out)
+static void
+convert(gpudsp_sample_type type, const void* in, unsigned n_floats, float* out)
 {
     switch (type) {
     case GPUDSP_CF32:
@@ -57,7 +65,8 @@ static void convert(gpudsp_sample_type type, const void* in, unsigned n_floats, 
     }
 }
 
-void gd_samples_to_float(gpudsp_sample_type type, const void* in, size_t stride, size_t n, float* out)
+void gd_samples_to_float(
+    gpudsp_sample_type type, const void* in, size_t stride, size_t n, float* out)
 {
     enum { piece = 1024 };
     const size_t bytes = formats[type].bytes, floats = formats[type].floats;

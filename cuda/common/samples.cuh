@@ -65,6 +65,18 @@ struct stream_view {
         }
     }
 
+    // As load, for first >= 0, but it converts nothing and so waits for nothing. Past the
+    // end of the input it gives some finite sample.
+    template <int Count, int Step>
+    __forceinline__ void fetch(long long first, Raw (&to)[Count]) const
+    {
+        const Raw* from = in + first * Stride;
+        const int end = clamp_to_int(n_in - first);
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+            to[i] = i * Step < end ? __ldg(from + (long long)i * Step * Stride) : Raw{};
+    }
+
     sample operator[](long long index) const
     {
         sample v;

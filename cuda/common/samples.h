@@ -11,6 +11,7 @@ const char* gd_sample_name(gpudsp_sample_type type);
 size_t gd_sample_floats(gpudsp_sample_type type);
 
 /* Converts n samples that lie `stride` samples apart. */
-void gd_samples_to_float(gpudsp_sample_type type, const void* in, size_t stride, size_t n, float* out);
+void gd_samples_to_float(
+    gpudsp_sample_type type, const void* in, size_t stride, size_t n, float* out);
 
 #endif

@@ -19,7 +19,12 @@ static gpudsp_status window_named(const char* name, double parameter, gd_window*
         { "blackman", { .cosines = { 0.42, 0.5, 0.08 } } },
         { "blackmanharris", { .cosines = { 0.35875, 0.48829, 0.14128, 0.01168 } } },
         { "nuttall", { .cosines = { 0.3635819, 0.4891775, 0.1365995, 0.0106411 } } },
-        { "flattop", { .cosines = { 0.21557895, 0.41663158, 0.277263158, 0.083578947, 0.006947368 } } },
+        { "flattop",
+          { .cosines = { 0.21557895,
+                         0.41663158,
+                         0.277263158,
+                         0.083578947,
+                         0.006947368 } } },
     };
     if (strcmp(name, "kaiser") == 0) {
         if (!(parameter >= 0.0 && parameter <= 100.0))
@@ -33,7 +38,9 @@ static gpudsp_status window_named(const char* name, double parameter, gd_window*
             return GPUDSP_OK;
         }
     }
-    return GD_REFUSE("window is '%s'; use boxcar, hann, hamming, blackman, blackmanharris, nuttall, flattop or kaiser", name);
+    return GD_REFUSE("window is '%s'; use boxcar, hann, hamming, blackman, "
+                     "blackmanharris, nuttall, flattop or kaiser",
+                     name);
 }
 
 double gd_window_at(const gd_window* window, double x)
@@ -51,13 +58,15 @@ double gd_window_at(const gd_window* window, double x)
     return kaiser * cosines;
 }
 
-gpudsp_status gpudsp_internal_window(const char* name, double parameter, bool periodic, size_t length, double* values)
+gpudsp_status gpudsp_internal_window(
+    const char* name, double parameter, bool periodic, size_t length, double* values)
 {
     gd_window window;
     GD_TRY(window_named(name, parameter, &window));
     const double middle = (double)(periodic ? length : length - 1) / 2.0;
     const double peak = gd_window_at(&(gd_window){ window.beta, { 1.0 } }, 0.0);
     for (size_t i = 0; i < length; i++)
-        values[i] = length > 1 ? gd_window_at(&window, (double)i / middle - 1.0) / peak : 1.0;
+        values[i] =
+            length > 1 ? gd_window_at(&window, (double)i / middle - 1.0) / peak : 1.0;
     return GPUDSP_OK;
 }

@@ -18,13 +18,15 @@ static gpudsp_status cpu_alloc(gpudsp_queue* queue, size_t bytes, void** made)
 
 static void cpu_free(gpudsp_queue* queue, void* memory) { free(memory); }
 
-static gpudsp_status cpu_copy(gpudsp_queue* queue, void* to, const void* from, size_t bytes)
+static gpudsp_status
+cpu_copy(gpudsp_queue* queue, void* to, const void* from, size_t bytes)
 {
     memcpy(to, from, bytes);
     return GPUDSP_OK;
 }
 
-static gpudsp_status cpu_run(gpudsp_queue* queue, gd_job job, const void* arguments, size_t bytes)
+static gpudsp_status
+cpu_run(gpudsp_queue* queue, gd_job job, const void* arguments, size_t bytes)
 {
     job(arguments);
     return GPUDSP_OK;

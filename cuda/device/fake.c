@@ -3,7 +3,8 @@
  *
  * It runs the CPU path, but as unhelpfully as CUDA's rules allow. Its addresses fault on
  * the host, and host addresses fault in its jobs. Queued work mostly waits until someone
- * waits for it, and now and then a queue runs ahead. So a missing wait gives wrong samples.
+ * waits for it, and now and then a queue runs ahead. So a missing wait gives wrong
+ * samples.
  */
 #include "common/error.h"
 #include "device/queue.h"
@@ -69,7 +70,8 @@ static gpudsp_status count_call(const char* name)
     if (calls_left > 0)
         calls_left--;
     pthread_mutex_unlock(&mutex);
-    return failed ? GD_FAIL(GPUDSP_DEVICE_ERROR, "%s: the fake device has failed", name) : GPUDSP_OK;
+    return failed ? GD_FAIL(GPUDSP_DEVICE_ERROR, "%s: the fake device has failed", name)
+                  : GPUDSP_OK;
 }
 
 /* The mutex is held. */
@@ -120,7 +122,8 @@ static gpudsp_status new_step(const char* name, gd_job job, size_t bytes, step**
     return GPUDSP_OK;
 }
 
-static gpudsp_status fake_run(gpudsp_queue* queue, gd_job job, const void* arguments, size_t bytes)
+static gpudsp_status
+fake_run(gpudsp_queue* queue, gd_job job, const void* arguments, size_t bytes)
 {
     step* added;
     GD_TRY(new_step("launch", job, bytes, &added));
@@ -179,11 +182,13 @@ static void copy_job(const void* arguments)
 }
 
 /* As CUDA does, reads pageable memory before it returns, and waits when it writes it. */
-static gpudsp_status fake_copy(gpudsp_queue* queue, void* to, const void* from, size_t bytes)
+static gpudsp_status
+fake_copy(gpudsp_queue* queue, void* to, const void* from, size_t bytes)
 {
     const bool stage = is_pageable(from);
     step* added;
-    GD_TRY(new_step("copy", copy_job, sizeof(copy_arguments) + (stage ? bytes : 0), &added));
+    GD_TRY(
+        new_step("copy", copy_job, sizeof(copy_arguments) + (stage ? bytes : 0), &added));
     copy_arguments* a = (copy_arguments*)added->arguments;
     a->to = (void*)((uintptr_t)to & ~ADDRESS_MARK);
     a->bytes = bytes;
@@ -197,7 +202,8 @@ static gpudsp_status fake_copy(gpudsp_queue* queue, void* to, const void* from, 
     return GPUDSP_OK;
 }
 
-static gpudsp_status fake_map_ring(gpudsp_queue* queue, size_t min_bytes, gpudsp_internal_ring* made)
+static gpudsp_status
+fake_map_ring(gpudsp_queue* queue, size_t min_bytes, gpudsp_internal_ring* made)
 {
     GD_TRY(count_call("map"));
     /* A page more than the host ring of the same edge, so that the two wrap apart. */
@@ -247,7 +253,8 @@ static void fake_unpin(gpudsp_queue* queue, void* host)
     free(found);
 }
 
-static gpudsp_status fake_event_create(gpudsp_queue* queue, bool timed, gpudsp_internal_event** made)
+static gpudsp_status
+fake_event_create(gpudsp_queue* queue, bool timed, gpudsp_internal_event** made)
 {
     GD_TRY(count_call("event"));
     GD_NEW(*made, 1);
@@ -280,7 +287,10 @@ static gpudsp_status fake_event_wait(gpudsp_queue* queue, gpudsp_internal_event*
     return count_call("wait");
 }
 
-static void fake_event_destroy(gpudsp_queue* queue, gpudsp_internal_event* event) { free(event); }
+static void fake_event_destroy(gpudsp_queue* queue, gpudsp_internal_event* event)
+{
+    free(event);
+}
 
 gpudsp_status gd_fake_open(gpudsp_queue* queue)
 {
@@ -310,6 +320,10 @@ gpudsp_status gd_fake_open(gpudsp_queue* queue)
     pthread_mutex_unlock(&mutex);
     if (!s)
         GD_NEW(s, 1);
-    *queue = (gpudsp_queue){ .backend = &backend, .device = "fake", .card = "fake device", .address_mark = ADDRESS_MARK, .stream = s };
+    *queue = (gpudsp_queue){ .backend = &backend,
+                             .device = "fake",
+                             .card = "fake device",
+                             .address_mark = ADDRESS_MARK,
+                             .stream = s };
     return GPUDSP_OK;
 }

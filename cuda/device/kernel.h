@@ -17,8 +17,10 @@ typedef struct {
     char constants[1024]; /* #define lines, which go before the source */
 } gd_program;
 
-/* Adds "#define name value". Values are our own numbers and names, never a user's text. */
-void gd_define(gd_program* program, const char* name, const char* format, ...) __attribute__((format(printf, 3, 4)));
+/* Adds "#define name value". Values are our own numbers and names, never a user's text.
+ */
+void gd_define(gd_program* program, const char* name, const char* format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 typedef struct {
     void* function; /* loaded until the process ends */
@@ -32,12 +34,23 @@ typedef struct {
 gpudsp_status gd_program_compile(const gd_program* program, int arch);
 
 /* The caller sets threads, shared_bytes and cluster first. */
-gpudsp_status gd_kernel_load(gpudsp_queue* queue, const gd_program* program, const char* entry, gd_kernel* kernel);
+gpudsp_status gd_kernel_load(gpudsp_queue* queue,
+                             const gd_program* program,
+                             const char* entry,
+                             gd_kernel* kernel);
 
 /* Every kernel takes one struct, by value. */
-gpudsp_status gd_kernel_launch(gpudsp_queue* queue, const gd_kernel* kernel, size_t blocks, const void* arguments);
+gpudsp_status gd_kernel_launch(gpudsp_queue* queue,
+                               const gd_kernel* kernel,
+                               size_t blocks,
+                               const void* arguments);
 
 /* For work whose CPU path takes the kernel's own arguments. No blocks: nothing to do. */
-gpudsp_status gd_launch_or_run(gpudsp_queue* queue, const gd_kernel* kernel, size_t blocks, gd_job job, const void* arguments, size_t bytes);
+gpudsp_status gd_launch_or_run(gpudsp_queue* queue,
+                               const gd_kernel* kernel,
+                               size_t blocks,
+                               gd_job job,
+                               const void* arguments,
+                               size_t bytes);
 
 #endif

@@ -5,24 +5,54 @@
 
 #include <stdio.h>
 
-static const char reason[] = "this build is CPU-only; install the CUDA Toolkit and build gpudsp again";
+static const char reason[] =
+    "this build is CPU-only; install the CUDA Toolkit and build gpudsp again";
 
-static gpudsp_status absent(void) { return GD_FAIL(GPUDSP_NO_DEVICE, "no usable GPU: %s", reason); }
+static gpudsp_status absent(void)
+{
+    return GD_FAIL(GPUDSP_NO_DEVICE, "no usable GPU: %s", reason);
+}
 
 const char* gpudsp_internal_why_no_gpu(void) { return reason; }
 
-void gpudsp_internal_describe(char* text, size_t capacity) { snprintf(text, capacity, "CUDA: %s\n", reason); }
+void gpudsp_internal_describe(char* text, size_t capacity)
+{
+    snprintf(text, capacity, "CUDA: %s\n", reason);
+}
 
-gpudsp_status gd_cuda_open(gpudsp_queue* queue, int cuda_device, bool own_stream, void* stream) { return absent(); }
+gpudsp_status
+gd_cuda_open(gpudsp_queue* queue, int cuda_device, bool own_stream, void* stream)
+{
+    return absent();
+}
 
 gpudsp_status gd_program_compile(const gd_program* program, int arch) { return absent(); }
 
-gpudsp_status gd_kernel_load(gpudsp_queue* queue, const gd_program* program, const char* entry, gd_kernel* kernel) { return absent(); }
+gpudsp_status gd_kernel_load(gpudsp_queue* queue,
+                             const gd_program* program,
+                             const char* entry,
+                             gd_kernel* kernel)
+{
+    return absent();
+}
 
-gpudsp_status gd_kernel_launch(gpudsp_queue* queue, const gd_kernel* kernel, size_t blocks, const void* arguments) { return absent(); }
+gpudsp_status gd_kernel_launch(gpudsp_queue* queue,
+                               const gd_kernel* kernel,
+                               size_t blocks,
+                               const void* arguments)
+{
+    return absent();
+}
 
-gpudsp_status gd_gpu_fft_create(gpudsp_queue* queue, int size, int batch, gd_gpu_fft** made) { return absent(); }
+gpudsp_status
+gd_gpu_fft_create(gpudsp_queue* queue, int size, int batch, gd_gpu_fft** made)
+{
+    return absent();
+}
 
-gpudsp_status gd_gpu_fft_forward(gd_gpu_fft* fft, void* in, void* out) { return absent(); }
+gpudsp_status gd_gpu_fft_forward(gd_gpu_fft* fft, void* in, void* out)
+{
+    return absent();
+}
 
 void gd_gpu_fft_destroy(gd_gpu_fft* fft) {}

@@ -13,14 +13,24 @@ void gd_define(gd_program* program, const char* name, const char* format, ...)
     va_end(arguments);
 
     const size_t used = strlen(program->constants);
-    snprintf(program->constants + used, sizeof program->constants - used, "#define %s %s\n", name, value);
+    snprintf(program->constants + used,
+             sizeof program->constants - used,
+             "#define %s %s\n",
+             name,
+             value);
 }
 
-gpudsp_status gd_launch_or_run(gpudsp_queue* queue, const gd_kernel* kernel, size_t blocks, gd_job job, const void* arguments, size_t bytes)
+gpudsp_status gd_launch_or_run(gpudsp_queue* queue,
+                               const gd_kernel* kernel,
+                               size_t blocks,
+                               gd_job job,
+                               const void* arguments,
+                               size_t bytes)
 {
     if (blocks == 0)
         return GPUDSP_OK;
-    return queue->limits ? gd_kernel_launch(queue, kernel, blocks, arguments) : queue->backend->run(queue, job, arguments, bytes);
+    return queue->limits ? gd_kernel_launch(queue, kernel, blocks, arguments)
+                         : queue->backend->run(queue, job, arguments, bytes);
 }
 
 gpudsp_status gpudsp_internal_compile(const char* path, int arch)

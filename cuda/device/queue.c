@@ -85,14 +85,20 @@ const gpudsp_internal_limits* gpudsp_internal_queue_limits(const gpudsp_queue* q
     return queue->limits;
 }
 
-gpudsp_status gpudsp_queue_wait(gpudsp_queue* queue) { return queue->backend->wait(queue); }
+gpudsp_status gpudsp_queue_wait(gpudsp_queue* queue)
+{
+    return queue->backend->wait(queue);
+}
 
 gpudsp_status gpudsp_queue_alloc(gpudsp_queue* queue, size_t bytes, void** made)
 {
     *made = NULL;
     const gpudsp_status status = queue->backend->alloc(queue, bytes ? bytes : 1, made);
     if (status != GPUDSP_OK)
-        gd_set_error("cannot allocate %zu bytes on %s: %s", bytes, queue->device, gpudsp_last_error());
+        gd_set_error("cannot allocate %zu bytes on %s: %s",
+                     bytes,
+                     queue->device,
+                     gpudsp_last_error());
     return status;
 }
 
@@ -102,25 +108,36 @@ void gpudsp_queue_free(gpudsp_queue* queue, void* memory)
         queue->backend->free(queue, memory);
 }
 
-gpudsp_status gpudsp_internal_copy(gpudsp_queue* queue, void* to, const void* from, size_t bytes)
+gpudsp_status
+gpudsp_internal_copy(gpudsp_queue* queue, void* to, const void* from, size_t bytes)
 {
     if (bytes == 0)
         return GPUDSP_OK;
     if (!to || !from)
-        return GD_REFUSE("queue: cannot copy %zu bytes %s NULL", bytes, to ? "from" : "to");
+        return GD_REFUSE(
+            "queue: cannot copy %zu bytes %s NULL", bytes, to ? "from" : "to");
     return queue->backend->copy(queue, to, from, bytes);
 }
 
-static bool has_own_memory(const gpudsp_queue* queue) { return queue->limits || queue->address_mark; }
+static bool has_own_memory(const gpudsp_queue* queue)
+{
+    return queue->limits || queue->address_mark;
+}
 
-gpudsp_status gpudsp_queue_upload(gpudsp_queue* queue, void* to_device, const void* from_host, size_t bytes)
+gpudsp_status gpudsp_queue_upload(gpudsp_queue* queue,
+                                  void* to_device,
+                                  const void* from_host,
+                                  size_t bytes)
 {
     if (has_own_memory(queue))
         bytes_uploaded += bytes;
     return gpudsp_internal_copy(queue, to_device, from_host, bytes);
 }
 
-gpudsp_status gpudsp_queue_download(gpudsp_queue* queue, void* to_host, const void* from_device, size_t bytes)
+gpudsp_status gpudsp_queue_download(gpudsp_queue* queue,
+                                    void* to_host,
+                                    const void* from_device,
+                                    size_t bytes)
 {
     gd_count_download(queue, bytes);
     return gpudsp_internal_copy(queue, to_host, from_device, bytes);
@@ -138,7 +155,8 @@ void gpudsp_internal_traffic(uint64_t* uploaded, uint64_t* downloaded)
     *downloaded = bytes_downloaded;
 }
 
-gpudsp_status gd_upload_table(gpudsp_queue* queue, const void* table, size_t bytes, void** made)
+gpudsp_status
+gd_upload_table(gpudsp_queue* queue, const void* table, size_t bytes, void** made)
 {
     GD_TRY(gpudsp_queue_alloc(queue, bytes, made));
     GD_TRY(gpudsp_queue_upload(queue, *made, table, bytes));
@@ -150,34 +168,46 @@ gpudsp_status gpudsp_internal_pin(gpudsp_queue* queue, void* host, size_t bytes)
     return queue->backend->pin(queue, host, bytes);
 }
 
-gpudsp_status gpudsp_internal_mapped_address(gpudsp_queue* queue, void* host, void** mapped)
+gpudsp_status
+gpudsp_internal_mapped_address(gpudsp_queue* queue, void* host, void** mapped)
 {
     return queue->backend->mapped_address(queue, host, mapped);
 }
 
-void gpudsp_internal_unpin(gpudsp_queue* queue, void* host) { queue->backend->unpin(queue, host); }
+void gpudsp_internal_unpin(gpudsp_queue* queue, void* host)
+{
+    queue->backend->unpin(queue, host);
+}
 
-gpudsp_status gpudsp_internal_event_create(gpudsp_queue* queue, bool timed, gpudsp_internal_event** made)
+gpudsp_status gpudsp_internal_event_create(gpudsp_queue* queue,
+                                           bool timed,
+                                           gpudsp_internal_event** made)
 {
     return queue->backend->event_create(queue, timed, made);
 }
 
-gpudsp_status gpudsp_internal_event_record(gpudsp_queue* queue, gpudsp_internal_event* event)
+gpudsp_status gpudsp_internal_event_record(gpudsp_queue* queue,
+                                           gpudsp_internal_event* event)
 {
     return queue->backend->event_record(queue, event);
 }
 
-gpudsp_status gpudsp_internal_event_follow(gpudsp_queue* queue, gpudsp_internal_event* event)
+gpudsp_status gpudsp_internal_event_follow(gpudsp_queue* queue,
+                                           gpudsp_internal_event* event)
 {
     return queue->backend->event_follow(queue, event);
 }
 
-gpudsp_status gpudsp_internal_event_wait(gpudsp_queue* queue, gpudsp_internal_event* event)
+gpudsp_status gpudsp_internal_event_wait(gpudsp_queue* queue,
+                                         gpudsp_internal_event* event)
 {
     return queue->backend->event_wait(queue, event);
 }
 
-gpudsp_status gpudsp_internal_event_elapsed_us(gpudsp_queue* queue, gpudsp_internal_event* from, gpudsp_internal_event* to, double* elapsed_us)
+gpudsp_status gpudsp_internal_event_elapsed_us(gpudsp_queue* queue,
+                                               gpudsp_internal_event* from,
+                                               gpudsp_internal_event* to,
+                                               double* elapsed_us)
 {
     return queue->backend->event_elapsed_us(queue, from, to, elapsed_us);
 }

@@ -18,16 +18,23 @@ typedef struct {
     gpudsp_status (*run)(gpudsp_queue*, gd_job job, const void* arguments, size_t bytes);
 
     /* Leaves made->base NULL if the device cannot map memory twice. */
-    gpudsp_status (*map_ring)(gpudsp_queue*, size_t min_bytes, gpudsp_internal_ring* made);
+    gpudsp_status (*map_ring)(gpudsp_queue*,
+                              size_t min_bytes,
+                              gpudsp_internal_ring* made);
     void (*unmap_ring)(gpudsp_queue*, gpudsp_internal_ring*);
     gpudsp_status (*pin)(gpudsp_queue*, void* host, size_t bytes);
     gpudsp_status (*mapped_address)(gpudsp_queue*, void* host, void** mapped);
     void (*unpin)(gpudsp_queue*, void* host);
-    gpudsp_status (*event_create)(gpudsp_queue*, bool timed, gpudsp_internal_event** made);
+    gpudsp_status (*event_create)(gpudsp_queue*,
+                                  bool timed,
+                                  gpudsp_internal_event** made);
     gpudsp_status (*event_record)(gpudsp_queue*, gpudsp_internal_event*);
     gpudsp_status (*event_follow)(gpudsp_queue*, gpudsp_internal_event*);
     gpudsp_status (*event_wait)(gpudsp_queue*, gpudsp_internal_event*);
-    gpudsp_status (*event_elapsed_us)(gpudsp_queue*, gpudsp_internal_event* from, gpudsp_internal_event* to, double* us);
+    gpudsp_status (*event_elapsed_us)(gpudsp_queue*,
+                                      gpudsp_internal_event* from,
+                                      gpudsp_internal_event* to,
+                                      double* us);
     void (*event_destroy)(gpudsp_queue*, gpudsp_internal_event*);
 } gd_backend;
 
@@ -36,7 +43,7 @@ struct gpudsp_queue {
     char device[24];
     const char* card;
     const gpudsp_internal_limits* limits; /* NULL unless this is a real GPU */
-    uintptr_t address_mark;               /* bits that the fake device sets in addresses */
+    uintptr_t address_mark; /* bits that the fake device sets in addresses */
 
     int cuda_device;
     void* context;
@@ -47,7 +54,8 @@ struct gpudsp_queue {
 /* Each fills in a zeroed queue. A negative cuda_device is the first usable one. */
 void gd_cpu_open(gpudsp_queue* queue);
 gpudsp_status gd_fake_open(gpudsp_queue* queue);
-gpudsp_status gd_cuda_open(gpudsp_queue* queue, int cuda_device, bool own_stream, void* stream);
+gpudsp_status
+gd_cuda_open(gpudsp_queue* queue, int cuda_device, bool own_stream, void* stream);
 
 /* Where a job finds what the caller knows as device memory. */
 static inline void* gd_job_address(const gpudsp_queue* queue, const void* memory)
@@ -56,7 +64,8 @@ static inline void* gd_job_address(const gpudsp_queue* queue, const void* memory
 }
 
 /* A new device copy of a host table, complete on return. */
-gpudsp_status gd_upload_table(gpudsp_queue* queue, const void* table, size_t bytes, void** made);
+gpudsp_status
+gd_upload_table(gpudsp_queue* queue, const void* table, size_t bytes, void** made);
 
 /* For kernels that write straight to pinned memory. */
 void gd_count_download(const gpudsp_queue* queue, size_t bytes);

@@ -19,7 +19,12 @@ static char* map_twice(int file, size_t bytes)
     if (base == MAP_FAILED)
         return NULL;
     for (size_t half = 0; half < 2; half++) {
-        if (mmap(base + half * bytes, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED) {
+        if (mmap(base + half * bytes,
+                 bytes,
+                 PROT_READ | PROT_WRITE,
+                 MAP_SHARED | MAP_FIXED,
+                 file,
+                 0) == MAP_FAILED) {
             munmap(base, 2 * bytes);
             return NULL;
         }
@@ -27,17 +32,22 @@ static char* map_twice(int file, size_t bytes)
     return base;
 }
 
-gpudsp_status gpudsp_internal_host_ring_create(size_t min_bytes, gpudsp_internal_ring* made)
+gpudsp_status gpudsp_internal_host_ring_create(size_t min_bytes,
+                                               gpudsp_internal_ring* made)
 {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
     const size_t bytes = GD_ROUND_UP(min_bytes, page);
     const int file = memfd_create("gpudsp-ring", MFD_CLOEXEC);
-    char* base = file >= 0 && ftruncate(file, (off_t)bytes) == 0 ? map_twice(file, bytes) : NULL;
+    char* base =
+        file >= 0 && ftruncate(file, (off_t)bytes) == 0 ? map_twice(file, bytes) : NULL;
     const int cause = errno;
     if (file >= 0)
         close(file);
     if (!base)
-        return GD_FAIL(GPUDSP_OUT_OF_MEMORY, "cannot map a host ring of %zu bytes: %s", bytes, strerror(cause));
+        return GD_FAIL(GPUDSP_OUT_OF_MEMORY,
+                       "cannot map a host ring of %zu bytes: %s",
+                       bytes,
+                       strerror(cause));
     *made = (gpudsp_internal_ring){ .base = base, .bytes = bytes };
     return GPUDSP_OK;
 }
@@ -49,7 +59,9 @@ void gpudsp_internal_host_ring_destroy(gpudsp_internal_ring* ring)
     *ring = (gpudsp_internal_ring){ 0 };
 }
 
-gpudsp_status gpudsp_internal_ring_create(gpudsp_queue* queue, size_t min_bytes, gpudsp_internal_ring* made)
+gpudsp_status gpudsp_internal_ring_create(gpudsp_queue* queue,
+                                          size_t min_bytes,
+                                          gpudsp_internal_ring* made)
 {
     *made = (gpudsp_internal_ring){ 0 };
     if (!mirror_always)
@@ -64,7 +76,10 @@ gpudsp_status gpudsp_internal_ring_create(gpudsp_queue* queue, size_t min_bytes,
     return GPUDSP_OK;
 }
 
-gpudsp_status gpudsp_internal_ring_commit(gpudsp_queue* queue, const gpudsp_internal_ring* ring, size_t offset, size_t bytes)
+gpudsp_status gpudsp_internal_ring_commit(gpudsp_queue* queue,
+                                          const gpudsp_internal_ring* ring,
+                                          size_t offset,
+                                          size_t bytes)
 {
     if (!ring->mirrored)
         return GPUDSP_OK;

@@ -26,7 +26,10 @@ struct layout {
     static constexpr int stride(int pass) { return entry(2 * pass + 1); }
 
     // Points in a row that the passes before this one have finished.
-    static constexpr int done(int pass) { return pass ? done(pass - 1) * radix(pass - 1) : 1; }
+    static constexpr int done(int pass)
+    {
+        return pass ? done(pass - 1) * radix(pass - 1) : 1;
+    }
     // Butterflies of this pass that differ in their twiddles.
     static constexpr int span(int pass) { return size / done(pass + 1); }
 
@@ -34,7 +37,9 @@ struct layout {
     static constexpr int slot(int power) { return power < 4 ? power - 1 : 2 + power / 4; }
     static constexpr int twiddles_before(int pass)
     {
-        return pass ? twiddles_before(pass - 1) + (slot(radix(pass - 1) - 1) + 1) * span(pass - 1) : 0;
+        return pass ? twiddles_before(pass - 1) +
+                          (slot(radix(pass - 1) - 1) + 1) * span(pass - 1)
+                    : 0;
     }
     static constexpr int twiddle_count = twiddles_before(passes - 1);
 
@@ -61,7 +66,8 @@ struct layout {
     }
 };
 
-// Calls visit(row, column) over a table, with neighbouring threads on neighbouring columns.
+// Calls visit(row, column) over a table, with neighbouring threads on neighbouring
+// columns.
 template <unsigned Threads, unsigned Rows, unsigned Columns, class Visit>
 __forceinline__ void share_out(Visit visit)
 {
@@ -95,7 +101,8 @@ struct block {
         pass_in_place<Layout::passes - 1>();
     }
 
-    // Gives the results to take(transform, k, bins), where bins[i] is bin k + i * bin_step.
+    // Gives the results to take(transform, k, bins), where bins[i] is bin k + i *
+    // bin_step.
     static constexpr int last_radix = Layout::radix(Layout::passes - 1);
     static constexpr int bin_step = Layout::size / last_radix;
 
@@ -103,7 +110,8 @@ struct block {
     __forceinline__ void into(Take take) const
     {
         all_but_last<0>();
-        pass<Layout::passes - 1>([&](unsigned t, unsigned k, float2*, const auto& v) { take(t, k, v); });
+        pass<Layout::passes - 1>(
+            [&](unsigned t, unsigned k, float2*, const auto& v) { take(t, k, v); });
     }
 
 private:
@@ -115,7 +123,9 @@ private:
         constexpr int table = Layout::twiddles_before(Pass);
         share_out<Threads, Count, done * span>([&](unsigned t, unsigned butterfly) {
             const unsigned k = butterfly % done, j = butterfly / done;
-            float2* points = data + t * Layout::pitch + Layout::template output<Pass - 1>(k) + Layout::template input<Pass + 1>(j);
+            float2* points = data + t * Layout::pitch +
+                             Layout::template output<Pass - 1>(k) +
+                             Layout::template input<Pass + 1>(j);
             float2 v[radix];
 #pragma unroll
             for (int i = 0; i < radix; i++)

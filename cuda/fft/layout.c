@@ -25,7 +25,8 @@ static bool split(int size, int passes, int max_radix, int at_most, int* radices
         return size == 1;
     for (int r = GD_MIN(size, at_most); r > 1; r--) {
         radices[0] = r;
-        if (size % r == 0 && is_radix(r, max_radix) && split(size / r, passes - 1, max_radix, r, radices + 1))
+        if (size % r == 0 && is_radix(r, max_radix) &&
+            split(size / r, passes - 1, max_radix, r, radices + 1))
             return true;
     }
     return false;
@@ -86,7 +87,9 @@ static int cycles(const gd_fft_layout* layout, int outputs, int inputs, int step
     for (int first = 0; first < lanes_sampled; first += banks) {
         int hits[banks] = { 0 }, worst = 0;
         for (int lane = first; lane < first + banks; lane++) {
-            const int address = output_address(layout, lane % outputs) + input_address(layout, lane / outputs % inputs) + lane / outputs / inputs * step * layout->pitch;
+            const int address = output_address(layout, lane % outputs) +
+                                input_address(layout, lane / outputs % inputs) +
+                                lane / outputs / inputs * step * layout->pitch;
             hits[address % banks]++;
             worst = GD_MAX(worst, hits[address % banks]);
         }
@@ -101,7 +104,8 @@ static int total_cycles(const gd_fft_layout* layout, int writer_step)
     int total = cycles(layout, 1, layout->size, writer_step);
     for (int i = 0, done = 1; i < layout->passes; done *= layout->radix[i++]) {
         const int accesses = direct && i == layout->passes - 1 ? 1 : 2;
-        total += accesses * cycles(layout, done, layout->size / done / layout->radix[i], 1);
+        total +=
+            accesses * cycles(layout, done, layout->size / done / layout->radix[i], 1);
     }
     return direct ? total : total + cycles(layout, layout->size, 1, 1);
 }
@@ -118,7 +122,9 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
                 set_strides(layout, padding);
                 if (layout->pitch > max_pitch)
                     break;
-                const double cost = (double)total_cycles(layout, writer_step) * banks / lanes_sampled + (double)layout->pitch / layout->size;
+                const double cost =
+                    (double)total_cycles(layout, writer_step) * banks / lanes_sampled +
+                    (double)layout->pitch / layout->size;
                 if (cost < best) {
                     best = cost;
                     chosen = padding[digit];
@@ -130,14 +136,16 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
     set_strides(layout, padding);
 }
 
-/* The table holds the powers 1, 2, 3, 4, 8, 12 ... and the kernel multiplies two of them. */
+/* The table holds the powers 1, 2, 3, 4, 8, 12 ... and the kernel multiplies two of them.
+ */
 static int next_power(int k) { return k < 4 ? k + 1 : k + 4; }
 
 /* Returns the count, and fills the table unless that is NULL. */
 static int make_twiddles(const gd_fft_layout* layout, float* table)
 {
     int count = 0;
-    for (int i = 0, size = layout->size; i < layout->passes - 1; size /= layout->radix[i++]) {
+    for (int i = 0, size = layout->size; i < layout->passes - 1;
+         size /= layout->radix[i++]) {
         const int span = size / layout->radix[i];
         for (int k = 1; k < layout->radix[i]; k = next_power(k), count += span) {
             for (int j = 0; table && j < span; j++) {
@@ -150,15 +158,20 @@ static int make_twiddles(const gd_fft_layout* layout, float* table)
     return count;
 }
 
-int gd_fft_twiddle_count(const gd_fft_layout* layout) { return make_twiddles(layout, NULL); }
+int gd_fft_twiddle_count(const gd_fft_layout* layout)
+{
+    return make_twiddles(layout, NULL);
+}
 
-gpudsp_status gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** made)
+gpudsp_status
+gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** made)
 {
     const size_t floats = 2 * (size_t)gd_fft_twiddle_count(layout);
     float* table;
     GD_NEW(table, floats);
     make_twiddles(layout, table);
-    const gpudsp_status status = gd_upload_table(queue, table, floats * sizeof(float), made);
+    const gpudsp_status status =
+        gd_upload_table(queue, table, floats * sizeof(float), made);
     free(table);
     return status;
 }
@@ -167,6 +180,15 @@ void gd_fft_define(gd_program* program, const gd_fft_layout* layout)
 {
     char digits[gd_fft_max_passes * 16] = "";
     for (int i = 0, used = 0; i < layout->passes; i++)
-        used += snprintf(digits + used, sizeof digits - (size_t)used, ",%d,%d", layout->radix[i], layout->stride[i]);
-    gd_define(program, "FFT_LAYOUT", "fft::layout<%d,%d%s>", layout->size, layout->pitch, digits);
+        used += snprintf(digits + used,
+                         sizeof digits - (size_t)used,
+                         ",%d,%d",
+                         layout->radix[i],
+                         layout->stride[i]);
+    gd_define(program,
+              "FFT_LAYOUT",
+              "fft::layout<%d,%d%s>",
+              layout->size,
+              layout->pitch,
+              digits);
 }

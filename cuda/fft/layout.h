@@ -1,4 +1,5 @@
-/* The host's half of the in-kernel FFT: its passes, layout and twiddles. See block.cuh. */
+/* The host's half of the in-kernel FFT: its passes, layout and twiddles. See block.cuh.
+ */
 #ifndef GD_FFT_LAYOUT_H
 #define GD_FFT_LAYOUT_H
 
@@ -15,8 +16,8 @@ typedef struct {
 } gd_fft_layout;
 
 /*
- * The fewest passes of at most max_radix points (or one prime), the largest first, with no
- * padding. False if size has a prime factor above gd_fft_largest_prime.
+ * The fewest passes of at most max_radix points (or one prime), the largest first, with
+ * no padding. False if size has a prime factor above gd_fft_largest_prime.
  */
 bool gd_fft_factor(int size, int max_radix, gd_fft_layout* layout);
 
@@ -30,7 +31,8 @@ bool gd_fft_stores_directly(const gd_fft_layout* layout);
 void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch);
 
 int gd_fft_twiddle_count(const gd_fft_layout* layout);
-gpudsp_status gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** made);
+gpudsp_status
+gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** made);
 
 /* Defines FFT_LAYOUT, the fft::layout type. */
 void gd_fft_define(gd_program* program, const gd_fft_layout* layout);

@@ -18,8 +18,10 @@ void gd_cpu_fft_destroy(gd_cpu_fft* fft);
 
 typedef struct gd_gpu_fft gd_gpu_fft;
 
-gpudsp_status gd_gpu_fft_create(gpudsp_queue* queue, int size, int batch, gd_gpu_fft** made);
-gpudsp_status gd_gpu_fft_forward(gd_gpu_fft* fft, void* in, void* out); /* may be in place */
+gpudsp_status
+gd_gpu_fft_create(gpudsp_queue* queue, int size, int batch, gd_gpu_fft** made);
+gpudsp_status
+gd_gpu_fft_forward(gd_gpu_fft* fft, void* in, void* out); /* may be in place */
 void gd_gpu_fft_destroy(gd_gpu_fft* fft);
 
 #endif

@@ -30,9 +30,15 @@ static inline unsigned long long gd_random_bits(unsigned long long index)
 }
 
 /* Box-Muller's radius comes from the low half of the bits, as a number in (0, 1]. */
-static inline float gd_uniform(unsigned long long bits) { return ((float)(unsigned)bits + 0.5f) * (1.0f / 4294967296.0f); }
+static inline float gd_uniform(unsigned long long bits)
+{
+    return ((float)(unsigned)bits + 0.5f) * (1.0f / 4294967296.0f);
+}
 
 /* The high half of a phase, in half cycles from -1 to 1. */
-static inline float gd_half_cycles(unsigned long long phase) { return (float)(int)(phase >> 32) * (1.0f / 2147483648.0f); }
+static inline float gd_half_cycles(unsigned long long phase)
+{
+    return (float)(int)(phase >> 32) * (1.0f / 2147483648.0f);
+}
 
 #endif

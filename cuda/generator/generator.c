@@ -47,38 +47,58 @@ static void cpu_generate(const void* arguments)
     value* out = a->out;
     for (size_t n = 0; n < a->n; n++) {
         const unsigned long long bits = gd_random_bits(a->noise_index + n);
-        out[n] = a->noise_power > 0.0f ? phasor(sqrtf(-a->noise_power * logf(gd_uniform(bits))), bits) : (value){ 0 };
+        out[n] = a->noise_power > 0.0f
+                     ? phasor(sqrtf(-a->noise_power * logf(gd_uniform(bits))), bits)
+                     : (value){ 0 };
     }
     for (size_t i = 0; i < a->n_tones; i++)
         add_tone(&a->tones[i], a->n, out);
 }
 
-gpudsp_status gpudsp_internal_generator_create(gpudsp_queue* queue, uint64_t seed, gpudsp_internal_generator** made)
+gpudsp_status gpudsp_internal_generator_create(gpudsp_queue* queue,
+                                               uint64_t seed,
+                                               gpudsp_internal_generator** made)
 {
     gd_kernel kernel = { .threads = gd_generator_threads };
     if (queue->limits)
-        GD_TRY(gd_kernel_load(queue, &(gd_program){ .path = "generator/generator.cu" }, "generate", &kernel));
+        GD_TRY(gd_kernel_load(queue,
+                              &(gd_program){ .path = "generator/generator.cu" },
+                              "generate",
+                              &kernel));
     GD_NEW(*made, 1);
     /* Hashed, so that neighbouring seeds do not give the same noise a sample apart. */
-    **made = (gpudsp_internal_generator){ .queue = queue, .kernel = kernel, .first_noise_index = gd_random_bits(seed) };
+    **made = (gpudsp_internal_generator){ .queue = queue,
+                                          .kernel = kernel,
+                                          .first_noise_index = gd_random_bits(seed) };
     gpudsp_internal_generator_reset(*made);
     return GPUDSP_OK;
 }
 
-gpudsp_status gpudsp_internal_generator_set(gpudsp_internal_generator* g, const double* cycles_per_sample, const double* amplitudes, size_t n_tones, double noise_power)
+gpudsp_status gpudsp_internal_generator_set(gpudsp_internal_generator* g,
+                                            const double* cycles_per_sample,
+                                            const double* amplitudes,
+                                            size_t n_tones,
+                                            double noise_power)
 {
     if (n_tones > gd_generator_max_tones)
-        return GD_REFUSE("signal_source: there are %zu tones; use up to %d", n_tones, gd_generator_max_tones);
+        return GD_REFUSE("signal_source: there are %zu tones; use up to %d",
+                         n_tones,
+                         gd_generator_max_tones);
     if (!(noise_power >= 0.0 && isfinite((float)noise_power)))
-        return GD_REFUSE("signal_source: noise_power is %g; use a finite value, 0 or more", noise_power);
+        return GD_REFUSE(
+            "signal_source: noise_power is %g; use a finite value, 0 or more",
+            noise_power);
     for (size_t i = 0; i < n_tones; i++)
         if (!isfinite((float)amplitudes[i]))
-            return GD_REFUSE("signal_source: amplitudes[%zu] is %g; use a finite value", i, amplitudes[i]);
+            return GD_REFUSE("signal_source: amplitudes[%zu] is %g; use a finite value",
+                             i,
+                             amplitudes[i]);
 
     for (size_t i = 0; i < n_tones; i++) {
         gd_tone* tone = &g->next.tones[i];
         tone->phase = i < g->next.n_tones ? tone->phase : 0;
-        tone->step = 2 * (unsigned long long)llround(ldexp(remainder(cycles_per_sample[i], 1.0), 63));
+        tone->step = 2 * (unsigned long long)llround(
+                             ldexp(remainder(cycles_per_sample[i], 1.0), 63));
         tone->amplitude = (float)amplitudes[i];
     }
     g->next.n_tones = (unsigned)n_tones;
@@ -86,12 +106,18 @@ gpudsp_status gpudsp_internal_generator_set(gpudsp_internal_generator* g, const 
     return GPUDSP_OK;
 }
 
-gpudsp_status gpudsp_internal_generator_process(gpudsp_internal_generator* g, void* out, uint32_t n)
+gpudsp_status
+gpudsp_internal_generator_process(gpudsp_internal_generator* g, void* out, uint32_t n)
 {
     gd_generator_arguments* a = &g->next;
     a->out = gd_job_address(g->queue, out);
     a->n = n;
-    GD_TRY(gd_launch_or_run(g->queue, &g->kernel, GD_DIVIDE_UP((size_t)n, gd_generator_threads), cpu_generate, a, sizeof *a));
+    GD_TRY(gd_launch_or_run(g->queue,
+                            &g->kernel,
+                            GD_DIVIDE_UP((size_t)n, gd_generator_threads),
+                            cpu_generate,
+                            a,
+                            sizeof *a));
     a->noise_index += n;
     for (size_t i = 0; i < a->n_tones; i++)
         a->tones[i].phase += n * a->tones[i].step;

@@ -10,7 +10,8 @@ inline float2 phasor(unsigned long long phase)
     return v;
 }
 
-extern "C" __global__ void __launch_bounds__(gd_generator_threads) generate(const __grid_constant__ gd_generator_arguments a)
+extern "C" __global__ void __launch_bounds__(gd_generator_threads)
+    generate(const __grid_constant__ gd_generator_arguments a)
 {
     const unsigned n = blockIdx.x * gd_generator_threads + threadIdx.x;
     if (n >= a.n)
@@ -21,6 +22,7 @@ extern "C" __global__ void __launch_bounds__(gd_generator_threads) generate(cons
         sum = sqrtf(-a.noise_power * logf(gd_uniform(bits))) * phasor(bits);
     }
     for (unsigned i = 0; i < a.n_tones; i++)
-        sum = multiply_add(a.tones[i].amplitude, phasor(a.tones[i].phase + n * a.tones[i].step), sum);
+        sum = multiply_add(
+            a.tones[i].amplitude, phasor(a.tones[i].phase + n * a.tones[i].step), sum);
     static_cast<float2*>(a.out)[n] = sum;
 }

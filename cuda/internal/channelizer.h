@@ -24,14 +24,16 @@ typedef struct {
 } gpudsp_internal_channelizer_choice;
 
 /* As the public create. choice and limits may be NULL; a choice that cannot run fails. */
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_channelizer_create(gpudsp_queue* queue,
+GPUDSP_EXPORT gpudsp_status
+gpudsp_internal_channelizer_create(gpudsp_queue* queue,
                                    const gpudsp_channelizer_config* config,
                                    const gpudsp_internal_channelizer_choice* choice,
                                    const gpudsp_internal_limits* limits,
                                    gpudsp_channelizer** made);
 
 /* Describes the plan for a card. With `compile`, also caches its kernel. Needs no GPU. */
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_channelizer_plan(const gpudsp_channelizer_config* config,
+GPUDSP_EXPORT gpudsp_status
+gpudsp_internal_channelizer_plan(const gpudsp_channelizer_config* config,
                                  const gpudsp_internal_channelizer_choice* choice,
                                  const gpudsp_internal_limits* limits,
                                  bool compile,

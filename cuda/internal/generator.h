@@ -10,17 +10,19 @@ extern "C" {
 
 typedef struct gpudsp_internal_generator gpudsp_internal_generator;
 
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_generator_create(gpudsp_queue* queue, uint64_t seed, gpudsp_internal_generator** made);
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_generator_create(
+    gpudsp_queue* queue, uint64_t seed, gpudsp_internal_generator** made);
 
 /* Tone i carries on from the phase that tone i had; a new one starts at phase 0. */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_generator_set(gpudsp_internal_generator* g,
-                              const double* cycles_per_sample,
-                              const double* amplitudes,
-                              size_t n_tones,
-                              double noise_power);
+                                                          const double* cycles_per_sample,
+                                                          const double* amplitudes,
+                                                          size_t n_tones,
+                                                          double noise_power);
 
 /* Queues the next n complex floats. */
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_generator_process(gpudsp_internal_generator* g, void* out, uint32_t n);
+GPUDSP_EXPORT gpudsp_status
+gpudsp_internal_generator_process(gpudsp_internal_generator* g, void* out, uint32_t n);
 
 GPUDSP_EXPORT void gpudsp_internal_generator_reset(gpudsp_internal_generator* g);
 GPUDSP_EXPORT void gpudsp_internal_generator_destroy(gpudsp_internal_generator* g);

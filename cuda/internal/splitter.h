@@ -22,17 +22,31 @@ typedef struct {
 } gpudsp_internal_splitter_target;
 
 /* Frames come `width` wide. There are n_ports picks, with up to three targets each. */
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_splitter_create(gpudsp_queue* queue, uint32_t width, uint32_t n_ports, gpudsp_internal_splitter** made);
+GPUDSP_EXPORT gpudsp_status
+gpudsp_internal_splitter_create(gpudsp_queue* queue,
+                                uint32_t width,
+                                uint32_t n_ports,
+                                gpudsp_internal_splitter** made);
 
 /* Both copy their table, from pageable host memory, and act on calls made after them. */
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_splitter_set_columns(gpudsp_internal_splitter* s, const uint32_t* columns);
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_splitter_set_targets(gpudsp_internal_splitter* s, const gpudsp_internal_splitter_target* targets, size_t n_targets);
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_splitter_set_columns(
+    gpudsp_internal_splitter* s, const uint32_t* columns);
+GPUDSP_EXPORT gpudsp_status
+gpudsp_internal_splitter_set_targets(gpudsp_internal_splitter* s,
+                                     const gpudsp_internal_splitter_target* targets,
+                                     size_t n_targets);
 
 /* out[n][port] = in[n][columns[port]] */
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_splitter_gather(gpudsp_internal_splitter* s, const void* in, uint32_t n_frames, void* out);
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_splitter_gather(gpudsp_internal_splitter* s,
+                                                            const void* in,
+                                                            uint32_t n_frames,
+                                                            void* out);
 
 /* Writes frames first_frame onwards to the targets. n_frames fits in every ring. */
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_splitter_scatter(gpudsp_internal_splitter* s, const void* in, uint32_t n_frames, uint64_t first_frame);
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_splitter_scatter(gpudsp_internal_splitter* s,
+                                                             const void* in,
+                                                             uint32_t n_frames,
+                                                             uint64_t first_frame);
 
 GPUDSP_EXPORT void gpudsp_internal_splitter_destroy(gpudsp_internal_splitter* s);
 

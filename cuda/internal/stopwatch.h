@@ -11,8 +11,13 @@ extern "C" {
 /* Queues call number `index`. */
 typedef gpudsp_status (*gpudsp_internal_timed_call)(void* context, size_t index);
 
-/* The median time of a call, over 1 to 99 groups of about 1.5 ms of back-to-back calls. */
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_time(gpudsp_queue* queue, gpudsp_internal_timed_call call, void* context, int groups, double* median_us);
+/* The median time of a call, over 1 to 99 groups of about 1.5 ms of back-to-back calls.
+ */
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_time(gpudsp_queue* queue,
+                                                 gpudsp_internal_timed_call call,
+                                                 void* context,
+                                                 int groups,
+                                                 double* median_us);
 
 typedef struct {
     double bytes_per_us; /* of a copy within the device, read and written */
@@ -20,7 +25,8 @@ typedef struct {
     double launch_us;    /* from one empty kernel to the next */
 } gpudsp_internal_peaks;
 
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_measure_peaks(gpudsp_queue* queue, gpudsp_internal_peaks* peaks);
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_measure_peaks(gpudsp_queue* queue,
+                                                          gpudsp_internal_peaks* peaks);
 
 #ifdef __cplusplus
 }

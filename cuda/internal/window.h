@@ -9,7 +9,8 @@ extern "C" {
 #endif
 
 /* As scipy.signal.get_window. Only "kaiser" uses the parameter, as beta. */
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_window(const char* name, double parameter, bool periodic, size_t length, double* values);
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_window(
+    const char* name, double parameter, bool periodic, size_t length, double* values);
 
 #ifdef __cplusplus
 }

@@ -55,7 +55,8 @@ static gpudsp_status set_up(gpudsp_internal_splitter* s)
     const size_t most_targets = (size_t)targets_per_port * s->n_ports;
     GD_NEW(s->staged_targets, most_targets);
     GD_TRY(gpudsp_queue_alloc(s->queue, s->n_ports * sizeof(uint32_t), &s->columns));
-    GD_TRY(gpudsp_queue_alloc(s->queue, most_targets * sizeof(gd_splitter_target), &s->targets));
+    GD_TRY(gpudsp_queue_alloc(
+        s->queue, most_targets * sizeof(gd_splitter_target), &s->targets));
     if (!s->queue->limits)
         return GPUDSP_OK;
     const gd_program program = { .path = "splitter/splitter.cu" };
@@ -64,7 +65,10 @@ static gpudsp_status set_up(gpudsp_internal_splitter* s)
     return gd_kernel_load(s->queue, &program, "scatter", &s->scatter);
 }
 
-gpudsp_status gpudsp_internal_splitter_create(gpudsp_queue* queue, uint32_t width, uint32_t n_ports, gpudsp_internal_splitter** made)
+gpudsp_status gpudsp_internal_splitter_create(gpudsp_queue* queue,
+                                              uint32_t width,
+                                              uint32_t n_ports,
+                                              gpudsp_internal_splitter** made)
 {
     gpudsp_internal_splitter* s;
     GD_NEW(s, 1);
@@ -89,25 +93,36 @@ void gpudsp_internal_splitter_destroy(gpudsp_internal_splitter* s)
     free(s);
 }
 
-gpudsp_status gpudsp_internal_splitter_set_columns(gpudsp_internal_splitter* s, const uint32_t* columns)
+gpudsp_status gpudsp_internal_splitter_set_columns(gpudsp_internal_splitter* s,
+                                                   const uint32_t* columns)
 {
-    return gpudsp_queue_upload(s->queue, s->columns, columns, s->n_ports * sizeof *columns);
+    return gpudsp_queue_upload(
+        s->queue, s->columns, columns, s->n_ports * sizeof *columns);
 }
 
-gpudsp_status gpudsp_internal_splitter_set_targets(gpudsp_internal_splitter* s, const gpudsp_internal_splitter_target* targets, size_t n_targets)
+gpudsp_status
+gpudsp_internal_splitter_set_targets(gpudsp_internal_splitter* s,
+                                     const gpudsp_internal_splitter_target* targets,
+                                     size_t n_targets)
 {
     if (n_targets > (size_t)targets_per_port * s->n_ports)
-        return GD_REFUSE("splitter: %zu targets are too many for %u ports", n_targets, s->n_ports);
+        return GD_REFUSE(
+            "splitter: %zu targets are too many for %u ports", n_targets, s->n_ports);
     s->n_targets = (uint32_t)n_targets;
     s->n_host_targets = 0;
     for (size_t i = 0; i < n_targets; i++) {
-        s->staged_targets[i] = (gd_splitter_target){ gd_job_address(s->queue, targets[i].base), targets[i].ring_items, targets[i].port };
+        s->staged_targets[i] =
+            (gd_splitter_target){ gd_job_address(s->queue, targets[i].base),
+                                  targets[i].ring_items,
+                                  targets[i].port };
         s->n_host_targets += targets[i].on_host;
     }
-    return gpudsp_queue_upload(s->queue, s->targets, s->staged_targets, n_targets * sizeof(gd_splitter_target));
+    return gpudsp_queue_upload(
+        s->queue, s->targets, s->staged_targets, n_targets * sizeof(gd_splitter_target));
 }
 
-static gd_splitter_arguments arguments_for(const gpudsp_internal_splitter* s, const void* in, uint32_t n_frames)
+static gd_splitter_arguments
+arguments_for(const gpudsp_internal_splitter* s, const void* in, uint32_t n_frames)
 {
     return (gd_splitter_arguments){
         .in = gd_job_address(s->queue, in),
@@ -120,19 +135,27 @@ static gd_splitter_arguments arguments_for(const gpudsp_internal_splitter* s, co
     };
 }
 
-gpudsp_status gpudsp_internal_splitter_gather(gpudsp_internal_splitter* s, const void* in, uint32_t n_frames, void* out)
+gpudsp_status gpudsp_internal_splitter_gather(gpudsp_internal_splitter* s,
+                                              const void* in,
+                                              uint32_t n_frames,
+                                              void* out)
 {
     gd_splitter_arguments a = arguments_for(s, in, n_frames);
     a.out = gd_job_address(s->queue, out);
-    const size_t blocks = GD_DIVIDE_UP((size_t)n_frames * s->n_ports, gd_splitter_threads);
+    const size_t blocks =
+        GD_DIVIDE_UP((size_t)n_frames * s->n_ports, gd_splitter_threads);
     return gd_launch_or_run(s->queue, &s->gather, blocks, cpu_gather, &a, sizeof a);
 }
 
-gpudsp_status gpudsp_internal_splitter_scatter(gpudsp_internal_splitter* s, const void* in, uint32_t n_frames, uint64_t first_frame)
+gpudsp_status gpudsp_internal_splitter_scatter(gpudsp_internal_splitter* s,
+                                               const void* in,
+                                               uint32_t n_frames,
+                                               uint64_t first_frame)
 {
     gd_splitter_arguments a = arguments_for(s, in, n_frames);
     a.first_frame = first_frame;
     gd_count_download(s->queue, (size_t)n_frames * s->n_host_targets * sizeof(value));
-    const size_t blocks = GD_DIVIDE_UP((size_t)n_frames, gd_scatter_frames) * GD_DIVIDE_UP((size_t)s->n_targets, gd_scatter_targets);
+    const size_t blocks = GD_DIVIDE_UP((size_t)n_frames, gd_scatter_frames) *
+                          GD_DIVIDE_UP((size_t)s->n_targets, gd_scatter_targets);
     return gd_launch_or_run(s->queue, &s->scatter, blocks, cpu_scatter, &a, sizeof a);
 }

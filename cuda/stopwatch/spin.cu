@@ -2,7 +2,8 @@
 // empty kernel that shows the cost of a launch.
 #include "stopwatch/arguments.h"
 
-extern "C" __global__ void __launch_bounds__(gd_spin_threads) spin(const gd_spin_arguments a)
+extern "C" __global__ void __launch_bounds__(gd_spin_threads)
+    spin(const gd_spin_arguments a)
 {
     constexpr int chains = 8;
     float v[chains];

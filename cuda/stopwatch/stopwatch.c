@@ -33,7 +33,8 @@ static gpudsp_status time_group(stopwatch* s, size_t calls, double* us_per_call)
 
 static int ascending(const void* a, const void* b)
 {
-    return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
+    return (*(const double*)a > *(const double*)b) -
+           (*(const double*)a < *(const double*)b);
 }
 
 static gpudsp_status time_groups(stopwatch* s, int groups, double* median_us)
@@ -51,10 +52,16 @@ static gpudsp_status time_groups(stopwatch* s, int groups, double* median_us)
 
 static gpudsp_status need_gpu(const gpudsp_queue* queue)
 {
-    return queue->limits ? GPUDSP_OK : GD_REFUSE("stopwatch: the device is %s; use a GPU", queue->device);
+    return queue->limits
+               ? GPUDSP_OK
+               : GD_REFUSE("stopwatch: the device is %s; use a GPU", queue->device);
 }
 
-gpudsp_status gpudsp_internal_time(gpudsp_queue* queue, gpudsp_internal_timed_call call, void* context, int groups, double* median_us)
+gpudsp_status gpudsp_internal_time(gpudsp_queue* queue,
+                                   gpudsp_internal_timed_call call,
+                                   void* context,
+                                   int groups,
+                                   double* median_us)
 {
     GD_TRY(need_gpu(queue));
     if (groups < 1 || groups > max_groups)
@@ -78,7 +85,8 @@ typedef struct {
 static gpudsp_status copy(void* context, size_t index)
 {
     const probe* p = context;
-    return gpudsp_internal_copy(p->queue, (char*)p->memory + p->half_bytes, p->memory, p->half_bytes);
+    return gpudsp_internal_copy(
+        p->queue, (char*)p->memory + p->half_bytes, p->memory, p->half_bytes);
 }
 
 static gpudsp_status spin(void* context, size_t index)
@@ -94,7 +102,8 @@ static gpudsp_status measure(probe* p, gpudsp_internal_peaks* peaks)
     GD_TRY(gpudsp_internal_time(p->queue, copy, p, usual_groups, &us));
     peaks->bytes_per_us = 2.0 * (double)p->half_bytes / us;
 
-    GD_TRY(gd_kernel_load(p->queue, &(gd_program){ .path = "stopwatch/spin.cu" }, "spin", &p->kernel));
+    GD_TRY(gd_kernel_load(
+        p->queue, &(gd_program){ .path = "stopwatch/spin.cu" }, "spin", &p->kernel));
     p->blocks = 1;
     p->spin = (gd_spin_arguments){ .out = p->memory, .factor = 0.5f };
     GD_TRY(gpudsp_internal_time(p->queue, spin, p, usual_groups, &peaks->launch_us));
@@ -102,14 +111,18 @@ static gpudsp_status measure(probe* p, gpudsp_internal_peaks* peaks)
     p->blocks = (size_t)p->kernel.resident_blocks;
     p->spin.rounds = 256;
     GD_TRY(gpudsp_internal_time(p->queue, spin, p, usual_groups, &us));
-    peaks->flops_per_us = 2.0 * gd_spin_multiply_adds * p->spin.rounds * gd_spin_threads * (double)p->blocks / us;
+    peaks->flops_per_us = 2.0 * gd_spin_multiply_adds * p->spin.rounds * gd_spin_threads *
+                          (double)p->blocks / us;
     return GPUDSP_OK;
 }
 
-gpudsp_status gpudsp_internal_measure_peaks(gpudsp_queue* queue, gpudsp_internal_peaks* peaks)
+gpudsp_status gpudsp_internal_measure_peaks(gpudsp_queue* queue,
+                                            gpudsp_internal_peaks* peaks)
 {
     GD_TRY(need_gpu(queue));
-    probe p = { .queue = queue, .half_bytes = (size_t)1 << 30, .kernel.threads = gd_spin_threads };
+    probe p = { .queue = queue,
+                .half_bytes = (size_t)1 << 30,
+                .kernel.threads = gd_spin_threads };
     const gpudsp_status status = measure(&p, peaks);
     gpudsp_queue_free(queue, p.memory);
     return status;

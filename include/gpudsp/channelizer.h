@@ -26,27 +26,33 @@ typedef struct {
     uint32_t decimation; /* 1 to numchans; 0 means numchans */
     const float* taps;   /* host memory, copied; NULL: we design them */
     size_t n_taps;       /* up to 2^27 */
-    double atten;        /* stop band of the designed taps in dB, up to 140; 0 means 100 */
+    double atten; /* stop band of the designed taps in dB, up to 140; 0 means 100 */
     gpudsp_sample_type input_type;
     gpudsp_tap_type tap_type;
     size_t batch; /* independent streams, up to 2^20; 0 means 1 */
     gpudsp_layout layout;
 } gpudsp_channelizer_config;
 
-#define GPUDSP_CHANNELIZER_CONFIG_INIT \
-    { sizeof(gpudsp_channelizer_config), 0, 0, NULL, 0, 0.0, GPUDSP_CF32, GPUDSP_REAL_TAPS, 0, GPUDSP_SEQUENTIAL }
+#define GPUDSP_CHANNELIZER_CONFIG_INIT                                      \
+    {                                                                       \
+        sizeof(gpudsp_channelizer_config), 0, 0, NULL, 0, 0.0, GPUDSP_CF32, \
+            GPUDSP_REAL_TAPS, 0, GPUDSP_SEQUENTIAL                          \
+    }
 
 /* Checks, plans, compiles and allocates. No other call does any of that. */
-GPUDSP_EXPORT gpudsp_status gpudsp_channelizer_create(gpudsp_queue* queue,
-                                                      const gpudsp_channelizer_config* config,
-                                                      gpudsp_channelizer** made);
+GPUDSP_EXPORT gpudsp_status
+gpudsp_channelizer_create(gpudsp_queue* queue,
+                          const gpudsp_channelizer_config* config,
+                          gpudsp_channelizer** made);
 
 /* The frames that the next n_in samples (of each stream) will give. */
-GPUDSP_EXPORT size_t gpudsp_channelizer_output_count(const gpudsp_channelizer* c, size_t n_in);
+GPUDSP_EXPORT size_t gpudsp_channelizer_output_count(const gpudsp_channelizer* c,
+                                                     size_t n_in);
 
 /*
- * Takes all n_in samples and queues the work. in and out are memory of the queue's device,
- * aligned to a sample, and do not overlap. out is complex float; counts are in frames.
+ * Takes all n_in samples and queues the work. in and out are memory of the queue's
+ * device, aligned to a sample, and do not overlap. out is complex float; counts are in
+ * frames.
  *
  *     sequential   in[batch][n_in]   out[batch][out_capacity][numchans]
  *     interleaved  in[n_in][batch]   out[out_capacity][batch][numchans]
@@ -73,11 +79,12 @@ GPUDSP_EXPORT gpudsp_status gpudsp_channelizer_reset(gpudsp_channelizer* c);
  * Changes taps in mid-stream: c carries on where previous stands. The two share a queue
  * and differ only in their taps. Samples older than previous's filter count as 0.
  */
-GPUDSP_EXPORT gpudsp_status gpudsp_channelizer_take_over(gpudsp_channelizer* c,
-                                                         const gpudsp_channelizer* previous);
+GPUDSP_EXPORT gpudsp_status
+gpudsp_channelizer_take_over(gpudsp_channelizer* c, const gpudsp_channelizer* previous);
 
 /* The taps in use, given or designed. Host memory that c owns. */
-GPUDSP_EXPORT const float* gpudsp_channelizer_taps(const gpudsp_channelizer* c, size_t* n_taps);
+GPUDSP_EXPORT const float* gpudsp_channelizer_taps(const gpudsp_channelizer* c,
+                                                   size_t* n_taps);
 
 /* (n_taps - 1) / 2: with symmetric taps, frame m stands for the input at t - delay. */
 GPUDSP_EXPORT double gpudsp_channelizer_delay_samples(const gpudsp_channelizer* c);

@@ -21,7 +21,10 @@ static void cuda_close(gpudsp_queue* queue)
     gd_leave(GPUDSP_OK);
 }
 
-static gpudsp_status cuda_wait(gpudsp_queue* queue) { return CALL(queue, cuStreamSynchronize, queue->stream); }
+static gpudsp_status cuda_wait(gpudsp_queue* queue)
+{
+    return CALL(queue, cuStreamSynchronize, queue->stream);
+}
 
 static gpudsp_status cuda_alloc(gpudsp_queue* queue, size_t bytes, void** made)
 {
@@ -42,7 +45,8 @@ static void cuda_free(gpudsp_queue* queue, void* memory)
     gd_leave(GPUDSP_OK);
 }
 
-static gpudsp_status cuda_copy(gpudsp_queue* queue, void* to, const void* from, size_t bytes)
+static gpudsp_status
+cuda_copy(gpudsp_queue* queue, void* to, const void* from, size_t bytes)
 {
     return CALL(queue, cuMemcpyAsync, address(to), address(from), bytes, queue->stream);
 }
@@ -54,7 +58,10 @@ static void release_addresses(CUdeviceptr base, size_t bytes)
     gd_driver.cuMemAddressFree(base, 2 * bytes);
 }
 
-static gpudsp_status map_halves(CUdeviceptr base, size_t bytes, CUmemGenericAllocationHandle memory, CUmemLocation location)
+static gpudsp_status map_halves(CUdeviceptr base,
+                                size_t bytes,
+                                CUmemGenericAllocationHandle memory,
+                                CUmemLocation location)
 {
     const CUmemAccessDesc access = { location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
     GD_TRY(GD_DRIVER(cuMemMap, base, bytes, 0, memory, 0));
@@ -62,24 +69,30 @@ static gpudsp_status map_halves(CUdeviceptr base, size_t bytes, CUmemGenericAllo
     return GD_DRIVER(cuMemSetAccess, base, 2 * bytes, &access, 1);
 }
 
-static gpudsp_status map_twice(const gd_card* card, size_t min_bytes, gpudsp_internal_ring* made)
+static gpudsp_status
+map_twice(const gd_card* card, size_t min_bytes, gpudsp_internal_ring* made)
 {
     const CUmemAllocationProp kind = {
         .type = CU_MEM_ALLOCATION_TYPE_PINNED,
         .location = { .type = CU_MEM_LOCATION_TYPE_DEVICE, .id = card->number },
     };
     size_t granule;
-    GD_TRY(GD_DRIVER(cuMemGetAllocationGranularity, &granule, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+    GD_TRY(GD_DRIVER(cuMemGetAllocationGranularity,
+                     &granule,
+                     &kind,
+                     CU_MEM_ALLOC_GRANULARITY_MINIMUM));
     const size_t bytes = GD_ROUND_UP(min_bytes, granule);
     CUmemGenericAllocationHandle memory;
     GD_TRY(GD_DRIVER(cuMemCreate, &memory, bytes, &kind, 0));
 
     CUdeviceptr base;
-    gpudsp_status status = GD_DRIVER(cuMemAddressReserve, &base, 2 * bytes, granule, 0, 0);
+    gpudsp_status status =
+        GD_DRIVER(cuMemAddressReserve, &base, 2 * bytes, granule, 0, 0);
     if (status == GPUDSP_OK) {
         status = map_halves(base, bytes, memory, kind.location);
         if (status == GPUDSP_OK)
-            *made = (gpudsp_internal_ring){ .base = (char*)(uintptr_t)base, .bytes = bytes };
+            *made =
+                (gpudsp_internal_ring){ .base = (char*)(uintptr_t)base, .bytes = bytes };
         else
             release_addresses(base, bytes);
     }
@@ -87,10 +100,12 @@ static gpudsp_status map_twice(const gd_card* card, size_t min_bytes, gpudsp_int
     return status;
 }
 
-static gpudsp_status cuda_map_ring(gpudsp_queue* queue, size_t min_bytes, gpudsp_internal_ring* made)
+static gpudsp_status
+cuda_map_ring(gpudsp_queue* queue, size_t min_bytes, gpudsp_internal_ring* made)
 {
     const gd_card* card = gd_card_of(queue);
-    return card->maps_twice ? GD_IN_CONTEXT(queue, map_twice(card, min_bytes, made)) : GPUDSP_OK;
+    return card->maps_twice ? GD_IN_CONTEXT(queue, map_twice(card, min_bytes, made))
+                            : GPUDSP_OK;
 }
 
 static void cuda_unmap_ring(gpudsp_queue* queue, gpudsp_internal_ring* ring)
@@ -102,7 +117,11 @@ static void cuda_unmap_ring(gpudsp_queue* queue, gpudsp_internal_ring* ring)
 
 static gpudsp_status cuda_pin(gpudsp_queue* queue, void* host, size_t bytes)
 {
-    return CALL(queue, cuMemHostRegister, host, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+    return CALL(queue,
+                cuMemHostRegister,
+                host,
+                bytes,
+                CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
 }
 
 static gpudsp_status cuda_mapped_address(gpudsp_queue* queue, void* host, void** mapped)
@@ -120,10 +139,15 @@ static void cuda_unpin(gpudsp_queue* queue, void* host)
     gd_leave(GPUDSP_OK);
 }
 
-static gpudsp_status cuda_event_create(gpudsp_queue* queue, bool timed, gpudsp_internal_event** made)
+static gpudsp_status
+cuda_event_create(gpudsp_queue* queue, bool timed, gpudsp_internal_event** made)
 {
     /* A blocking event lets a waiting thread sleep, where it would otherwise spin. */
-    return CALL(queue, cuEventCreate, (CUevent*)made, timed ? CU_EVENT_DEFAULT : CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
+    return CALL(queue,
+                cuEventCreate,
+                (CUevent*)made,
+                timed ? CU_EVENT_DEFAULT
+                      : CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING);
 }
 
 static gpudsp_status cuda_event_record(gpudsp_queue* queue, gpudsp_internal_event* event)
@@ -141,7 +165,10 @@ static gpudsp_status cuda_event_wait(gpudsp_queue* queue, gpudsp_internal_event*
     return CALL(queue, cuEventSynchronize, (CUevent)event);
 }
 
-static gpudsp_status cuda_event_elapsed_us(gpudsp_queue* queue, gpudsp_internal_event* from, gpudsp_internal_event* to, double* us)
+static gpudsp_status cuda_event_elapsed_us(gpudsp_queue* queue,
+                                           gpudsp_internal_event* from,
+                                           gpudsp_internal_event* to,
+                                           double* us)
 {
     float milliseconds;
     GD_TRY(CALL(queue, cuEventElapsedTime, &milliseconds, (CUevent)from, (CUevent)to));
@@ -156,7 +183,8 @@ static void cuda_event_destroy(gpudsp_queue* queue, gpudsp_internal_event* event
     gd_leave(GPUDSP_OK);
 }
 
-gpudsp_status gd_cuda_open(gpudsp_queue* queue, int cuda_device, bool own_stream, void* stream)
+gpudsp_status
+gd_cuda_open(gpudsp_queue* queue, int cuda_device, bool own_stream, void* stream)
 {
     static const gd_backend backend = {
         .close = cuda_close,

@@ -26,7 +26,8 @@ bool gd_cache_folder(char* path, size_t capacity)
     for (size_t i = 0; i < sizeof places / sizeof places[0]; i++) {
         const char* base = getenv(places[i][0]);
         if (base && *base)
-            return (size_t)snprintf(path, capacity, "%s%s", base, places[i][1]) < capacity;
+            return (size_t)snprintf(path, capacity, "%s%s", base, places[i][1]) <
+                   capacity;
     }
     return false;
 }
@@ -53,7 +54,9 @@ void* gd_cache_read(uint64_t key)
     if (fstat(fileno(file), &status) == 0 && status.st_size > (off_t)sizeof check) {
         const size_t bytes = (size_t)status.st_size - sizeof check;
         image = malloc(bytes);
-        if (image && !(fread(image, bytes, 1, file) == 1 && fread(&check, sizeof check, 1, file) == 1 && check == gd_hash(key, image, bytes))) {
+        if (image && !(fread(image, bytes, 1, file) == 1 &&
+                       fread(&check, sizeof check, 1, file) == 1 &&
+                       check == gd_hash(key, image, bytes))) {
             free(image);
             image = NULL;
         }
@@ -83,7 +86,8 @@ void gd_cache_write(uint64_t key, const void* image, size_t bytes)
         return;
 
     const uint64_t check = gd_hash(key, image, bytes);
-    const bool written = write(file, image, bytes) == (ssize_t)bytes && write(file, &check, sizeof check) == (ssize_t)sizeof check;
+    const bool written = write(file, image, bytes) == (ssize_t)bytes &&
+                         write(file, &check, sizeof check) == (ssize_t)sizeof check;
     fchmod(file, 0644);
     if (close(file) != 0 || !written || rename(draft, path) != 0)
         unlink(draft);

@@ -31,11 +31,14 @@ static void list_cards(void)
         gd_driver.cuDeviceGet(&card->handle, i);
         gd_driver.cuDeviceGetName(card->name, sizeof card->name, card->handle);
         gd_driver.cuDeviceTotalMem(&card->memory_bytes, card->handle);
-        card->maps_twice = attribute(card, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED);
+        card->maps_twice =
+            attribute(card, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED);
         card->limits = (gpudsp_internal_limits){
-            .arch = 10 * attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+            .arch = 10 * attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                    attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
             .sm_count = attribute(card, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-            .shared_bytes_per_block = attribute(card, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+            .shared_bytes_per_block =
+                attribute(card, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
             .l2_bytes = attribute(card, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
             .max_cluster = attribute(card, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) ? 8 : 1,
         };
@@ -59,10 +62,20 @@ static gpudsp_status check_card(const gd_card* card)
 {
     const int arch = card->limits.arch;
     if (arch < oldest_arch)
-        return GD_FAIL(GPUDSP_NO_DEVICE, "%s is sm_%d; use a card of sm_%d or newer", card->name, arch, oldest_arch);
+        return GD_FAIL(GPUDSP_NO_DEVICE,
+                       "%s is sm_%d; use a card of sm_%d or newer",
+                       card->name,
+                       arch,
+                       oldest_arch);
     GD_TRY(gd_open_nvrtc());
     if (!nvrtc_knows(arch))
-        return GD_FAIL(GPUDSP_NO_DEVICE, "NVRTC %d.%d cannot compile for %s (sm_%d); install a newer CUDA Toolkit", gd_nvrtc.major, gd_nvrtc.minor, card->name, arch);
+        return GD_FAIL(
+            GPUDSP_NO_DEVICE,
+            "NVRTC %d.%d cannot compile for %s (sm_%d); install a newer CUDA Toolkit",
+            gd_nvrtc.major,
+            gd_nvrtc.minor,
+            card->name,
+            arch);
     return GPUDSP_OK;
 }
 
@@ -73,7 +86,10 @@ static gpudsp_status find_card(int number, gd_card** found)
     if (card_count == 0)
         return GD_FAIL(GPUDSP_NO_DEVICE, "the NVIDIA driver shows no GPU");
     if (number >= card_count)
-        return GD_FAIL(GPUDSP_NO_DEVICE, "there is no cuda:%d; the last one is cuda:%d", number, card_count - 1);
+        return GD_FAIL(GPUDSP_NO_DEVICE,
+                       "there is no cuda:%d; the last one is cuda:%d",
+                       number,
+                       card_count - 1);
     for (int i = 0; i < card_count; i++) {
         if ((number < 0 || number == i) && check_card(&cards[i]) == GPUDSP_OK) {
             *found = &cards[i];
@@ -91,13 +107,18 @@ gpudsp_status gd_card_start(int number, const gd_card** started)
         return GD_FAIL(GPUDSP_NO_DEVICE, "no usable GPU: %s", gpudsp_last_error());
 
     pthread_mutex_lock(&mutex);
-    const gpudsp_status status = card->context ? GPUDSP_OK : GD_DRIVER(cuDevicePrimaryCtxRetain, &card->context, card->handle);
+    const gpudsp_status status =
+        card->context ? GPUDSP_OK
+                      : GD_DRIVER(cuDevicePrimaryCtxRetain, &card->context, card->handle);
     pthread_mutex_unlock(&mutex);
     *started = card;
     return status;
 }
 
-const gd_card* gd_card_of(const gpudsp_queue* queue) { return &cards[queue->cuda_device]; }
+const gd_card* gd_card_of(const gpudsp_queue* queue)
+{
+    return &cards[queue->cuda_device];
+}
 
 const char* gpudsp_internal_why_no_gpu(void)
 {
@@ -112,7 +133,10 @@ void gpudsp_internal_describe(char* text, size_t capacity)
     if (!out)
         return;
     if (gd_open_driver() == GPUDSP_OK) {
-        fprintf(out, "Driver: for CUDA %d.%d\n", gd_driver.version / 1000, gd_driver.version % 1000 / 10);
+        fprintf(out,
+                "Driver: for CUDA %d.%d\n",
+                gd_driver.version / 1000,
+                gd_driver.version % 1000 / 10);
         pthread_once(&listed, list_cards);
     } else {
         fprintf(out, "Driver: %s\n", gpudsp_last_error());
@@ -124,20 +148,29 @@ void gpudsp_internal_describe(char* text, size_t capacity)
         fprintf(out, "NVRTC: %s\n", gpudsp_last_error());
 
     int version = 0;
-    if (gd_open_cufft() == GPUDSP_OK && gd_cufft.cufftGetVersion(&version) == CUFFT_SUCCESS)
+    if (gd_open_cufft() == GPUDSP_OK &&
+        gd_cufft.cufftGetVersion(&version) == CUFFT_SUCCESS)
         fprintf(out, "cuFFT: %d.%d\n", version / 1000, version % 1000 / 100);
     else
         fprintf(out, "cuFFT: %s\n", gpudsp_last_error());
 
     for (int i = 0; i < card_count; i++) {
         const gd_card* card = &cards[i];
-        fprintf(out, "cuda:%d: %s, sm_%d, %d SMs, %.0f GiB", i, card->name, card->limits.arch, card->limits.sm_count, (double)card->memory_bytes / (1 << 30));
+        fprintf(out,
+                "cuda:%d: %s, sm_%d, %d SMs, %.0f GiB",
+                i,
+                card->name,
+                card->limits.arch,
+                card->limits.sm_count,
+                (double)card->memory_bytes / (1 << 30));
         if (check_card(card) != GPUDSP_OK)
             fprintf(out, " (not usable: %s)", gpudsp_last_error());
         fputc('\n', out);
     }
 
     char folder[PATH_MAX];
-    fprintf(out, "Kernel cache: %s\n", gd_cache_folder(folder, sizeof folder) ? folder : "none");
+    fprintf(out,
+            "Kernel cache: %s\n",
+            gd_cache_folder(folder, sizeof folder) ? folder : "none");
     fclose(out);
 }

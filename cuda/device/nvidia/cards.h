@@ -14,7 +14,8 @@ typedef struct {
     CUcontext context; /* the primary one, held from first use until the process ends */
 } gd_card;
 
-/* A card that can run our kernels, with its context. A negative number: the first such. */
+/* A card that can run our kernels, with its context. A negative number: the first such.
+ */
 gpudsp_status gd_card_start(int number, const gd_card** started);
 
 /* A card that has been started. */

@@ -18,10 +18,14 @@ static gpudsp_status nvrtc_status(nvrtcResult result, const char* call)
 {
     if (result == NVRTC_SUCCESS)
         return GPUDSP_OK;
-    return GD_FAIL(GPUDSP_DEVICE_ERROR, "%s: %s", call, gd_nvrtc.nvrtcGetErrorString(result));
+    return GD_FAIL(
+        GPUDSP_DEVICE_ERROR, "%s: %s", call, gd_nvrtc.nvrtcGetErrorString(result));
 }
 
-static uint64_t hash_text(uint64_t hash, const char* text) { return gd_hash(hash, text, strlen(text) + 1); }
+static uint64_t hash_text(uint64_t hash, const char* text)
+{
+    return gd_hash(hash, text, strlen(text) + 1);
+}
 
 uint64_t gd_program_key(const gd_program* program, int arch)
 {
@@ -44,7 +48,10 @@ static void print_numbered(FILE* out, const char* path, const char* text)
 }
 
 /* NVRTC's log, then the constants and each file that the log names. */
-static gpudsp_status report_failure(nvrtcProgram unit, const char* main_text, const gd_program* program, int arch)
+static gpudsp_status report_failure(nvrtcProgram unit,
+                                    const char* main_text,
+                                    const gd_program* program,
+                                    int arch)
 {
     size_t bytes = 0;
     char *log, *report = NULL;
@@ -60,7 +67,12 @@ static gpudsp_status report_failure(nvrtcProgram unit, const char* main_text, co
                 print_numbered(out, gd_sources[i].path, gd_sources[i].text);
         fclose(out);
     }
-    gd_set_error("cannot compile %s for sm_%d: %s\n%s%s", program->path, arch, gpudsp_last_error(), log, report ? report : "");
+    gd_set_error("cannot compile %s for sm_%d: %s\n%s%s",
+                 program->path,
+                 arch,
+                 gpudsp_last_error(),
+                 log,
+                 report ? report : "");
     free(report);
     free(log);
     return GPUDSP_DEVICE_ERROR;
@@ -75,12 +87,22 @@ static gpudsp_status create_unit(const char* main_text, nvrtcProgram* unit)
         texts[i] = gd_sources[i].text;
         paths[i] = gd_sources[i].path;
     }
-    const gpudsp_status status = NVRTC(nvrtcCreateProgram, unit, main_text, "main.cu", (int)gd_source_count, texts, paths);
+    const gpudsp_status status = NVRTC(nvrtcCreateProgram,
+                                       unit,
+                                       main_text,
+                                       "main.cu",
+                                       (int)gd_source_count,
+                                       texts,
+                                       paths);
     free(texts);
     return status;
 }
 
-static gpudsp_status build(nvrtcProgram unit, const char* main_text, const gd_program* program, int arch, char** image)
+static gpudsp_status build(nvrtcProgram unit,
+                           const char* main_text,
+                           const gd_program* program,
+                           int arch,
+                           char** image)
 {
     char arch_option[40];
     snprintf(arch_option, sizeof arch_option, "--gpu-architecture=sm_%d", arch);
@@ -103,7 +125,11 @@ gpudsp_status gd_program_image(const gd_program* program, int arch, void** image
         return GPUDSP_OK;
 
     char main_text[sizeof program->constants + 128];
-    snprintf(main_text, sizeof main_text, "%s#include \"%s\"\n", program->constants, program->path);
+    snprintf(main_text,
+             sizeof main_text,
+             "%s#include \"%s\"\n",
+             program->constants,
+             program->path);
     nvrtcProgram unit;
     GD_TRY(create_unit(main_text, &unit));
     char* built = NULL;

@@ -27,8 +27,10 @@ static CUmodule find_module(uint64_t key, int cuda_device)
     return m ? m->module : NULL;
 }
 
-/* Compiles outside the lock. Two threads may load one program twice, which does no harm. */
-static gpudsp_status get_module(gpudsp_queue* queue, const gd_program* program, CUmodule* module)
+/* Compiles outside the lock. Two threads may load one program twice, which does no harm.
+ */
+static gpudsp_status
+get_module(gpudsp_queue* queue, const gd_program* program, CUmodule* module)
 {
     const uint64_t key = gd_program_key(program, queue->limits->arch);
     *module = find_module(key, queue->cuda_device);
@@ -37,7 +39,8 @@ static gpudsp_status get_module(gpudsp_queue* queue, const gd_program* program, 
 
     void* image;
     GD_TRY(gd_program_image(program, queue->limits->arch, &image));
-    const gpudsp_status status = GD_IN_CONTEXT(queue, GD_DRIVER(cuModuleLoadData, module, image));
+    const gpudsp_status status =
+        GD_IN_CONTEXT(queue, GD_DRIVER(cuModuleLoadData, module, image));
     free(image);
     GD_TRY(status);
 
@@ -55,41 +58,81 @@ static gpudsp_status count_resident(const gpudsp_queue* queue, gd_kernel* kernel
     int count = 0;
     if (kernel->cluster > 1) {
         const CUlaunchConfig launch = {
-            .gridDimX = (unsigned)kernel->cluster, .gridDimY = 1, .gridDimZ = 1,
-            .blockDimX = (unsigned)kernel->threads, .blockDimY = 1, .blockDimZ = 1,
+            .gridDimX = (unsigned)kernel->cluster,
+            .gridDimY = 1,
+            .gridDimZ = 1,
+            .blockDimX = (unsigned)kernel->threads,
+            .blockDimY = 1,
+            .blockDimZ = 1,
             .sharedMemBytes = (unsigned)kernel->shared_bytes,
         };
         if (kernel->cluster > 8)
-            GD_TRY(GD_DRIVER(cuFuncSetAttribute, kernel->function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
-        GD_TRY(GD_DRIVER(cuOccupancyMaxActiveClusters, &count, kernel->function, &launch));
+            GD_TRY(GD_DRIVER(cuFuncSetAttribute,
+                             kernel->function,
+                             CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+                             1));
+        GD_TRY(
+            GD_DRIVER(cuOccupancyMaxActiveClusters, &count, kernel->function, &launch));
         kernel->resident_blocks = count * kernel->cluster;
     } else {
-        GD_TRY(GD_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &count, kernel->function, kernel->threads, (size_t)kernel->shared_bytes));
+        GD_TRY(GD_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor,
+                         &count,
+                         kernel->function,
+                         kernel->threads,
+                         (size_t)kernel->shared_bytes));
         kernel->resident_blocks = count * queue->limits->sm_count;
     }
     if (count == 0)
-        return GD_FAIL(GPUDSP_DEVICE_ERROR, "%s has no room for %d threads with %d bytes of shared memory", queue->card, kernel->threads, kernel->shared_bytes);
+        return GD_FAIL(GPUDSP_DEVICE_ERROR,
+                       "%s has no room for %d threads with %d bytes of shared memory",
+                       queue->card,
+                       kernel->threads,
+                       kernel->shared_bytes);
     return GPUDSP_OK;
 }
 
-static gpudsp_status prepare(const gpudsp_queue* queue, CUmodule module, const char* entry, gd_kernel* kernel)
+static gpudsp_status
+prepare(const gpudsp_queue* queue, CUmodule module, const char* entry, gd_kernel* kernel)
 {
     GD_TRY(GD_DRIVER(cuModuleGetFunction, (CUfunction*)&kernel->function, module, entry));
-    GD_TRY(GD_DRIVER(cuFuncSetAttribute, kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->shared_bytes));
+    GD_TRY(GD_DRIVER(cuFuncSetAttribute,
+                     kernel->function,
+                     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                     kernel->shared_bytes));
     return count_resident(queue, kernel);
 }
 
-gpudsp_status gd_kernel_load(gpudsp_queue* queue, const gd_program* program, const char* entry, gd_kernel* kernel)
+gpudsp_status gd_kernel_load(gpudsp_queue* queue,
+                             const gd_program* program,
+                             const char* entry,
+                             gd_kernel* kernel)
 {
     CUmodule module;
     GD_TRY(get_module(queue, program, &module));
     return GD_IN_CONTEXT(queue, prepare(queue, module, entry, kernel));
 }
 
-gpudsp_status gd_kernel_launch(gpudsp_queue* queue, const gd_kernel* kernel, size_t blocks, const void* arguments)
+gpudsp_status gd_kernel_launch(gpudsp_queue* queue,
+                               const gd_kernel* kernel,
+                               size_t blocks,
+                               const void* arguments)
 {
     if (blocks > INT32_MAX)
-        return GD_REFUSE("this call needs %zu thread blocks; cut it so that it needs under 2^31", blocks);
+        return GD_REFUSE(
+            "this call needs %zu thread blocks; cut it so that it needs under 2^31",
+            blocks);
     void* parameters[] = { (void*)arguments };
-    return GD_IN_CONTEXT(queue, GD_DRIVER(cuLaunchKernel, kernel->function, (unsigned)blocks, 1, 1, (unsigned)kernel->threads, 1, 1, (unsigned)kernel->shared_bytes, queue->stream, parameters, NULL));
+    return GD_IN_CONTEXT(queue,
+                         GD_DRIVER(cuLaunchKernel,
+                                   kernel->function,
+                                   (unsigned)blocks,
+                                   1,
+                                   1,
+                                   (unsigned)kernel->threads,
+                                   1,
+                                   1,
+                                   (unsigned)kernel->shared_bytes,
+                                   queue->stream,
+                                   parameters,
+                                   NULL));
 }

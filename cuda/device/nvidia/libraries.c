@@ -24,12 +24,16 @@ typedef struct {
 #define NVRTC_SYMBOL(function) { QUOTE(function), (void**)&gd_nvrtc.function },
 #define CUFFT_SYMBOL(function) { QUOTE(function), (void**)&gd_cufft.function },
 
-static gpudsp_status resolve(void* library, const char* what, const symbol* symbols, size_t count)
+static gpudsp_status
+resolve(void* library, const char* what, const symbol* symbols, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         *symbols[i].pointer = dlsym(library, symbols[i].name);
         if (!*symbols[i].pointer)
-            return GD_FAIL(GPUDSP_NO_DEVICE, "%s lacks %s; install one for CUDA 12 or newer", what, symbols[i].name);
+            return GD_FAIL(GPUDSP_NO_DEVICE,
+                           "%s lacks %s; install one for CUDA 12 or newer",
+                           what,
+                           symbols[i].name);
     }
     return GPUDSP_OK;
 }
@@ -41,10 +45,14 @@ static gpudsp_status load_driver(void)
     if (!library)
         return GD_FAIL(GPUDSP_NO_DEVICE, "no NVIDIA driver is installed (%s)", dlerror());
     GD_TRY(resolve(library, "the NVIDIA driver", symbols, GD_COUNT(symbols)));
-    if (GD_DRIVER(cuDriverGetVersion, &gd_driver.version) != GPUDSP_OK || GD_DRIVER(cuInit, 0) != GPUDSP_OK)
+    if (GD_DRIVER(cuDriverGetVersion, &gd_driver.version) != GPUDSP_OK ||
+        GD_DRIVER(cuInit, 0) != GPUDSP_OK)
         return GPUDSP_NO_DEVICE;
     if (gd_driver.version < 12000)
-        return GD_FAIL(GPUDSP_NO_DEVICE, "the NVIDIA driver is for CUDA %d; install one for CUDA 12 or newer", gd_driver.version / 1000);
+        return GD_FAIL(
+            GPUDSP_NO_DEVICE,
+            "the NVIDIA driver is for CUDA %d; install one for CUDA 12 or newer",
+            gd_driver.version / 1000);
     return GPUDSP_OK;
 }
 
@@ -52,10 +60,13 @@ static gpudsp_status load_driver(void)
  * Opens lib<name> from the newest CUDA that the driver can run. Its file carries CUDA's
  * major version less `lag`.
  */
-static gpudsp_status load_toolkit(const char* name, int lag, const symbol* symbols, size_t count)
+static gpudsp_status
+load_toolkit(const char* name, int lag, const symbol* symbols, size_t count)
 {
     const int newest = gd_open_driver() == GPUDSP_OK ? gd_driver.version / 1000 : 13;
-    const char* roots[] = { getenv("CUDA_PATH"), getenv("CUDA_HOME"), GPUDSP_CUDA_ROOT, "/usr/local/cuda" };
+    const char* roots[] = {
+        getenv("CUDA_PATH"), getenv("CUDA_HOME"), GPUDSP_CUDA_ROOT, "/usr/local/cuda"
+    };
     char file[32], path[PATH_MAX];
     for (int major = newest; major >= 12; major--) {
         snprintf(file, sizeof file, "lib%s.so.%d", name, major - lag);
@@ -63,13 +74,23 @@ static gpudsp_status load_toolkit(const char* name, int lag, const symbol* symbo
         for (size_t i = 0; !library && i < 2 * GD_COUNT(roots); i++) {
             if (!roots[i / 2])
                 continue;
-            snprintf(path, sizeof path, "%s/%s/%s", roots[i / 2], i % 2 ? "lib" : "lib64", file);
+            snprintf(path,
+                     sizeof path,
+                     "%s/%s/%s",
+                     roots[i / 2],
+                     i % 2 ? "lib" : "lib64",
+                     file);
             library = dlopen(path, RTLD_NOW);
         }
         if (library)
             return resolve(library, file, symbols, count);
     }
-    return GD_FAIL(GPUDSP_NO_DEVICE, "lib%s.so.%d was not found; install the CUDA %d Toolkit, or set CUDA_PATH to it", name, newest - lag, newest);
+    return GD_FAIL(
+        GPUDSP_NO_DEVICE,
+        "lib%s.so.%d was not found; install the CUDA %d Toolkit, or set CUDA_PATH to it",
+        name,
+        newest - lag,
+        newest);
 }
 
 static gpudsp_status load_nvrtc(void)
@@ -131,8 +152,12 @@ gpudsp_status gd_driver_status(CUresult result, const char* call)
     const char *name = NULL, *text = NULL;
     gd_driver.cuGetErrorName(result, &name);
     gd_driver.cuGetErrorString(result, &text);
-    return GD_FAIL(result == CUDA_ERROR_OUT_OF_MEMORY ? GPUDSP_OUT_OF_MEMORY : GPUDSP_DEVICE_ERROR,
-                   "%s: %s (%s)", call, text ? text : "unknown error", name ? name : "no name");
+    return GD_FAIL(result == CUDA_ERROR_OUT_OF_MEMORY ? GPUDSP_OUT_OF_MEMORY
+                                                      : GPUDSP_DEVICE_ERROR,
+                   "%s: %s (%s)",
+                   call,
+                   text ? text : "unknown error",
+                   name ? name : "no name");
 }
 
 static _Thread_local bool entered;

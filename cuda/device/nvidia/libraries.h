@@ -1,4 +1,5 @@
-/* The driver, NVRTC and cuFFT, each opened on first use, so that none is needed to run. */
+/* The driver, NVRTC and cuFFT, each opened on first use, so that none is needed to run.
+ */
 #ifndef GD_DEVICE_NVIDIA_LIBRARIES_H
 #define GD_DEVICE_NVIDIA_LIBRARIES_H
 
@@ -69,7 +70,8 @@ gpudsp_status gd_driver_status(CUresult result, const char* call);
 void gd_enter(const gpudsp_queue* queue);
 gpudsp_status gd_leave(gpudsp_status status);
 
-#define GD_DRIVER(function, ...) gd_driver_status(gd_driver.function(__VA_ARGS__), #function)
+#define GD_DRIVER(function, ...) \
+    gd_driver_status(gd_driver.function(__VA_ARGS__), #function)
 #define GD_IN_CONTEXT(queue, call) (gd_enter(queue), gd_leave(call))
 
 #endif

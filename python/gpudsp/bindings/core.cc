@@ -32,11 +32,18 @@ void copy(const queue_handle& q, uintptr_t to, uintptr_t from, size_t bytes)
     core::check(gpudsp_queue_wait(q.queue.get()));
 }
 
-void fill_with_noise(const queue_handle& q, uintptr_t address, uint32_t n_complex, uint64_t seed)
+void fill_with_noise(const queue_handle& q,
+                     uintptr_t address,
+                     uint32_t n_complex,
+                     uint64_t seed)
 {
-    const auto generator = core::make(q.queue, gpudsp_internal_generator_create, gpudsp_internal_generator_destroy, seed);
+    const auto generator = core::make(q.queue,
+                                      gpudsp_internal_generator_create,
+                                      gpudsp_internal_generator_destroy,
+                                      seed);
     core::check(gpudsp_internal_generator_set(generator.get(), nullptr, nullptr, 0, 1.0));
-    core::check(gpudsp_internal_generator_process(generator.get(), pointer(address), n_complex));
+    core::check(
+        gpudsp_internal_generator_process(generator.get(), pointer(address), n_complex));
 }
 
 gpudsp_internal_peaks measure_peaks(const queue_handle& q)
@@ -60,10 +67,12 @@ std::pair<uint64_t, uint64_t> traffic()
     return bytes;
 }
 
-std::vector<double> window(const std::string& name, size_t length, bool periodic, double parameter)
+std::vector<double>
+window(const std::string& name, size_t length, bool periodic, double parameter)
 {
     std::vector<double> values(length);
-    core::check(gpudsp_internal_window(name.c_str(), parameter, periodic, length, values.data()));
+    core::check(
+        gpudsp_internal_window(name.c_str(), parameter, periodic, length, values.data()));
     return values;
 }
 
@@ -73,7 +82,12 @@ PYBIND11_MODULE(_core, m)
 {
     using limits = gpudsp_internal_limits;
     py::class_<limits>(m, "Limits")
-        .def(py::init<int, int, int, int, int>(), "arch"_a, "sm_count"_a, "shared_bytes_per_block"_a, "l2_bytes"_a, "max_cluster"_a)
+        .def(py::init<int, int, int, int, int>(),
+             "arch"_a,
+             "sm_count"_a,
+             "shared_bytes_per_block"_a,
+             "l2_bytes"_a,
+             "max_cluster"_a)
         .def_readonly("arch", &limits::arch);
 
     py::class_<gpudsp_internal_peaks>(m, "Peaks")
@@ -81,17 +95,28 @@ PYBIND11_MODULE(_core, m)
         .def_readonly("flops_per_us", &gpudsp_internal_peaks::flops_per_us)
         .def_readonly("launch_us", &gpudsp_internal_peaks::launch_us);
 
-    py::class_<memory_handle>(m, "Memory").def_property_readonly("address", [](const memory_handle& h) {
-        return reinterpret_cast<uintptr_t>(h.memory.get());
-    });
+    py::class_<memory_handle>(m, "Memory")
+        .def_property_readonly("address", [](const memory_handle& h) {
+            return reinterpret_cast<uintptr_t>(h.memory.get());
+        });
 
     py::class_<queue_handle>(m, "Queue")
-        .def(py::init([](const std::string& device) { return queue_handle{ core::open_queue(device) }; }))
+        .def(py::init([](const std::string& device) {
+            return queue_handle{ core::open_queue(device) };
+        }))
         .def_static("wrap", &wrap)
-        .def_property_readonly("device", [](const queue_handle& q) { return gpudsp_queue_device(q.queue.get()); })
-        .def_property_readonly("card", [](const queue_handle& q) { return gpudsp_internal_queue_card(q.queue.get()); })
+        .def_property_readonly(
+            "device",
+            [](const queue_handle& q) { return gpudsp_queue_device(q.queue.get()); })
+        .def_property_readonly("card",
+                               [](const queue_handle& q) {
+                                   return gpudsp_internal_queue_card(q.queue.get());
+                               })
         .def_property_readonly("limits", &limits_of)
-        .def("alloc", [](const queue_handle& q, size_t bytes) { return memory_handle{ core::allocate(q.queue, bytes) }; })
+        .def("alloc",
+             [](const queue_handle& q, size_t bytes) {
+                 return memory_handle{ core::allocate(q.queue, bytes) };
+             })
         .def("upload", &copy<gpudsp_queue_upload>, without_gil())
         .def("download", &copy<gpudsp_queue_download>, without_gil())
         .def("fill_with_noise", &fill_with_noise)
@@ -102,7 +127,9 @@ PYBIND11_MODULE(_core, m)
     m.def("why_no_gpu", &gpudsp_internal_why_no_gpu);
     m.def("traffic", &traffic);
     m.def("window", &window, "name"_a, "length"_a, "periodic"_a, "parameter"_a = 0.0);
-    m.def("compile", [](const std::string& path, int arch) { core::check(gpudsp_internal_compile(path.c_str(), arch)); });
+    m.def("compile", [](const std::string& path, int arch) {
+        core::check(gpudsp_internal_compile(path.c_str(), arch));
+    });
     m.def("force_mirrored_rings", &gpudsp_internal_force_mirrored_rings);
     m.def("fake_fail_after", &gpudsp_internal_fake_fail_after);
     bind_core_channelizer(m);

@@ -23,7 +23,9 @@ inline void* pointer(uintptr_t address) { return reinterpret_cast<void*>(address
 template <class Call>
 double median_us(const core::queue& queue, Call call, int groups)
 {
-    const auto trampoline = [](void* context, size_t index) { return (*static_cast<Call*>(context))(index); };
+    const auto trampoline = [](void* context, size_t index) {
+        return (*static_cast<Call*>(context))(index);
+    };
     double us = 0.0;
     core::check(gpudsp_internal_time(queue.get(), trampoline, &call, groups, &us));
     return us;

@@ -17,7 +17,16 @@ struct request {
     std::string method;
 };
 
-std::unique_ptr<request> make_request(uint32_t numchans, uint32_t decimation, std::optional<floats> taps, bool complex_taps, double atten, const std::string& input_type, size_t batch, bool interleaved, std::map<std::string, int> knobs, std::string method)
+std::unique_ptr<request> make_request(uint32_t numchans,
+                                      uint32_t decimation,
+                                      std::optional<floats> taps,
+                                      bool complex_taps,
+                                      double atten,
+                                      const std::string& input_type,
+                                      size_t batch,
+                                      bool interleaved,
+                                      std::map<std::string, int> knobs,
+                                      std::string method)
 {
     auto r = std::make_unique<request>();
     r->taps = std::move(taps);
@@ -25,14 +34,22 @@ std::unique_ptr<request> make_request(uint32_t numchans, uint32_t decimation, st
     r->config.numchans = numchans;
     r->config.decimation = decimation;
     r->config.taps = r->taps ? r->taps->data() : nullptr;
-    r->config.n_taps = r->taps ? static_cast<size_t>(r->taps->size()) / (complex_taps ? 2 : 1) : 0;
+    r->config.n_taps =
+        r->taps ? static_cast<size_t>(r->taps->size()) / (complex_taps ? 2 : 1) : 0;
     r->config.tap_type = complex_taps ? GPUDSP_COMPLEX_TAPS : GPUDSP_REAL_TAPS;
     r->config.atten = atten;
     r->config.input_type = core::sample_type(input_type);
     r->config.batch = batch;
     r->config.layout = interleaved ? GPUDSP_INTERLEAVED : GPUDSP_SEQUENTIAL;
     r->choice = { r->method.empty() ? nullptr : r->method.c_str(),
-                  knobs["run"], knobs["groups"], knobs["cluster"], knobs["max_radix"], knobs["min_blocks"], knobs["threads"], knobs["prefetch"], knobs["waves"] };
+                  knobs["run"],
+                  knobs["groups"],
+                  knobs["cluster"],
+                  knobs["max_radix"],
+                  knobs["min_blocks"],
+                  knobs["threads"],
+                  knobs["prefetch"],
+                  knobs["waves"] };
     return r;
 }
 
@@ -40,17 +57,24 @@ template <bool Compile>
 std::string plan(const request& r, const gpudsp_internal_limits& limits)
 {
     char text[200];
-    core::check(gpudsp_internal_channelizer_plan(&r.config, &r.choice, &limits, Compile, text, sizeof text));
+    core::check(gpudsp_internal_channelizer_plan(
+        &r.config, &r.choice, &limits, Compile, text, sizeof text));
     return text;
 }
 
 class channelizer
 {
 public:
-    channelizer(const queue_handle& q, const request& r, const optional_limits& limits) : d_queue(q.queue)
+    channelizer(const queue_handle& q, const request& r, const optional_limits& limits)
+        : d_queue(q.queue)
     {
         const py::gil_scoped_release others_may_run;
-        d_object = core::make(d_queue, gpudsp_internal_channelizer_create, gpudsp_channelizer_destroy, &r.config, &r.choice, limits ? &*limits : nullptr);
+        d_object = core::make(d_queue,
+                              gpudsp_internal_channelizer_create,
+                              gpudsp_channelizer_destroy,
+                              &r.config,
+                              &r.choice,
+                              limits ? &*limits : nullptr);
     }
 
     gpudsp_channelizer* get() const { return d_object.get(); }
@@ -58,7 +82,8 @@ public:
     size_t process(uintptr_t in, size_t n_in, uintptr_t out, size_t out_capacity) const
     {
         size_t n_out = 0;
-        core::check(gpudsp_channelizer_process(get(), pointer(in), n_in, pointer(out), out_capacity, &n_out));
+        core::check(gpudsp_channelizer_process(
+            get(), pointer(in), n_in, pointer(out), out_capacity, &n_out));
         return n_out;
     }
 
@@ -70,12 +95,16 @@ public:
     }
 
     // The calls take the (in, out) pairs in turn.
-    double time(const std::vector<std::pair<uintptr_t, uintptr_t>>& buffers, size_t n_in, size_t out_capacity, int groups) const
+    double time(const std::vector<std::pair<uintptr_t, uintptr_t>>& buffers,
+                size_t n_in,
+                size_t out_capacity,
+                int groups) const
     {
         auto call = [&](size_t index) {
             const auto [in, out] = buffers[index % buffers.size()];
             size_t n_out = 0;
-            return gpudsp_channelizer_process(get(), pointer(in), n_in, pointer(out), out_capacity, &n_out);
+            return gpudsp_channelizer_process(
+                get(), pointer(in), n_in, pointer(out), out_capacity, &n_out);
         };
         return median_us(d_queue, call, groups);
     }
@@ -90,17 +119,39 @@ private:
 void bind_core_channelizer(py::module& m)
 {
     py::class_<request>(m, "ChannelizerRequest")
-        .def(py::init(&make_request), "numchans"_a, "decimation"_a = 0, "taps"_a = py::none(), "complex_taps"_a = false, "atten"_a = 0.0, "input_type"_a = "cf32", "batch"_a = 1, "interleaved"_a = false, "knobs"_a = py::dict(), "method"_a = "")
+        .def(py::init(&make_request),
+             "numchans"_a,
+             "decimation"_a = 0,
+             "taps"_a = py::none(),
+             "complex_taps"_a = false,
+             "atten"_a = 0.0,
+             "input_type"_a = "cf32",
+             "batch"_a = 1,
+             "interleaved"_a = false,
+             "knobs"_a = py::dict(),
+             "method"_a = "")
         .def("plan", &plan<false>)
         .def("compile", &plan<true>, without_gil());
 
     py::class_<channelizer>(m, "Channelizer")
-        .def(py::init<const queue_handle&, const request&, const optional_limits&>(), "queue"_a, "request"_a, "limits"_a = py::none())
+        .def(py::init<const queue_handle&, const request&, const optional_limits&>(),
+             "queue"_a,
+             "request"_a,
+             "limits"_a = py::none())
         .def("process", &channelizer::process, without_gil())
         .def("time", &channelizer::time, without_gil())
         .def("real_taps", &channelizer::real_taps)
-        .def("output_count", [](const channelizer& c, size_t n_in) { return gpudsp_channelizer_output_count(c.get(), n_in); })
-        .def("reset", [](const channelizer& c) { core::check(gpudsp_channelizer_reset(c.get())); })
-        .def("take_over", [](const channelizer& c, const channelizer& previous) { core::check(gpudsp_channelizer_take_over(c.get(), previous.get())); })
-        .def_property_readonly("plan", [](const channelizer& c) { return gpudsp_channelizer_plan(c.get()); });
+        .def("output_count",
+             [](const channelizer& c, size_t n_in) {
+                 return gpudsp_channelizer_output_count(c.get(), n_in);
+             })
+        .def("reset",
+             [](const channelizer& c) { core::check(gpudsp_channelizer_reset(c.get())); })
+        .def("take_over",
+             [](const channelizer& c, const channelizer& previous) {
+                 core::check(gpudsp_channelizer_take_over(c.get(), previous.get()));
+             })
+        .def_property_readonly("plan", [](const channelizer& c) {
+            return gpudsp_channelizer_plan(c.get());
+        });
 }
