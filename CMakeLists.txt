@@ -13,6 +13,8 @@ set(CMAKE_POLICY_DEFAULT_CMP0148 OLD) # that package also needs FindPythonInterp
 find_package(Gnuradio 3.10 REQUIRED)
 
 add_subdirectory(cuda)
+add_subdirectory(lib)
 if(ENABLE_PYTHON)
     add_subdirectory(python)
+    add_subdirectory(apps)
 endif()

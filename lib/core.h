@@ -39,10 +39,8 @@ inline queue open_queue(const std::string& device)
     return { made, gpudsp_queue_destroy };
 }
 
-inline bool is_cpu(const queue& q)
-{
-    return std::string(gpudsp_queue_device(q.get())) == "cpu";
-}
+inline std::string device_name(const queue& q) { return gpudsp_queue_device(q.get()); }
+inline bool is_cpu(const queue& q) { return device_name(q) == "cpu"; }
 
 // Device memory.
 using memory = std::shared_ptr<void>;

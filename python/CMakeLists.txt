@@ -16,6 +16,14 @@ function(add_bindings name library)
 endfunction()
 
 add_bindings(_core gpudsp core.cc core_channelizer.cc)
+add_bindings(gpudsp_python gnuradio-gpudsp blocks.cc channelizer.cc signal_source.cc)
+
+# Our classes derive from GNU Radio's only if both carry the same pybind11 ABI tag.
+# conda-forge's build blanks that tag, and says so in the macros that it gives modules.
+file(STRINGS ${Gnuradio_DIR}/GrPybind.cmake blank_abi_tag REGEX "PYBIND11_BUILD_ABI=")
+if(blank_abi_tag)
+    target_compile_definitions(gpudsp_python PRIVATE PYBIND11_COMPILER_TYPE="" PYBIND11_BUILD_ABI="")
+endif()
 
 install(DIRECTORY gpudsp/ DESTINATION ${package_dir}
     FILES_MATCHING PATTERN *.py PATTERN *.pyi

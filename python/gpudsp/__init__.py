@@ -1,0 +1,10 @@
+"""GPU signal processing for GNU Radio.
+
+The blocks are here, and `gpudsp.signal` has the same operations for whole arrays.
+"""
+
+from . import _core, signal
+from .gpudsp_python import channelizer, signal_source
+
+__version__: str = _core.version()
+__all__ = ["channelizer", "signal", "signal_source"]

@@ -1,0 +1,30 @@
+#ifndef INCLUDED_GPUDSP_OPTIONS_H
+#define INCLUDED_GPUDSP_OPTIONS_H
+
+#include <gnuradio/attributes.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#define GPUDSP_BLOCK_API __GR_ATTR_EXPORT
+
+namespace gr {
+namespace gpudsp {
+
+/*! \brief What every block's config holds. Set fields by name: more may come. */
+struct block_options {
+    //! "auto", "cpu", "cuda" or "cuda:N". GPUDSP_DEVICE overrides "auto".
+    std::string device = "auto";
+    //! Of the input, in Hz. An rx_rate tag wins over it.
+    std::optional<double> samp_rate;
+    //! Of the input, in Hz. An rx_freq tag wins over it.
+    double center_freq = 0.0;
+    //! The ring shared with a CPU block. Unset: 20 ms of samp_rate, up to 64 MiB.
+    std::optional<int64_t> buffer_bytes;
+};
+
+} // namespace gpudsp
+} // namespace gr
+
+#endif

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "tuning.h"
+
+#include <vector>
+
+namespace gr::gpudsp {
+
+// Which channel each output carries, chosen by index or by frequency.
+class channel_selection
+{
+public:
+    // With neither list, every channel in order.
+    channel_selection(int numchans, const std::vector<int>& channels, const std::vector<double>& freqs_hz, const tuning& band);
+
+    // Both throw and change nothing if the list is bad. An empty one changes nothing.
+    void select(const std::vector<int>& channels);
+    void select(const std::vector<double>& freqs_hz, const tuning& band);
+
+    // Follows frequencies to their new channels. Returns those that are now outside the
+    // band, whose outputs keep their channel.
+    std::vector<double> retune(const tuning& band);
+
+    const std::vector<int>& channels() const { return d_channels; }
+    bool is_all_in_order() const;
+
+    // Empty if the rate is not known.
+    std::vector<double> centers_hz(const tuning& band) const;
+
+private:
+    void check_length(const char* name, size_t length) const;
+    int nearest(double freq_hz, const tuning& band) const;
+
+    int d_numchans;
+    bool d_takes_short_lists; // as the stock block does, which has a port for every channel
+    std::vector<int> d_channels;
+    std::vector<double> d_freqs_hz; // empty when chosen by index
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "channel_selection.h"
+#include "channel_tags.h"
+#include "device_block.h"
+
+#include <gnuradio/gpudsp/channelizer.h>
+#include <gpudsp/channelizer.h>
+
+namespace gr::gpudsp {
+
+class channelizer_impl : public channelizer, public device_block
+{
+public:
+    channelizer_impl(const channelizer_config& config, int decimation, channel_selection selection);
+
+    void set_taps(const std::vector<float>& taps) override;
+    std::vector<std::vector<float>> taps() const override;
+    void set_channel_map(const std::vector<int>& channel_map) override;
+    std::vector<int> channel_map() const override;
+    void set_channel_freqs_hz(const std::vector<double>& channel_freqs_hz) override;
+    std::vector<double> channel_freqs_hz() const override;
+    void set_samp_rate(double samp_rate) override;
+    void set_center_freq(double center_freq) override;
+    void declare_sample_delay(unsigned delay) override;
+    std::string plan() const override;
+
+private:
+    void begin(bool resumed) override;
+    progress process(int available, int room) override;
+
+    std::shared_ptr<gpudsp_channelizer> make_core(const std::vector<float>& taps) const;
+    void add_commands();
+    tuning band() const;
+    void retune();
+    void take_tags(int available);
+    void apply_selection();
+    void send_tuning();
+    void warn_of_rate();
+    void send_tags(int n_frames);
+    void filter(const char* in, int n_in, int n_frames);
+
+    const int d_numchans, d_decimation;
+    const gpudsp_sample_type d_input_type;
+    const bool d_vector_output;
+    const double d_atten;
+    std::shared_ptr<gpudsp_channelizer> d_core;
+
+    // Unless they go out whole, frames pass through the scratch to the splitter.
+    channel_selection d_selection;
+    std::shared_ptr<gpudsp_internal_splitter> d_splitter;
+    int d_scratch_frames;
+    core::memory d_scratch;
+    bool d_selection_changed = true;
+    bool d_whole_frames = false;
+
+    tuning d_given;
+    channel_tags::retune d_tagged; // wins over what was given
+    channel_tags d_tags;
+    uint64_t d_tags_end = 0; // the input sample before which all tags have been taken
+    bool d_send_rate = false, d_send_freqs = false;
+    std::vector<double> d_sent_centers_hz;
+    bool d_warned_of_rate = false;
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,38 @@
+// The "cmd" message port, and numbers out of PMTs.
+#pragma once
+
+#include <gnuradio/logger.h>
+#include <pmt/pmt.h>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+namespace gr::gpudsp {
+
+// Nothing if the value is not a real number.
+std::optional<double> as_number(const pmt::pmt_t& value);
+
+// Each throws std::invalid_argument for a value of another kind.
+double to_number(const pmt::pmt_t& value);
+// Any kind of sequence of numbers, or one number.
+std::vector<double> to_numbers(const pmt::pmt_t& value);
+std::vector<int> to_integers(const pmt::pmt_t& value);
+
+class commands
+{
+public:
+    using handler = std::function<void(const pmt::pmt_t& value)>;
+
+    void add(const std::string& key, handler call) { d_handlers.emplace_back(key, std::move(call)); }
+
+    // Takes a dictionary, or one (key . value) pair. Keys act in the order that they were
+    // added, and one that fails is logged and changes nothing.
+    void run(const pmt::pmt_t& message, gr::logger& logger) const;
+
+private:
+    std::vector<std::pair<std::string, handler>> d_handlers;
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,234 @@
+#include "device_block.h"
+
+#include "tuning.h"
+
+#include <gnuradio/block_detail.h>
+#include <gnuradio/buffer_reader.h>
+
+#include <algorithm>
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr int64_t mebibyte = 1 << 20;
+constexpr double latency_s = 0.02;
+
+const block_options& checked(const block_options& options)
+{
+    if (options.samp_rate)
+        check_samp_rate(*options.samp_rate);
+    check_center_freq(options.center_freq);
+    if (options.buffer_bytes && (*options.buffer_bytes < 1 || *options.buffer_bytes > 512 * mebibyte))
+        refuse("buffer_bytes is {}; use 1 to {}", *options.buffer_bytes, 512 * mebibyte);
+    return options;
+}
+
+void log_choice_once(const core::queue& queue)
+{
+    static std::once_flag logged;
+    std::call_once(logged, [&] {
+        gr::logger logger("gpudsp");
+        const char* why = core::is_cpu(queue) ? gpudsp_internal_why_no_gpu() : nullptr;
+        if (why)
+            logger.info("using the CPU: {:s}", why);
+        else
+            logger.info("using {:s} ({:s})", core::device_name(queue), gpudsp_internal_queue_card(queue.get()));
+    });
+}
+
+} // namespace
+
+device_block::device_block(const block_options& options, const stream_shape& shape)
+    : d_options(checked(options)),
+      d_shape(shape),
+      d_queue(core::open_queue(options.device)),
+      d_written(std::make_shared<timeline>(d_queue)),
+      d_consumed(std::make_shared<timeline>(d_queue))
+{
+    if (options.device == "auto")
+        log_choice_once(d_queue);
+    set_relative_rate(1, shape.decimation);
+    set_tag_propagation_policy(TPP_DONT);
+
+    const pmt::pmt_t port = pmt::mp("cmd");
+    message_port_register_in(port);
+    set_msg_handler(port, [this](const pmt::pmt_t& message) { d_commands.run(message, *d_logger); });
+}
+
+io_signature::sptr device_block::device_outputs(int min_ports, int max_ports, size_t item_bytes)
+{
+    return io_signature::make(min_ports, max_ports, static_cast<int>(item_bytes), edge::type());
+}
+
+// A live source may fill the whole ring before it hands anything over, so size it by time.
+// Without a rate, each port's reader should still get a thousand items when it is woken.
+int64_t device_block::input_ring_items() const
+{
+    const auto& items = is_source() ? output_signature() : input_signature();
+    const int64_t item_bytes = items->sizeof_stream_item(0);
+    const auto most = static_cast<double>(64 * mebibyte) / static_cast<double>(item_bytes);
+    const double wanted = d_options.samp_rate ? latency_s * *d_options.samp_rate : std::max(131072.0, 2048.0 * d_connected_outputs);
+    const int64_t chosen = d_options.buffer_bytes ? *d_options.buffer_bytes / item_bytes : static_cast<int64_t>(std::min(wanted, most));
+    return std::max<int64_t>(chosen, 4 * (d_shape.lookahead + 1LL));
+}
+
+int device_block::host_ring_items(size_t item_bytes) const
+{
+    const int64_t most = 256 * mebibyte / d_connected_outputs / static_cast<int64_t>(item_bytes);
+    // Room for the results of two input rings. A source's own ring is the first of a chain.
+    const int64_t wanted = (is_source() ? 1 : 2) * input_ring_items() / d_shape.decimation;
+    return static_cast<int>(std::max<int64_t>(std::min(wanted, most), 4));
+}
+
+// Long enough that a launch is small beside its work. A mapping takes at least 2 MiB.
+int device_block::device_ring_items(size_t item_bytes) const
+{
+    const int64_t bytes = std::max(16 * mebibyte / d_connected_outputs, 2 * mebibyte);
+    return static_cast<int>(bytes / static_cast<int64_t>(item_bytes));
+}
+
+// The runtime gives a decimator's source a ring of twice its decimation, and calls to
+// match. Posing as one is the only way to ask for that ring; start() ends the pose.
+bool device_block::check_topology(int ninputs, int noutputs)
+{
+    d_connected_outputs = std::max(noutputs, 1);
+    if (ninputs > 0)
+        set_relative_rate(1, input_ring_items() / 2 - 1);
+    return true;
+}
+
+void device_block::open_ports()
+{
+    d_written->restart();
+    d_consumed->restart();
+    d_outputs.clear();
+    for (int port = 0; port < detail()->noutputs(); port++) {
+        d_outputs.push_back(&dynamic_cast<edge&>(*detail()->output(port)));
+        d_outputs.back()->open(d_shape.scatters);
+    }
+    for (int port = 0; port < detail()->ninputs(); port++) {
+        const buffer_sptr upstream = detail()->input(port)->buffer();
+        d_inputs.emplace_back(*this, upstream);
+        if (upstream->bufsize() <= d_shape.lookahead + 1U)
+            throw std::runtime_error("the input's ring is too small; stop and start the flowgraph, instead of locking it");
+        if (upstream->bufsize() < input_ring_items() / 2)
+            d_logger->warn("joined a running block's small ring; stop and start the flowgraph for full speed");
+    }
+}
+
+bool device_block::start()
+{
+    if (!detail())
+        return false;
+    const std::lock_guard lock(d_mutex);
+    edge::skip_read_pointers_in_this_thread(true);
+    set_relative_rate(1, d_shape.decimation);
+    const bool resumed = d_last_run.lock() == detail();
+    d_last_run = detail();
+    d_failed = false;
+    try {
+        open_ports();
+        begin(resumed);
+    } catch (const std::exception& error) {
+        fail(error);
+    }
+    return !d_failed;
+}
+
+bool device_block::stop()
+{
+    const std::lock_guard lock(d_mutex);
+    edge::skip_read_pointers_in_this_thread(false);
+    if (gpudsp_queue_wait(d_queue.get()) != GPUDSP_OK)
+        fail(std::runtime_error(gpudsp_last_error()));
+    d_inputs.clear();
+    return !d_failed;
+}
+
+// An exception that left start() or general_work() would hang the flowgraph.
+void device_block::fail(const std::exception& error)
+{
+    if (!d_failed)
+        d_logger->error("ending the flowgraph: {:s}", error.what());
+    d_failed = true;
+}
+
+// Both under one lock: the writer may add its last items between the two.
+bool device_block::input_ends_after(int n_items) const
+{
+    const buffer_reader_sptr reader = detail()->input(0);
+    const gr::thread::scoped_lock lock(*reader->mutex());
+    return reader->done() && reader->items_available() <= n_items;
+}
+
+// Never noutput_items / rate, which would leave a short input waiting.
+void device_block::forecast(int noutput_items, gr_vector_int& required)
+{
+    const int lookahead = d_shape.lookahead;
+    const bool holds_back = lookahead > 0 && !input_ends_after(lookahead);
+    std::fill(required.begin(), required.end(), d_failed ? 0 : holds_back ? lookahead + 1 : 1);
+}
+
+int device_block::general_work(int noutput_items, gr_vector_int& ninput_items, gr_vector_const_void_star& input_items, gr_vector_void_star&)
+{
+    const std::lock_guard lock(d_mutex);
+    if (d_failed)
+        return WORK_DONE;
+    int available = 0;
+    if (!d_inputs.empty()) {
+        available = *std::min_element(ninput_items.begin(), ninput_items.end());
+        if (d_shape.lookahead > 0 && !input_ends_after(available))
+            available = std::max(available - d_shape.lookahead, 0);
+        for (const inlet& input : d_inputs)
+            available = std::min(available, input.largest_read());
+    }
+    d_scheduler_pointers = &input_items;
+    try {
+        const progress made = process(available, noutput_items);
+        advance(made);
+        return made.last ? WORK_DONE : WORK_CALLED_PRODUCE;
+    } catch (const std::exception& error) {
+        fail(error);
+        return WORK_DONE;
+    }
+}
+
+const void* device_block::read(int port, int n)
+{
+    return d_inputs[port].read(static_cast<int64_t>(nitems_read(port)), n, (*d_scheduler_pointers)[port]);
+}
+
+std::vector<gpudsp_internal_splitter_target> device_block::targets() const
+{
+    std::vector<gpudsp_internal_splitter_target> all;
+    for (size_t port = 0; port < d_outputs.size(); port++)
+        d_outputs[port]->add_targets(static_cast<uint32_t>(port), all);
+    return all;
+}
+
+// Neighbours act on consume() and produce() at once, so every mark and wait goes first.
+void device_block::advance(const progress& made)
+{
+    if (made.n_out > 0) {
+        const auto end = static_cast<int64_t>(nitems_written(0)) + made.n_out;
+        for (edge* output : d_outputs)
+            output->end_write(made.n_out);
+        d_written->mark(end);
+        for (edge* output : d_outputs)
+            output->publish(made.n_out);
+    }
+    if (made.n_in > 0) {
+        const auto end = static_cast<int64_t>(nitems_read(0)) + made.n_in;
+        d_consumed->mark(end);
+        for (const inlet& input : d_inputs)
+            input.release(end);
+        consume_each(made.n_in);
+    }
+    // One wait here is far cheaper than one in each of a thousand readers.
+    if (d_shape.scatters && std::any_of(d_outputs.begin(), d_outputs.end(), std::mem_fn(&edge::has_host_readers)))
+        d_written->wait(static_cast<int64_t>(nitems_written(0)) + made.n_out);
+    detail()->produce_each(made.n_out);
+}
+
+} // namespace gr::gpudsp

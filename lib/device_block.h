@@ -1,0 +1,89 @@
+#pragma once
+
+#include "commands.h"
+#include "inlet.h"
+
+#include <gnuradio/block.h>
+#include <gnuradio/gpudsp/options.h>
+
+#include <deque>
+
+namespace gr::gpudsp {
+
+// The base of every block. It owns the queue, the rings, the copies and their order, so
+// that an adapter sees only device addresses. All inputs move on by one count in a call,
+// and all outputs by another.
+class device_block : virtual public gr::block
+{
+public:
+    const core::queue& queue() const { return d_queue; }
+    std::shared_ptr<const timeline> written() const { return d_written; }
+    std::shared_ptr<const timeline> consumed() const { return d_consumed; }
+
+    // The sizes of an output port's rings.
+    int host_ring_items(size_t item_bytes) const;
+    int device_ring_items(size_t item_bytes) const;
+
+    bool check_topology(int ninputs, int noutputs) override;
+    bool start() final;
+    bool stop() final;
+    void forecast(int noutput_items, gr_vector_int& required) final;
+    int general_work(int noutput_items, gr_vector_int& ninput_items, gr_vector_const_void_star& input_items, gr_vector_void_star& output_items) final;
+
+protected:
+    struct stream_shape {
+        int decimation = 1;    // input items for each output item
+        int lookahead = 0;     // input items that stay unread, for their tags, until the end
+        bool scatters = false; // the adapter writes to targets(), not to write()'s address
+    };
+
+    struct progress {
+        int n_in = 0;
+        int n_out = 0;
+        bool last = false;
+    };
+
+    device_block(const block_options& options, const stream_shape& shape);
+    static io_signature::sptr device_outputs(int min_ports, int max_ports, size_t item_bytes);
+
+    // Both run with d_mutex held. An exception is logged, and ends the flowgraph.
+    // `resumed` is true after unlock(), and false on a new run. Positions start at 0 in both.
+    virtual void begin(bool resumed) = 0;
+    // Queues the work for up to `available` input items and `room` output items.
+    virtual progress process(int available, int room) = 0;
+
+    // For process(), once for each port: the device address of its next n items.
+    const void* read(int port, int n);
+    void* write(int port, int n) { return d_outputs[port]->begin_write(n); }
+
+    std::vector<gpudsp_internal_splitter_target> targets() const;
+    int n_outputs() const { return static_cast<int>(d_outputs.size()); }
+
+    // The setter that a key on the "cmd" port calls.
+    void on_command(const std::string& key, commands::handler handler) { d_commands.add(key, std::move(handler)); }
+
+    mutable std::mutex d_mutex; // setters take it
+
+private:
+    bool is_source() const { return input_signature()->max_streams() == 0; }
+    int64_t input_ring_items() const;
+    bool input_ends_after(int n_items) const;
+    void open_ports();
+    void advance(const progress& made);
+    void fail(const std::exception& error);
+
+    const block_options d_options;
+    const stream_shape d_shape;
+    const core::queue d_queue;
+    const std::shared_ptr<timeline> d_written, d_consumed;
+    commands d_commands;
+
+    int d_connected_outputs = 1;
+    std::weak_ptr<block_detail> d_last_run;
+    std::deque<inlet> d_inputs;
+    std::vector<edge*> d_outputs;
+    const gr_vector_const_void_star* d_scheduler_pointers = nullptr;
+    bool d_failed = false;
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,49 @@
+#include "inlet.h"
+
+#include "device_block.h"
+
+#include <gnuradio/buffer_double_mapped.h>
+
+namespace gr::gpudsp {
+
+inlet::inlet(const device_block& block, buffer_sptr upstream)
+    : d_queue(block.queue()),
+      d_consumed(block.consumed()),
+      d_upstream(std::move(upstream)),
+      d_edge(dynamic_cast<const edge*>(d_upstream.get())),
+      d_direct(d_edge && d_edge->shares_device_with(block))
+{
+    if (d_direct || core::is_cpu(d_queue))
+        return;
+    const size_t item_bytes = d_upstream->get_sizeof_item();
+    if (dynamic_cast<const buffer_double_mapped*>(d_upstream.get()))
+        d_pin = pin_memory(d_queue, d_upstream->base(), 2 * item_bytes * d_upstream->bufsize());
+    d_ring.emplace(d_queue, item_bytes, d_upstream->bufsize());
+    d_upload = core::open_queue(core::device_name(d_queue));
+    d_uploaded.emplace(d_upload);
+}
+
+const void* inlet::read(int64_t position, int n, const void* scheduler_pointer)
+{
+    if (d_direct)
+        return d_edge->device_items(d_queue, position, n);
+    const void* host = d_edge ? d_edge->host_items(position, n) : scheduler_pointer;
+    if (!d_upload)
+        return host;
+
+    char* device = d_ring->at(position);
+    d_consumed->hold(d_upload, position + n - d_ring->capacity());
+    core::check(gpudsp_queue_upload(d_upload.get(), device, host, n * d_upstream->get_sizeof_item()));
+    d_ring->commit(d_upload, position, n);
+    d_uploaded->mark(position + n);
+    d_uploaded->hold(d_queue, position + n);
+    return device;
+}
+
+void inlet::release(int64_t end) const
+{
+    if (d_uploaded)
+        d_uploaded->wait(end);
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,8 @@
+#include "blocks.h"
+
+PYBIND11_MODULE(gpudsp_python, m)
+{
+    py::module::import("gnuradio.gr"); // for the base classes
+    bind_channelizer(m);
+    bind_signal_source(m);
+}

@@ -1,0 +1,44 @@
+// The module gpudsp_python: the GNU Radio blocks.
+#pragma once
+
+#include <gnuradio/gpudsp/options.h>
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+namespace py = pybind11;
+
+// A setter may wait for work(), and a Python block downstream needs the interpreter.
+using without_gil = py::call_guard<py::gil_scoped_release>;
+
+// None, a number or a flat sequence. NumPy's own cast would drop an imaginary part or a
+// fraction in silence.
+template <class Number>
+std::vector<Number> numbers(const char* name, const py::object& given)
+{
+    if (given.is_none())
+        return {};
+    constexpr bool whole = std::is_integral_v<Number>;
+    const auto array = py::array::ensure(given);
+    const bool is_flat = array && array.ndim() <= 1 && std::string("iuf").find(array.dtype().kind()) != std::string::npos;
+    if (is_flat) {
+        const auto cast = py::array_t<Number, py::array::c_style | py::array::forcecast>(array);
+        if (!whole || cast.attr("__eq__")(array).attr("all")().template cast<bool>())
+            return { cast.data(), cast.data() + cast.size() };
+    }
+    throw py::value_error(std::string(name) + " is " + std::string(py::repr(given)).substr(0, 60) + "; use a flat list of " + (whole ? "integers" : "real numbers"));
+}
+
+// A setter that takes such a sequence.
+template <class Block, class Number>
+auto sequence_setter(const char* name, void (Block::*set)(const std::vector<Number>&))
+{
+    return [name, set](Block& block, const py::object& given) {
+        const auto values = numbers<Number>(name, given);
+        const py::gil_scoped_release others_may_run;
+        (block.*set)(values);
+    };
+}
+
+void bind_channelizer(py::module& m);
+void bind_signal_source(py::module& m);

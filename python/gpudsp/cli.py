@@ -1,0 +1,61 @@
+"""The gpudsp command."""
+
+import argparse
+import platform
+import sys
+from pathlib import Path
+
+from gnuradio import gr
+
+from . import _core
+from .bench import channelize
+
+
+def _info(_arguments: argparse.Namespace) -> None:
+    print(f"gr-gpudsp: {_core.version()}")
+    print(f"GNU Radio: {gr.version()}")
+    print(f"Python: {platform.python_version()} ({sys.executable})")
+    print(_core.describe(), end="")
+    if why := _core.why_no_gpu():
+        print(f"No GPU: {why}")
+    queue = _core.Queue("auto")
+    print(f'device="auto" means: {queue.device} ({queue.card})')
+
+
+def _bench(arguments: argparse.Namespace) -> None:
+    channelize.run(_core.Queue(arguments.device), arguments.filter, arguments.csv, not arguments.no_cupy)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="gpudsp", description="GPU signal processing for GNU Radio.")
+    parser.add_argument("--version", action="version", version=_core.version())
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    info = commands.add_parser("info", help="show the devices and versions found")
+    info.set_defaults(run=_info)
+
+    bench = commands.add_parser(
+        "bench",
+        help="time an operation",
+        description="Times an operation and checks its results: on a GPU against the "
+        "card's limits and CuPy, and on the CPU against the stock block.",
+    )
+    bench.add_argument("operation", choices=["channelize"])
+    bench.add_argument("--filter", action="append", default=[], metavar="COLUMN=VALUES", help="only these shapes, as in channels=8,64; may be repeated")
+    bench.add_argument("--csv", type=Path, metavar="FILE", help="also write the table here")
+    bench.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
+    bench.add_argument("--no-cupy", action="store_true", help="do not time CuPy")
+    bench.set_defaults(run=_bench)
+    return parser
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
+    try:
+        arguments.run(arguments)
+    except (ValueError, RuntimeError, OSError) as error:
+        print(f"gpudsp: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
