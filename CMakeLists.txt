@@ -17,4 +17,8 @@ add_subdirectory(lib)
 if(ENABLE_PYTHON)
     add_subdirectory(python)
     add_subdirectory(apps)
+    add_subdirectory(grc)
 endif()
+
+install(DIRECTORY examples/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gnuradio/examples/gpudsp
+    PATTERN __pycache__ EXCLUDE)

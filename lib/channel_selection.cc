@@ -5,7 +5,10 @@
 
 namespace gr::gpudsp {
 
-channel_selection::channel_selection(int numchans, const std::vector<int>& channels, const std::vector<double>& freqs_hz, const tuning& band)
+channel_selection::channel_selection(int numchans,
+                                     const std::vector<int>& channels,
+                                     const std::vector<double>& freqs_hz,
+                                     const tuning& band)
     : d_numchans(numchans),
       d_takes_short_lists(channels.empty() && freqs_hz.empty()),
       d_channels(d_takes_short_lists ? numchans : channels.size() + freqs_hz.size())
@@ -19,8 +22,12 @@ channel_selection::channel_selection(int numchans, const std::vector<int>& chann
 
 void channel_selection::check_length(const char* name, size_t length) const
 {
-    if (length > d_channels.size() || (length < d_channels.size() && !d_takes_short_lists))
-        refuse("channelizer: {} has {} entries; use {}, as when the block was made", name, length, d_channels.size());
+    if (length > d_channels.size() ||
+        (length < d_channels.size() && !d_takes_short_lists))
+        refuse("channelizer: {} has {} entries; use {}, as when the block was made",
+               name,
+               length,
+               d_channels.size());
 }
 
 void channel_selection::select(const std::vector<int>& channels)
@@ -30,7 +37,10 @@ void channel_selection::select(const std::vector<int>& channels)
     check_length("channel_map", channels.size());
     for (size_t i = 0; i < channels.size(); i++)
         if (channels[i] < 0 || channels[i] >= d_numchans)
-            refuse("channelizer: channel_map[{}] is {}; use 0 to {}", i, channels[i], d_numchans - 1);
+            refuse("channelizer: channel_map[{}] is {}; use 0 to {}",
+                   i,
+                   channels[i],
+                   d_numchans - 1);
     std::copy(channels.begin(), channels.end(), d_channels.begin());
     d_freqs_hz.clear();
 }
@@ -50,7 +60,8 @@ void channel_selection::select(const std::vector<double>& freqs_hz, const tuning
 
 int channel_selection::nearest(double freq_hz, const tuning& band) const
 {
-    const auto channel = std::lround((freq_hz - band.center_hz) / *band.rate_hz * d_numchans);
+    const auto channel =
+        std::lround((freq_hz - band.center_hz) / *band.rate_hz * d_numchans);
     return static_cast<int>((channel + d_numchans) % d_numchans);
 }
 
@@ -69,14 +80,18 @@ std::vector<double> channel_selection::retune(const tuning& band)
 bool channel_selection::is_all_in_order() const
 {
     int next = 0;
-    return std::all_of(d_channels.begin(), d_channels.end(), [&](int channel) { return channel == next++; }) && next == d_numchans;
+    return std::all_of(d_channels.begin(),
+                       d_channels.end(),
+                       [&](int channel) { return channel == next++; }) &&
+           next == d_numchans;
 }
 
 std::vector<double> channel_selection::centers_hz(const tuning& band) const
 {
     std::vector<double> centers;
     for (size_t i = 0; band.rate_hz && i < d_channels.size(); i++) {
-        const int steps = d_channels[i] - (2 * d_channels[i] >= d_numchans ? d_numchans : 0);
+        const int steps =
+            d_channels[i] - (2 * d_channels[i] >= d_numchans ? d_numchans : 0);
         centers.push_back(band.center_hz + steps * *band.rate_hz / d_numchans);
     }
     return centers;

@@ -11,7 +11,10 @@ class channel_selection
 {
 public:
     // With neither list, every channel in order.
-    channel_selection(int numchans, const std::vector<int>& channels, const std::vector<double>& freqs_hz, const tuning& band);
+    channel_selection(int numchans,
+                      const std::vector<int>& channels,
+                      const std::vector<double>& freqs_hz,
+                      const tuning& band);
 
     // Both throw and change nothing if the list is bad. An empty one changes nothing.
     void select(const std::vector<int>& channels);
@@ -32,7 +35,8 @@ private:
     int nearest(double freq_hz, const tuning& band) const;
 
     int d_numchans;
-    bool d_takes_short_lists; // as the stock block does, which has a port for every channel
+    bool d_takes_short_lists; // as the stock block does, which has a port for every
+                              // channel
     std::vector<int> d_channels;
     std::vector<double> d_freqs_hz; // empty when chosen by index
 };

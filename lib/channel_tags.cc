@@ -11,7 +11,8 @@ namespace {
 bool is_retune(const tag_t& tag)
 {
     const auto value = as_number(tag.value);
-    return value && std::isfinite(*value) && (tag.key == keys::rx_freq || (tag.key == keys::rx_rate && *value > 0.0));
+    return value && std::isfinite(*value) &&
+           (tag.key == keys::rx_freq || (tag.key == keys::rx_rate && *value > 0.0));
 }
 
 // UHD's form: a tuple of whole seconds and a fraction. Any other value is left alone.
@@ -19,12 +20,14 @@ pmt::pmt_t later(const pmt::pmt_t& time, double by_s)
 {
     if (!pmt::is_tuple(time) || pmt::length(time) != 2)
         return time;
-    const auto whole = as_number(pmt::tuple_ref(time, 0)), fraction = as_number(pmt::tuple_ref(time, 1));
+    const auto whole = as_number(pmt::tuple_ref(time, 0)),
+               fraction = as_number(pmt::tuple_ref(time, 1));
     if (!whole || !fraction || !std::isfinite(*whole + *fraction))
         return time;
     // Seconds are unsigned, so a time before 0 is told by a negative fraction.
     const double carry = std::max(std::floor(*fraction + by_s), -*whole);
-    return pmt::make_tuple(pmt::from_uint64(static_cast<uint64_t>(*whole + carry)), pmt::from_double(*fraction + by_s - carry));
+    return pmt::make_tuple(pmt::from_uint64(static_cast<uint64_t>(*whole + carry)),
+                           pmt::from_double(*fraction + by_s - carry));
 }
 
 } // namespace
@@ -55,22 +58,31 @@ channel_tags::retune channel_tags::take_retune(uint64_t frame)
     retune latest;
     while (next_retune() <= frame) {
         const tag_t tag = d_retunes.extract(d_retunes.begin()).mapped();
-        (tag.key == keys::rx_rate ? latest.rate_hz : latest.center_hz) = as_number(tag.value);
+        (tag.key == keys::rx_rate ? latest.rate_hz : latest.center_hz) =
+            as_number(tag.value);
     }
     return latest;
 }
 
-uint64_t channel_tags::next_retune() const { return d_retunes.empty() ? UINT64_MAX : d_retunes.begin()->first; }
+uint64_t channel_tags::next_retune() const
+{
+    return d_retunes.empty() ? UINT64_MAX : d_retunes.begin()->first;
+}
 
-std::vector<tag_t> channel_tags::take_before(uint64_t end, std::optional<double> rate_hz, double filter_delay_samples)
+std::vector<tag_t> channel_tags::take_before(uint64_t end,
+                                             std::optional<double> rate_hz,
+                                             double filter_delay_samples)
 {
     std::vector<tag_t> due;
     const auto last = d_others.lower_bound(end);
     for (auto entry = d_others.begin(); entry != last; entry = d_others.erase(entry)) {
         auto& [frame, tag] = *entry;
         if (tag.key == keys::rx_time && rate_hz) {
-            const auto to_frame_end = static_cast<int64_t>((frame + 1) * d_decimation - 1 - tag.offset);
-            tag.value = later(tag.value, (static_cast<double>(to_frame_end) - filter_delay_samples) / *rate_hz);
+            const auto to_frame_end =
+                static_cast<int64_t>((frame + 1) * d_decimation - 1 - tag.offset);
+            tag.value = later(tag.value,
+                              (static_cast<double>(to_frame_end) - filter_delay_samples) /
+                                  *rate_hz);
         }
         tag.offset = frame;
         due.push_back(tag);

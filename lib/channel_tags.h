@@ -14,7 +14,10 @@ namespace gr::gpudsp {
 class channel_tags
 {
 public:
-    channel_tags(int numchans, int decimation) : d_numchans(numchans), d_decimation(decimation) {}
+    channel_tags(int numchans, int decimation)
+        : d_numchans(numchans), d_decimation(decimation)
+    {
+    }
 
     // How far past a frame's last sample there may be a tag that lands on it.
     static int lookahead(int numchans, int decimation);
@@ -33,7 +36,8 @@ public:
 
     // The other tags that land before `end`, with their new offsets. Given the rate,
     // rx_time becomes the time that its frame stands for.
-    std::vector<tag_t> take_before(uint64_t end, std::optional<double> rate_hz, double filter_delay_samples);
+    std::vector<tag_t>
+    take_before(uint64_t end, std::optional<double> rate_hz, double filter_delay_samples);
 
 private:
     int d_numchans, d_decimation;

@@ -13,18 +13,24 @@ int decimation_of(const channelizer_config& config)
 {
     if (config.numchans < 1 || config.numchans > max_numchans)
         refuse("channelizer: numchans is {}; use 1 to {}", config.numchans, max_numchans);
-    const double exact = config.numchans / config.oversample_rate, whole = std::round(exact);
+    const double exact = config.numchans / config.oversample_rate,
+                 whole = std::round(exact);
     // The stock block's tolerance, and float32's for a rate that has passed through one.
     const bool is_whole = std::abs(exact - whole) <= std::max(1e-5, 1e-7 * whole);
     if (!is_whole || whole < 1 || whole > config.numchans)
-        refuse("channelizer: oversample_rate is {0}; use {1}/i for a whole i from 1 to {1}", config.oversample_rate, config.numchans);
+        refuse(
+            "channelizer: oversample_rate is {0}; use {1}/i for a whole i from 1 to {1}",
+            config.oversample_rate,
+            config.numchans);
     return static_cast<int>(whole);
 }
 
 // The CPU works within its cache, and a GPU in few launches.
 int scratch_frames(const core::queue& queue, int numchans)
 {
-    const int values = core::is_cpu(queue) ? std::max(1 << 15, std::min(64 * numchans, 1 << 18)) : 1 << 21;
+    const int values = core::is_cpu(queue)
+                           ? std::max(1 << 15, std::min(64 * numchans, 1 << 18))
+                           : 1 << 21;
     return std::max(values / numchans, 1);
 }
 
@@ -35,26 +41,47 @@ channelizer::sptr channelizer::make(const channelizer_config& config)
     const int decimation = decimation_of(config);
     if (config.samp_rate)
         check_samp_rate(*config.samp_rate);
-    const channel_selection selection(config.numchans, config.channel_map, config.channel_freqs_hz, { config.samp_rate, check_center_freq(config.center_freq) });
+    const channel_selection selection(
+        config.numchans,
+        config.channel_map,
+        config.channel_freqs_hz,
+        { config.samp_rate, check_center_freq(config.center_freq) });
     return gnuradio::make_block_sptr<channelizer_impl>(config, decimation, selection);
 }
 
-channelizer_impl::channelizer_impl(const channelizer_config& config, int decimation, channel_selection selection)
-    : gr::block("gpudsp_channelizer",
-                io_signature::make(1, 1, static_cast<int>(gpudsp_internal_sample_bytes(core::sample_type(config.input_type)))),
-                config.vector_output ? device_outputs(1, 1, selection.channels().size() * sizeof(gr_complex))
-                                     : device_outputs(1, static_cast<int>(selection.channels().size()), sizeof(gr_complex))),
-      device_block(config, { decimation, channel_tags::lookahead(config.numchans, decimation), !config.vector_output }),
+channelizer_impl::channelizer_impl(const channelizer_config& config,
+                                   int decimation,
+                                   channel_selection selection)
+    : gr::block(
+          "gpudsp_channelizer",
+          io_signature::make(1,
+                             1,
+                             static_cast<int>(gpudsp_internal_sample_bytes(
+                                 core::sample_type(config.input_type)))),
+          config.vector_output
+              ? device_outputs(1, 1, selection.channels().size() * sizeof(gr_complex))
+              : device_outputs(1,
+                               static_cast<int>(selection.channels().size()),
+                               sizeof(gr_complex))),
+      device_block(config,
+                   { decimation,
+                     channel_tags::lookahead(config.numchans, decimation),
+                     !config.vector_output }),
       d_numchans(config.numchans),
       d_decimation(decimation),
       d_input_type(core::sample_type(config.input_type)),
       d_vector_output(config.vector_output),
       d_atten(config.atten),
- d_core(make_core(config.taps)),
+      d_core(make_core(config.taps)),
       d_selection(std::move(selection)),
-      d_splitter(core::make(queue(), gpudsp_internal_splitter_create, gpudsp_internal_splitter_destroy, static_cast<uint32_t>(d_numchans), static_cast<uint32_t>(d_selection.channels().size()))),
+      d_splitter(core::make(queue(),
+                            gpudsp_internal_splitter_create,
+                            gpudsp_internal_splitter_destroy,
+                            static_cast<uint32_t>(d_numchans),
+                            static_cast<uint32_t>(d_selection.channels().size()))),
       d_scratch_frames(scratch_frames(queue(), d_numchans)),
-      d_scratch(core::allocate(queue(), sizeof(gr_complex) * d_scratch_frames * d_numchans)),
+      d_scratch(
+          core::allocate(queue(), sizeof(gr_complex) * d_scratch_frames * d_numchans)),
       d_given{ config.samp_rate, config.center_freq },
       d_tags(d_numchans, decimation)
 {
@@ -64,17 +91,22 @@ channelizer_impl::channelizer_impl(const channelizer_config& config, int decimat
 // The band goes first, since frequencies in the same message lie in the new one.
 void channelizer_impl::add_commands()
 {
-    on_command("samp_rate", [this](const auto& value) { set_samp_rate(to_number(value)); });
-    on_command("center_freq", [this](const auto& value) { set_center_freq(to_number(value)); });
-    on_command("channel_map", [this](const auto& value) { set_channel_map(to_integers(value)); });
-    on_command("channel_freqs_hz", [this](const auto& value) { set_channel_freqs_hz(to_numbers(value)); });
+    on_command("samp_rate",
+               [this](const auto& value) { set_samp_rate(to_number(value)); });
+    on_command("center_freq",
+               [this](const auto& value) { set_center_freq(to_number(value)); });
+    on_command("channel_map",
+               [this](const auto& value) { set_channel_map(to_integers(value)); });
+    on_command("channel_freqs_hz",
+               [this](const auto& value) { set_channel_freqs_hz(to_numbers(value)); });
     on_command("taps", [this](const auto& value) {
         const std::vector<double> taps = to_numbers(value);
         set_taps({ taps.begin(), taps.end() });
     });
 }
 
-std::shared_ptr<gpudsp_channelizer> channelizer_impl::make_core(const std::vector<float>& taps) const
+std::shared_ptr<gpudsp_channelizer>
+channelizer_impl::make_core(const std::vector<float>& taps) const
 {
     if (taps.empty() && d_atten == 0.0) // which to the core means its default
         refuse("channelizer: atten is 0; use a positive value in dB");
@@ -85,7 +117,8 @@ std::shared_ptr<gpudsp_channelizer> channelizer_impl::make_core(const std::vecto
     config.n_taps = taps.size();
     config.atten = d_atten;
     config.input_type = d_input_type;
-    return core::make(queue(), gpudsp_channelizer_create, gpudsp_channelizer_destroy, &config);
+    return core::make(
+        queue(), gpudsp_channelizer_create, gpudsp_channelizer_destroy, &config);
 }
 
 void channelizer_impl::set_taps(const std::vector<float>& taps)
@@ -101,7 +134,8 @@ std::vector<std::vector<float>> channelizer_impl::taps() const
     const std::lock_guard lock(d_mutex);
     size_t n_taps = 0;
     const float* taps = gpudsp_channelizer_taps(d_core.get(), &n_taps);
-    std::vector branches(d_numchans, std::vector<float>((n_taps + d_numchans - 1) / d_numchans));
+    std::vector branches(d_numchans,
+                         std::vector<float>((n_taps + d_numchans - 1) / d_numchans));
     for (size_t i = 0; i < n_taps; i++)
         branches[i % d_numchans][i / d_numchans] = taps[i];
     return branches;
@@ -164,13 +198,15 @@ std::string channelizer_impl::plan() const
 
 tuning channelizer_impl::band() const
 {
-    return { d_tagged.rate_hz ? d_tagged.rate_hz : d_given.rate_hz, d_tagged.center_hz.value_or(d_given.center_hz) };
+    return { d_tagged.rate_hz ? d_tagged.rate_hz : d_given.rate_hz,
+             d_tagged.center_hz.value_or(d_given.center_hz) };
 }
 
 void channelizer_impl::retune()
 {
     for (const double freq_hz : d_selection.retune(band()))
-        d_logger->warn("{:.12g} Hz is now outside the band; its port keeps its channel", freq_hz);
+        d_logger->warn("{:.12g} Hz is now outside the band; its port keeps its channel",
+                       freq_hz);
     d_selection_changed = true;
 }
 
@@ -179,7 +215,8 @@ void channelizer_impl::begin(bool resumed)
     core::check(gpudsp_channelizer_reset(d_core.get()));
     if (!d_vector_output) {
         const auto all = targets();
-        core::check(gpudsp_internal_splitter_set_targets(d_splitter.get(), all.data(), all.size()));
+        core::check(gpudsp_internal_splitter_set_targets(
+            d_splitter.get(), all.data(), all.size()));
     }
     if (!resumed)
         d_tagged = {};
@@ -194,8 +231,10 @@ channelizer_impl::progress channelizer_impl::process(int available, int room)
     take_tags(available);
     const uint64_t frame = nitems_written(0);
     const uint64_t end = std::min(frame + room, d_tags.next_retune());
-    const auto n_in = static_cast<int>(std::min<uint64_t>(available, end * d_decimation - nitems_read(0)));
-    const auto n_frames = static_cast<int>(gpudsp_channelizer_output_count(d_core.get(), n_in));
+    const auto n_in = static_cast<int>(
+        std::min<uint64_t>(available, end * d_decimation - nitems_read(0)));
+    const auto n_frames =
+        static_cast<int>(gpudsp_channelizer_output_count(d_core.get(), n_in));
 
     if (n_frames > 0) {
         if (d_selection_changed)
@@ -214,21 +253,37 @@ void channelizer_impl::filter(const char* in, int n_in, int n_frames)
         write(port, n_frames);
     size_t made = 0;
     if (d_whole_frames) {
-        core::check(gpudsp_channelizer_process(d_core.get(), in, n_in, out, n_frames, &made));
+        core::check(
+            gpudsp_channelizer_process(d_core.get(), in, n_in, out, n_frames, &made));
         return;
     }
     const size_t piece = static_cast<size_t>(d_scratch_frames) * d_decimation;
-    for (size_t taken = 0, frame = 0; taken < static_cast<size_t>(n_in); taken += piece, frame += made) {
+    for (size_t taken = 0, frame = 0; taken < static_cast<size_t>(n_in);
+         taken += piece, frame += made) {
         const char* from = in + taken * gpudsp_internal_sample_bytes(d_input_type);
-        core::check(gpudsp_channelizer_process(d_core.get(), from, std::min(piece, n_in - taken), d_scratch.get(), d_scratch_frames, &made));
-        core::check(d_vector_output ? gpudsp_internal_splitter_gather(d_splitter.get(), d_scratch.get(), made, out + frame * d_selection.channels().size())
-                                    : gpudsp_internal_splitter_scatter(d_splitter.get(), d_scratch.get(), made, nitems_written(0) + frame));
+        core::check(gpudsp_channelizer_process(d_core.get(),
+                                               from,
+                                               std::min(piece, n_in - taken),
+                                               d_scratch.get(),
+                                               d_scratch_frames,
+                                               &made));
+        core::check(d_vector_output
+                        ? gpudsp_internal_splitter_gather(
+                              d_splitter.get(),
+                              d_scratch.get(),
+                              made,
+                              out + frame * d_selection.channels().size())
+                        : gpudsp_internal_splitter_scatter(d_splitter.get(),
+                                                           d_scratch.get(),
+                                                           made,
+                                                           nitems_written(0) + frame));
     }
 }
 
 void channelizer_impl::apply_selection()
 {
-    const std::vector<uint32_t> columns(d_selection.channels().begin(), d_selection.channels().end());
+    const std::vector<uint32_t> columns(d_selection.channels().begin(),
+                                        d_selection.channels().end());
     core::check(gpudsp_internal_splitter_set_columns(d_splitter.get(), columns.data()));
     d_whole_frames = d_vector_output && d_selection.is_all_in_order();
     d_selection_changed = false;
@@ -237,7 +292,8 @@ void channelizer_impl::apply_selection()
 
 void channelizer_impl::take_tags(int available)
 {
-    const uint64_t end = nitems_read(0) + available + channel_tags::lookahead(d_numchans, d_decimation);
+    const uint64_t end =
+        nitems_read(0) + available + channel_tags::lookahead(d_numchans, d_decimation);
     if (end > d_tags_end) {
         std::vector<tag_t> tags;
         get_tags_in_range(tags, 0, d_tags_end, end);
@@ -248,7 +304,8 @@ void channelizer_impl::take_tags(int available)
     const auto [rate_hz, center_hz] = d_tags.take_retune(nitems_written(0));
     if (!rate_hz && !center_hz)
         return;
-    d_tagged = { rate_hz ? rate_hz : d_tagged.rate_hz, center_hz ? center_hz : d_tagged.center_hz };
+    d_tagged = { rate_hz ? rate_hz : d_tagged.rate_hz,
+                 center_hz ? center_hz : d_tagged.center_hz };
     d_send_rate |= rate_hz.has_value();
     d_send_freqs |= center_hz.has_value();
     retune();
@@ -270,12 +327,18 @@ void channelizer_impl::send_tuning()
         if (d_send_rate)
             send(port, keys::rx_rate, pmt::from_double(*now.rate_hz / d_decimation));
         const bool is_one_channel = !d_vector_output && now.rate_hz;
-        const bool changed = is_one_channel ? !send_all && centers_hz[port] != d_sent_centers_hz[port] : centers_hz != d_sent_centers_hz;
+        const bool changed =
+            is_one_channel ? !send_all && centers_hz[port] != d_sent_centers_hz[port]
+                           : centers_hz != d_sent_centers_hz;
         if (!send_all && !changed)
             continue;
-        send(port, keys::rx_freq, pmt::from_double(is_one_channel ? centers_hz[port] : now.center_hz));
+        send(port,
+             keys::rx_freq,
+             pmt::from_double(is_one_channel ? centers_hz[port] : now.center_hz));
         if (d_vector_output && now.rate_hz)
-            send(port, keys::channel_freqs_hz, pmt::init_f64vector(centers_hz.size(), centers_hz));
+            send(port,
+                 keys::channel_freqs_hz,
+                 pmt::init_f64vector(centers_hz.size(), centers_hz));
     }
     d_sent_centers_hz = centers_hz;
     d_send_rate = d_send_freqs = false;
@@ -284,7 +347,10 @@ void channelizer_impl::send_tuning()
 void channelizer_impl::send_tags(int n_frames)
 {
     const auto rate_hz = band().rate_hz;
-    for (const tag_t& tag : d_tags.take_before(nitems_written(0) + n_frames, rate_hz, gpudsp_channelizer_delay_samples(d_core.get()))) {
+    for (const tag_t& tag :
+         d_tags.take_before(nitems_written(0) + n_frames,
+                            rate_hz,
+                            gpudsp_channelizer_delay_samples(d_core.get()))) {
         if (!rate_hz && tag.key == keys::rx_time)
             warn_of_rate();
         for (int port = 0; port < n_outputs(); port++)
@@ -295,7 +361,8 @@ void channelizer_impl::send_tags(int n_frames)
 void channelizer_impl::warn_of_rate()
 {
     if (!std::exchange(d_warned_of_rate, true))
-        d_logger->warn("rx_freq and rx_time tags keep the input's values, since its rate is not known; give samp_rate");
+        d_logger->warn("rx_freq and rx_time tags keep the input's values, since its rate "
+                       "is not known; give samp_rate");
 }
 
 } // namespace gr::gpudsp

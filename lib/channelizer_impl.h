@@ -12,7 +12,9 @@ namespace gr::gpudsp {
 class channelizer_impl : public channelizer, public device_block
 {
 public:
-    channelizer_impl(const channelizer_config& config, int decimation, channel_selection selection);
+    channelizer_impl(const channelizer_config& config,
+                     int decimation,
+                     channel_selection selection);
 
     void set_taps(const std::vector<float>& taps) override;
     std::vector<std::vector<float>> taps() const override;

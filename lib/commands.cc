@@ -20,7 +20,8 @@ std::map<std::string, pmt::pmt_t> entries(pmt::pmt_t message)
     if (pmt::is_pair(message) && pmt::is_symbol(pmt::car(message)))
         message = pmt::list1(message);
     std::map<std::string, pmt::pmt_t> found;
-    for (; pmt::is_pair(message) && pmt::is_pair(pmt::car(message)); message = pmt::cdr(message))
+    for (; pmt::is_pair(message) && pmt::is_pair(pmt::car(message));
+         message = pmt::cdr(message))
         found.emplace(pmt::write_string(pmt::caar(message)), pmt::cdar(message));
     if (!pmt::is_null(message))
         refuse("a message is {:.60}; use a dictionary", pmt::write_string(message));
@@ -61,7 +62,8 @@ std::vector<double> to_numbers(const pmt::pmt_t& value)
 
     std::vector<double> numbers(pmt::length(value));
     for (size_t i = 0; i < numbers.size(); i++)
-        numbers[i] = to_number(pmt::is_tuple(value) ? pmt::tuple_ref(value, i) : pmt::vector_ref(value, i));
+        numbers[i] = to_number(pmt::is_tuple(value) ? pmt::tuple_ref(value, i)
+                                                    : pmt::vector_ref(value, i));
     return numbers;
 }
 

@@ -25,7 +25,10 @@ class commands
 public:
     using handler = std::function<void(const pmt::pmt_t& value)>;
 
-    void add(const std::string& key, handler call) { d_handlers.emplace_back(key, std::move(call)); }
+    void add(const std::string& key, handler call)
+    {
+        d_handlers.emplace_back(key, std::move(call));
+    }
 
     // Takes a dictionary, or one (key . value) pair. Keys act in the order that they were
     // added, and one that fails is logged and changes nothing.

@@ -19,7 +19,8 @@ const block_options& checked(const block_options& options)
     if (options.samp_rate)
         check_samp_rate(*options.samp_rate);
     check_center_freq(options.center_freq);
-    if (options.buffer_bytes && (*options.buffer_bytes < 1 || *options.buffer_bytes > 512 * mebibyte))
+    if (options.buffer_bytes &&
+        (*options.buffer_bytes < 1 || *options.buffer_bytes > 512 * mebibyte))
         refuse("buffer_bytes is {}; use 1 to {}", *options.buffer_bytes, 512 * mebibyte);
     return options;
 }
@@ -33,7 +34,9 @@ void log_choice_once(const core::queue& queue)
         if (why)
             logger.info("using the CPU: {:s}", why);
         else
-            logger.info("using {:s} ({:s})", core::device_name(queue), gpudsp_internal_queue_card(queue.get()));
+            logger.info("using {:s} ({:s})",
+                        core::device_name(queue),
+                        gpudsp_internal_queue_card(queue.get()));
     });
 }
 
@@ -53,31 +56,43 @@ device_block::device_block(const block_options& options, const stream_shape& sha
 
     const pmt::pmt_t port = pmt::mp("cmd");
     message_port_register_in(port);
-    set_msg_handler(port, [this](const pmt::pmt_t& message) { d_commands.run(message, *d_logger); });
+    set_msg_handler(
+        port, [this](const pmt::pmt_t& message) { d_commands.run(message, *d_logger); });
 }
 
-io_signature::sptr device_block::device_outputs(int min_ports, int max_ports, size_t item_bytes)
+io_signature::sptr
+device_block::device_outputs(int min_ports, int max_ports, size_t item_bytes)
 {
-    return io_signature::make(min_ports, max_ports, static_cast<int>(item_bytes), edge::type());
+    return io_signature::make(
+        min_ports, max_ports, static_cast<int>(item_bytes), edge::type());
 }
 
-// A live source may fill the whole ring before it hands anything over, so size it by time.
-// Without a rate, each port's reader should still get a thousand items when it is woken.
+// A live source may fill the whole ring before it hands anything over, so size it by
+// time. Without a rate, each port's reader should still get a thousand items when it is
+// woken.
 int64_t device_block::input_ring_items() const
 {
     const auto& items = is_source() ? output_signature() : input_signature();
     const int64_t item_bytes = items->sizeof_stream_item(0);
-    const auto most = static_cast<double>(64 * mebibyte) / static_cast<double>(item_bytes);
-    const double wanted = d_options.samp_rate ? latency_s * *d_options.samp_rate : std::max(131072.0, 2048.0 * d_connected_outputs);
-    const int64_t chosen = d_options.buffer_bytes ? *d_options.buffer_bytes / item_bytes : static_cast<int64_t>(std::min(wanted, most));
+    const auto most =
+        static_cast<double>(64 * mebibyte) / static_cast<double>(item_bytes);
+    const double wanted = d_options.samp_rate
+                              ? latency_s * *d_options.samp_rate
+                              : std::max(131072.0, 2048.0 * d_connected_outputs);
+    const int64_t chosen = d_options.buffer_bytes
+                               ? *d_options.buffer_bytes / item_bytes
+                               : static_cast<int64_t>(std::min(wanted, most));
     return std::max<int64_t>(chosen, 4 * (d_shape.lookahead + 1LL));
 }
 
 int device_block::host_ring_items(size_t item_bytes) const
 {
-    const int64_t most = 256 * mebibyte / d_connected_outputs / static_cast<int64_t>(item_bytes);
-    // Room for the results of two input rings. A source's own ring is the first of a chain.
-    const int64_t wanted = (is_source() ? 1 : 2) * input_ring_items() / d_shape.decimation;
+    const int64_t most =
+        256 * mebibyte / d_connected_outputs / static_cast<int64_t>(item_bytes);
+    // Room for the results of two input rings. A source's own ring is the first of a
+    // chain.
+    const int64_t wanted =
+        (is_source() ? 1 : 2) * input_ring_items() / d_shape.decimation;
     return static_cast<int>(std::max<int64_t>(std::min(wanted, most), 4));
 }
 
@@ -111,9 +126,11 @@ void device_block::open_ports()
         const buffer_sptr upstream = detail()->input(port)->buffer();
         d_inputs.emplace_back(*this, upstream);
         if (upstream->bufsize() <= d_shape.lookahead + 1U)
-            throw std::runtime_error("the input's ring is too small; stop and start the flowgraph, instead of locking it");
+            throw std::runtime_error("the input's ring is too small; stop and start the "
+                                     "flowgraph, instead of locking it");
         if (upstream->bufsize() < input_ring_items() / 2)
-            d_logger->warn("joined a running block's small ring; stop and start the flowgraph for full speed");
+            d_logger->warn("joined a running block's small ring; stop and start the "
+                           "flowgraph for full speed");
     }
 }
 
@@ -167,10 +184,17 @@ void device_block::forecast(int noutput_items, gr_vector_int& required)
 {
     const int lookahead = d_shape.lookahead;
     const bool holds_back = lookahead > 0 && !input_ends_after(lookahead);
-    std::fill(required.begin(), required.end(), d_failed ? 0 : holds_back ? lookahead + 1 : 1);
+    std::fill(required.begin(),
+              required.end(),
+              d_failed     ? 0
+              : holds_back ? lookahead + 1
+                           : 1);
 }
 
-int device_block::general_work(int noutput_items, gr_vector_int& ninput_items, gr_vector_const_void_star& input_items, gr_vector_void_star&)
+int device_block::general_work(int noutput_items,
+                               gr_vector_int& ninput_items,
+                               gr_vector_const_void_star& input_items,
+                               gr_vector_void_star&)
 {
     const std::lock_guard lock(d_mutex);
     if (d_failed)
@@ -196,7 +220,8 @@ int device_block::general_work(int noutput_items, gr_vector_int& ninput_items, g
 
 const void* device_block::read(int port, int n)
 {
-    return d_inputs[port].read(static_cast<int64_t>(nitems_read(port)), n, (*d_scheduler_pointers)[port]);
+    return d_inputs[port].read(
+        static_cast<int64_t>(nitems_read(port)), n, (*d_scheduler_pointers)[port]);
 }
 
 std::vector<gpudsp_internal_splitter_target> device_block::targets() const
@@ -226,7 +251,9 @@ void device_block::advance(const progress& made)
         consume_each(made.n_in);
     }
     // One wait here is far cheaper than one in each of a thousand readers.
-    if (d_shape.scatters && std::any_of(d_outputs.begin(), d_outputs.end(), std::mem_fn(&edge::has_host_readers)))
+    if (d_shape.scatters && std::any_of(d_outputs.begin(),
+                                        d_outputs.end(),
+                                        std::mem_fn(&edge::has_host_readers)))
         d_written->wait(static_cast<int64_t>(nitems_written(0)) + made.n_out);
     detail()->produce_each(made.n_out);
 }

@@ -28,13 +28,17 @@ public:
     bool start() final;
     bool stop() final;
     void forecast(int noutput_items, gr_vector_int& required) final;
-    int general_work(int noutput_items, gr_vector_int& ninput_items, gr_vector_const_void_star& input_items, gr_vector_void_star& output_items) final;
+    int general_work(int noutput_items,
+                     gr_vector_int& ninput_items,
+                     gr_vector_const_void_star& input_items,
+                     gr_vector_void_star& output_items) final;
 
 protected:
     struct stream_shape {
-        int decimation = 1;    // input items for each output item
-        int lookahead = 0;     // input items that stay unread, for their tags, until the end
-        bool scatters = false; // the adapter writes to targets(), not to write()'s address
+        int decimation = 1; // input items for each output item
+        int lookahead = 0;  // input items that stay unread, for their tags, until the end
+        bool scatters =
+            false; // the adapter writes to targets(), not to write()'s address
     };
 
     struct progress {
@@ -44,10 +48,12 @@ protected:
     };
 
     device_block(const block_options& options, const stream_shape& shape);
-    static io_signature::sptr device_outputs(int min_ports, int max_ports, size_t item_bytes);
+    static io_signature::sptr
+    device_outputs(int min_ports, int max_ports, size_t item_bytes);
 
     // Both run with d_mutex held. An exception is logged, and ends the flowgraph.
-    // `resumed` is true after unlock(), and false on a new run. Positions start at 0 in both.
+    // `resumed` is true after unlock(), and false on a new run. Positions start at 0 in
+    // both.
     virtual void begin(bool resumed) = 0;
     // Queues the work for up to `available` input items and `room` output items.
     virtual progress process(int available, int room) = 0;
@@ -60,7 +66,10 @@ protected:
     int n_outputs() const { return static_cast<int>(d_outputs.size()); }
 
     // The setter that a key on the "cmd" port calls.
-    void on_command(const std::string& key, commands::handler handler) { d_commands.add(key, std::move(handler)); }
+    void on_command(const std::string& key, commands::handler handler)
+    {
+        d_commands.add(key, std::move(handler));
+    }
 
     mutable std::mutex d_mutex; // setters take it
 

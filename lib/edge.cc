@@ -22,7 +22,12 @@ buffer_type edge::type()
     return disguised;
 }
 
-buffer_sptr edge::make_buffer(int nitems, size_t sizeof_item, uint64_t, uint32_t, const block_sptr& link, const block_sptr&)
+buffer_sptr edge::make_buffer(int nitems,
+                              size_t sizeof_item,
+                              uint64_t,
+                              uint32_t,
+                              const block_sptr& link,
+                              const block_sptr&)
 {
     auto made = std::make_shared<edge>(nitems, sizeof_item, link);
     // The runtime would cap each call at the size that it asked for.
@@ -57,7 +62,8 @@ void edge::close()
 
 bool edge::shares_device_with(const device_block& reader) const
 {
-    return !core::is_cpu(d_queue) && core::device_name(d_queue) == core::device_name(reader.queue());
+    return !core::is_cpu(d_queue) &&
+           core::device_name(d_queue) == core::device_name(reader.queue());
 }
 
 void edge::open(bool scatters)
@@ -83,20 +89,23 @@ void edge::open(bool scatters)
         return;
     d_pin = pin_memory(d_queue, d_host->memory().base, 2 * d_host->memory().bytes);
     if (scatters && !d_pin)
-        throw std::runtime_error(std::string("cannot page-lock an output ring: ") + gpudsp_last_error());
+        throw std::runtime_error(std::string("cannot page-lock an output ring: ") +
+                                 gpudsp_last_error());
     if (!scatters) {
         d_download = core::open_queue(core::device_name(d_queue));
         d_landed.emplace(d_download);
     }
 }
 
-void edge::add_targets(uint32_t port, std::vector<gpudsp_internal_splitter_target>& targets) const
+void edge::add_targets(uint32_t port,
+                       std::vector<gpudsp_internal_splitter_target>& targets) const
 {
     if (d_host) {
         void* base = d_host->memory().base;
         if (d_pin)
             core::check(gpudsp_internal_mapped_address(d_queue.get(), base, &base));
-        targets.push_back({ base, static_cast<uint32_t>(d_host->capacity()), port, true });
+        targets.push_back(
+            { base, static_cast<uint32_t>(d_host->capacity()), port, true });
     }
     if (d_device) {
         const gpudsp_internal_ring& memory = d_device->memory();
@@ -123,7 +132,10 @@ void edge::publish(int n)
     if (!d_download)
         return;
     d_written->hold(d_download, position() + n);
-    core::check(gpudsp_queue_download(d_download.get(), d_host->at(position()), d_device->at(position()), n * d_sizeof_item));
+    core::check(gpudsp_queue_download(d_download.get(),
+                                      d_host->at(position()),
+                                      d_device->at(position()),
+                                      n * d_sizeof_item));
     d_landed->mark(position() + n);
 }
 
@@ -159,7 +171,8 @@ const void* edge::_read_pointer(unsigned int read_index)
         return host_items(first, n);
     } catch (const std::exception& error) {
         // Throwing would hang the graph. The writer meets the same error, and ends it.
-        d_logger->error("a download failed, so {:d} items read as zeros: {:s}", n, error.what());
+        d_logger->error(
+            "a download failed, so {:d} items read as zeros: {:s}", n, error.what());
         return std::memset(d_host->at(first), 0, n * d_sizeof_item);
     }
 }

@@ -22,12 +22,18 @@ class edge : public gr::buffer
 public:
     // For output signatures. It carries the stock buffer's name, and our factory.
     static buffer_type type();
-    static buffer_sptr make_buffer(int nitems, size_t sizeof_item, uint64_t downstream_lcm_nitems, uint32_t downstream_max_out_mult, const block_sptr& link, const block_sptr& owner);
+    static buffer_sptr make_buffer(int nitems,
+                                   size_t sizeof_item,
+                                   uint64_t downstream_lcm_nitems,
+                                   uint32_t downstream_max_out_mult,
+                                   const block_sptr& link,
+                                   const block_sptr& owner);
 
     edge(int requested_items, size_t sizeof_item, const block_sptr& link);
     ~edge() override;
 
-    // Our blocks ignore the scheduler's pointers, so their threads need not wait for them.
+    // Our blocks ignore the scheduler's pointers, so their threads need not wait for
+    // them.
     static void skip_read_pointers_in_this_thread(bool skip);
 
     // For the writer. It writes at the address that it is given and then publishes, or,
@@ -36,7 +42,8 @@ public:
     void* begin_write(int n);
     void end_write(int n);
     void publish(int n); // once the writer has marked its timeline
-    void add_targets(uint32_t port, std::vector<gpudsp_internal_splitter_target>& targets) const;
+    void add_targets(uint32_t port,
+                     std::vector<gpudsp_internal_splitter_target>& targets) const;
     bool has_host_readers() const { return d_host.has_value(); }
 
     // For our readers.
@@ -49,14 +56,21 @@ public:
     void* write_pointer() override { return nullptr; }
     const void* _read_pointer(unsigned int read_index) override;
     void post_work(int nitems) override {}
-    // The stock one stalls a writer that made no output until every reader has left work().
+    // The stock one stalls a writer that made no output until every reader has left
+    // work().
     void on_lock(gr::thread::scoped_lock& lock) override {}
     // Pure virtual after GNU Radio 3.10.12.
-    buffer_type get_buffer_type() const { return type(); } // NOLINT(modernize-use-override)
+    buffer_type get_buffer_type() const
+    {
+        return type();
+    } // NOLINT(modernize-use-override)
 
 protected:
     unsigned index_add(unsigned a, unsigned b) override { return (a + b) % d_bufsize; }
-    unsigned index_sub(unsigned a, unsigned b) override { return (a + d_bufsize - b) % d_bufsize; }
+    unsigned index_sub(unsigned a, unsigned b) override
+    {
+        return (a + d_bufsize - b) % d_bufsize;
+    }
 
 private:
     int64_t position() const { return static_cast<int64_t>(d_abs_write_offset); }
@@ -66,7 +80,8 @@ private:
     std::shared_ptr<const timeline> d_written;
     std::vector<std::shared_ptr<const timeline>> d_consumed; // by each device reader
 
-    // Items that may wait in a ring. For a host reader that is latency, so there are fewer.
+    // Items that may wait in a ring. For a host reader that is latency, so there are
+    // fewer.
     int d_host_limit;
     int d_limit;
 

@@ -17,7 +17,8 @@ inlet::inlet(const device_block& block, buffer_sptr upstream)
         return;
     const size_t item_bytes = d_upstream->get_sizeof_item();
     if (dynamic_cast<const buffer_double_mapped*>(d_upstream.get()))
-        d_pin = pin_memory(d_queue, d_upstream->base(), 2 * item_bytes * d_upstream->bufsize());
+        d_pin = pin_memory(
+            d_queue, d_upstream->base(), 2 * item_bytes * d_upstream->bufsize());
     d_ring.emplace(d_queue, item_bytes, d_upstream->bufsize());
     d_upload = core::open_queue(core::device_name(d_queue));
     d_uploaded.emplace(d_upload);
@@ -33,7 +34,8 @@ const void* inlet::read(int64_t position, int n, const void* scheduler_pointer)
 
     char* device = d_ring->at(position);
     d_consumed->hold(d_upload, position + n - d_ring->capacity());
-    core::check(gpudsp_queue_upload(d_upload.get(), device, host, n * d_upstream->get_sizeof_item()));
+    core::check(gpudsp_queue_upload(
+        d_upload.get(), device, host, n * d_upstream->get_sizeof_item()));
     d_ring->commit(d_upload, position, n);
     d_uploaded->mark(position + n);
     d_uploaded->hold(d_queue, position + n);

@@ -21,7 +21,10 @@ public:
     // Call after queuing a write on `queue`.
     void commit(const core::queue& queue, int64_t position, int64_t n) const;
 
-    int64_t capacity() const { return static_cast<int64_t>(d_memory.bytes / d_item_bytes); }
+    int64_t capacity() const
+    {
+        return static_cast<int64_t>(d_memory.bytes / d_item_bytes);
+    }
     const gpudsp_internal_ring& memory() const { return d_memory; }
 
 private:

@@ -9,7 +9,9 @@ timeline::timeline(core::queue queue) : d_queue(std::move(queue))
     for (place& mark : d_marks) {
         gpudsp_internal_event* made = nullptr;
         core::check(gpudsp_internal_event_create(d_queue.get(), false, &made));
-        mark.event = { made, [on = d_queue](gpudsp_internal_event* event) { gpudsp_internal_event_destroy(on.get(), event); } };
+        mark.event = { made, [on = d_queue](gpudsp_internal_event* event) {
+                          gpudsp_internal_event_destroy(on.get(), event);
+                      } };
     }
 }
 

@@ -35,12 +35,20 @@ struct tuning {
     double center_hz = 0.0;
 
     // These two need the rate.
-    bool covers(double freq_hz) const { return std::abs(freq_hz - center_hz) <= *rate_hz / 2; }
+    bool covers(double freq_hz) const
+    {
+        return std::abs(freq_hz - center_hz) <= *rate_hz / 2;
+    }
 
     void check_covers(const char* name, size_t index, double freq_hz) const
     {
         if (!covers(freq_hz))
-            refuse("{}[{}] is {:.12g}, outside the band; use {:.12g} to {:.12g} Hz", name, index, freq_hz, center_hz - *rate_hz / 2, center_hz + *rate_hz / 2);
+            refuse("{}[{}] is {:.12g}, outside the band; use {:.12g} to {:.12g} Hz",
+                   name,
+                   index,
+                   freq_hz,
+                   center_hz - *rate_hz / 2,
+                   center_hz + *rate_hz / 2);
     }
 };
 

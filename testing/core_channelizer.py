@@ -46,7 +46,9 @@ def process(queue, channelizer, raw, numchans, interleaved=False):
     count = channelizer.output_count(n_in)
     order = (1, 0, 2) if interleaved else (0, 1, 2)
     # With a spare frame, which must stay as it is.
-    poison = np.full((batch, count + 1, 8 * numchans), POISON, np.uint8).view(np.complex64)
+    poison = np.full((batch, count + 1, 8 * numchans), POISON, np.uint8).view(
+        np.complex64
+    )
     source = Guarded(queue, raw.transpose(order))
     out = Guarded(queue, poison.transpose(order))
     assert channelizer.process(source.address, n_in, out.address, count + 1) == count
@@ -102,19 +104,25 @@ class Shape:
         rng = np.random.default_rng(seed)
         raw, x = random_samples(rng, self.input_type, (self.batch, n_in))
         taps = self.taps()[1]
-        answer = [reference.channelize(s, taps, self.numchans, self.decimation) for s in x]
+        answer = [
+            reference.channelize(s, taps, self.numchans, self.decimation) for s in x
+        ]
         return raw, np.array(answer)
 
 
 def sweep(count=320):
     """Seeded shapes that reach every corner of every plan."""
     rng = np.random.default_rng(2)
-    smooth = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16, 20, 21, 24, 25, 27, 32, 35, 40, 48, 49, 64, 80, 100, 104, 121, 128, 210, 256, 343, 500, 512, 625, 729, 1000, 1024, 1536, 2048, 3000, 4096, 8192, 16384]  # fmt: skip
+    smooth = [*range(1, 11), 12, 14, 15, 16, 20, 21, 24, 25, 27, 32, 35, 40, 48, 49, 64]
+    smooth += [80, 100, 104, 121, 128, 210, 256, 343, 500, 512, 625, 729, 1000, 1024]
+    smooth += [1536, 2048, 3000, 4096, 8192, 16384]
     rough = [17, 19, 34, 97, 257, 1009, 4099]
     for _ in range(count):
         numchans = int(rng.choice(smooth + rough))
         divisors = [numchans // r for r in (2, 2, 3, 4, 5, 8) if numchans % r == 0]
-        decimation = rng.choice([numchans, numchans, *divisors, *rng.integers(numchans, size=2) + 1])
+        decimation = rng.choice(
+            [numchans, numchans, *divisors, *rng.integers(numchans, size=2) + 1]
+        )
         per_channel = rng.choice([1, 2, 3, 4, 7, 8, 16, 17, 32, 45, 70])
         per_channel = min(per_channel, 2**17 // numchans)
         batch = int(rng.choice([1, 1, 1, 2, 3, 5, 9])) if numchans < 2000 else 1

@@ -26,7 +26,9 @@ def random_samples(rng, input_type, shape):
 
 
 def noise(n, seed=0):
-    return random_samples(np.random.default_rng(seed), "cf32", (n,))[0].view(np.complex64)[:, 0]
+    return random_samples(np.random.default_rng(seed), "cf32", (n,))[0].view(
+        np.complex64
+    )[:, 0]
 
 
 def random_taps(n, seed=1):

@@ -4,7 +4,7 @@
 
 #define GD_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define GD_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define GD_DIVIDE_UP(a, b) (((a) + (b)-1) / (b))
+#define GD_DIVIDE_UP(a, b) (((a) + (b) - 1) / (b))
 #define GD_ROUND_UP(a, b) (GD_DIVIDE_UP(a, b) * (b))
 #define GD_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 

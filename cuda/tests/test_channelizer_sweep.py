@@ -19,7 +19,9 @@ def ragged_cuts(n_in, decimation, rng):
 def check(queue, shape, methods, limits=None, frames=None):
     rng = np.random.default_rng(shape.n_taps)
     # Several tiles, unless the reference would then take too long.
-    frames = frames or min(10_000 // shape.numchans + 70, 2**22 // shape.n_taps // shape.batch + 5)
+    frames = frames or min(
+        10_000 // shape.numchans + 70, 2**22 // shape.n_taps // shape.batch + 5
+    )
     n_in = frames * shape.decimation + int(rng.integers(shape.decimation))
     raw, wanted = shape.case(n_in)
     pieces = np.split(raw, ragged_cuts(n_in, shape.decimation, rng), axis=1)
@@ -28,7 +30,10 @@ def check(queue, shape, methods, limits=None, frames=None):
         assert method in channelizer.plan
         for cut in ([raw], pieces):
             channelizer.reset()
-            got = [process(queue, channelizer, p, shape.numchans, shape.interleaved) for p in cut]
+            got = [
+                process(queue, channelizer, p, shape.numchans, shape.interleaved)
+                for p in cut
+            ]
             error = relative_error(np.concatenate(got, axis=1), wanted)
             assert error < TOLERANCE, f"{channelizer.plan}, in {len(cut)} pieces"
 

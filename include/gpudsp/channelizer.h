@@ -33,11 +33,17 @@ typedef struct {
     gpudsp_layout layout;
 } gpudsp_channelizer_config;
 
-#define GPUDSP_CHANNELIZER_CONFIG_INIT                                      \
-    {                                                                       \
-        sizeof(gpudsp_channelizer_config), 0, 0, NULL, 0, 0.0, GPUDSP_CF32, \
-            GPUDSP_REAL_TAPS, 0, GPUDSP_SEQUENTIAL                          \
-    }
+#define GPUDSP_CHANNELIZER_CONFIG_INIT   \
+    { sizeof(gpudsp_channelizer_config), \
+      0,                                 \
+      0,                                 \
+      NULL,                              \
+      0,                                 \
+      0.0,                               \
+      GPUDSP_CF32,                       \
+      GPUDSP_REAL_TAPS,                  \
+      0,                                 \
+      GPUDSP_SEQUENTIAL }
 
 /* Checks, plans, compiles and allocates. No other call does any of that. */
 GPUDSP_EXPORT gpudsp_status

@@ -5,7 +5,17 @@ import pmt
 import pytest
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.bench import reference
-from graphs import Feed, assert_close, attach_sinks, frames, post, running, tags_of, until, wait
+from graphs import (
+    Feed,
+    assert_close,
+    attach_sinks,
+    frames,
+    post,
+    running,
+    tags_of,
+    until,
+    wait,
+)
 from samples import noise, random_taps
 
 X, TAPS = noise(16_000), random_taps(64)
@@ -49,7 +59,9 @@ def test_set_channel_map(device, vector_output):
 
 
 def test_only_a_port_that_moves_is_told_its_new_frequency(device):
-    block = gpudsp.channelizer(8, TAPS, channel_map=[1, 2], samp_rate=8e3, center_freq=1e6, device=device)
+    block = gpudsp.channelizer(
+        8, TAPS, channel_map=[1, 2], samp_rate=8e3, center_freq=1e6, device=device
+    )
     sinks = change_midway(block, lambda: block.set_channel_freqs_hz([1.0012e6, 0.999e6]))
     assert_close(frames(sinks), np.vstack([ALL[:1000, [1, 2]], ALL[1000:, [1, 7]]]))
     assert tags_of(sinks[0], "rx_freq") == [(0, 1.001e6)]
@@ -62,7 +74,10 @@ def test_only_a_port_that_moves_is_told_its_new_frequency(device):
         ({"channel_map": [4, 5]}, [4, 5]),
         ({"channel_map": np.array([4, 5], np.int32)}, [4, 5]),
         (pmt.cons(pmt.intern("channel_map"), pmt.to_pmt((4, 5))), [4, 5]),
-        ({"channel_freqs_hz": [101e3, 94e3], "center_freq": 100e3, "samp_rate": 16e3}, [1, 5]),
+        (
+            {"channel_freqs_hz": [101e3, 94e3], "center_freq": 100e3, "samp_rate": 16e3},
+            [1, 5],
+        ),
     ],
 )
 def test_commands(message, channels):

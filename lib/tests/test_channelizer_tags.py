@@ -40,7 +40,9 @@ def test_rate_and_frequency_are_the_channels_own(device):
 
 
 def test_a_vector_carries_its_frequencies(device):
-    block = gpudsp.channelizer(4, None, 2, channel_map=[3, 1], vector_output=True, samp_rate=4e3, device=device)
+    block = gpudsp.channelizer(
+        4, None, 2, channel_map=[3, 1], vector_output=True, samp_rate=4e3, device=device
+    )
     (sink,) = through(source(noise(1000), [(400, "rx_freq", 1e6)]), block)
     assert tags_of(sink, "rx_rate") == [(0, 2e3)]
     assert tags_of(sink, "rx_freq") == [(0, 0), (200, 1e6)]
@@ -52,9 +54,13 @@ def test_a_vector_carries_its_frequencies(device):
 def test_a_pulse_is_stamped_with_its_true_time(device, oversample, tagged_at):
     rate, pulse_at = 1e6, 2002
     n = np.arange(4000)
-    x = np.exp(-(((n - pulse_at) / 40) ** 2) + 2j * np.pi * n * 3 / 8).astype(np.complex64)
+    x = np.exp(-(((n - pulse_at) / 40) ** 2) + 2j * np.pi * n * 3 / 8).astype(
+        np.complex64
+    )
     tags = [(tagged_at, "rx_time", timestamp(1_700_000_000, 1e-5))]
-    block = gpudsp.channelizer(8, None, oversample, channel_map=[3], samp_rate=rate, device=device)
+    block = gpudsp.channelizer(
+        8, None, oversample, channel_map=[3], samp_rate=rate, device=device
+    )
     (sink,) = through(source(x, tags), block)
     ((offset, (whole, fraction)),) = tags_of(sink, "rx_time")
     assert 0 <= fraction < 1
@@ -68,7 +74,14 @@ def test_a_pulse_is_stamped_with_its_true_time(device, oversample, tagged_at):
 def test_a_frequency_map_follows_a_retune_at_the_tag(device, log):
     x, taps = noise(2400), random_taps(32)
     tags = [(800, "rx_freq", 102e3), (1600, "rx_freq", 105e3)]
-    block = gpudsp.channelizer(8, taps, channel_freqs_hz=[103e3, 99e3], samp_rate=8e3, center_freq=100e3, device=device)
+    block = gpudsp.channelizer(
+        8,
+        taps,
+        channel_freqs_hz=[103e3, 99e3],
+        samp_rate=8e3,
+        center_freq=100e3,
+        device=device,
+    )
     sinks = through(source(x, tags), block)
     every = reference.channelize(x, taps, 8, 8)
     wanted = [every[:100, [3, 7]], every[100:200, [1, 5]], every[200:, [6, 5]]]

@@ -7,7 +7,19 @@ import pytest
 from gnuradio import blocks, filter, gpudsp, gr
 from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
-from graphs import Feed, assert_close, attach_sinks, data, frames, run, running, source, through, until, wait
+from graphs import (
+    Feed,
+    assert_close,
+    attach_sinks,
+    data,
+    frames,
+    run,
+    running,
+    source,
+    through,
+    until,
+    wait,
+)
 from samples import noise, random_taps
 
 X = noise(200_003)
@@ -15,7 +27,9 @@ X = noise(200_003)
 
 def gain(device, factor=1.0, vector_output=True, **options):
     """With one channel and one tap, the channelizer multiplies. Powers of 2 are exact."""
-    return gpudsp.channelizer(1, [factor], vector_output=vector_output, device=device, **options)
+    return gpudsp.channelizer(
+        1, [factor], vector_output=vector_output, device=device, **options
+    )
 
 
 def traffic_during(action):
@@ -55,9 +69,17 @@ def test_no_byte_crosses_to_the_host_between_our_blocks(remote_device, vector_ou
     assert downloaded == n // 256 * 2 * 8
 
 
-def test_integers_go_up_once_and_only_mapped_channels_come_down(remote_device, vector_output):
+def test_integers_go_up_once_and_only_mapped_channels_come_down(
+    remote_device, vector_output
+):
     raw = np.ones((2**18, 2), np.int8)
-    block = gpudsp.channelizer(64, channel_map=[1, 2, 3], input_type="ci8", vector_output=vector_output, device=remote_device)
+    block = gpudsp.channelizer(
+        64,
+        channel_map=[1, 2, 3],
+        input_type="ci8",
+        vector_output=vector_output,
+        device=remote_device,
+    )
     uploaded, downloaded = traffic_during(lambda: through(source(raw), block))
     assert raw.nbytes <= uploaded < raw.nbytes + 200
     assert downloaded == len(raw) // 64 * 3 * 8
@@ -67,9 +89,15 @@ def test_integers_go_up_once_and_only_mapped_channels_come_down(remote_device, v
 def test_a_chain_wraps_every_ring_many_times(remote_device, vector_output, mirrored):
     _core.force_mirrored_rings(mirrored)
     repeats, graph = 40, gr.top_block()
-    difference, errors, peak = blocks.sub_cc(), blocks.complex_to_mag(), blocks.vector_sink_f()
+    difference, errors, peak = (
+        blocks.sub_cc(),
+        blocks.complex_to_mag(),
+        blocks.vector_sink_f(),
+    )
     ours = [gain(remote_device, factor, vector_output) for factor in (2, 4, 1 / 8)]
-    graph.connect(source(X, repeat=True), blocks.head(8, repeats * len(X)), *ours, difference)
+    graph.connect(
+        source(X, repeat=True), blocks.head(8, repeats * len(X)), *ours, difference
+    )
     graph.connect(source(X, repeat=True), (difference, 1))
     graph.connect(difference, errors, blocks.integrate_ff(len(X) // 100), peak)
     run(graph)
@@ -80,8 +108,12 @@ def test_a_fast_writer_does_not_overrun_a_device_reader(remote_device):
     """All on the device, where only events keep the blocks in step."""
 
     def last_frames(device):
-        tones = gpudsp.signal_source(1, [0.013, -0.2], n_samples=12_000_000, device=device)
-        summed = gpudsp.channelizer(500, np.ones(500), channel_map=[6, 400], device=device)
+        tones = gpudsp.signal_source(
+            1, [0.013, -0.2], n_samples=12_000_000, device=device
+        )
+        summed = gpudsp.channelizer(
+            500, np.ones(500), channel_map=[6, 400], device=device
+        )
         return frames(through(tones, gain(device), summed))
 
     assert_close(last_frames(remote_device), last_frames("cpu"), 1e-5)
@@ -90,7 +122,11 @@ def test_a_fast_writer_does_not_overrun_a_device_reader(remote_device):
 def test_stock_readers_of_every_kind_share_an_output(device, vector_output):
     graph, ours = gr.top_block(), gain(device, 2, vector_output)
     taps = random_taps(1001)
-    filtered, vectors, again = blocks.vector_sink_c(), blocks.vector_sink_c(1024), blocks.vector_sink_c()
+    filtered, vectors, again = (
+        blocks.vector_sink_c(),
+        blocks.vector_sink_c(1024),
+        blocks.vector_sink_c(),
+    )
     slow = SlowSink()
     graph.connect(source(X), ours)
     graph.connect(ours, filter.fir_filter_ccf(1, taps.tolist()), filtered)
@@ -121,7 +157,10 @@ def test_devices_mix(remote_device):
 
 def test_some_ports_stay_on_the_device(device):
     graph, taps = gr.top_block(), random_taps(16)
-    block, sinks = gpudsp.channelizer(4, taps, device=device), [blocks.vector_sink_c() for _ in range(5)]
+    block, sinks = (
+        gpudsp.channelizer(4, taps, device=device),
+        [blocks.vector_sink_c() for _ in range(5)],
+    )
     graph.connect(source(X), block)
     graph.connect((block, 0), sinks[0])
     graph.connect((block, 1), gain(device), sinks[1])

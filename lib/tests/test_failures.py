@@ -15,7 +15,9 @@ def test_a_failure_at_any_call_ends_an_endless_graph(log, vector_output):
         _core.fake_fail_after(-1)
         graph = gr.top_block()
         options = {"channel_map": [1], "vector_output": vector_output, "device": "fake"}
-        ours = [gpudsp.channelizer(2, [1.0], buffer_bytes=4096, **options) for _ in range(2)]
+        ours = [
+            gpudsp.channelizer(2, [1.0], buffer_bytes=4096, **options) for _ in range(2)
+        ]
         graph.connect(blocks.null_source(8), *ours, blocks.null_sink(8))
         log.seen = ""
         _core.fake_fail_after(calls)
@@ -57,7 +59,9 @@ print("ended")
 def test_a_real_cuda_error_ends_the_graph():
     pytest.importorskip("cupy")
     # In a process of its own, since the error spoils the whole CUDA context.
-    done = subprocess.run([sys.executable, "-c", CRASH], capture_output=True, text=True, timeout=TIMEOUT_S)
+    done = subprocess.run(
+        [sys.executable, "-c", CRASH], capture_output=True, text=True, timeout=TIMEOUT_S
+    )
     assert "ended" in done.stdout
     assert "ending the flowgraph" in done.stdout + done.stderr
     assert "CUDA_ERROR_ILLEGAL_ADDRESS" in done.stdout + done.stderr

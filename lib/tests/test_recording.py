@@ -16,7 +16,12 @@ def channelize_recording(recordings, folder, device, channel):
     x = ((raw - np.float32(127.5)) / 128 * 0.7).astype(np.float32).view(np.complex64)
     graph, block = gr.top_block(), gpudsp.channelizer(8, samp_rate=2e6, device=device)
     assert ("fused" if device == "cuda" else "cpu") in block.plan()
-    graph.connect(source(x), filter.rational_resampler_ccf(8, 1), blocks.rotator_cc(2 * np.pi * channel / 8), block)
+    graph.connect(
+        source(x),
+        filter.rational_resampler_ccf(8, 1),
+        blocks.rotator_cc(2 * np.pi * channel / 8),
+        block,
+    )
     paths = [folder / f"channel{k}_433.92M_250k.cf32" for k in range(8)]
     sinks = [blocks.file_sink(8, str(path)) for path in paths]
     for port, sink in enumerate(sinks):
@@ -26,15 +31,29 @@ def channelize_recording(recordings, folder, device, channel):
 
 
 def decode(path):
-    done = subprocess.run(["rtl_433", "-F", "json", "-r", path], capture_output=True, text=True, check=True, timeout=TIMEOUT_S)
+    done = subprocess.run(
+        ["rtl_433", "-F", "json", "-r", path],
+        capture_output=True,
+        text=True,
+        check=True,
+        timeout=TIMEOUT_S,
+    )
     messages = map(json.loads, done.stdout.splitlines())
-    return [(m["model"], m.get("module_id"), m.get("sensor_value"), m.get("mic")) for m in messages]
+    return [
+        (m["model"], m.get("module_id"), m.get("sensor_value"), m.get("mic"))
+        for m in messages
+    ]
 
 
 @pytest.mark.parametrize("channel", [3, 6])
-def test_rtl_433_hears_the_sensor_in_its_channel_only(recordings, tmp_path, real_device, channel):
+def test_rtl_433_hears_the_sensor_in_its_channel_only(
+    recordings, tmp_path, real_device, channel
+):
     if not shutil.which("rtl_433"):
         pytest.skip("needs rtl_433")
-    heard = [decode(path) for path in channelize_recording(recordings, tmp_path, real_device, channel)]
+    heard = [
+        decode(path)
+        for path in channelize_recording(recordings, tmp_path, real_device, channel)
+    ]
     sensor = [("SensibleLiving-Moisture", 24621, 1000, "CRC")]
     assert heard == [sensor if k == channel else [] for k in range(8)]

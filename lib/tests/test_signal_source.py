@@ -10,7 +10,14 @@ def made(*arguments, **options):
 
 def test_tones(device):
     n = np.arange(300_001)
-    got = made(2.4e6, [100.1e6, 99.2e6], [1, 0.25], center_freq=100e6, n_samples=len(n), device=device)
+    got = made(
+        2.4e6,
+        [100.1e6, 99.2e6],
+        [1, 0.25],
+        center_freq=100e6,
+        n_samples=len(n),
+        device=device,
+    )
     assert_close(got, np.exp(2j * np.pi * n / 24) + 0.25 * np.exp(-2j * np.pi * n / 3))
 
 
@@ -32,11 +39,16 @@ def test_the_seed_alone_decides_the_noise(device):
 
 
 def test_starts_again_on_each_run(device):
-    tone = gpudsp.signal_source(1e3, [10], noise_power=1, n_samples=1001, center_freq=5, device=device)
+    tone = gpudsp.signal_source(
+        1e3, [10], noise_power=1, n_samples=1001, center_freq=5, device=device
+    )
     (first,), (second,) = through(tone), through(tone)
     assert len(first.data()) == 1001
     assert first.data() == second.data()
-    assert (tags_of(second, "rx_rate"), tags_of(second, "rx_freq")) == ([(0, 1e3)], [(0, 5)])
+    assert (tags_of(second, "rx_rate"), tags_of(second, "rx_freq")) == (
+        [(0, 1e3)],
+        [(0, 5)],
+    )
 
 
 def test_no_samples(device):

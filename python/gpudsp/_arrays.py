@@ -51,7 +51,9 @@ def _borrowed_queue(number: int, stream: int) -> _core.Queue:
 
 def _gpu_queue(device: str, number: int, stream: int) -> _core.Queue:
     if device not in ("auto", "cuda", f"cuda:{number}"):
-        raise ValueError(f"device is {device!r}, but x is on cuda:{number}; use 'auto', or move x")
+        raise ValueError(
+            f"device is {device!r}, but x is on cuda:{number}; use 'auto', or move x"
+        )
     return _borrowed_queue(number, stream)
 
 
@@ -78,7 +80,9 @@ class Input:
 
         with x.device:
             self._values = to_single(x, cupy)
-            self._queue = _gpu_queue(device, x.device.id, cupy.cuda.get_current_stream().ptr)
+            self._queue = _gpu_queue(
+                device, x.device.id, cupy.cuda.get_current_stream().ptr
+            )
         self.is_complex = x.dtype.kind == "c"
         self._is_double = np.result_type(x.dtype, np.complex64) != np.complex64
 
@@ -88,8 +92,15 @@ class Input:
         self.is_complex = x.is_complex()
         kind = torch.complex64 if self.is_complex else torch.float32
         self._values = x.detach().resolve_conj().resolve_neg().to(kind).contiguous()
-        self._queue = _gpu_queue(device, x.device.index, torch.cuda.current_stream(x.device).cuda_stream)
-        self._is_double = x.dtype in (torch.float64, torch.complex128, torch.int32, torch.int64)
+        self._queue = _gpu_queue(
+            device, x.device.index, torch.cuda.current_stream(x.device).cuda_stream
+        )
+        self._is_double = x.dtype in (
+            torch.float64,
+            torch.complex128,
+            torch.int32,
+            torch.int64,
+        )
 
     def apply(self, operation: Operation, shape: tuple[int, ...]) -> Array:
         """The complex result, in double precision if NumPy would promote x to that."""
@@ -117,7 +128,9 @@ class Input:
         operation(self._queue, *addresses)
         return out
 
-    def _apply_from_host(self, operation: Operation, shape: tuple[int, ...]) -> NDArray[Any]:
+    def _apply_from_host(
+        self, operation: Operation, shape: tuple[int, ...]
+    ) -> NDArray[Any]:
         queue, values, out = self._queue, self._values, np.empty(shape, np.complex64)
         if queue.device == "cpu":
             operation(queue, values.ctypes.data, out.ctypes.data)

@@ -3,7 +3,14 @@ from numpy.typing import NDArray
 
 class Limits:
     arch: int
-    def __init__(self, arch: int, sm_count: int, shared_bytes_per_block: int, l2_bytes: int, max_cluster: int) -> None: ...
+    def __init__(
+        self,
+        arch: int,
+        sm_count: int,
+        shared_bytes_per_block: int,
+        l2_bytes: int,
+        max_cluster: int,
+    ) -> None: ...
 
 class Peaks:
     bytes_per_us: float
@@ -45,9 +52,13 @@ class ChannelizerRequest:
 
 class Channelizer:
     plan: str
-    def __init__(self, queue: Queue, request: ChannelizerRequest, limits: Limits | None = None) -> None: ...
+    def __init__(
+        self, queue: Queue, request: ChannelizerRequest, limits: Limits | None = None
+    ) -> None: ...
     def process(self, source: int, n_in: int, out: int, out_capacity: int) -> int: ...
-    def time(self, buffers: list[tuple[int, int]], n_in: int, out_capacity: int, groups: int) -> float: ...
+    def time(
+        self, buffers: list[tuple[int, int]], n_in: int, out_capacity: int, groups: int
+    ) -> float: ...
     def real_taps(self) -> NDArray[np.float32]: ...
     def reset(self) -> None: ...
 

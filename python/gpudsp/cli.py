@@ -23,11 +23,18 @@ def _info(_arguments: argparse.Namespace) -> None:
 
 
 def _bench(arguments: argparse.Namespace) -> None:
-    channelize.run(_core.Queue(arguments.device), arguments.filter, arguments.csv, not arguments.no_cupy)
+    channelize.run(
+        _core.Queue(arguments.device),
+        arguments.filter,
+        arguments.csv,
+        not arguments.no_cupy,
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="gpudsp", description="GPU signal processing for GNU Radio.")
+    parser = argparse.ArgumentParser(
+        prog="gpudsp", description="GPU signal processing for GNU Radio."
+    )
     parser.add_argument("--version", action="version", version=_core.version())
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
@@ -41,8 +48,16 @@ def _parser() -> argparse.ArgumentParser:
         "card's limits and CuPy, and on the CPU against the stock block.",
     )
     bench.add_argument("operation", choices=["channelize"])
-    bench.add_argument("--filter", action="append", default=[], metavar="COLUMN=VALUES", help="only these shapes, as in channels=8,64; may be repeated")
-    bench.add_argument("--csv", type=Path, metavar="FILE", help="also write the table here")
+    bench.add_argument(
+        "--filter",
+        action="append",
+        default=[],
+        metavar="COLUMN=VALUES",
+        help="only these shapes, as in channels=8,64; may be repeated",
+    )
+    bench.add_argument(
+        "--csv", type=Path, metavar="FILE", help="also write the table here"
+    )
     bench.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     bench.add_argument("--no-cupy", action="store_true", help="do not time CuPy")
     bench.set_defaults(run=_bench)

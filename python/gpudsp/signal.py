@@ -35,7 +35,9 @@ def _channelizer(
     batch: int,
 ) -> _core.Channelizer:
     floats = None if taps is None else np.frombuffer(taps, np.float32)
-    request = _core.ChannelizerRequest(numchans, decimation, floats, complex_taps, input_type=input_type, batch=batch)
+    request = _core.ChannelizerRequest(
+        numchans, decimation, floats, complex_taps, input_type=input_type, batch=batch
+    )
     return _core.Channelizer(queue, request)
 
 
@@ -51,7 +53,7 @@ def channelize_poly(
 
     Args:
         x: real or complex, [..., samples].
-        taps: a real or complex low-pass filter at x's rate. None gives the block's default.
+        taps: a real or complex low-pass filter at x's rate. None is the block's own.
         numchans: 1 to 2**20. Channel k is centred on k / numchans of x's rate.
         decimation: 1 to numchans. None is numchans, which is critical sampling.
         device: "auto", "cpu", "cuda" or "cuda:N", for an x in host memory.
@@ -65,8 +67,13 @@ def channelize_poly(
     if taps is not None:
         values = _arrays.to_numpy("taps", taps)
         if values.ndim != 1 or values.size == 0:
-            raise ValueError(f"taps has the shape {values.shape}; use a flat list of 1 or more")
-        tap_bytes, complex_taps = _arrays.to_single(values).tobytes(), values.dtype.kind == "c"
+            raise ValueError(
+                f"taps has the shape {values.shape}; use a flat list of 1 or more"
+            )
+        tap_bytes, complex_taps = (
+            _arrays.to_single(values).tobytes(),
+            values.dtype.kind == "c",
+        )
     source = _arrays.Input(x, device)
     if not source.shape:
         raise ValueError("x is a scalar; use an array with samples on its last axis")
@@ -75,7 +82,16 @@ def channelize_poly(
     input_type = "cf32" if source.is_complex else "f32"
 
     def run(queue: _core.Queue, samples: int, frames: int) -> None:
-        channelizer = _channelizer(queue, threading.get_ident(), channels, hop, tap_bytes, complex_taps, input_type, batch)
+        channelizer = _channelizer(
+            queue,
+            threading.get_ident(),
+            channels,
+            hop,
+            tap_bytes,
+            complex_taps,
+            input_type,
+            batch,
+        )
         channelizer.reset()
         channelizer.process(samples, n_samples if batch else 0, frames, n_frames)
 

@@ -39,7 +39,8 @@ public:
     //! As the stock block: a row for each branch, padded with zeros.
     virtual std::vector<std::vector<float>> taps() const = 0;
 
-    //! Empty changes nothing. Without a map at construction, a short one sets the first ports.
+    //! Empty changes nothing. Without a map at construction, a short one sets the first
+    //! ports.
     virtual void set_channel_map(const std::vector<int>& channel_map) = 0;
     virtual std::vector<int> channel_map() const = 0;
 

@@ -11,11 +11,11 @@ namespace gpudsp {
 
 /*! samp_rate is required. It and center_freq describe the output. */
 struct signal_source_config : block_options {
-    std::vector<double> freqs_hz;           //!< up to 128 tones, within the band
-    std::vector<double> amplitudes{ 1.0 };  //!< one for each tone, or one for all
-    double noise_power = 0.0;               //!< mean |x|^2 of complex Gaussian noise
-    uint64_t seed = 0;                      //!< the same noise on every device
-    std::optional<int64_t> n_samples;       //!< unset: no end
+    std::vector<double> freqs_hz;          //!< up to 128 tones, within the band
+    std::vector<double> amplitudes{ 1.0 }; //!< one for each tone, or one for all
+    double noise_power = 0.0;              //!< mean |x|^2 of complex Gaussian noise
+    uint64_t seed = 0;                     //!< the same noise on every device
+    std::optional<int64_t> n_samples;      //!< unset: no end
 };
 
 /*!

@@ -46,7 +46,11 @@ class Shape(NamedTuple):
             return "long, default taps"
         if self.dtype == "float32":
             return "long, real input"
-        return "long, oversampled" if self.decimation < self.channels else "long, critically sampled"
+        return (
+            "long, oversampled"
+            if self.decimation < self.channels
+            else "long, critically sampled"
+        )
 
     def taps(self) -> NDArray[np.float32]:
         rng = np.random.default_rng(self.channels)
@@ -54,18 +58,49 @@ class Shape(NamedTuple):
 
     def request(self) -> _core.ChannelizerRequest:
         input_type = "f32" if self.dtype == "float32" else "cf32"
-        return _core.ChannelizerRequest(self.channels, self.decimation, self.taps(), input_type=input_type)
+        return _core.ChannelizerRequest(
+            self.channels, self.decimation, self.taps(), input_type=input_type
+        )
 
     def floor_us(self, peaks: _core.Peaks) -> float:
         """The slowest of moving each byte once, the arithmetic, and one launch."""
-        n_taps, parts = self.channels * self.taps_per_channel, np.dtype(self.dtype).itemsize // 4
-        flops = self.frames * parts * (2 * n_taps + 2.5 * self.channels * math.log2(self.channels))
+        n_taps, parts = (
+            self.channels * self.taps_per_channel,
+            np.dtype(self.dtype).itemsize // 4,
+        )
+        flops = (
+            self.frames
+            * parts
+            * (2 * n_taps + 2.5 * self.channels * math.log2(self.channels))
+        )
         moved = self.in_bytes + 4 * n_taps + self.out_bytes
-        return max(moved / peaks.bytes_per_us, flops / peaks.flops_per_us, peaks.launch_us)
+        return max(
+            moved / peaks.bytes_per_us, flops / peaks.flops_per_us, peaks.launch_us
+        )
 
 
 def _shapes() -> Iterator[Shape]:
-    counts = (2, 3, 4, 5, 6, 8, 10, 16, 20, 32, 40, 64, 80, 100, 128, 256, 1000, 1024, 4096)
+    counts = (
+        2,
+        3,
+        4,
+        5,
+        6,
+        8,
+        10,
+        16,
+        20,
+        32,
+        40,
+        64,
+        80,
+        100,
+        128,
+        256,
+        1000,
+        1024,
+        4096,
+    )
     for length in (2**20, 2**26):
         filters = [(m, p, "complex64") for p in (4, 8, 16) for m in counts]
         for m, p, dtype in filters + [(m, 8, "float32") for m in (8, 64, 1024)]:
@@ -84,24 +119,40 @@ class Bench:
         self.peaks = queue.measure_peaks()
         in_bytes = max(ROTATED_BYTES, *(s.in_bytes for s in shapes))
         self.inputs = queue.alloc(in_bytes)
-        self.outputs = queue.alloc(max(max(ROTATED_BYTES, s.out_bytes) + 8 * s.channels for s in shapes))
+        self.outputs = queue.alloc(
+            max(max(ROTATED_BYTES, s.out_bytes) + 8 * s.channels for s in shapes)
+        )
         queue.fill_with_noise(self.inputs.address, in_bytes // 8, 0)
 
-    def _fetch(self, memory: _core.Memory, dtype: str, first: int, end: int) -> NDArray[Any]:
+    def _fetch(
+        self, memory: _core.Memory, dtype: str, first: int, end: int
+    ) -> NDArray[Any]:
         values = np.empty(end - first, dtype)
-        self.queue.download(values.ctypes.data, memory.address + first * values.itemsize, values.nbytes)
+        self.queue.download(
+            values.ctypes.data, memory.address + first * values.itemsize, values.nbytes
+        )
         return values
 
     def _error(self, shape: Shape, channelizer: _core.Channelizer) -> float:
         """Of the first, the last and some random frames, written over noise."""
         self.queue.fill_with_noise(self.outputs.address, shape.out_bytes // 8, 1)
-        channelizer.process(self.inputs.address, shape.input_len, self.outputs.address, shape.frames)
+        channelizer.process(
+            self.inputs.address, shape.input_len, self.outputs.address, shape.frames
+        )
         taps, got, wanted = shape.taps(), [], []
-        for frame in (0, shape.frames - 1, *np.random.default_rng(0).integers(shape.frames, size=14)):
+        for frame in (
+            0,
+            shape.frames - 1,
+            *np.random.default_rng(0).integers(shape.frames, size=14),
+        ):
             end = (int(frame) + 1) * shape.decimation
             first, row = max(end - len(taps), 0), int(frame) * shape.channels
             x = self._fetch(self.inputs, shape.dtype, first, end)
-            wanted.append(reference.channelize(x, taps, shape.channels, shape.decimation, [int(frame)], first)[0])
+            wanted.append(
+                reference.channelize(
+                    x, taps, shape.channels, shape.decimation, [int(frame)], first
+                )[0]
+            )
             got.append(self._fetch(self.outputs, "complex64", row, row + shape.channels))
         return reference.relative_error(got, wanted)
 
@@ -111,9 +162,18 @@ class Bench:
         from cupyx.scipy.signal import channelize_poly
 
         with cupy.cuda.Device(int(self.queue.device.removeprefix("cuda:"))):
-            memory = cupy.cuda.UnownedMemory(self.inputs.address, shape.in_bytes, self.inputs)
-            x = cupy.ndarray(shape.input_len, shape.dtype, cupy.cuda.MemoryPointer(memory, 0))
-            timing = benchmark(channelize_poly, (x, cupy.asarray(shape.taps()), shape.channels), n_repeat=5, n_warmup=1)
+            memory = cupy.cuda.UnownedMemory(
+                self.inputs.address, shape.in_bytes, self.inputs
+            )
+            x = cupy.ndarray(
+                shape.input_len, shape.dtype, cupy.cuda.MemoryPointer(memory, 0)
+            )
+            timing = benchmark(
+                channelize_poly,
+                (x, cupy.asarray(shape.taps()), shape.channels),
+                n_repeat=5,
+                n_warmup=1,
+            )
         return 1e6 * float(np.median(timing.gpu_times))
 
     def measure(self, shape: Shape) -> table.Row:
@@ -122,7 +182,13 @@ class Bench:
         if not error < TOLERANCE:
             raise RuntimeError(f"{shape} is wrong by {error:.1e} with {channelizer.plan}")
         count = max(ROTATED_BYTES // (shape.in_bytes + shape.out_bytes), 1)
-        buffers = [(self.inputs.address + i * shape.in_bytes, self.outputs.address + i * shape.out_bytes) for i in range(count)]
+        buffers = [
+            (
+                self.inputs.address + i * shape.in_bytes,
+                self.outputs.address + i * shape.out_bytes,
+            )
+            for i in range(count)
+        ]
         # A call that ends inside a frame leaves the next one with a frame more.
         us = channelizer.time(buffers, shape.input_len, shape.frames + 1, GROUPS)
         floor_us = shape.floor_us(self.peaks)
@@ -138,7 +204,9 @@ class Bench:
         }
 
 
-def run(queue: _core.Queue, filters: list[str], csv_path: Path | None, with_cupy: bool) -> None:
+def run(
+    queue: _core.Queue, filters: list[str], csv_path: Path | None, with_cupy: bool
+) -> None:
     limits = queue.limits
     if limits is None:
         channelize_cpu.run(filters, csv_path)
@@ -148,12 +216,20 @@ def run(queue: _core.Queue, filters: list[str], csv_path: Path | None, with_cupy
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda shape: shape.request().compile(limits), kernels))
 
-    bench = Bench(queue, shapes, with_cupy and importlib.util.find_spec("cupy") is not None)
+    bench = Bench(
+        queue, shapes, with_cupy and importlib.util.find_spec("cupy") is not None
+    )
     rows = table.show(queue.card, map(bench.measure, shapes), csv_path)
     print(
         f"\nFloors are from {bench.peaks.bytes_per_us / 1e3:.0f} GB/s of copy, "
         f"{bench.peaks.flops_per_us / 1e6:.1f} TFLOP/s and {bench.peaks.launch_us:.1f} us a launch."
     )
     for group in dict.fromkeys(shape.group for shape in shapes):
-        ratios = [float(str(r["x_floor"])) for s, r in zip(shapes, rows, strict=True) if s.group == group]
-        print(f"{group}: {statistics.geometric_mean(ratios):.2f} x the floor ({len(ratios)} shapes)")
+        ratios = [
+            float(str(r["x_floor"]))
+            for s, r in zip(shapes, rows, strict=True)
+            if s.group == group
+        ]
+        print(
+            f"{group}: {statistics.geometric_mean(ratios):.2f} x the floor ({len(ratios)} shapes)"
+        )

@@ -24,7 +24,9 @@ class Shape(NamedTuple):
 
 
 # At 1024 channels the stock block runs out of Linux's shared memory segments.
-SHAPES = [Shape(m, p, d) for m in (2, 8, 20, 64, 256) for p in (8, 32) for d in (m, m // 2)]
+SHAPES = [
+    Shape(m, p, d) for m in (2, 8, 20, 64, 256) for p in (8, 32) for d in (m, m // 2)
+]
 
 
 def _run(block: Any, x: NDArray[np.complex64], n_samples: int, sinks: list[Any]) -> float:
@@ -49,12 +51,17 @@ def _measure(shape: Shape) -> table.Row:
     sinks = [blocks.vector_sink_c() for _ in ports]
     _run(ours, x, len(x), sinks)
     wanted = reference.channelize(x, taps, shape.channels, shape.decimation)
-    error = reference.relative_error(np.transpose([sink.data() for sink in sinks]), wanted)
+    error = reference.relative_error(
+        np.transpose([sink.data() for sink in sinks]), wanted
+    )
     if not error < 2e-6:
         raise RuntimeError(f"{shape} is wrong by {error:.1e}")
 
     def rate(block: Any) -> float:
-        runs = [_run(block, x, SAMPLES, [blocks.null_sink(8) for _ in ports]) for _ in range(RUNS)]
+        runs = [
+            _run(block, x, SAMPLES, [blocks.null_sink(8) for _ in ports])
+            for _ in range(RUNS)
+        ]
         return SAMPLES / statistics.median(runs) / 1e6
 
     our_rate, stock_rate = rate(ours), rate(pfb.channelizer_ccf(*arguments))

@@ -16,7 +16,9 @@ def select(shapes: Sequence[Shape], filters: Iterable[str]) -> list[Shape]:
     for text in filters:
         column, _, values = text.partition("=")
         if column not in shapes[0]._fields:
-            raise ValueError(f"the filter is {text!r}; use COLUMN=VALUES with one of {', '.join(shapes[0]._fields)}")
+            raise ValueError(
+                f"the filter is {text!r}; use COLUMN=VALUES with one of {', '.join(shapes[0]._fields)}"
+            )
         there = dict.fromkeys(str(getattr(shape, column)) for shape in chosen)
         chosen = [s for s in chosen if str(getattr(s, column)) in values.split(",")]
         if not chosen:
@@ -28,12 +30,22 @@ def show(card: str, rows: Iterable[Row], csv_path: Path | None) -> list[Row]:
     """Prints the rows, and writes them to the file with the card's name on each."""
     shown: list[Row] = []
     with contextlib.ExitStack() as stack:
-        writer = csv.writer(stack.enter_context(csv_path.open("w", newline=""))) if csv_path else None
+        writer = (
+            csv.writer(stack.enter_context(csv_path.open("w", newline="")))
+            if csv_path
+            else None
+        )
         for row in rows:
             widths = [max(len(name), 9) for name in row]
             if not shown:
                 print(card, " ".join(map(str.rjust, row, widths)), sep="\n")
-            print(*(str(cell).rjust(width) for cell, width in zip(row.values(), widths, strict=True)), flush=True)
+            print(
+                *(
+                    str(cell).rjust(width)
+                    for cell, width in zip(row.values(), widths, strict=True)
+                ),
+                flush=True,
+            )
             if writer:
                 writer.writerows([["card", *row]] * (not shown) + [[card, *row.values()]])
             shown.append(row)

@@ -20,13 +20,18 @@ std::vector<Number> numbers(const char* name, const py::object& given)
         return {};
     constexpr bool whole = std::is_integral_v<Number>;
     const auto array = py::array::ensure(given);
-    const bool is_flat = array && array.ndim() <= 1 && std::string("iuf").find(array.dtype().kind()) != std::string::npos;
+    const bool is_flat =
+        array && array.ndim() <= 1 &&
+        std::string("iuf").find(array.dtype().kind()) != std::string::npos;
     if (is_flat) {
-        const auto cast = py::array_t<Number, py::array::c_style | py::array::forcecast>(array);
+        const auto cast =
+            py::array_t<Number, py::array::c_style | py::array::forcecast>(array);
         if (!whole || cast.attr("__eq__")(array).attr("all")().template cast<bool>())
             return { cast.data(), cast.data() + cast.size() };
     }
-    throw py::value_error(std::string(name) + " is " + std::string(py::repr(given)).substr(0, 60) + "; use a flat list of " + (whole ? "integers" : "real numbers"));
+    throw py::value_error(
+        std::string(name) + " is " + std::string(py::repr(given)).substr(0, 60) +
+        "; use a flat list of " + (whole ? "integers" : "real numbers"));
 }
 
 // A setter that takes such a sequence.

@@ -7,7 +7,8 @@ using gr::gpudsp::channelizer;
 
 namespace {
 
-const char* const summary = R"(Splits a stream into equal channels, with the samples of pfb.channelizer_ccf.
+const char* const summary =
+    R"(Splits a stream into equal channels, with the samples of pfb.channelizer_ccf.
 
 Channel k is centred on k / numchans of the input rate, and the upper half are the
 negative frequencies. Each comes out as complex floats, at oversample_rate / numchans of
@@ -31,10 +32,30 @@ Args:
     buffer_bytes: the ring behind a CPU block. None gives 20 ms of samp_rate.
 )";
 
-channelizer::sptr make(int numchans, const py::object& taps, double oversample_rate, double atten, const py::object& channel_map, const py::object& channel_freqs_hz, bool vector_output, const std::string& device, const std::string& input_type, std::optional<double> samp_rate, double center_freq, std::optional<int64_t> buffer_bytes)
+channelizer::sptr make(int numchans,
+                       const py::object& taps,
+                       double oversample_rate,
+                       double atten,
+                       const py::object& channel_map,
+                       const py::object& channel_freqs_hz,
+                       bool vector_output,
+                       const std::string& device,
+                       const std::string& input_type,
+                       std::optional<double> samp_rate,
+                       double center_freq,
+                       std::optional<int64_t> buffer_bytes)
 {
-    const gr::gpudsp::channelizer_config config{ { device, samp_rate, center_freq, buffer_bytes },
-        numchans, numbers<float>("taps", taps), oversample_rate, atten, numbers<int>("channel_map", channel_map), numbers<double>("channel_freqs_hz", channel_freqs_hz), vector_output, input_type };
+    const gr::gpudsp::channelizer_config config{
+        { device, samp_rate, center_freq, buffer_bytes },
+        numchans,
+        numbers<float>("taps", taps),
+        oversample_rate,
+        atten,
+        numbers<int>("channel_map", channel_map),
+        numbers<double>("channel_freqs_hz", channel_freqs_hz),
+        vector_output,
+        input_type
+    };
     const py::gil_scoped_release others_may_run;
     return channelizer::make(config);
 }
@@ -43,16 +64,64 @@ channelizer::sptr make(int numchans, const py::object& taps, double oversample_r
 
 void bind_channelizer(py::module& m)
 {
-    py::class_<channelizer, gr::block, gr::basic_block, channelizer::sptr>(m, "channelizer", summary)
-        .def(py::init(&make), "numchans"_a, "taps"_a = py::none(), "oversample_rate"_a = 1, "atten"_a = 100, py::kw_only(), "channel_map"_a = py::none(), "channel_freqs_hz"_a = py::none(), "vector_output"_a = false, "device"_a = "auto", "input_type"_a = "cf32", "samp_rate"_a = py::none(), "center_freq"_a = 0.0, "buffer_bytes"_a = py::none())
-        .def("set_taps", sequence_setter("taps", &channelizer::set_taps), "taps"_a, "Changes the filter and loses no sample. None or [] gives the designed one.")
-        .def("taps", &channelizer::taps, without_gil(), "The taps as the stock block gives them: a list for each branch.")
-        .def("set_channel_map", sequence_setter("channel_map", &channelizer::set_channel_map), "channel_map"_a, "Output i carries channel channel_map[i]. [] changes nothing.")
-        .def("channel_map", &channelizer::channel_map, without_gil(), "The channel that each output carries.")
-        .def("set_channel_freqs_hz", sequence_setter("channel_freqs_hz", &channelizer::set_channel_freqs_hz), "channel_freqs_hz"_a, "Output i carries the channel nearest frequency i, also after a retune.")
-        .def("channel_freqs_hz", &channelizer::channel_freqs_hz, without_gil(), "The centre of each output's channel, or [] while the rate is not known.")
-        .def("set_samp_rate", &channelizer::set_samp_rate, "samp_rate"_a, without_gil(), "The input's rate in Hz, unless an rx_rate tag has given it.")
-        .def("set_center_freq", &channelizer::set_center_freq, "center_freq"_a, without_gil(), "The input's centre in Hz, unless an rx_freq tag has given it.")
-        .def("declare_sample_delay", &channelizer::declare_sample_delay, "delay"_a, without_gil(), "Moves tags later by delay * numchans input samples, as the stock block does.")
-        .def("plan", &channelizer::plan, without_gil(), "The device and the method chosen, for people to read.");
+    py::class_<channelizer, gr::block, gr::basic_block, channelizer::sptr>(
+        m, "channelizer", summary)
+        .def(py::init(&make),
+             "numchans"_a,
+             "taps"_a = py::none(),
+             "oversample_rate"_a = 1,
+             "atten"_a = 100,
+             py::kw_only(),
+             "channel_map"_a = py::none(),
+             "channel_freqs_hz"_a = py::none(),
+             "vector_output"_a = false,
+             "device"_a = "auto",
+             "input_type"_a = "cf32",
+             "samp_rate"_a = py::none(),
+             "center_freq"_a = 0.0,
+             "buffer_bytes"_a = py::none())
+        .def("set_taps",
+             sequence_setter("taps", &channelizer::set_taps),
+             "taps"_a,
+             "Changes the filter and loses no sample. None or [] gives the designed one.")
+        .def("taps",
+             &channelizer::taps,
+             without_gil(),
+             "The taps as the stock block gives them: a list for each branch.")
+        .def("set_channel_map",
+             sequence_setter("channel_map", &channelizer::set_channel_map),
+             "channel_map"_a,
+             "Output i carries channel channel_map[i]. [] changes nothing.")
+        .def("channel_map",
+             &channelizer::channel_map,
+             without_gil(),
+             "The channel that each output carries.")
+        .def("set_channel_freqs_hz",
+             sequence_setter("channel_freqs_hz", &channelizer::set_channel_freqs_hz),
+             "channel_freqs_hz"_a,
+             "Output i carries the channel nearest frequency i, also after a retune.")
+        .def("channel_freqs_hz",
+             &channelizer::channel_freqs_hz,
+             without_gil(),
+             "The centre of each output's channel, or [] while the rate is not known.")
+        .def("set_samp_rate",
+             &channelizer::set_samp_rate,
+             "samp_rate"_a,
+             without_gil(),
+             "The input's rate in Hz, unless an rx_rate tag has given it.")
+        .def("set_center_freq",
+             &channelizer::set_center_freq,
+             "center_freq"_a,
+             without_gil(),
+             "The input's centre in Hz, unless an rx_freq tag has given it.")
+        .def("declare_sample_delay",
+             &channelizer::declare_sample_delay,
+             "delay"_a,
+             without_gil(),
+             "Moves tags later by delay * numchans input samples, as the stock block "
+             "does.")
+        .def("plan",
+             &channelizer::plan,
+             without_gil(),
+             "The device and the method chosen, for people to read.");
 }

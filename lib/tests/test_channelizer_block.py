@@ -11,12 +11,24 @@ from samples import FORMATS, noise, random_samples, random_taps
 
 @pytest.mark.parametrize(
     ("numchans", "n_taps", "oversample"),
-    [(1, 9, 1), (4, 8, 1), (5, 161, 1), (8, 61, 2), (8, 64, 4), (8, 50, 8), (12, 100, 4 / 3), (15, 77, 3), (64, 700, 1)],
-)  # fmt: skip
+    [
+        (1, 9, 1),
+        (4, 8, 1),
+        (5, 161, 1),
+        (8, 61, 2),
+        (8, 64, 4),
+        (8, 50, 8),
+        (12, 100, 4 / 3),
+        (15, 77, 3),
+        (64, 700, 1),
+    ],
+)
 def test_gives_the_stock_samples(device, numchans, n_taps, oversample):
     x, taps = noise(20_011), random_taps(n_taps).tolist()
     stock = frames(through(source(x), pfb.channelizer_ccf(numchans, taps, oversample)))
-    ours = frames(through(source(x), gpudsp.channelizer(numchans, taps, oversample, device=device)))
+    ours = frames(
+        through(source(x), gpudsp.channelizer(numchans, taps, oversample, device=device))
+    )
     assert len(ours) == len(x) // round(numchans / oversample)
     assert len(stock) > 0.98 * len(ours)  # it strands a tail
     assert_close(ours[: len(stock)], stock, 1e-5)
@@ -38,7 +50,9 @@ def test_any_number_of_taps(device, n_taps):
 def test_input_types(device, input_type):
     raw, x = random_samples(np.random.default_rng(0), input_type, (30_001,))
     taps = random_taps(48)
-    block = gpudsp.channelizer(6, taps, 2, input_type=input_type, device=device, buffer_bytes=8192)
+    block = gpudsp.channelizer(
+        6, taps, 2, input_type=input_type, device=device, buffer_bytes=8192
+    )
     assert_close(frames(through(source(raw), block)), reference.channelize(x, taps, 6, 3))
 
 
@@ -46,7 +60,9 @@ def test_input_types(device, input_type):
 @pytest.mark.parametrize("channel_map", [None, [7], [5, 0, 5], list(range(15, -1, -1))])
 def test_maps_and_vectors(device, channel_map, vector_output):
     x, taps = noise(100_003), random_taps(100)
-    block = gpudsp.channelizer(16, taps, 4, channel_map=channel_map, vector_output=vector_output, device=device)
+    block = gpudsp.channelizer(
+        16, taps, 4, channel_map=channel_map, vector_output=vector_output, device=device
+    )
     wanted = reference.channelize(x, taps, 16, 4)[:, channel_map or slice(None)]
     assert_close(frames(through(source(x), block)), wanted)
 
@@ -70,14 +86,21 @@ def test_frames_larger_than_the_rings(device):
     numchans = 2**20
     x, taps = noise(3 * numchans + 5), random_taps(numchans + 1)
     block = gpudsp.channelizer(numchans, taps, vector_output=True, device=device)
-    assert_close(frames(through(source(x), block)), reference.channelize(x, taps, numchans, numchans))
+    assert_close(
+        frames(through(source(x), block)),
+        reference.channelize(x, taps, numchans, numchans),
+    )
 
 
 @pytest.mark.parametrize("n_samples", [1, 3, 4, 5, 23])
 @pytest.mark.parametrize("oversample", [1, 4])
 def test_short_streams(device, n_samples, oversample):
     x, taps = noise(n_samples), random_taps(16)
-    got = frames(through(source(x), bursts(1), gpudsp.channelizer(4, taps, oversample, device=device)))
+    got = frames(
+        through(
+            source(x), bursts(1), gpudsp.channelizer(4, taps, oversample, device=device)
+        )
+    )
     assert_close(got, reference.channelize(x, taps, 4, 4 // oversample))
 
 
@@ -87,22 +110,32 @@ def test_both_halves_of_the_band_can_be_chosen_by_frequency(device):
     block = gpudsp.channelizer(104, channel_freqs_hz=freqs, **band)
     assert block.channel_map() == [1, 51, 53, 103]
     assert block.channel_freqs_hz() == freqs
-    tones = gpudsp.signal_source(freqs_hz=freqs, amplitudes=[1, 2, 3, 4], n_samples=10_400, **band)
-    np.testing.assert_allclose(abs(frames(through(tones, block))[-1]), [1, 2, 3, 4], rtol=1e-4)
+    tones = gpudsp.signal_source(
+        freqs_hz=freqs, amplitudes=[1, 2, 3, 4], n_samples=10_400, **band
+    )
+    np.testing.assert_allclose(
+        abs(frames(through(tones, block))[-1]), [1, 2, 3, 4], rtol=1e-4
+    )
     with pytest.raises(ValueError, match=r"\[0\] is 929000000.*902000000 to 928000000"):
         gpudsp.channelizer(104, channel_freqs_hz=[929e6], **band)
 
 
 @pytest.mark.parametrize("n_taps", [100, 100_000])
 def test_a_long_filter_does_not_freeze_the_graph(real_device, n_taps):
-    block = gpudsp.channelizer(500, random_taps(n_taps), channel_map=[3], device=real_device)
+    block = gpudsp.channelizer(
+        500, random_taps(n_taps), channel_map=[3], device=real_device
+    )
     (sink,) = through(blocks.null_source(8), blocks.head(8, 10**7), block)
     assert len(sink.data()) == 10**7 // 500
 
 
 def test_runs_again_from_the_start(device):
     x, taps = noise(10_003), random_taps(40)
-    graph, feed, block = gr.top_block(), source(x), gpudsp.channelizer(4, taps, device=device)
+    graph, feed, block = (
+        gr.top_block(),
+        source(x),
+        gpudsp.channelizer(4, taps, device=device),
+    )
     graph.connect(feed, block)
     sinks = attach_sinks(graph, block)
     for _ in range(3):

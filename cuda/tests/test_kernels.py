@@ -1,0 +1,82 @@
+"""Compiling and caching kernels, which needs no GPU."""
+
+import pytest
+from core_channelizer import CARDS, Shape
+from gnuradio.gpudsp import _core
+
+pytestmark = pytest.mark.nvrtc
+
+SAMPLE = [
+    ("sliding", Shape(64, 64, 512)),
+    ("sliding", Shape(100, 50, 1600, "cu8", complex_taps=True)),
+    ("sliding", Shape(256, 128, 2048, "f32")),
+    ("staged", Shape(3, 3, 96, "ci16")),
+    ("staged", Shape(8, 3, 50, "i8", batch=5, interleaved=True)),
+    ("tiled", Shape(210, 140, 20_000, "ci8", batch=3)),
+    ("tiled", Shape(1024, 1024, 4096, "i16", batch=2, interleaved=True)),
+    ("cufft", Shape(97, 97, 400)),
+    ("cufft", Shape(2**20, 2**19, 2**21, "f32")),
+    ("", Shape(4096, 2048, 32768)),  # a cluster, on the cards that have them
+]
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUDSP_CACHE_DIR", str(tmp_path / "kernels"))
+    return tmp_path / "kernels"
+
+
+def is_cubin(path):
+    return path.read_bytes().startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize("card", CARDS)
+@pytest.mark.parametrize(("method", "shape"), SAMPLE, ids=str)
+def test_every_plan_compiles(cache, card, method, shape):
+    assert method in shape.request(method).compile(CARDS[card])
+    assert [is_cubin(path) for path in cache.iterdir()] == [True]
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_the_other_kernels_compile(cache, card):
+    for path in ("splitter/splitter.cu", "generator/generator.cu", "stopwatch/spin.cu"):
+        _core.compile(path, CARDS[card].arch)
+    assert [is_cubin(path) for path in cache.iterdir()] == [True] * 3
+
+
+def test_a_cached_kernel_is_not_compiled_again(cache):
+    _core.compile("stopwatch/spin.cu", 90)
+    (path,) = cache.iterdir()
+    written = path.stat()
+    _core.compile("stopwatch/spin.cu", 90)
+    assert (path.stat().st_ino, path.stat().st_mtime_ns) == (
+        written.st_ino,
+        written.st_mtime_ns,
+    )
+    _core.compile("stopwatch/spin.cu", 86)
+    assert len(list(cache.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:100], lambda b: b[:99] + b"?" + b[100:]]
+)
+def test_a_damaged_kernel_is_replaced(cache, damage):
+    _core.compile("stopwatch/spin.cu", 90)
+    (path,) = cache.iterdir()
+    good = path.read_bytes()
+    path.write_bytes(damage(good))
+    _core.compile("stopwatch/spin.cu", 90)
+    assert path.read_bytes() == good
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(cache):
+    cache.write_text("in the way")
+    assert "fused" in Shape(2, 2, 2).request().compile(CARDS["H100"])
+    assert cache.read_text() == "in the way"
+
+
+def test_a_failure_shows_the_log_and_numbered_source():
+    with pytest.raises(RuntimeError) as failure:
+        _core.compile("channelizer/tiled.cu", 90)  # with none of its constants
+    assert 'identifier "CHANNELS" is undefined' in str(failure.value)
+    assert "--- channelizer/filter.cuh\n   1  // The filter stage" in str(failure.value)

@@ -1,0 +1,37 @@
+"""Choosing a device."""
+
+import pytest
+from gnuradio.gpudsp import _core
+
+
+def test_auto_takes_a_gpu_if_there_is_one(monkeypatch):
+    monkeypatch.delenv("GPUDSP_DEVICE", raising=False)
+    assert _core.Queue("auto").device.startswith("cpu" if _core.why_no_gpu() else "cuda:")
+
+
+def test_the_environment_overrides_auto_only(monkeypatch):
+    monkeypatch.setenv("GPUDSP_DEVICE", "fake")
+    assert (_core.Queue("auto").device, _core.Queue("cpu").device) == ("fake", "cpu")
+    monkeypatch.setenv("GPUDSP_DEVICE", "gpu")
+    with pytest.raises(ValueError, match="GPUDSP_DEVICE is 'gpu'"):
+        _core.Queue("auto")
+
+
+@pytest.mark.parametrize(
+    "name", ["", "CUDA", "cuda:", "cuda:-1", "cuda:0x", "cuda:99999999999"]
+)
+def test_a_bad_name(name):
+    with pytest.raises(
+        ValueError, match=f"device is '{name}'; use auto, cpu, cuda or cuda:N"
+    ):
+        _core.Queue(name)
+
+
+def test_too_much_memory(device):
+    with pytest.raises(RuntimeError, match=f"cannot allocate {2**60} bytes on {device}"):
+        _core.Queue(device).alloc(2**60)
+
+
+def test_the_stopwatch_needs_a_gpu():
+    with pytest.raises(ValueError, match="the device is cpu; use a GPU"):
+        _core.Queue("cpu").measure_peaks()

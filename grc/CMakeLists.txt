@@ -1,0 +1,2 @@
+install(FILES gpudsp_channelizer.block.yml gpudsp_signal_source.block.yml
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/gnuradio/grc/blocks)

@@ -1,0 +1,97 @@
+id: gpudsp_signal_source
+label: GPU Signal Source
+category: '[GPU DSP]'
+flags: [python]
+
+parameters:
+-   id: samp_rate
+    label: Sample Rate (Hz)
+    dtype: real
+    default: samp_rate
+-   id: freqs_hz
+    label: Frequencies (Hz)
+    dtype: real_vector
+    default: '[1000]'
+-   id: amplitudes
+    label: Amplitudes
+    dtype: real_vector
+    default: '[1]'
+-   id: noise_power
+    label: Noise Power
+    dtype: real
+    default: '0'
+-   id: seed
+    label: Seed
+    dtype: int
+    default: '0'
+    hide: part
+-   id: n_samples
+    label: Samples (0 for no end)
+    dtype: int
+    default: '0'
+    hide: ${ 'none' if n_samples else 'part' }
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cpu, cuda]
+    hide: part
+-   id: center_freq
+    label: Center Frequency (Hz)
+    dtype: real
+    default: '0'
+    hide: ${ 'none' if center_freq else 'part' }
+-   id: buffer_bytes
+    label: Buffer (bytes, 0 for automatic)
+    category: Advanced
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   domain: message
+    id: cmd
+    optional: true
+
+outputs:
+-   domain: stream
+    dtype: complex
+
+asserts:
+- ${ samp_rate > 0 }
+- ${ len(freqs_hz) <= 128 and len(amplitudes) in (1, len(freqs_hz)) }
+- ${ len(freqs_hz) == 0 or center_freq - samp_rate / 2 <= min(freqs_hz) <= max(freqs_hz) <= center_freq + samp_rate / 2 }
+- ${ noise_power >= 0 }
+- ${ seed >= 0 and n_samples >= 0 and buffer_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import gpudsp
+    # A list may be typed bare or left empty, so each stands in parentheses.
+    make: |-
+        gpudsp.signal_source(
+            ${samp_rate},
+            (${freqs_hz}),
+            (${amplitudes}),
+            ${noise_power},
+            seed=${seed},
+            n_samples=(${n_samples}) or None,
+            device=${device},
+            center_freq=${center_freq},
+            buffer_bytes=(${buffer_bytes}) or None)
+    callbacks:
+    - set_samp_rate(${samp_rate})
+    - set_center_freq(${center_freq})
+    - set_freqs_hz((${freqs_hz}))
+    - set_amplitudes((${amplitudes}))
+    - set_noise_power(${noise_power})
+
+documentation: |-
+    Complex tones and Gaussian noise, made on the GPU if there is one. It runs as fast as its samples are taken, so put a Throttle straight after it to watch it.
+
+    It acts as a radio would. Frequencies are absolute, and within half the sample rate of the centre frequency. It sends rx_rate and rx_freq tags, and a tone that a retune leaves outside the band falls silent.
+
+    Amplitudes: one for each tone, or one for all. Noise Power: the mean of |x|^2 over the whole band.
+
+    cmd takes a dictionary with any of freqs_hz, amplitudes, noise_power, samp_rate and center_freq.
+
+file_format: 1

@@ -1,0 +1,125 @@
+"""The blocks as GNU Radio Companion's compiler sees them."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from graphs import TIMEOUT_S
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def command(*words, cwd):
+    environment = {**os.environ, "HOME": str(cwd), "QT_QPA_PLATFORM": "offscreen"}
+    return subprocess.run(
+        words,
+        cwd=cwd,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=2 * TIMEOUT_S,
+    )
+
+
+def compile_graph(folder, blocks, connections):
+    """blocks is {name: (id, fields)}. Fields that are left out keep their defaults."""
+    states = {"coordinate": [0, 0], "rotation": 0, "state": "enabled"}
+    blocks = {"samp_rate": ("variable", {"value": "1024e3"}), **blocks}
+    options = {"id": "graph", "generate_options": "no_gui", "run_options": "run"}
+    graph = {
+        "options": {"parameters": options, "states": states},
+        "blocks": [
+            {"name": name, "id": kind, "parameters": fields, "states": states}
+            for name, (kind, fields) in blocks.items()
+        ],
+        "connections": [[a, str(port), b, "0"] for a, port, b in connections],
+        "metadata": {"file_format": 1},
+    }
+    (folder / "graph.grc").write_text(yaml.safe_dump(graph))
+    return command("grcc", "-o", ".", "graph.grc", cwd=folder)
+
+
+def tone_into_files(folder, fields, ports, vlen=1):
+    blocks = {
+        "tone": ("gpudsp_signal_source", {"freqs_hz": "[3e3]", "n_samples": "102400"}),
+        "split": ("gpudsp_channelizer", fields),
+    }
+    for port in range(ports):
+        blocks[f"file{port}"] = (
+            "blocks_file_sink",
+            {"file": f"port{port}", "vlen": str(vlen)},
+        )
+    connections = [("split", port, f"file{port}") for port in range(ports)]
+    return compile_graph(folder, blocks, [("tone", 0, "split"), *connections])
+
+
+@pytest.mark.parametrize(
+    ("fields", "vlen", "levels"),
+    [
+        ({}, 1, [1, 0, 0, 0]),
+        ({"taps": "", "channel_map": "", "channel_freqs_hz": ""}, 1, [1, 0, 0, 0]),
+        ({"numchans": "1024", "channel_map": "[3, 1020]"}, 1, [1, 0]),
+        ({"numchans": "1024", "channel_map": "1020, 3"}, 1, [0, 1]),
+        ({"numchans": "1024", "channel_freqs_hz": "3e3", "device": "cpu"}, 1, [1]),
+        (
+            {"numchans": "1024", "channel_map": "[2, 3, 4]", "vector_output": "True"},
+            3,
+            [0, 1, 0],
+        ),
+    ],
+)
+def test_shows_the_right_ports_compiles_and_runs(tmp_path, fields, vlen, levels):
+    # The compiler refuses both a port that is missing and one that is left open.
+    ports = len(levels) // vlen
+    compiled = tone_into_files(tmp_path, fields, ports, vlen)
+    assert compiled.returncode == 0, compiled.stdout + compiled.stderr
+    ran = command(sys.executable, "graph.py", cwd=tmp_path)
+    assert ran.returncode == 0, ran.stderr
+    last = [
+        np.fromfile(tmp_path / f"port{p}", np.complex64)[-vlen:] for p in range(ports)
+    ]
+    np.testing.assert_allclose(abs(np.concatenate(last)), levels, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"channel_map": "[4]"},
+        {"channel_freqs_hz": "[1e6]"},
+        {"channel_map": "[0]", "oversample_rate": "1.5"},
+    ],
+)
+def test_a_bad_field_is_caught_on_the_canvas(tmp_path, fields):
+    compiled = tone_into_files(tmp_path, fields, 1)
+    assert compiled.returncode != 0
+    assert "Assertion" in compiled.stdout + compiled.stderr
+
+
+DRIVE_EXAMPLE = """
+import time
+from PyQt5 import Qt
+from channelizer_example import channelizer_example
+
+application = Qt.QApplication([])
+graph = channelizer_example()
+graph.start()
+graph.set_listen_mhz(434.52)
+while graph.channel.nitems_read(0) < 100_000:
+    application.processEvents()
+    time.sleep(0.01)
+graph.stop()
+graph.wait()
+print(graph.channelizer.channel_map())
+"""
+
+
+def test_the_example_runs_and_its_slider_works(tmp_path):
+    pytest.importorskip("gnuradio.qtgui")
+    compiled = command("grcc", "-o", ".", EXAMPLES / "channelizer.grc", cwd=tmp_path)
+    assert compiled.returncode == 0, compiled.stdout + compiled.stderr
+    ran = command(sys.executable, "-c", DRIVE_EXAMPLE, cwd=tmp_path)
+    assert "[3]" in ran.stdout, ran.stderr

@@ -1,0 +1,98 @@
+"""The gpudsp command and the headless example."""
+
+import csv
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from gnuradio import gpudsp, gr
+from gnuradio.gpudsp import _core
+
+LAUNCHER = next(
+    found for up in Path(gpudsp.__file__).parents for found in up.glob("bin/gpudsp")
+)
+
+
+def python(*words):
+    return subprocess.run(
+        [sys.executable, *words], capture_output=True, text=True, timeout=150
+    )
+
+
+def bench(folder, device, *filters):
+    flags = [f"--filter={text}" for text in filters]
+    done = python(
+        LAUNCHER,
+        "bench",
+        "channelize",
+        "--device",
+        device,
+        "--csv",
+        folder / "a.csv",
+        *flags,
+    )
+    assert done.returncode == 0, done.stderr
+    return list(csv.DictReader((folder / "a.csv").read_text().splitlines()))
+
+
+def test_info():
+    printed = python(LAUNCHER, "info").stdout
+    assert f"gr-gpudsp: {gpudsp.__version__}\nGNU Radio: {gr.version()}" in printed
+    why = _core.why_no_gpu()
+    assert (f"No GPU: {why}" if why else f"cuda:0: {_core.Queue('cuda').card}") in printed
+
+
+def test_bench_on_the_cpu(tmp_path):
+    (row,) = bench(tmp_path, "cpu", "channels=20", "taps_per_channel=8", "decimation=20")
+    assert (row["card"], row["channels"]) == ("CPU", "20")
+    assert 0 < float(row["error"]) < 2e-6
+    assert float(row["x_stock"]) == pytest.approx(
+        float(row["MS_per_s"]) / float(row["stock_MS_per_s"]), rel=0.05
+    )
+
+
+@pytest.mark.gpu
+def test_bench_on_a_gpu(tmp_path):
+    rows = bench(
+        tmp_path, "cuda", "channels=64", "taps_per_channel=8", "input_len=1048576"
+    )
+    assert {(r["dtype"], r["decimation"]) for r in rows} == {
+        (t, d) for t in ("complex64", "float32") for d in ("64", "32")
+    }
+    for row in rows:
+        assert 0 < float(row["error"]) < 2e-6
+        assert float(row["x_floor"]) == pytest.approx(
+            float(row["us"]) / float(row["floor_us"]), rel=0.05
+        )
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (
+            ["--filter", "size=3"],
+            "the filter is 'size=3'; use COLUMN=VALUES with one of channels",
+        ),
+        (["--filter", "channels=7"], "no shape has channels=7; use channels=2,"),
+        (["--device", "cuda:63"], "no usable GPU"),
+        (
+            ["--device", "cpu", "--csv", "/no/such/folder/a.csv"],
+            "No such file or directory",
+        ),
+    ],
+)
+def test_a_failure_is_one_line(flags, message):
+    done = python(LAUNCHER, "bench", "channelize", *flags)
+    assert done.returncode == 1
+    (line,) = done.stderr.splitlines()
+    assert message in line
+
+
+def test_the_headless_example_finds_its_tones():
+    printed = python(Path(__file__).parents[2] / "examples/channel_levels.py").stdout
+    levels = {freq: float(db) for freq, db in re.findall(r"(\S+) MHz +(\S+) dB", printed)}
+    assert len(levels) == 16
+    loud = {freq: round(db) for freq, db in levels.items() if db > -55}
+    assert loud == {"432.92": -20, "433.92": 0, "434.52": -40}

@@ -1,0 +1,135 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from gnuradio import gpudsp
+from gnuradio.gpudsp import _core
+from gnuradio.gpudsp.bench import reference
+from gnuradio.gpudsp.signal import channelize_poly
+from graphs import assert_close, frames, source, through
+from samples import noise, random_taps
+
+X, TAPS = noise(6 * 1003).reshape(2, 3, 1003), random_taps(50)
+
+
+def wanted(x, taps=TAPS, decimation=8):
+    return np.apply_along_axis(reference.channelize, -1, x, taps, 8, decimation)
+
+
+@pytest.mark.parametrize("decimation", [None, 4, 3])
+@pytest.mark.parametrize("taps", [TAPS, noise(33)], ids=["real", "complex"])
+def test_batches(device, taps, decimation):
+    for _ in range(2):  # the second call reuses the plan, and none of its state
+        got = channelize_poly(X, taps, 8, decimation, device=device)
+        assert_close(got, wanted(X, taps, decimation or 8))
+
+
+def test_gives_the_blocks_samples_with_its_default_taps():
+    block = frames(through(source(X[0, 0]), gpudsp.channelizer(8, None, 2)))
+    assert_close(channelize_poly(X[0, 0], None, 8, 4), block)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "result"),
+    [
+        ("f4", "c8"),
+        ("c8", "c8"),
+        ("i2", "c8"),
+        ("u1", "c8"),
+        (">f4", "c8"),
+        ("f8", "c16"),
+        ("c16", "c16"),
+        ("i8", "c16"),
+    ],
+)
+def test_types_follow_numpy_and_integers_are_not_scaled(real_device, dtype, result):
+    x = abs(40 * X[0, 0].real).astype(dtype)
+    got = channelize_poly(x, TAPS, 8, device=real_device)
+    assert got.dtype == result
+    assert_close(got, wanted(x))
+
+
+def test_views_and_lists():
+    view = X.transpose(1, 0, 2)[:, ::-1, ::2]
+    assert_close(channelize_poly(view, TAPS[::-1], 8), wanted(view, TAPS[::-1]))
+    assert_close(channelize_poly([1, 2, 3, 4], [1, 1], 2), np.array([[3, 1], [7, 1]]))
+
+
+@pytest.mark.parametrize(
+    ("shape", "result"), [((0,), (0, 8)), ((2, 7), (2, 0, 8)), ((0, 80), (0, 10, 8))]
+)
+def test_nothing_to_do(real_device, shape, result):
+    assert channelize_poly(np.ones(shape), TAPS, 8, device=real_device).shape == result
+
+
+def test_threads_do_not_disturb_each_other(real_device):
+    rows = noise(16 * 40_000).reshape(16, -1)
+    with ThreadPoolExecutor(4) as pool:
+        got = list(
+            pool.map(lambda x: channelize_poly(x, TAPS, 8, device=real_device), rows)
+        )
+    assert_close(got, channelize_poly(rows, TAPS, 8, device="cpu"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"numchans": 0}, "numchans is 0; use a whole number from 1"),
+        ({"numchans": 2.5}, "numchans is 2.5"),
+        ({"decimation": 0}, "decimation is 0"),
+        ({"decimation": 9}, "decimation is 9; use a whole number from 1 to 8"),
+        ({"taps": []}, r"taps has the shape \(0,\)"),
+        ({"taps": [[1.0]]}, r"taps has the shape \(1, 1\)"),
+        ({"taps": [np.nan]}, r"taps\[0\] is nan"),
+        ({"x": 1.0}, "x is a scalar"),
+        ({"x": ["a"]}, "x holds <U1"),
+        ({"device": "tpu"}, "device is 'tpu'"),
+    ],
+)
+def test_a_bad_argument_names_its_cause(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        channelize_poly(**{"x": X, "taps": TAPS, "numchans": 8, **arguments})
+
+
+@pytest.mark.gpu
+def test_cupy_stays_on_its_device_and_stream():
+    cupy = pytest.importorskip("cupy")
+    x, taps = cupy.asarray(X), cupy.asarray(TAPS)
+    sleep = cupy.RawKernel(
+        'extern "C" __global__ void nap() {'
+        "for (int i = 0; i < 50; i++) __nanosleep(1000000); }",
+        "nap",
+    )
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True):
+        channelize_poly(2 * x, taps, 8)
+        before = _core.traffic()
+        sleep((1,), (1,), ())  # so that work on another stream would see stale input
+        got = channelize_poly(3 * x, TAPS, 8)
+        assert isinstance(got, cupy.ndarray)
+        assert _core.traffic() == before
+        assert_close(got.get(), 3 * wanted(X))
+    real = x.real[:, :, ::2].astype(np.float64)
+    got = channelize_poly(real, TAPS, 8)
+    assert got.dtype == np.complex128
+    assert_close(got.get(), wanted(real.get()))
+    with pytest.raises(ValueError, match="device is 'cpu', but x is on cuda:0"):
+        channelize_poly(x, TAPS, 8, device="cpu")
+
+
+@pytest.mark.gpu
+def test_pytorch_stays_on_its_device_and_stream():
+    torch = pytest.importorskip("torch")
+    x = torch.from_numpy(X).cuda()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        channelize_poly(2 * x, torch.from_numpy(TAPS), 8)
+        before = _core.traffic()
+        torch.cuda._sleep(100_000_000)
+        got = channelize_poly((3 * x).conj().requires_grad_(), TAPS, 8)
+        assert (got.device, got.dtype) == (x.device, torch.complex64)
+        assert _core.traffic() == before
+        assert_close(got.cpu().numpy(), 3 * wanted(X.conj()))
+    on_host = channelize_poly(torch.from_numpy(X.real.astype(np.float64)), TAPS, 8)
+    assert (on_host.device.type, on_host.dtype) == ("cpu", torch.complex128)
+    assert_close(on_host.numpy(), wanted(X.real))
