@@ -28,9 +28,8 @@ def main() -> None:
     for freq_hz, level_db in sorted(
         zip(channelizer.channel_freqs_hz(), levels_db, strict=True)
     ):
-        print(
-            f"{freq_hz / 1e6:.2f} MHz {level_db:6.1f} dB {'#' * round((level_db + 66) / 1.5)}"
-        )
+        bar = "#" * round((level_db + 66) / 1.5)
+        print(f"{freq_hz / 1e6:.2f} MHz {level_db:6.1f} dB {bar}")
 
 
 if __name__ == "__main__":

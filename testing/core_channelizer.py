@@ -9,10 +9,10 @@ from samples import FORMATS, random_samples
 
 METHODS = ("sliding", "staged", "tiled", "cufft")
 CARDS = {
-    "RTX 2060": _core.Limits(75, 30, 64 << 10, 3 << 20, 1),
-    "RTX 3080": _core.Limits(86, 68, 99 << 10, 5 << 20, 1),
-    "H100": _core.Limits(90, 132, 227 << 10, 50 << 20, 8),
-    "RTX 5090": _core.Limits(120, 170, 99 << 10, 96 << 20, 8),
+    "RTX 2060": _core.Limits(75, 30, 64 << 10, 3 << 20),
+    "RTX 3080": _core.Limits(86, 68, 99 << 10, 5 << 20),
+    "H100": _core.Limits(90, 132, 227 << 10, 50 << 20),
+    "RTX 5090": _core.Limits(120, 170, 99 << 10, 96 << 20),
 }
 
 # float32 rounds to 6e-8, and errors grow with the root of the few dozen steps of a sum.

@@ -19,8 +19,9 @@ typedef struct {
     int n_history;       /* how much of the history is real */
     unsigned n_streams;
 
-    unsigned n_sets;        /* sets of streams that share a block */
-    unsigned tiles_per_run; /* sliding plan */
+    unsigned n_sets;          /* sets of streams that share a block */
+    unsigned resident_blocks; /* how many the card runs at once */
+    unsigned tiles_per_run;   /* sliding plan */
 
     /* The cufft plan's piece: piece_sets sets of piece_frames frames. */
     long long first_frame;

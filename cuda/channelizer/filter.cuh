@@ -111,6 +111,36 @@ __forceinline__ void filter_run(const arguments& a,
     }
 }
 
+// When D divides M, one window of KEPT_ROWS + RUN rows serves all the PERIOD phases. For
+// phase q, the columns left of q D start a row later.
+constexpr int KEPT_ROWS = PERIOD > 1 ? P : P - 1;
+
+template <int Taps>
+__forceinline__ void
+load_phase_taps(const arguments& a, int q, unsigned column, tap (&g)[Taps])
+{
+    load_taps(a, (column + M - q * D) % M, g);
+}
+
+// Frames q, q + PERIOD ... of the window.
+template <int Taps>
+__forceinline__ void filter_phase(int q,
+                                  unsigned column,
+                                  const tap (&g)[Taps],
+                                  const sample* window,
+                                  filtered (&values)[RUN])
+{
+    if (q == 0) {
+        correlate<1>(g, window, values);
+        return;
+    }
+    filtered both[RUN + 1];
+    correlate<1>(g, window, both);
+#pragma unroll
+    for (int i = 0; i < RUN; i++)
+        values[i] = column < q * D ? both[i + 1] : both[i];
+}
+
 // The FFT input that a column of this frame feeds.
 inline unsigned fft_input(const arguments& a, unsigned frame, unsigned column)
 {

@@ -63,9 +63,8 @@ gpudsp_status gd_channelizer_gpu_create(gpudsp_queue* queue,
 
     gd_program program;
     gd_channelizer_program(shape, plan, &program);
-    gpu->channelize = (gd_kernel){ .threads = plan->threads,
-                                   .shared_bytes = plan->shared_bytes,
-                                   .cluster = plan->cluster };
+    gpu->channelize =
+        (gd_kernel){ .threads = plan->threads, .shared_bytes = plan->shared_bytes };
     GD_TRY(gd_kernel_load(queue, &program, "channelize", &gpu->channelize));
     if (plan->method == gd_channelizer_cufft)
         return prepare_cufft(gpu, &program);
@@ -96,8 +95,7 @@ launch(gd_channelizer_gpu* gpu, size_t blocks, const gd_channelizer_arguments* a
     const size_t movers =
         GD_MIN(history / (size_t)kernel->threads + 1, (size_t)kernel->resident_blocks);
     blocks = GD_MAX(blocks, movers);
-    return gd_kernel_launch(
-        gpu->queue, kernel, GD_ROUND_UP(blocks, (size_t)gpu->plan.cluster), a);
+    return gd_kernel_launch(gpu->queue, kernel, blocks, a);
 }
 
 static gpudsp_status run_fused(gd_channelizer_gpu* gpu, gd_channelizer_arguments* a)
@@ -106,16 +104,15 @@ static gpudsp_status run_fused(gd_channelizer_gpu* gpu, gd_channelizer_arguments
     const size_t tile_frames =
         (size_t)plan->run * (size_t)plan->period * (size_t)plan->groups;
     const size_t tiles = GD_DIVIDE_UP((size_t)a->n_frames, tile_frames);
-    const size_t blocks_per_tile = a->n_sets * (size_t)plan->cluster;
     a->tiles_per_run = 1;
     if (plan->method == gd_channelizer_sliding && tiles > 0) {
         /* The cap keeps frame numbers within a block inside 32 bits. */
         const size_t slots =
             (size_t)gpu->channelize.resident_blocks * (size_t)plan->waves;
-        const size_t runs = GD_MAX(slots / blocks_per_tile, 1);
+        const size_t runs = GD_MAX(slots / a->n_sets, 1);
         a->tiles_per_run = (unsigned)GD_MIN(GD_DIVIDE_UP(tiles, runs), 4096);
     }
-    return launch(gpu, GD_DIVIDE_UP(tiles, a->tiles_per_run) * blocks_per_tile, a);
+    return launch(gpu, GD_DIVIDE_UP(tiles, a->tiles_per_run) * a->n_sets, a);
 }
 
 static gpudsp_status run_piece(gd_channelizer_gpu* gpu, const gd_channelizer_arguments* a)
@@ -181,6 +178,7 @@ gpudsp_status gd_channelizer_gpu_process(gd_channelizer_gpu* gpu,
         .rotation = call->rotation,
         .n_history = call->n_history,
         .n_streams = (unsigned)gpu->shape.batch,
+        .resident_blocks = (unsigned)gpu->channelize.resident_blocks,
         .n_sets = (unsigned)GD_DIVIDE_UP(gpu->shape.batch, gpu->plan.streams),
     };
     GD_TRY(gpu->cufft ? run_pieces(gpu, &a) : run_fused(gpu, &a));

@@ -42,7 +42,6 @@ start_plan(const request* r, gd_channelizer_method method, gd_channelizer_plan* 
         .groups = 1,
         .streams = shape->interleaved ? GD_MIN(shape->batch, GD_MIN(per_sector, 8)) : 1,
         .frames_per_fft = gd_frames_are_real(shape) ? 2 : 1,
-        .cluster = 1,
         .waves = 1,
     };
 }
@@ -112,36 +111,20 @@ static bool plan_sliding(const request* r, gd_channelizer_plan* plan)
 
     plan->run =
         either(r->forced.run, GD_DIVIDE_UP(16 * plan->frames_per_fft, plan->period));
-    plan->prefetch = either(r->forced.prefetch, 1);
-    plan->waves = either(r->forced.waves, 4);
+    plan->waves = either(r->forced.waves, 1);
     const int held = shape->branch_taps *
                      (plan->period * (int)gd_tap_floats(shape) + sample_floats(r));
-    const int registers =
-        held + (plan->prefetch == 1 ? plan->run * sample_floats(r) : 0) + 56;
-    if (registers > max_registers)
-        return false;
-    const int most_threads =
-        GD_MIN(max_threads, registers_per_sm / registers / 128 * 128);
-
-    while (shape->channels / plan->cluster > GD_MIN(most_threads, 512))
-        plan->cluster *= 2;
-    plan->cluster = either(r->forced.cluster, plan->cluster);
-    if (plan->cluster == 1)
-        plan->groups = paired_groups(
-            plan, either(r->forced.groups, GD_MAX(1, 128 / shape->channels)));
-    const int frames = plan->run * plan->period * plan->groups;
-    plan->threads = shape->channels / plan->cluster * plan->groups;
+    const int registers = held + plan->run * sample_floats(r) + 56;
+    plan->groups =
+        paired_groups(plan, either(r->forced.groups, GD_MAX(1, 128 / shape->channels)));
+    plan->threads = shape->channels * plan->groups;
     plan->min_blocks =
         either(r->forced.min_blocks, blocks_for_registers(plan->threads, registers));
-    if (plan->threads > max_threads ||
-        plan->cluster > (r->forced.cluster ? 2 : 1) * r->limits->max_cluster ||
-        (plan->cluster > 1 && r->limits->max_cluster == 1) ||
-        shape->channels % plan->cluster ||
-        frames % (plan->cluster * plan->frames_per_fft))
+    if (plan->threads > max_threads || registers > max_registers)
         return false;
     return place_frames(r,
                         plan,
-                        frames / plan->cluster,
+                        plan->run * plan->period * plan->groups,
                         gd_fft_twiddle_count(&plan->fft) * complex_bytes);
 }
 
@@ -195,7 +178,10 @@ static bool plan_tiled(const request* r, gd_channelizer_plan* plan)
     if (run > 1 && run * plan->period % plan->frames_per_fft)
         run--;
     set_run(plan, either(r->forced.run, run));
-    const long long group_items = (long long)plan->streams * channels * plan->period;
+    plan->prefetch = r->forced.prefetch;
+    plan->all_phases = r->forced.cluster && plan->advance == 1 && plan->period > 1;
+    const long long group_items =
+        (long long)plan->streams * channels * (plan->all_phases ? 1 : plan->period);
     const long long groups =
         GD_MIN((run == 1 ? 4096 : 256) / group_items, room / (plan->run * plan->period));
     plan->groups = paired_groups(plan, either(r->forced.groups, (int)GD_MAX(1, groups)));

@@ -24,8 +24,8 @@ typedef struct {
     int streams;        /* interleaved streams that share a block */
     int frames_per_fft; /* 2 when they are real */
     int threads;
-    int cluster;    /* blocks that share a tile */
-    int min_blocks; /* on each SM, which caps the registers */
+    bool all_phases; /* tiled: a thread filters every phase of its window */
+    int min_blocks;  /* on each SM, which caps the registers */
     int prefetch;
     int waves; /* sliding: the grid, in cardfuls of blocks */
     int shared_bytes;

@@ -35,7 +35,7 @@ void gd_channelizer_program(const gd_channelizer_shape* shape,
     if (plan->method == gd_channelizer_cufft)
         return;
     gd_define(program, "GROUPS", "%d", plan->groups);
-    gd_define(program, "CLUSTER", "%d", plan->cluster);
+    gd_define(program, "ALL_PHASES", "%d", plan->all_phases);
     gd_define(program, "PREFETCH", "%d", plan->prefetch);
     gd_define(program, "STAGED", "%d", plan->method == gd_channelizer_staged);
     gd_define(program,
@@ -55,22 +55,19 @@ void gd_channelizer_describe(const gd_channelizer_plan* plan, char* text, size_t
                  plan->piece_frames);
         return;
     }
-    char radices[gd_fft_max_passes * 4] = "", blocks[24] = "";
+    char radices[gd_fft_max_passes * 4] = "";
     for (int i = 0, used = 0; i < plan->fft.passes; i++)
         used += snprintf(radices + used,
                          sizeof radices - (size_t)used,
                          "%s%d",
                          i ? "x" : "",
                          plan->fft.radix[i]);
-    if (plan->cluster > 1)
-        snprintf(blocks, sizeof blocks, "%d x ", plan->cluster);
     snprintf(text,
              capacity,
-             "fused %s: runs of %d, FFT %s, %s%d threads, %d KiB shared",
+             "fused %s: runs of %d, FFT %s, %d threads, %d KiB shared",
              gd_channelizer_method_names[plan->method],
              plan->run,
              radices,
-             blocks,
              plan->threads,
              (plan->shared_bytes + 1023) / 1024);
 }

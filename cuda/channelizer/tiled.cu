@@ -8,9 +8,9 @@
 #include "channelizer/transform.cuh"
 
 constexpr int FRAMES = RUN * PERIOD * GROUPS;
-constexpr int ITEMS = STREAMS * M * PERIOD * GROUPS;
+constexpr int ITEMS = STREAMS * M * GROUPS * (ALL_PHASES ? 1 : PERIOD);
 
-// One run of one column.
+// One run of one column: of one phase, or with ALL_PHASES of each from `frame` on.
 struct item {
     unsigned stream, column, frame;
 
@@ -48,6 +48,15 @@ __forceinline__ void stage(const stream& source, long long start, sample* staged
 #pragma unroll
     for (int i = 0; i < rounds; i++)
         staged[i * THREADS + threadIdx.x] = mine[i];
+}
+
+// With one or two blocks on an SM, too few loads are in flight to fill the bus.
+__forceinline__ void prefetch_tile(const stream& source, long long first_frame)
+{
+    constexpr int per_line = (128 >> (PREFETCH / 4)) / sizeof(INPUT_FORMAT);
+#pragma unroll 4
+    for (int i = threadIdx.x * per_line; i < FRAMES * D; i += THREADS * per_line)
+        source.prefetch(first_frame * D + i);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
@@ -90,12 +99,32 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     __syncthreads();
     store(it, values);
 #else
+    if (PREFETCH % 4 == 1 || (PREFETCH && blockIdx.x < a.resident_blocks))
+        prefetch_tile(source_of(item(0)), first_frame);
 #pragma unroll 1
     for (unsigned i = threadIdx.x; i < ITEMS; i += THREADS) {
         const item it(i);
-        filter_run(
-            a, source_of(it), start + (it.frame * D + it.column), it.column, values);
+        const long long first = start + (it.frame * D + it.column);
+#if ALL_PHASES
+        sample window[KEPT_ROWS + RUN];
+        source_of(it).load<KEPT_ROWS + RUN, M>(first, window);
+        float2* input = frames + layout::input(fft_input(a, 0, it.column));
+#pragma unroll
+        for (int q = 0; q < PERIOD; q++) {
+            tap g[P];
+            load_phase_taps(a, q, it.column, g);
+            filter_phase(q, it.column, g, window, values);
+            store_run<layout::pitch>(input, it.stream * FRAMES + it.frame + q, values);
+        }
+#else
+        filter_run(a, source_of(it), first, it.column, values);
         store(it, values);
+#endif
+    }
+    if (PREFETCH % 4 == 2) {
+        const unsigned next = blockIdx.x + a.resident_blocks;
+        prefetch_tile(open_stream(a, next % a.n_sets),
+                      (long long)(next / a.n_sets) * FRAMES);
     }
 #endif
     __syncthreads();

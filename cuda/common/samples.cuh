@@ -66,7 +66,7 @@ struct stream_view {
     }
 
     // As load, for first >= 0, but it converts nothing and so waits for nothing. Past the
-    // end of the input it gives some finite sample.
+    // end it gives some finite sample. The compiler would move an __ldg past a barrier.
     template <int Count, int Step>
     __forceinline__ void fetch(long long first, Raw (&to)[Count]) const
     {
@@ -74,7 +74,7 @@ struct stream_view {
         const int end = clamp_to_int(n_in - first);
 #pragma unroll
         for (int i = 0; i < Count; i++)
-            to[i] = i * Step < end ? __ldg(from + (long long)i * Step * Stride) : Raw{};
+            to[i] = i * Step < end ? from[(long long)i * Step * Stride] : Raw{};
     }
 
     sample operator[](long long index) const

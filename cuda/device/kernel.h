@@ -26,14 +26,13 @@ typedef struct {
     void* function; /* loaded until the process ends */
     int threads;
     int shared_bytes;
-    int cluster;         /* blocks in a cluster; 0 or 1 for none */
     int resident_blocks; /* how many the whole card runs at once */
 } gd_kernel;
 
 /* Leaves the program's CUBIN in the disk cache. Needs NVRTC, but no GPU. */
 gpudsp_status gd_program_compile(const gd_program* program, int arch);
 
-/* The caller sets threads, shared_bytes and cluster first. */
+/* The caller sets threads and shared_bytes first. */
 gpudsp_status gd_kernel_load(gpudsp_queue* queue,
                              const gd_program* program,
                              const char* entry,

@@ -18,7 +18,6 @@ typedef struct {
     int sm_count;
     int shared_bytes_per_block;
     int l2_bytes;
-    int max_cluster; /* blocks that can share their shared memory; 1 before Hopper */
 } gpudsp_internal_limits;
 
 /* NULL unless the queue is on a real GPU. */

@@ -1,4 +1,4 @@
-"""The installed core, as a C programmer meets it."""
+"""The installed libraries, as a C or C++ programmer meets them."""
 
 import os
 import re
@@ -115,3 +115,38 @@ def test_the_core_builds_alone_and_without_cuda(tmp_path):
         text=True,
     )
     assert "CPU-only" in refused.stderr
+
+
+CPP_PROJECT = """
+cmake_minimum_required(VERSION 3.18)
+project(user LANGUAGES C CXX)
+set(ENABLE_TESTING OFF CACHE BOOL "")
+set(ENABLE_PYTHON OFF CACHE BOOL "")
+find_package(gnuradio-gpudsp REQUIRED)
+add_executable(user user.cc)
+target_link_libraries(user gnuradio::gnuradio-gpudsp)
+"""
+
+CPP_PROGRAM = """
+#include <gnuradio/gpudsp/channelizer.h>
+#include <gnuradio/gpudsp/signal_source.h>
+#include <iostream>
+
+int main()
+{
+    gr::gpudsp::channelizer_config config;
+    config.numchans = 64;
+    config.channel_map = { 3, 60 };
+    config.samp_rate = 64e3;
+    std::cout << "at " << gr::gpudsp::channelizer::make(config)->channel_freqs_hz()[1];
+}
+"""
+
+
+def test_a_cpp_program_finds_the_blocks(tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(CPP_PROJECT)
+    (tmp_path / "user.cc").write_text(CPP_PROGRAM)
+    package = f"-Dgnuradio-gpudsp_DIR={LIBRARY.parent}/cmake/gnuradio-gpudsp"
+    output_of("cmake", "-S", tmp_path, "-B", tmp_path / "build", package)
+    output_of("cmake", "--build", tmp_path / "build")
+    assert "at -4000" in output_of(tmp_path / "build/user")

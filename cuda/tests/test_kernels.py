@@ -16,7 +16,7 @@ SAMPLE = [
     ("tiled", Shape(1024, 1024, 4096, "i16", batch=2, interleaved=True)),
     ("cufft", Shape(97, 97, 400)),
     ("cufft", Shape(2**20, 2**19, 2**21, "f32")),
-    ("", Shape(4096, 2048, 32768)),  # a cluster, on the cards that have them
+    ("tiled", Shape(1000, 500, 16_000)),
 ]
 
 

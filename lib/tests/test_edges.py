@@ -224,5 +224,7 @@ def test_output_does_not_wait_for_a_batch(device):
 def test_the_ring_behind_a_stock_source_is_sized_by_time(device, options, items):
     feed, block = source(X[:100]), gpudsp.channelizer(8, device=device, **options)
     through(feed, block)
-    assert items <= feed.max_output_buffer(0) < items + 512  # a page
+    assert (
+        feed.max_noutput_items() == items
+    )  # which the runtime sets to the ring asked for
     assert block.relative_rate() == 1 / 8

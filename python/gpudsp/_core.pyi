@@ -9,7 +9,6 @@ class Limits:
         sm_count: int,
         shared_bytes_per_block: int,
         l2_bytes: int,
-        max_cluster: int,
     ) -> None: ...
 
 class Peaks:

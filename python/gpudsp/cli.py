@@ -8,7 +8,7 @@ from pathlib import Path
 from gnuradio import gr
 
 from . import _core
-from .bench import channelize
+from .bench import channelize, channelizer_block
 
 
 def _info(_arguments: argparse.Namespace) -> None:
@@ -23,12 +23,13 @@ def _info(_arguments: argparse.Namespace) -> None:
 
 
 def _bench(arguments: argparse.Namespace) -> None:
-    channelize.run(
-        _core.Queue(arguments.device),
-        arguments.filter,
-        arguments.csv,
-        not arguments.no_cupy,
-    )
+    queue = _core.Queue(arguments.device)
+    if not arguments.block:
+        channelize.run(queue, arguments.filter, arguments.csv, not arguments.no_cupy)
+    elif arguments.filter or arguments.csv:
+        raise ValueError("--block has fixed tables; leave out --filter and --csv")
+    else:
+        channelizer_block.run(queue)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -60,6 +61,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     bench.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     bench.add_argument("--no-cupy", action="store_true", help="do not time CuPy")
+    bench.add_argument(
+        "--block",
+        action="store_true",
+        help="time the block instead: its creation, and a flowgraph with many ports",
+    )
     bench.set_defaults(run=_bench)
     return parser
 

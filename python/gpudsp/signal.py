@@ -49,7 +49,7 @@ def channelize_poly(
     *,
     device: str = "auto",
 ) -> _arrays.Array:
-    """Splits the last axis of x into equal channels, with the channelizer block's samples.
+    """Splits the last axis of x into equal channels, as the channelizer block does.
 
     Args:
         x: real or complex, [..., samples].

@@ -40,7 +40,6 @@ static void list_cards(void)
             .shared_bytes_per_block =
                 attribute(card, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
             .l2_bytes = attribute(card, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-            .max_cluster = attribute(card, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) ? 8 : 1,
         };
     }
 }

@@ -56,32 +56,12 @@ get_module(gpudsp_queue* queue, const gd_program* program, CUmodule* module)
 static gpudsp_status count_resident(const gpudsp_queue* queue, gd_kernel* kernel)
 {
     int count = 0;
-    if (kernel->cluster > 1) {
-        const CUlaunchConfig launch = {
-            .gridDimX = (unsigned)kernel->cluster,
-            .gridDimY = 1,
-            .gridDimZ = 1,
-            .blockDimX = (unsigned)kernel->threads,
-            .blockDimY = 1,
-            .blockDimZ = 1,
-            .sharedMemBytes = (unsigned)kernel->shared_bytes,
-        };
-        if (kernel->cluster > 8)
-            GD_TRY(GD_DRIVER(cuFuncSetAttribute,
-                             kernel->function,
-                             CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
-                             1));
-        GD_TRY(
-            GD_DRIVER(cuOccupancyMaxActiveClusters, &count, kernel->function, &launch));
-        kernel->resident_blocks = count * kernel->cluster;
-    } else {
-        GD_TRY(GD_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor,
-                         &count,
-                         kernel->function,
-                         kernel->threads,
-                         (size_t)kernel->shared_bytes));
-        kernel->resident_blocks = count * queue->limits->sm_count;
-    }
+    GD_TRY(GD_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor,
+                     &count,
+                     kernel->function,
+                     kernel->threads,
+                     (size_t)kernel->shared_bytes));
+    kernel->resident_blocks = count * queue->limits->sm_count;
     if (count == 0)
         return GD_FAIL(GPUDSP_DEVICE_ERROR,
                        "%s has no room for %d threads with %d bytes of shared memory",

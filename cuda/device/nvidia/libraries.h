@@ -26,7 +26,7 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent from, CUevent to);
     X(cuMemGetAllocationGranularity) X(cuMemCreate) X(cuMemRelease) X(cuMemMap) \
     X(cuMemUnmap) X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemSetAccess) \
     X(cuModuleLoadData) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernel) \
-    X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuOccupancyMaxActiveClusters)
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor)
 
 #define GD_NVRTC_FUNCTIONS(X) \
     X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) \

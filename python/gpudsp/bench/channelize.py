@@ -159,7 +159,7 @@ class Bench:
     def _time_cupy(self, shape: Shape) -> float:
         import cupy
         from cupyx.profiler import benchmark
-        from cupyx.scipy.signal import channelize_poly
+        from cupyx.signal import channelize_poly
 
         with cupy.cuda.Device(int(self.queue.device.removeprefix("cuda:"))):
             memory = cupy.cuda.UnownedMemory(
@@ -222,7 +222,8 @@ def run(
     rows = table.show(queue.card, map(bench.measure, shapes), csv_path)
     print(
         f"\nFloors are from {bench.peaks.bytes_per_us / 1e3:.0f} GB/s of copy, "
-        f"{bench.peaks.flops_per_us / 1e6:.1f} TFLOP/s and {bench.peaks.launch_us:.1f} us a launch."
+        f"{bench.peaks.flops_per_us / 1e6:.1f} TFLOP/s "
+        f"and {bench.peaks.launch_us:.1f} us a launch."
     )
     for group in dict.fromkeys(shape.group for shape in shapes):
         ratios = [
@@ -230,6 +231,5 @@ def run(
             for s, r in zip(shapes, rows, strict=True)
             if s.group == group
         ]
-        print(
-            f"{group}: {statistics.geometric_mean(ratios):.2f} x the floor ({len(ratios)} shapes)"
-        )
+        mean = statistics.geometric_mean(ratios)
+        print(f"{group}: {mean:.2f} x the floor ({len(ratios)} shapes)")

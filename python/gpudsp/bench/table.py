@@ -17,7 +17,8 @@ def select(shapes: Sequence[Shape], filters: Iterable[str]) -> list[Shape]:
         column, _, values = text.partition("=")
         if column not in shapes[0]._fields:
             raise ValueError(
-                f"the filter is {text!r}; use COLUMN=VALUES with one of {', '.join(shapes[0]._fields)}"
+                f"the filter is {text!r}; use COLUMN=VALUES "
+                f"with one of {', '.join(shapes[0]._fields)}"
             )
         there = dict.fromkeys(str(getattr(shape, column)) for shape in chosen)
         chosen = [s for s in chosen if str(getattr(s, column)) in values.split(",")]

@@ -82,12 +82,11 @@ PYBIND11_MODULE(_core, m)
 {
     using limits = gpudsp_internal_limits;
     py::class_<limits>(m, "Limits")
-        .def(py::init<int, int, int, int, int>(),
+        .def(py::init<int, int, int, int>(),
              "arch"_a,
              "sm_count"_a,
              "shared_bytes_per_block"_a,
-             "l2_bytes"_a,
-             "max_cluster"_a)
+             "l2_bytes"_a)
         .def_readonly("arch", &limits::arch);
 
     py::class_<gpudsp_internal_peaks>(m, "Peaks")
