@@ -40,7 +40,7 @@ static gpudsp_status create_path(gpudsp_channelizer* c, const gd_channelizer_pla
 
 static gpudsp_status set_up(gpudsp_channelizer* c,
                             const gpudsp_channelizer_config* config,
-                            const gpudsp_internal_channelizer_choice* choice,
+                            const char* forced_method,
                             const gpudsp_internal_limits* limits)
 {
     GD_TRY(gd_channelizer_shape_of(config, &c->shape));
@@ -51,7 +51,7 @@ static gpudsp_status set_up(gpudsp_channelizer* c,
     }
     gd_channelizer_plan plan;
     GD_TRY(gd_channelizer_choose_plan(
-        &c->shape, limits ? limits : c->queue->limits, choice, &plan));
+        &c->shape, limits ? limits : c->queue->limits, forced_method, &plan));
     gd_channelizer_describe(&plan, c->plan, sizeof c->plan);
     return create_path(c, &plan);
 }
@@ -59,7 +59,7 @@ static gpudsp_status set_up(gpudsp_channelizer* c,
 gpudsp_status
 gpudsp_internal_channelizer_create(gpudsp_queue* queue,
                                    const gpudsp_channelizer_config* config,
-                                   const gpudsp_internal_channelizer_choice* choice,
+                                   const char* forced_method,
                                    const gpudsp_internal_limits* limits,
                                    gpudsp_channelizer** made)
 {
@@ -69,7 +69,7 @@ gpudsp_internal_channelizer_create(gpudsp_queue* queue,
     gpudsp_channelizer* c;
     GD_NEW(c, 1);
     c->queue = queue;
-    const gpudsp_status status = set_up(c, config, choice, limits);
+    const gpudsp_status status = set_up(c, config, forced_method, limits);
     if (status == GPUDSP_OK)
         *made = c;
     else

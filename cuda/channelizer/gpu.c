@@ -75,8 +75,8 @@ void gd_channelizer_gpu_destroy(gd_channelizer_gpu* gpu)
 {
     if (!gpu)
         return;
-    gpudsp_queue_free(gpu->queue,
-                      gpu->history); /* and so waits, before cuFFT's plan goes */
+    /* Freeing waits for the queue, as it must before cuFFT's plan goes. */
+    gpudsp_queue_free(gpu->queue, gpu->history);
     gpudsp_queue_free(gpu->queue, gpu->next_history);
     gpudsp_queue_free(gpu->queue, gpu->taps);
     gpudsp_queue_free(gpu->queue, gpu->twiddles);
@@ -107,9 +107,7 @@ static gpudsp_status run_fused(gd_channelizer_gpu* gpu, gd_channelizer_arguments
     a->tiles_per_run = 1;
     if (plan->method == gd_channelizer_sliding && tiles > 0) {
         /* The cap keeps frame numbers within a block inside 32 bits. */
-        const size_t slots =
-            (size_t)gpu->channelize.resident_blocks * (size_t)plan->waves;
-        const size_t runs = GD_MAX(slots / a->n_sets, 1);
+        const size_t runs = GD_MAX(a->resident_blocks / a->n_sets, 1);
         a->tiles_per_run = (unsigned)GD_MIN(GD_DIVIDE_UP(tiles, runs), 4096);
     }
     return launch(gpu, GD_DIVIDE_UP(tiles, a->tiles_per_run) * a->n_sets, a);

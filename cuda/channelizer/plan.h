@@ -1,5 +1,4 @@
-/* From a shape and a card's limits to a kernel and its launch shape. Touches no device.
- */
+/* From a shape and a card's limits to a kernel and its launch shape, with no device. */
 #ifndef GD_CHANNELIZER_PLAN_H
 #define GD_CHANNELIZER_PLAN_H
 
@@ -7,9 +6,10 @@
 #include "fft/layout.h"
 #include "internal/channelizer.h"
 
+/* In the order in which they are tried. */
 typedef enum {
-    gd_channelizer_sliding, /* sliding.cu */
     gd_channelizer_staged,  /* tiled.cu, reading through shared memory */
+    gd_channelizer_sliding, /* sliding.cu */
     gd_channelizer_tiled,   /* tiled.cu */
     gd_channelizer_cufft    /* around_cufft.cu */
 } gd_channelizer_method;
@@ -25,18 +25,17 @@ typedef struct {
     int frames_per_fft; /* 2 when they are real */
     int threads;
     bool all_phases; /* tiled: a thread filters every phase of its window */
+    bool prefetch;   /* tiled: a block calls its successor's input into L2 */
     int min_blocks;  /* on each SM, which caps the registers */
-    int prefetch;
-    int waves; /* sliding: the grid, in cardfuls of blocks */
     int shared_bytes;
     int piece_frames; /* cufft: frames in the scratch */
     gd_fft_layout fft;
 } gd_channelizer_plan;
 
-/* choice may be NULL, and then there is always a plan. */
+/* forced_method may be NULL, and then there is always a plan. */
 gpudsp_status gd_channelizer_choose_plan(const gd_channelizer_shape* shape,
                                          const gpudsp_internal_limits* limits,
-                                         const gpudsp_internal_channelizer_choice* choice,
+                                         const char* forced_method,
                                          gd_channelizer_plan* plan);
 
 void gd_channelizer_program(const gd_channelizer_shape* shape,

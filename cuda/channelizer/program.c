@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 const char* const gd_channelizer_method_names[] = {
-    "sliding", "staged", "tiled", "cufft"
+    "staged", "sliding", "tiled", "cufft"
 };
 
 void gd_channelizer_program(const gd_channelizer_shape* shape,
@@ -74,7 +74,7 @@ void gd_channelizer_describe(const gd_channelizer_plan* plan, char* text, size_t
 
 gpudsp_status
 gpudsp_internal_channelizer_plan(const gpudsp_channelizer_config* config,
-                                 const gpudsp_internal_channelizer_choice* choice,
+                                 const char* forced_method,
                                  const gpudsp_internal_limits* limits,
                                  bool compile,
                                  char* text,
@@ -84,7 +84,7 @@ gpudsp_internal_channelizer_plan(const gpudsp_channelizer_config* config,
     gd_channelizer_plan plan;
     gd_program program;
     GD_TRY(gd_channelizer_shape_of(config, &shape));
-    GD_TRY(gd_channelizer_choose_plan(&shape, limits, choice, &plan));
+    GD_TRY(gd_channelizer_choose_plan(&shape, limits, forced_method, &plan));
     gd_channelizer_describe(&plan, text, capacity);
     gd_channelizer_program(&shape, &plan, &program);
     return compile ? gd_program_compile(&program, limits->arch) : GPUDSP_OK;

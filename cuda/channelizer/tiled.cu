@@ -50,10 +50,11 @@ __forceinline__ void stage(const stream& source, long long start, sample* staged
         staged[i * THREADS + threadIdx.x] = mine[i];
 }
 
-// With one or two blocks on an SM, too few loads are in flight to fill the bus.
+// With one or two blocks on an SM, too few loads are in flight to fill the bus. So each
+// block asks for the input of the one that will take its place, and the first for their own.
 __forceinline__ void prefetch_tile(const stream& source, long long first_frame)
 {
-    constexpr int per_line = (128 >> (PREFETCH / 4)) / sizeof(INPUT_FORMAT);
+    constexpr int per_line = 128 / sizeof(INPUT_FORMAT);
 #pragma unroll 4
     for (int i = threadIdx.x * per_line; i < FRAMES * D; i += THREADS * per_line)
         source.prefetch(first_frame * D + i);
@@ -99,7 +100,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     __syncthreads();
     store(it, values);
 #else
-    if (PREFETCH % 4 == 1 || (PREFETCH && blockIdx.x < a.resident_blocks))
+    if (PREFETCH && blockIdx.x < a.resident_blocks)
         prefetch_tile(source_of(item(0)), first_frame);
 #pragma unroll 1
     for (unsigned i = threadIdx.x; i < ITEMS; i += THREADS) {
@@ -121,7 +122,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
         store(it, values);
 #endif
     }
-    if (PREFETCH % 4 == 2) {
+    if (PREFETCH) {
         const unsigned next = blockIdx.x + a.resident_blocks;
         prefetch_tile(open_stream(a, next % a.n_sets),
                       (long long)(next / a.n_sets) * FRAMES);

@@ -10,23 +10,23 @@
 /* Half a warp reads complex floats at once, from 16 pairs of banks. */
 enum { banks = 16, lanes_sampled = 12 * banks };
 
-static bool is_radix(int n, int max_radix)
+static bool has_small_primes(int n)
 {
     int largest = 1;
     for (int rest = n, p = 2; rest > 1; p++)
         for (; rest % p == 0; rest /= p)
             largest = p;
-    return largest <= gd_fft_largest_prime && (n <= max_radix || n == largest);
+    return largest <= gd_fft_largest_prime;
 }
 
-static bool split(int size, int passes, int max_radix, int at_most, int* radices)
+static bool split(int size, int passes, int at_most, int* radices)
 {
     if (passes == 0)
         return size == 1;
     for (int r = GD_MIN(size, at_most); r > 1; r--) {
         radices[0] = r;
-        if (size % r == 0 && is_radix(r, max_radix) &&
-            split(size / r, passes - 1, max_radix, r, radices + 1))
+        if (size % r == 0 && has_small_primes(r) &&
+            split(size / r, passes - 1, r, radices + 1))
             return true;
     }
     return false;
@@ -43,12 +43,14 @@ static void set_strides(gd_fft_layout* layout, const int* padding)
     layout->pitch = stride;
 }
 
-bool gd_fft_factor(int size, int max_radix, gd_fft_layout* layout)
+bool gd_fft_factor(int size, gd_fft_layout* layout)
 {
     const int no_padding[gd_fft_max_passes] = { 0 };
-    const int at_most = GD_MAX(max_radix, gd_fft_largest_prime);
     *layout = (gd_fft_layout){ .size = size, .passes = 1, .radix = { 1 } };
-    while (size > 1 && !split(size, layout->passes, max_radix, at_most, layout->radix))
+    /* Radices above 16 are short of registers, so a long FFT has them only to save a pass. */
+    while (size > 1 &&
+           !(layout->passes > 2 && split(size, layout->passes, 16, layout->radix)) &&
+           !split(size, layout->passes, 20, layout->radix))
         if (++layout->passes > gd_fft_max_passes)
             return false;
     set_strides(layout, no_padding);
@@ -136,8 +138,7 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
     set_strides(layout, padding);
 }
 
-/* The table holds the powers 1, 2, 3, 4, 8, 12 ... and the kernel multiplies two of them.
- */
+/* The table holds the powers 1, 2, 3, 4, 8, 12 ... and the kernel multiplies two. */
 static int next_power(int k) { return k < 4 ? k + 1 : k + 4; }
 
 /* Returns the count, and fills the table unless that is NULL. */

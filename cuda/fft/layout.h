@@ -1,5 +1,4 @@
-/* The host's half of the in-kernel FFT: its passes, layout and twiddles. See block.cuh.
- */
+/* The host's half of the FFT in block.cuh: its passes, layout and twiddles. */
 #ifndef GD_FFT_LAYOUT_H
 #define GD_FFT_LAYOUT_H
 
@@ -16,10 +15,10 @@ typedef struct {
 } gd_fft_layout;
 
 /*
- * The fewest passes of at most max_radix points (or one prime), the largest first, with
- * no padding. False if size has a prime factor above gd_fft_largest_prime.
+ * The fewest passes, the largest first, with no padding.
+ * False if size has a prime factor above gd_fft_largest_prime.
  */
-bool gd_fft_factor(int size, int max_radix, gd_fft_layout* layout);
+bool gd_fft_factor(int size, gd_fft_layout* layout);
 
 /* Whether the last pass can store to global memory in whole 64-byte pieces. */
 bool gd_fft_stores_directly(const gd_fft_layout* layout);

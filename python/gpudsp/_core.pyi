@@ -43,7 +43,6 @@ class ChannelizerRequest:
         input_type: str = "cf32",
         batch: int = 1,
         interleaved: bool = False,
-        knobs: dict[str, int] = ...,
         method: str = "",
     ) -> None: ...
     def plan(self, limits: Limits) -> str: ...

@@ -12,9 +12,10 @@ using optional_limits = std::optional<gpudsp_internal_limits>;
 // Owns what the C structs point to.
 struct request {
     gpudsp_channelizer_config config = GPUDSP_CHANNELIZER_CONFIG_INIT;
-    gpudsp_internal_channelizer_choice choice{};
     std::optional<floats> taps;
     std::string method;
+
+    const char* forced_method() const { return method.empty() ? nullptr : method.c_str(); }
 };
 
 std::unique_ptr<request> make_request(uint32_t numchans,
@@ -25,7 +26,6 @@ std::unique_ptr<request> make_request(uint32_t numchans,
                                       const std::string& input_type,
                                       size_t batch,
                                       bool interleaved,
-                                      std::map<std::string, int> knobs,
                                       std::string method)
 {
     auto r = std::make_unique<request>();
@@ -41,15 +41,6 @@ std::unique_ptr<request> make_request(uint32_t numchans,
     r->config.input_type = core::sample_type(input_type);
     r->config.batch = batch;
     r->config.layout = interleaved ? GPUDSP_INTERLEAVED : GPUDSP_SEQUENTIAL;
-    r->choice = { r->method.empty() ? nullptr : r->method.c_str(),
-                  knobs["run"],
-                  knobs["groups"],
-                  knobs["cluster"],
-                  knobs["max_radix"],
-                  knobs["min_blocks"],
-                  knobs["threads"],
-                  knobs["prefetch"],
-                  knobs["waves"] };
     return r;
 }
 
@@ -58,7 +49,7 @@ std::string plan(const request& r, const gpudsp_internal_limits& limits)
 {
     char text[200];
     core::check(gpudsp_internal_channelizer_plan(
-        &r.config, &r.choice, &limits, Compile, text, sizeof text));
+        &r.config, r.forced_method(), &limits, Compile, text, sizeof text));
     return text;
 }
 
@@ -73,7 +64,7 @@ public:
                               gpudsp_internal_channelizer_create,
                               gpudsp_channelizer_destroy,
                               &r.config,
-                              &r.choice,
+                              r.forced_method(),
                               limits ? &*limits : nullptr);
     }
 
@@ -128,7 +119,6 @@ void bind_core_channelizer(py::module& m)
              "input_type"_a = "cf32",
              "batch"_a = 1,
              "interleaved"_a = false,
-             "knobs"_a = py::dict(),
              "method"_a = "")
         .def("plan", &plan<false>)
         .def("compile", &plan<true>, without_gil());
