@@ -79,7 +79,10 @@ std::vector<double> channel_selection::retune(const tuning& band)
 
 bool channel_selection::is_all_in_order() const
 {
-    return d_channels.size() == static_cast<size_t>(d_numchans) && std::adjacent_find(d_channels.begin(), d_channels.end(), std::greater_equal()) == d_channels.end();
+    return d_channels.size() == static_cast<size_t>(d_numchans) &&
+           std::adjacent_find(d_channels.begin(),
+                              d_channels.end(),
+                              std::greater_equal()) == d_channels.end();
 }
 
 std::vector<double> channel_selection::centers_hz(const tuning& band) const

@@ -56,12 +56,11 @@ static gpudsp_status set_up(gpudsp_channelizer* c,
     return create_path(c, &plan);
 }
 
-gpudsp_status
-gpudsp_internal_channelizer_create(gpudsp_queue* queue,
-                                   const gpudsp_channelizer_config* config,
-                                   const char* forced_method,
-                                   const gpudsp_internal_limits* limits,
-                                   gpudsp_channelizer** made)
+gpudsp_status gpudsp_internal_channelizer_create(gpudsp_queue* queue,
+                                                 const gpudsp_channelizer_config* config,
+                                                 const char* forced_method,
+                                                 const gpudsp_internal_limits* limits,
+                                                 gpudsp_channelizer** made)
 {
     if (!queue || !made)
         return GD_REFUSE("%s: %s is NULL", what, queue ? "made" : "queue");

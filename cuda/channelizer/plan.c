@@ -200,8 +200,8 @@ set_threads(const request* r, gd_channelizer_plan* plan, int most_threads, int r
 {
     const long long items = tile_items(r, plan);
     plan->threads = (int)GD_DIVIDE_UP(items, GD_DIVIDE_UP(items, most_threads));
-    plan->min_blocks = GD_MIN(blocks_in_memory(r, plan),
-                              blocks_for_registers(plan->threads, registers));
+    plan->min_blocks =
+        GD_MIN(blocks_in_memory(r, plan), blocks_for_registers(plan->threads, registers));
 }
 
 /*

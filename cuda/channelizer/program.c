@@ -72,13 +72,12 @@ void gd_channelizer_describe(const gd_channelizer_plan* plan, char* text, size_t
              (plan->shared_bytes + 1023) / 1024);
 }
 
-gpudsp_status
-gpudsp_internal_channelizer_plan(const gpudsp_channelizer_config* config,
-                                 const char* forced_method,
-                                 const gpudsp_internal_limits* limits,
-                                 bool compile,
-                                 char* text,
-                                 size_t capacity)
+gpudsp_status gpudsp_internal_channelizer_plan(const gpudsp_channelizer_config* config,
+                                               const char* forced_method,
+                                               const gpudsp_internal_limits* limits,
+                                               bool compile,
+                                               char* text,
+                                               size_t capacity)
 {
     gd_channelizer_shape shape;
     gd_channelizer_plan plan;

@@ -53,7 +53,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
         for (int i = 0; i < KEPT_ROWS; i++)
             window[i] = window[i + RUN];
         // The next rows travel during the FFT.
-        INPUT_FORMAT fresh[RUN];
+        fetched<INPUT_FORMAT> fresh[RUN];
         source.fetch<RUN, M>(more ? next_row : a.n_in, fresh);
 
         __syncthreads();
@@ -66,7 +66,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
             return;
 #pragma unroll
         for (int i = 0; i < RUN; i++)
-            window[KEPT_ROWS + i] = to_float(fresh[i]);
+            window[KEPT_ROWS + i] = fresh[i].value();
         next_row += RUN * M;
         out += FRAMES * M;
         frames_left -= FRAMES;

@@ -51,7 +51,8 @@ __forceinline__ void stage(const stream& source, long long start, sample* staged
 }
 
 // With one or two blocks on an SM, too few loads are in flight to fill the bus. So each
-// block asks for the input of the one that will take its place, and the first for their own.
+// block asks for the input of the one that will take its place, and the first for their
+// own.
 __forceinline__ void prefetch_tile(const stream& source, long long first_frame)
 {
     constexpr int per_line = 128 / sizeof(INPUT_FORMAT);

@@ -23,6 +23,33 @@ inline float2 to_float(short2 v) { return { to_float(v.x), to_float(v.y) }; }
 inline float2 to_float(char2 v) { return { to_float(v.x), to_float(v.y) }; }
 inline float2 to_float(uchar2 v) { return { to_float(v.x), to_float(v.y) }; }
 
+// A sample as it came from memory. The compiler splits a pair of integers as soon as it
+// is loaded, which waits for the load. Held as one word, it waits only when it is used.
+template <class Raw>
+struct fetched {
+    Raw word;
+    auto value() const { return to_float(word); }
+};
+
+template <class Pair, class Part, class Word>
+struct fetched_pair {
+    Word word;
+    float2 value() const
+    {
+        return to_float(Pair{ Part(word), Part(word >> 8 * sizeof(Part)) });
+    }
+};
+
+template <>
+struct fetched<short2> : fetched_pair<short2, short, unsigned> {
+};
+template <>
+struct fetched<char2> : fetched_pair<char2, signed char, unsigned short> {
+};
+template <>
+struct fetched<uchar2> : fetched_pair<uchar2, unsigned char, unsigned short> {
+};
+
 inline int clamp_to_int(long long n)
 {
     constexpr int far = 1 << 30;
@@ -68,13 +95,14 @@ struct stream_view {
     // As load, for first >= 0, but it converts nothing and so waits for nothing. Past the
     // end it gives some finite sample. The compiler would move an __ldg past a barrier.
     template <int Count, int Step>
-    __forceinline__ void fetch(long long first, Raw (&to)[Count]) const
+    __forceinline__ void fetch(long long first, fetched<Raw> (&to)[Count]) const
     {
-        const Raw* from = in + first * Stride;
+        using word = decltype(to[0].word);
+        const word* from = reinterpret_cast<const word*>(in + first * Stride);
         const int end = clamp_to_int(n_in - first);
 #pragma unroll
         for (int i = 0; i < Count; i++)
-            to[i] = i * Step < end ? from[(long long)i * Step * Stride] : Raw{};
+            to[i].word = i * Step < end ? from[(long long)i * Step * Stride] : word{};
     }
 
     sample operator[](long long index) const

@@ -47,7 +47,8 @@ bool gd_fft_factor(int size, gd_fft_layout* layout)
 {
     const int no_padding[gd_fft_max_passes] = { 0 };
     *layout = (gd_fft_layout){ .size = size, .passes = 1, .radix = { 1 } };
-    /* Radices above 16 are short of registers, so a long FFT has them only to save a pass. */
+    /* Radices above 16 are short of registers, so a long FFT has them only to save a
+     * pass. */
     while (size > 1 &&
            !(layout->passes > 2 && split(size, layout->passes, 16, layout->radix)) &&
            !split(size, layout->passes, 20, layout->radix))

@@ -15,7 +15,10 @@ struct request {
     std::optional<floats> taps;
     std::string method;
 
-    const char* forced_method() const { return method.empty() ? nullptr : method.c_str(); }
+    const char* forced_method() const
+    {
+        return method.empty() ? nullptr : method.c_str();
+    }
 };
 
 std::unique_ptr<request> make_request(uint32_t numchans,
