@@ -138,7 +138,8 @@ int main()
     config.numchans = 64;
     config.channel_map = { 3, 60 };
     config.samp_rate = 64e3;
-    std::cout << "at " << gr::gpudsp::channelizer::make(config)->channel_freqs_hz()[1];
+    const auto block = gr::gpudsp::channelizer::make(config);
+    std::cout << "at " << block->channel_freqs_hz()[1];
 }
 """
 
