@@ -75,9 +75,10 @@ def test_the_example_builds_with_pkg_config(tmp_path):
         "-o",
         tmp_path / "a",
         *shlex.split(flags),
+        f"-Wl,-rpath,{LIBRARY.parent}",
         "-lm",
     )
-    check_example(tmp_path / "a", LD_LIBRARY_PATH=str(LIBRARY.parent))
+    check_example(tmp_path / "a")
 
 
 @pytest.mark.skipif(
