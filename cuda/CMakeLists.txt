@@ -38,6 +38,7 @@ add_library(gpudsp SHARED
     channelizer/plan.c
     channelizer/program.c
     channelizer/shape.c
+    common/checks.c
     common/error.c
     common/lowpass.c
     common/samples.c
@@ -50,6 +51,18 @@ add_library(gpudsp SHARED
     fft/fftw.c
     fft/layout.c
     generator/generator.c
+    resampler/cpu.c
+    resampler/cpu_direct.c
+    resampler/cpu_overlap_save.c
+    resampler/filter.c
+    resampler/gpu.c
+    resampler/plan.c
+    resampler/program.c
+    resampler/resampler.c
+    resampler/spectra.c
+    resampler/tiling.c
+    resampler/tiling_cost.c
+    resampler/tiling_search.c
     splitter/splitter.c
     stopwatch/stopwatch.c)
 

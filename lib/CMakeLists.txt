@@ -6,9 +6,12 @@ add_library(gnuradio-gpudsp SHARED
     device_block.cc
     edge.cc
     inlet.cc
+    resampled_tags.cc
+    resampler_impl.cc
     ring.cc
     signal_source_impl.cc
-    timeline.cc)
+    timeline.cc
+    tuning.cc)
 target_link_libraries(gnuradio-gpudsp PUBLIC gnuradio::gnuradio-runtime PRIVATE gpudsp)
 target_include_directories(gnuradio-gpudsp PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

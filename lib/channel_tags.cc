@@ -6,32 +6,6 @@
 
 namespace gr::gpudsp {
 
-namespace {
-
-bool is_retune(const tag_t& tag)
-{
-    const auto value = as_number(tag.value);
-    return value && std::isfinite(*value) &&
-           (tag.key == keys::rx_freq || (tag.key == keys::rx_rate && *value > 0.0));
-}
-
-// UHD's form: a tuple of whole seconds and a fraction. Any other value is left alone.
-pmt::pmt_t later(const pmt::pmt_t& time, double by_s)
-{
-    if (!pmt::is_tuple(time) || pmt::length(time) != 2)
-        return time;
-    const auto whole = as_number(pmt::tuple_ref(time, 0)),
-               fraction = as_number(pmt::tuple_ref(time, 1));
-    if (!whole || !fraction || !std::isfinite(*whole + *fraction))
-        return time;
-    // Seconds are unsigned, so a time before 0 is told by a negative fraction.
-    const double carry = std::max(std::floor(*fraction + by_s), -*whole);
-    return pmt::make_tuple(pmt::from_uint64(static_cast<uint64_t>(*whole + carry)),
-                           pmt::from_double(*fraction + by_s - carry));
-}
-
-} // namespace
-
 int channel_tags::lookahead(int numchans, int decimation)
 {
     if (numchans % decimation == 0)

@@ -64,9 +64,7 @@ channelizer_impl::channelizer_impl(const channelizer_config& config,
                                static_cast<int>(selection.channels().size()),
                                sizeof(gr_complex))),
       device_block(config,
-                   { decimation,
-                     channel_tags::lookahead(config.numchans, decimation),
-                     !config.vector_output }),
+                   { 1, static_cast<uint32_t>(decimation), !config.vector_output }),
       d_numchans(config.numchans),
       d_decimation(decimation),
       d_input_type(core::sample_type(config.input_type)),
@@ -85,6 +83,7 @@ channelizer_impl::channelizer_impl(const channelizer_config& config,
       d_given{ config.samp_rate, config.center_freq },
       d_tags(d_numchans, decimation)
 {
+    set_lookahead(channel_tags::lookahead(d_numchans, decimation));
     add_commands();
 }
 
@@ -192,8 +191,7 @@ void channelizer_impl::declare_sample_delay(unsigned delay)
 std::string channelizer_impl::plan() const
 {
     const std::lock_guard lock(d_mutex);
-    const std::string method = gpudsp_channelizer_plan(d_core.get());
-    return core::is_cpu(queue()) ? method : core::device_name(queue()) + ", " + method;
+    return on_device(gpudsp_channelizer_plan(d_core.get()));
 }
 
 tuning channelizer_impl::band() const
@@ -292,8 +290,7 @@ void channelizer_impl::apply_selection()
 
 void channelizer_impl::take_tags(int available)
 {
-    const uint64_t end =
-        nitems_read(0) + available + channel_tags::lookahead(d_numchans, d_decimation);
+    const uint64_t end = nitems_read(0) + available + lookahead();
     if (end > d_tags_end) {
         std::vector<tag_t> tags;
         get_tags_in_range(tags, 0, d_tags_end, end);

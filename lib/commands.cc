@@ -8,10 +8,23 @@ namespace gr::gpudsp {
 
 namespace {
 
-template <class Number>
-std::vector<double> widened(const std::vector<Number>& values)
+template <class To, class From>
+std::vector<To> converted(const std::vector<From>& values)
 {
-    return { values.begin(), values.end() };
+    return std::vector<To>(values.begin(), values.end());
+}
+
+// The elements of a vector or a tuple, or any other value as one.
+template <class Number, class Convert>
+std::vector<Number> each(const pmt::pmt_t& value, Convert convert)
+{
+    if (!pmt::is_vector(value) && !pmt::is_tuple(value))
+        return { convert(value) };
+    std::vector<Number> numbers(pmt::length(value));
+    for (size_t i = 0; i < numbers.size(); i++)
+        numbers[i] = convert(pmt::is_tuple(value) ? pmt::tuple_ref(value, i)
+                                                  : pmt::vector_ref(value, i));
+    return numbers;
 }
 
 // GRC's Variable to Message block sends a bare pair.
@@ -50,21 +63,28 @@ double to_number(const pmt::pmt_t& value)
 std::vector<double> to_numbers(const pmt::pmt_t& value)
 {
     if (pmt::is_f32vector(value))
-        return widened(pmt::f32vector_elements(value));
+        return converted<double>(pmt::f32vector_elements(value));
     if (pmt::is_f64vector(value))
         return pmt::f64vector_elements(value);
     if (pmt::is_s32vector(value))
-        return widened(pmt::s32vector_elements(value));
+        return converted<double>(pmt::s32vector_elements(value));
     if (pmt::is_s64vector(value))
-        return widened(pmt::s64vector_elements(value));
-    if (!pmt::is_vector(value) && !pmt::is_tuple(value))
-        return { to_number(value) };
+        return converted<double>(pmt::s64vector_elements(value));
+    return each<double>(value, to_number);
+}
 
-    std::vector<double> numbers(pmt::length(value));
-    for (size_t i = 0; i < numbers.size(); i++)
-        numbers[i] = to_number(pmt::is_tuple(value) ? pmt::tuple_ref(value, i)
-                                                    : pmt::vector_ref(value, i));
-    return numbers;
+std::vector<std::complex<float>> to_complex_numbers(const pmt::pmt_t& value)
+{
+    using number = std::complex<float>;
+    if (pmt::is_c32vector(value))
+        return pmt::c32vector_elements(value);
+    if (pmt::is_c64vector(value))
+        return converted<number>(pmt::c64vector_elements(value));
+    if (pmt::is_uniform_vector(value))
+        return converted<number>(to_numbers(value));
+    return each<number>(value, [](const pmt::pmt_t& one) {
+        return number(pmt::is_complex(one) ? pmt::to_complex(one) : to_number(one));
+    });
 }
 
 std::vector<int> to_integers(const pmt::pmt_t& value)

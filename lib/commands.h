@@ -18,6 +18,7 @@ std::optional<double> as_number(const pmt::pmt_t& value);
 double to_number(const pmt::pmt_t& value);
 // Any kind of sequence of numbers, or one number.
 std::vector<double> to_numbers(const pmt::pmt_t& value);
+std::vector<std::complex<float>> to_complex_numbers(const pmt::pmt_t& value);
 std::vector<int> to_integers(const pmt::pmt_t& value);
 
 class commands

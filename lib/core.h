@@ -3,6 +3,8 @@
 
 #include "internal/device.h"
 
+#include <gpudsp/resampler.h>
+
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -57,6 +59,17 @@ inline gpudsp_sample_type sample_type(const std::string& name)
     gpudsp_sample_type type = GPUDSP_CF32;
     check(gpudsp_internal_sample_type(name.c_str(), &type));
     return type;
+}
+
+inline gpudsp_alignment alignment(const std::string& name)
+{
+    if (name == "stock")
+        return GPUDSP_ALIGN_STOCK;
+    if (name == "causal")
+        return GPUDSP_ALIGN_CAUSAL;
+    if (name == "centered")
+        return GPUDSP_ALIGN_CENTERED;
+    throw std::invalid_argument("align is '" + name + "'; use stock, causal or centered");
 }
 
 } // namespace gr::gpudsp::core

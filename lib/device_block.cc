@@ -51,7 +51,7 @@ device_block::device_block(const block_options& options, const stream_shape& sha
 {
     if (options.device == "auto")
         log_choice_once(d_queue);
-    set_relative_rate(1, shape.decimation);
+    set_relative_rate(shape.interpolation, shape.decimation);
     set_tag_propagation_policy(TPP_DONT);
 
     const pmt::pmt_t port = pmt::mp("cmd");
@@ -65,6 +65,11 @@ device_block::device_outputs(int min_ports, int max_ports, size_t item_bytes)
 {
     return io_signature::make(
         min_ports, max_ports, static_cast<int>(item_bytes), edge::type());
+}
+
+std::string device_block::on_device(const std::string& plan) const
+{
+    return core::is_cpu(d_queue) ? plan : core::device_name(d_queue) + ", " + plan;
 }
 
 // A live source may fill the whole ring before it hands anything over, so size it by
@@ -82,7 +87,7 @@ int64_t device_block::input_ring_items() const
     const int64_t chosen = d_options.buffer_bytes
                                ? *d_options.buffer_bytes / item_bytes
                                : static_cast<int64_t>(std::min(wanted, most));
-    return std::max<int64_t>(chosen, 4 * (d_shape.lookahead + 1LL));
+    return std::max<int64_t>(chosen, 4 * (d_lookahead + 1LL));
 }
 
 int device_block::host_ring_items(size_t item_bytes) const
@@ -91,8 +96,8 @@ int device_block::host_ring_items(size_t item_bytes) const
         256 * mebibyte / d_connected_outputs / static_cast<int64_t>(item_bytes);
     // Room for the results of two input rings. A source's own ring is the first of a
     // chain.
-    const int64_t wanted =
-        (is_source() ? 1 : 2) * input_ring_items() / d_shape.decimation;
+    const int64_t wanted = (is_source() ? 1 : 2) * input_ring_items() *
+                           d_shape.interpolation / d_shape.decimation;
     return static_cast<int>(std::max<int64_t>(std::min(wanted, most), 4));
 }
 
@@ -125,7 +130,7 @@ void device_block::open_ports()
     for (int port = 0; port < detail()->ninputs(); port++) {
         const buffer_sptr upstream = detail()->input(port)->buffer();
         d_inputs.emplace_back(*this, upstream);
-        if (upstream->bufsize() <= d_shape.lookahead + 1U)
+        if (upstream->bufsize() <= d_lookahead + 1U)
             throw std::runtime_error("the input's ring is too small; stop and start the "
                                      "flowgraph, instead of locking it");
         if (upstream->bufsize() < input_ring_items() / 2)
@@ -140,9 +145,10 @@ bool device_block::start()
         return false;
     const std::lock_guard lock(d_mutex);
     edge::skip_read_pointers_in_this_thread(true);
-    set_relative_rate(1, d_shape.decimation);
+    set_relative_rate(d_shape.interpolation, d_shape.decimation);
     const bool resumed = d_last_run.lock() == detail();
     d_last_run = detail();
+    d_needs_input = true;
     d_failed = false;
     try {
         open_ports();
@@ -174,6 +180,8 @@ void device_block::fail(const std::exception& error)
 // Both under one lock: the writer may add its last items between the two.
 bool device_block::input_ends_after(int n_items) const
 {
+    if (is_source())
+        return false;
     const buffer_reader_sptr reader = detail()->input(0);
     const gr::thread::scoped_lock lock(*reader->mutex());
     return reader->done() && reader->items_available() <= n_items;
@@ -182,13 +190,8 @@ bool device_block::input_ends_after(int n_items) const
 // Never noutput_items / rate, which would leave a short input waiting.
 void device_block::forecast(int noutput_items, gr_vector_int& required)
 {
-    const int lookahead = d_shape.lookahead;
-    const bool holds_back = lookahead > 0 && !input_ends_after(lookahead);
-    std::fill(required.begin(),
-              required.end(),
-              d_failed     ? 0
-              : holds_back ? lookahead + 1
-                           : 1);
+    const bool waits = d_needs_input && !d_failed && !input_ends_after(d_lookahead);
+    std::fill(required.begin(), required.end(), waits ? d_lookahead + 1 : 0);
 }
 
 int device_block::general_work(int noutput_items,
@@ -202,16 +205,19 @@ int device_block::general_work(int noutput_items,
     int available = 0;
     if (!d_inputs.empty()) {
         available = *std::min_element(ninput_items.begin(), ninput_items.end());
-        if (d_shape.lookahead > 0 && !input_ends_after(available))
-            available = std::max(available - d_shape.lookahead, 0);
+        if (d_lookahead > 0 && !input_ends_after(available))
+            available = std::max(available - d_lookahead, 0);
         for (const inlet& input : d_inputs)
             available = std::min(available, input.largest_read());
     }
     d_scheduler_pointers = &input_items;
     try {
-        const progress made = process(available, noutput_items);
+        const progress made = available == 0 && input_ends_after(0)
+                                  ? finish(noutput_items)
+                                  : process(available, noutput_items);
         advance(made);
-        return made.last ? WORK_DONE : WORK_CALLED_PRODUCE;
+        d_needs_input = made.then == next::input;
+        return made.then == next::end ? WORK_DONE : WORK_CALLED_PRODUCE;
     } catch (const std::exception& error) {
         fail(error);
         return WORK_DONE;

@@ -35,16 +35,17 @@ public:
 
 protected:
     struct stream_shape {
-        int decimation = 1; // input items for each output item
-        int lookahead = 0;  // input items that stay unread, for their tags, until the end
-        bool scatters =
-            false; // the adapter writes to targets(), not to write()'s address
+        uint32_t interpolation = 1, decimation = 1; // output items, for so many inputs
+        bool scatters = false; // the adapter writes to targets(), not where write() says
     };
+
+    // What follows a call: a wait for input, outputs that need none, or nothing.
+    enum class next { input, more, end };
 
     struct progress {
         int n_in = 0;
         int n_out = 0;
-        bool last = false;
+        next then = next::input;
     };
 
     device_block(const block_options& options, const stream_shape& shape);
@@ -57,6 +58,16 @@ protected:
     virtual void begin(bool resumed) = 0;
     // Queues the work for up to `available` input items and `room` output items.
     virtual progress process(int available, int room) = 0;
+    // Once the input has ended and is all taken, this is called instead, until it says
+    // end.
+    virtual progress finish(int room) { return { 0, 0, next::end }; }
+
+    // For constructors: so many input items stay unread, for their tags, until the end.
+    void set_lookahead(int items) { d_lookahead = items; }
+    int lookahead() const { return d_lookahead; }
+
+    // The device's name and the core's plan.
+    std::string on_device(const std::string& plan) const;
 
     // For process(), once for each port: the device address of its next n items.
     const void* read(int port, int n);
@@ -87,11 +98,13 @@ private:
     const std::shared_ptr<timeline> d_written, d_consumed;
     commands d_commands;
 
+    int d_lookahead = 0;
     int d_connected_outputs = 1;
     std::weak_ptr<block_detail> d_last_run;
     std::deque<inlet> d_inputs;
     std::vector<edge*> d_outputs;
     const gr_vector_const_void_star* d_scheduler_pointers = nullptr;
+    bool d_needs_input = true;
     bool d_failed = false;
 };
 

@@ -134,7 +134,7 @@ private:
         }
         core::check(gpudsp_internal_generator_process(d_generator.get(), write(0, n), n));
         d_left -= n;
-        return { 0, n, d_left == 0 };
+        return { 0, n, d_left == 0 ? next::end : next::input };
     }
 
     const std::shared_ptr<gpudsp_internal_generator> d_generator;

@@ -1,6 +1,7 @@
 // A stream's rate and centre frequency, and the tags that carry them.
 #pragma once
 
+#include <gnuradio/tags.h>
 #include <pmt/pmt.h>
 #include <spdlog/fmt/fmt.h>
 
@@ -58,5 +59,12 @@ inline const pmt::pmt_t rx_freq = pmt::mp("rx_freq");
 inline const pmt::pmt_t rx_time = pmt::mp("rx_time");
 inline const pmt::pmt_t channel_freqs_hz = pmt::mp("channel_freqs_hz");
 } // namespace keys
+
+// Whether it is an rx_rate or an rx_freq tag, with a value that can be one.
+bool is_retune(const tag_t& tag);
+
+// Moves a time in UHD's form, a tuple of whole seconds and a fraction. Any other value is
+// left alone.
+pmt::pmt_t later(const pmt::pmt_t& time, double by_s);
 
 } // namespace gr::gpudsp

@@ -3,41 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from core import POISON, Guarded, methods_that_fit
 from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
 from samples import FORMATS, random_samples
 
 METHODS = ("sliding", "staged", "tiled", "cufft")
-CARDS = {
-    "RTX 2060": _core.Limits(75, 30, 64 << 10, 3 << 20),
-    "RTX 3080": _core.Limits(86, 68, 99 << 10, 5 << 20),
-    "H100": _core.Limits(90, 132, 227 << 10, 50 << 20),
-    "RTX 5090": _core.Limits(120, 170, 99 << 10, 96 << 20),
-}
-
-# float32 rounds to 6e-8, and errors grow with the root of the few dozen steps of a sum.
-TOLERANCE = 2e-6
-
-GUARD_BYTES = 4096
-POISON = 0xFF  # NaN as floats
-
-
-class Guarded:
-    """A copy of an array on the device, between two zones of poison."""
-
-    def __init__(self, queue, array):
-        self.queue, self.shape, self.dtype = queue, array.shape, array.dtype
-        guard = np.full(GUARD_BYTES, POISON, np.uint8)
-        self.host = np.concatenate([guard, array.ravel().view(np.uint8), guard])
-        self.memory = queue.alloc(self.host.size)
-        self.address = self.memory.address + GUARD_BYTES
-        queue.upload(self.memory.address, self.host.ctypes.data, self.host.size)
-
-    def read(self):
-        self.queue.download(self.host.ctypes.data, self.memory.address, self.host.size)
-        assert (self.host[:GUARD_BYTES] == POISON).all(), "written before the start"
-        assert (self.host[-GUARD_BYTES:] == POISON).all(), "written past the end"
-        return self.host[GUARD_BYTES:-GUARD_BYTES].view(self.dtype).reshape(self.shape)
 
 
 def process(queue, channelizer, raw, numchans, interleaved=False):
@@ -92,12 +63,7 @@ class Shape:
 
     def methods(self, limits):
         """Those that can run this shape on that card."""
-        for method in METHODS:
-            try:
-                self.request(method).plan(limits)
-            except ValueError:
-                continue
-            yield method
+        return list(methods_that_fit(self.request, METHODS, limits))
 
     def case(self, n_in, seed=0):
         """An input, and its float64 answer."""

@@ -14,15 +14,21 @@ FORMATS = {
 }
 
 
+def values_of(raw, input_type):
+    """What raw parts, [..., parts], stand for."""
+    _, parts, offset, scale = FORMATS[input_type]
+    return (raw.astype(np.float64) - offset) / scale @ np.array([1, 1j][:parts])
+
+
 def random_samples(rng, input_type, shape):
     """The raw parts, [*shape, parts], and the values that they stand for."""
-    dtype, parts, offset, scale = FORMATS[input_type]
+    dtype, parts = FORMATS[input_type][:2]
     if dtype is np.float32:
         raw = rng.standard_normal((*shape, parts), dtype)
     else:
         limits = np.iinfo(dtype)
         raw = rng.integers(limits.min, limits.max, (*shape, parts), dtype, endpoint=True)
-    return raw, (raw.astype(np.float64) - offset) / scale @ np.array([1, 1j][:parts])
+    return raw, values_of(raw, input_type)
 
 
 def noise(n, seed=0):

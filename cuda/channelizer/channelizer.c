@@ -1,5 +1,6 @@
 /* The channelizer's life cycle and stream position. */
 #include "channelizer/paths.h"
+#include "common/checks.h"
 #include "common/error.h"
 #include "common/integers.h"
 
@@ -34,8 +35,7 @@ static gpudsp_status create_path(gpudsp_channelizer* c, const gd_channelizer_pla
         plan ? gd_channelizer_gpu_create(c->queue, &c->shape, plan, reversed, &c->gpu)
              : gd_channelizer_cpu_create(c->queue, &c->shape, reversed, &c->cpu);
     free(reversed);
-    return status == GPUDSP_OK ? status
-                               : GD_FAIL(status, "%s: %s", what, gpudsp_last_error());
+    return gd_blame(what, status);
 }
 
 static gpudsp_status set_up(gpudsp_channelizer* c,
@@ -106,12 +106,7 @@ size_t gpudsp_channelizer_output_count(const gpudsp_channelizer* c, size_t n_in)
 
 static gpudsp_status check_memory(const char* name, const void* memory, size_t alignment)
 {
-    if (!memory)
-        return GD_REFUSE("%s: %s is NULL; pass memory of the queue's device", what, name);
-    if ((uintptr_t)memory % alignment != 0)
-        return GD_REFUSE(
-            "%s: %s is %p; align it to %zu bytes", what, name, memory, alignment);
-    return GPUDSP_OK;
+    return gd_blame(what, gd_check_memory(name, memory, alignment));
 }
 
 gpudsp_status gpudsp_channelizer_process(gpudsp_channelizer* c,

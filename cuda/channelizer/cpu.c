@@ -6,27 +6,18 @@
 #include "channelizer/paths.h"
 #include "common/error.h"
 #include "common/integers.h"
+#include "common/vectors.h"
 #include "fft/library.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    lanes = 8,
-    min_fold_floats = 4 * lanes,
+    min_fold_floats = 4 * gd_lanes,
     rows_per_sum = 64,   /* summed in float; more rows than this add up in double */
     fft_points = 4096,   /* in a batch of transforms, which then stays in L1 or L2 */
     min_piece = 1 << 14, /* samples converted at a time */
 };
-
-#ifdef __x86_64__
-#define WIDEST_VECTORS __attribute__((target_clones("arch=haswell", "default")))
-#else
-#define WIDEST_VECTORS
-#endif
-
-typedef float vector __attribute__((
-    vector_size(lanes * sizeof(float)), aligned(sizeof(float)), may_alias));
 
 struct gd_channelizer_cpu {
     gpudsp_queue* queue;
@@ -48,31 +39,32 @@ struct gd_channelizer_cpu {
 };
 
 /* row[i] = the sum of taps[j] window[j] over j < length with j = i modulo width. */
-WIDEST_VECTORS static void
+GD_WIDEST_VECTORS static void
 fold(const float* taps, const float* window, size_t length, size_t width, float* row)
 {
     size_t i = 0;
     const size_t whole = length / width * width;
     for (; i + min_fold_floats <= width; i += min_fold_floats) {
-        vector a = { 0 }, b = a, c = a, d = a;
+        gd_vector a = { 0 }, b = a, c = a, d = a;
         for (size_t j = i; j < whole; j += width) {
-            const vector *g = (const vector*)(taps + j), *x = (const vector*)(window + j);
+            const gd_vector *g = (const gd_vector*)(taps + j),
+                            *x = (const gd_vector*)(window + j);
             a += g[0] * x[0];
             b += g[1] * x[1];
             c += g[2] * x[2];
             d += g[3] * x[3];
         }
-        vector* sums = (vector*)(row + i);
+        gd_vector* sums = (gd_vector*)(row + i);
         sums[0] = a;
         sums[1] = b;
         sums[2] = c;
         sums[3] = d;
     }
-    for (; i + lanes <= width; i += lanes) {
-        vector sum = { 0 };
+    for (; i + gd_lanes <= width; i += gd_lanes) {
+        gd_vector sum = { 0 };
         for (size_t j = i; j < whole; j += width)
-            sum += *(const vector*)(taps + j) * *(const vector*)(window + j);
-        *(vector*)(row + i) = sum;
+            sum += *(const gd_vector*)(taps + j) * *(const gd_vector*)(window + j);
+        *(gd_vector*)(row + i) = sum;
     }
     for (; i < width; i++) {
         float sum = 0.0f;
@@ -282,7 +274,7 @@ gpudsp_status gd_channelizer_cpu_create(gpudsp_queue* queue,
     cpu->width = (size_t)shape->channels * cpu->floats;
     while (2 * cpu->width <= cpu->length &&
            (cpu->width < min_fold_floats ||
-            (cpu->width % lanes != 0 && cpu->width < 4 * min_fold_floats)))
+            (cpu->width % gd_lanes != 0 && cpu->width < 4 * min_fold_floats)))
         cpu->width *= 2;
 
     GD_NEW(cpu->taps, parts * cpu->length);

@@ -35,7 +35,7 @@ static void
 start_plan(const request* r, gd_channelizer_method method, gd_channelizer_plan* plan)
 {
     const gd_channelizer_shape* shape = r->shape;
-    const int common = gd_gcd(shape->channels, shape->decimation);
+    const int common = (int)gd_gcd(shape->channels, shape->decimation);
     const int per_sector =
         sector_bytes / (int)gpudsp_internal_sample_bytes(shape->input_type);
     *plan = (gd_channelizer_plan){
@@ -266,7 +266,7 @@ static bool plan_cufft(const request* r, gd_channelizer_plan* plan)
 static bool suits(const gd_channelizer_shape* shape, gd_channelizer_method method)
 {
     const int channels = shape->channels, taps = shape->branch_taps;
-    const int period = channels / gd_gcd(channels, shape->decimation);
+    const int period = channels / (int)gd_gcd(channels, shape->decimation);
     const bool oversampled = period > 1, ragged_warps = channels % warp_threads != 0;
     switch (method) {
     case gd_channelizer_staged:

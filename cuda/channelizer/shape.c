@@ -1,6 +1,7 @@
 /* Checking a configuration, and designing its taps. */
 #include "channelizer/shape.h"
 
+#include "common/checks.h"
 #include "common/error.h"
 #include "common/integers.h"
 #include "common/lowpass.h"
@@ -30,69 +31,33 @@ static size_t designed_count(uint32_t channels, double atten_db)
     return channels * (size_t)ceil(gd_kaiser_half_lobe(design_beta(atten_db)) / 0.109);
 }
 
-static gpudsp_status check_taps(const gpudsp_channelizer_config* config)
-{
-    if (config->tap_type != GPUDSP_REAL_TAPS && config->tap_type != GPUDSP_COMPLEX_TAPS)
-        return GD_REFUSE(
-            "channelizer: tap_type is %d; use GPUDSP_REAL_TAPS or GPUDSP_COMPLEX_TAPS",
-            (int)config->tap_type);
-    if (!config->taps) {
-        if (config->n_taps != 0 || config->tap_type != GPUDSP_REAL_TAPS)
-            return GD_REFUSE("channelizer: taps is NULL; give taps, or leave n_taps and "
-                             "tap_type 0 for designed ones");
-        if (!(config->atten >= 0.0 && config->atten <= max_atten_db))
-            return GD_REFUSE("channelizer: atten is %g; use a positive value up to %g dB",
-                             config->atten,
-                             max_atten_db);
-        return GPUDSP_OK;
-    }
-    if (config->n_taps < 1 || config->n_taps > max_taps)
-        return GD_REFUSE(
-            "channelizer: there are %zu taps; use 1 to %d", config->n_taps, max_taps);
-    const size_t floats = config->tap_type == GPUDSP_COMPLEX_TAPS ? 2 : 1;
-    for (size_t i = 0; i < config->n_taps * floats; i++)
-        if (!isfinite(config->taps[i]))
-            return GD_REFUSE("channelizer: taps[%zu] is %g; use finite taps",
-                             i / floats,
-                             (double)config->taps[i]);
-    return GPUDSP_OK;
-}
-
 static gpudsp_status check(const gpudsp_channelizer_config* config)
 {
-    if (!config)
-        return GD_REFUSE(
-            "channelizer: config is NULL; start one with GPUDSP_CHANNELIZER_CONFIG_INIT");
-    if (config->struct_size != sizeof *config)
-        return GD_REFUSE(
-            "channelizer: struct_size is %zu, not %zu; start from "
-            "GPUDSP_CHANNELIZER_CONFIG_INIT, with headers no newer than the library",
-            config->struct_size,
-            sizeof *config);
+    GD_TRY(gd_check_config(config, sizeof *config, "GPUDSP_CHANNELIZER_CONFIG_INIT"));
     if (config->numchans < 1 || config->numchans > max_channels)
-        return GD_REFUSE(
-            "channelizer: numchans is %u; use 1 to %d", config->numchans, max_channels);
+        return GD_REFUSE("numchans is %u; use 1 to %d", config->numchans, max_channels);
     if (config->decimation > config->numchans)
-        return GD_REFUSE("channelizer: decimation is %u; use 1 to numchans (%u)",
+        return GD_REFUSE("decimation is %u; use 1 to numchans (%u)",
                          config->decimation,
                          config->numchans);
-    if (!gd_sample_type_is_valid(config->input_type))
-        return GD_REFUSE("channelizer: input_type is %d; use a gpudsp_sample_type",
-                         (int)config->input_type);
-    if (config->batch > max_batch)
+    GD_TRY(
+        gd_check_streams(config->input_type, config->batch, max_batch, config->layout));
+    GD_TRY(gd_check_taps(config->taps, config->n_taps, max_taps, config->tap_type));
+    if (config->taps)
+        return GPUDSP_OK;
+    if (config->tap_type != GPUDSP_REAL_TAPS)
         return GD_REFUSE(
-            "channelizer: batch is %zu; use 1 to %d", config->batch, max_batch);
-    if (config->layout != GPUDSP_SEQUENTIAL && config->layout != GPUDSP_INTERLEAVED)
+            "taps is NULL; give taps, or leave tap_type 0 for designed ones");
+    if (!(config->atten >= 0.0 && config->atten <= max_atten_db))
         return GD_REFUSE(
-            "channelizer: layout is %d; use GPUDSP_SEQUENTIAL or GPUDSP_INTERLEAVED",
-            (int)config->layout);
-    return check_taps(config);
+            "atten is %g; use a positive value up to %g dB", config->atten, max_atten_db);
+    return GPUDSP_OK;
 }
 
 gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
                                       gd_channelizer_shape* shape)
 {
-    GD_TRY(check(config));
+    GD_TRY(gd_blame("channelizer", check(config)));
     const size_t n_taps =
         config->taps ? config->n_taps : designed_count(config->numchans, config->atten);
     *shape = (gd_channelizer_shape){

@@ -10,6 +10,13 @@ void gd_set_error(const char* format, ...) __attribute__((format(printf, 1, 2)))
 #define GD_FAIL(status, ...) (gd_set_error(__VA_ARGS__), (status))
 #define GD_REFUSE(...) GD_FAIL(GPUDSP_INVALID_ARGUMENT, __VA_ARGS__)
 
+/* Passes a status on. The message of a failure gets the object's name in front. */
+static inline gpudsp_status gd_blame(const char* object, gpudsp_status status)
+{
+    return status == GPUDSP_OK ? status
+                               : GD_FAIL(status, "%s: %s", object, gpudsp_last_error());
+}
+
 #define GD_TRY(call)                           \
     do {                                       \
         const gpudsp_status gd_tried = (call); \

@@ -11,3 +11,52 @@ inline void prefetch_to_l2(const void* address)
 {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
+
+// Starts a copy from global to shared memory that holds no register. Before sm_80 it is
+// an ordinary load and store.
+template <class Word>
+__forceinline__ void copy_async(Word* to_shared, const Word* from)
+{
+#if __CUDA_ARCH__ >= 800
+    const auto to = unsigned(__cvta_generic_to_shared(to_shared));
+    if constexpr (sizeof(Word) == 16) // only this size can go past L1
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from));
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to),
+                     "l"(from),
+                     "n"(sizeof(Word)));
+#else
+    *to_shared = *from;
+#endif
+}
+
+// The same, but it writes 0 and reads nothing unless `wanted`.
+template <class Word>
+__forceinline__ void copy_async_if(bool wanted, Word* to_shared, const Word* from)
+{
+#if __CUDA_ARCH__ >= 800
+    const auto to = unsigned(__cvta_generic_to_shared(to_shared));
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to),
+                 "l"(from),
+                 "n"(sizeof(Word)),
+                 "r"(wanted ? unsigned(sizeof(Word)) : 0));
+#else
+    *to_shared = wanted ? __ldg(from) : Word{};
+#endif
+}
+
+// Waits for this thread's copies.
+inline void await_copies()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+// Hides how an offset was made. The compiler then leaves constants that are added to it
+// in the instructions, and does not work each address out afresh.
+inline long long opaque(long long offset)
+{
+    asm("" : "+l"(offset));
+    return offset;
+}

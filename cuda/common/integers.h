@@ -2,16 +2,18 @@
 #ifndef GD_COMMON_INTEGERS_H
 #define GD_COMMON_INTEGERS_H
 
+#include <stdint.h>
+
 #define GD_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define GD_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define GD_DIVIDE_UP(a, b) (((a) + (b) - 1) / (b))
 #define GD_ROUND_UP(a, b) (GD_DIVIDE_UP(a, b) * (b))
 #define GD_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-static inline int gd_gcd(int a, int b)
+static inline int64_t gd_gcd(int64_t a, int64_t b)
 {
     while (b) {
-        const int rest = a % b;
+        const int64_t rest = a % b;
         a = b;
         b = rest;
     }

@@ -1,6 +1,7 @@
 #include "common/lowpass.h"
 
 #include "common/error.h"
+#include "internal/window.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -35,4 +36,16 @@ gpudsp_status gd_lowpass(
         taps[i] = taps[n_taps - 1 - i] = (float)(half[i] * gain / sum);
     free(half);
     return GPUDSP_OK;
+}
+
+gpudsp_status gpudsp_internal_lowpass(const char* window_name,
+                                      double parameter,
+                                      double cutoff_cycles,
+                                      double gain,
+                                      size_t n_taps,
+                                      float* taps)
+{
+    gd_window window;
+    GD_TRY(gd_window_named(window_name, parameter, &window));
+    return gd_lowpass(cutoff_cycles, window, gain, n_taps, taps);
 }

@@ -30,6 +30,11 @@ size_t gpudsp_internal_sample_bytes(gpudsp_sample_type type)
     return formats[type].bytes;
 }
 
+bool gpudsp_internal_sample_is_complex(gpudsp_sample_type type)
+{
+    return formats[type].floats == 2;
+}
+
 gpudsp_status gpudsp_internal_sample_type(const char* name, gpudsp_sample_type* type)
 {
     for (size_t i = 0; i < GD_COUNT(formats); i++) {
@@ -65,6 +70,19 @@ convert(gpudsp_sample_type type, const void* in, unsigned n_floats, float* out)
     }
 }
 
+/* With its size spelt out, a copy is one move and not a call. */
+static void pack(const char* from, size_t stride, size_t n, size_t bytes, char* to)
+{
+    for (size_t i = 0; i < n; i++, from += stride * bytes, to += bytes) {
+        if (bytes == 8)
+            memcpy(to, from, 8);
+        else if (bytes == 4)
+            memcpy(to, from, 4);
+        else
+            memcpy(to, from, bytes);
+    }
+}
+
 void gd_samples_to_float(
     gpudsp_sample_type type, const void* in, size_t stride, size_t n, float* out)
 {
@@ -75,8 +93,7 @@ void gd_samples_to_float(
         const size_t count = GD_MIN(n - done, (size_t)piece);
         const char* from = (const char*)in + done * stride * bytes;
         if (stride > 1) {
-            for (size_t i = 0; i < count; i++)
-                memcpy((char*)packed + i * bytes, from + i * stride * bytes, bytes);
+            pack(from, stride, count, bytes, (char*)packed);
             from = (const char*)packed;
         }
         convert(type, from, (unsigned)(count * floats), out + done * floats);

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-static gpudsp_status window_named(const char* name, double parameter, gd_window* window)
+gpudsp_status gd_window_named(const char* name, double parameter, gd_window* window)
 {
     static const struct {
         const char* name;
@@ -62,7 +62,7 @@ gpudsp_status gpudsp_internal_window(
     const char* name, double parameter, bool periodic, size_t length, double* values)
 {
     gd_window window;
-    GD_TRY(window_named(name, parameter, &window));
+    GD_TRY(gd_window_named(name, parameter, &window));
     const double middle = (double)(periodic ? length : length - 1) / 2.0;
     const double peak = gd_window_at(&(gd_window){ window.beta, { 1.0 } }, 0.0);
     for (size_t i = 0; i < length; i++)

@@ -14,6 +14,9 @@ typedef struct {
 
 static inline gd_window gd_kaiser(double beta) { return (gd_window){ beta, { 1.0 } }; }
 
+/* By SciPy's name. Only "kaiser" uses the parameter, as beta. */
+gpudsp_status gd_window_named(const char* name, double parameter, gd_window* window);
+
 /* The window at x in [-1, 1], times I0(beta). */
 double gd_window_at(const gd_window* window, double x);
 

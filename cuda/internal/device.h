@@ -34,6 +34,7 @@ GPUDSP_EXPORT const char* gpudsp_internal_why_no_gpu(void);
 GPUDSP_EXPORT void gpudsp_internal_describe(char* text, size_t capacity);
 
 GPUDSP_EXPORT size_t gpudsp_internal_sample_bytes(gpudsp_sample_type type);
+GPUDSP_EXPORT bool gpudsp_internal_sample_is_complex(gpudsp_sample_type type);
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_sample_type(const char* name,
                                                         gpudsp_sample_type* type);
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from core_channelizer import TOLERANCE, Guarded, Shape, process
+from core import TOLERANCE, Guarded
+from core_channelizer import Shape, process
 from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
 from samples import random_taps

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from core_channelizer import CARDS, METHODS, TOLERANCE, Shape, process, sweep
+from core import CARDS, TOLERANCE
+from core_channelizer import METHODS, Shape, process, sweep
 from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench.reference import relative_error
 

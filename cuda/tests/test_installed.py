@@ -130,6 +130,7 @@ target_link_libraries(user gnuradio::gnuradio-gpudsp)
 
 CPP_PROGRAM = """
 #include <gnuradio/gpudsp/channelizer.h>
+#include <gnuradio/gpudsp/resampler.h>
 #include <gnuradio/gpudsp/signal_source.h>
 #include <iostream>
 
@@ -141,6 +142,13 @@ int main()
     config.samp_rate = 64e3;
     const auto block = gr::gpudsp::channelizer::make(config);
     std::cout << "at " << block->channel_freqs_hz()[1];
+
+    gr::gpudsp::resampler_config rates;
+    rates.interpolation = 48000;
+    rates.decimation = 44100;
+    const auto resampler = gr::gpudsp::resampler::make(rates);
+    resampler->set_taps(std::vector<float>(200, 1.0f));
+    std::cout << " with " << std::get<std::vector<float>>(resampler->taps()).size();
 }
 """
 
@@ -151,4 +159,4 @@ def test_a_cpp_program_finds_the_blocks(tmp_path):
     package = f"-Dgnuradio-gpudsp_DIR={LIBRARY.parent}/cmake/gnuradio-gpudsp"
     output_of("cmake", "-S", tmp_path, "-B", tmp_path / "build", package)
     output_of("cmake", "--build", tmp_path / "build")
-    assert "at -4000" in output_of(tmp_path / "build/user")
+    assert "at -4000 with 320" in output_of(tmp_path / "build/user")

@@ -1,7 +1,9 @@
 """Compiling and caching kernels, which needs no GPU."""
 
+import core_resampler
 import pytest
-from core_channelizer import CARDS, Shape
+from core import CARDS
+from core_channelizer import Shape
 from gnuradio.gpudsp import _core
 
 pytestmark = pytest.mark.nvrtc
@@ -17,6 +19,11 @@ SAMPLE = [
     ("cufft", Shape(97, 97, 400)),
     ("cufft", Shape(2**20, 2**19, 2**21, "f32")),
     ("tiled", Shape(1000, 500, 16_000)),
+    ("direct", core_resampler.Shape(1, 1000, 300_000, "i16", complex_taps=True)),
+    ("tiled", core_resampler.Shape(4, 5, 101, "cu8")),
+    ("tiled", core_resampler.Shape(384, 3125, 62_501, "f32", batch=2)),
+    ("tiled", core_resampler.Shape(1, 192, 3841, batch=20, interleaved=True)),
+    ("fft", core_resampler.Shape(3, 2, 100_000, "f32")),
 ]
 
 

@@ -1,5 +1,6 @@
 """The blocks as GNU Radio Companion's compiler sees them."""
 
+import json
 import os
 import subprocess
 import sys
@@ -102,24 +103,78 @@ def test_a_bad_field_is_caught_on_the_canvas(tmp_path, fields):
 DRIVE_EXAMPLE = """
 import time
 from PyQt5 import Qt
-from channelizer_example import channelizer_example
+from {name}_example import {name}_example
 
 application = Qt.QApplication([])
-graph = channelizer_example()
+graph = {name}_example()
 graph.start()
-graph.set_listen_mhz(434.52)
-while graph.channel.nitems_read(0) < 100_000:
+graph.{slide}
+while graph.{sink}.nitems_read(0) < 100_000:
     application.processEvents()
     time.sleep(0.01)
 graph.stop()
 graph.wait()
-print(graph.channelizer.channel_map())
+print("shows", graph.{name}.{shown})
 """
 
 
-def test_the_example_runs_and_its_slider_works(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "slide", "sink", "shown", "wanted"),
+    [
+        ("channelizer", "set_listen_mhz(434.52)", "channel", "channel_map()", [3]),
+        # The middle tap is the gain times the share of the band that passes.
+        ("resampler", "set_cutoff_khz(150)", "after", "taps()[252]", 0.125),
+    ],
+)
+def test_an_example_runs_and_its_slider_works(tmp_path, name, slide, sink, shown, wanted):
     pytest.importorskip("gnuradio.qtgui")
-    compiled = command("grcc", "-o", ".", EXAMPLES / "channelizer.grc", cwd=tmp_path)
+    compiled = command("grcc", "-o", ".", EXAMPLES / f"{name}.grc", cwd=tmp_path)
     assert compiled.returncode == 0, compiled.stdout + compiled.stderr
-    ran = command(sys.executable, "-c", DRIVE_EXAMPLE, cwd=tmp_path)
-    assert "[3]" in ran.stdout, ran.stderr
+    program = DRIVE_EXAMPLE.format(name=name, slide=slide, sink=sink, shown=shown)
+    ran = command(sys.executable, "-c", program, cwd=tmp_path)
+    assert "shows" in ran.stdout, ran.stderr
+    assert json.loads(ran.stdout.split("shows")[1]) == pytest.approx(wanted, rel=0.01)
+
+
+def ones_into_a_file(folder, fields, source_type, sink_type):
+    ones = {"type": source_type, "vector": "[1] * 3000", "repeat": "False"}
+    blocks = {
+        "ones": ("blocks_vector_source_x", ones),
+        "resample": ("gpudsp_resampler", fields),
+        "file": ("blocks_file_sink", {"file": "out", "type": sink_type}),
+    }
+    return compile_graph(
+        folder, blocks, [("ones", 0, "resample"), ("resample", 0, "file")]
+    )
+
+
+@pytest.mark.parametrize(
+    ("fields", "source_type", "sink_type", "level"),
+    [
+        ({}, "complex", "complex", 1),
+        ({"taps": ""}, "complex", "complex", 1),
+        ({"input_type": "f32", "align": "centered"}, "float", "float", 1),
+        ({"input_type": "f32", "tap_type": "complex"}, "float", "complex", 1),
+        ({"tap_type": "complex", "taps": "[2j] * 13"}, "complex", "complex", 2j),
+    ],
+)
+def test_the_resampler_settles_at_its_gain(
+    tmp_path, fields, source_type, sink_type, level
+):
+    fields = {"interpolation": "13", "decimation": "15", **fields}
+    compiled = ones_into_a_file(tmp_path, fields, source_type, sink_type)
+    assert compiled.returncode == 0, compiled.stdout + compiled.stderr
+    ran = command(sys.executable, "graph.py", cwd=tmp_path)
+    assert ran.returncode == 0, ran.stderr
+    y = np.fromfile(
+        tmp_path / "out", np.float32 if sink_type == "float" else np.complex64
+    )
+    assert len(y) == 2600
+    np.testing.assert_allclose(y[100:-100], level, atol=1e-3)
+
+
+@pytest.mark.parametrize("fields", [{"decimation": "0"}, {"fractional_bw": "0.5"}])
+def test_a_bad_resampler_field_is_caught_on_the_canvas(tmp_path, fields):
+    compiled = ones_into_a_file(tmp_path, fields, "complex", "complex")
+    assert compiled.returncode != 0
+    assert "Assertion" in compiled.stdout + compiled.stderr

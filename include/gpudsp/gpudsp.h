@@ -4,6 +4,7 @@
 
 #include <gpudsp/channelizer.h>
 #include <gpudsp/queue.h>
+#include <gpudsp/resampler.h>
 #include <gpudsp/types.h>
 
 #endif

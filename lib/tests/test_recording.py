@@ -1,4 +1,4 @@
-"""A real transmission, through a real flowgraph, into a real decoder."""
+"""Real transmissions, through real flowgraphs, into real decoders."""
 
 import json
 import shutil
@@ -7,7 +7,9 @@ import subprocess
 import numpy as np
 import pytest
 from gnuradio import blocks, filter, gpudsp, gr
-from graphs import TIMEOUT_S, run, source
+from graphs import TIMEOUT_S, data, run, source
+
+ADSB = "adsb_modes1_1090M_2000k.cu8"
 
 
 def channelize_recording(recordings, folder, device, channel):
@@ -57,3 +59,39 @@ def test_rtl_433_hears_the_sensor_in_its_channel_only(
     ]
     sensor = [("SensibleLiving-Moisture", 24621, 1000, "CRC")]
     assert heard == [sensor if k == channel else [] for k in range(8)]
+
+
+def resample_adsb(recordings, folder, device):
+    """From 2 MS/s to the 2.4 that the decoder takes, in a file of bytes again."""
+    graph, sink = gr.top_block(), blocks.vector_sink_c()
+    graph.connect(
+        blocks.file_source(2, str(recordings / ADSB)),
+        gpudsp.resampler(6, 5, input_type="cu8", device=device),
+        sink,
+    )
+    run(graph)
+    levels = np.round(data(sink).view(np.float32) * 128 + 127.5)
+    np.clip(levels, 0, 255).astype(np.uint8).tofile(folder / "adsb_2400k.cu8")
+    return folder / "adsb_2400k.cu8"
+
+
+def decode_adsb(path):
+    done = subprocess.run(
+        ["dump1090-mutability", "--ifile", path, "--raw"],
+        capture_output=True,
+        text=True,
+        check=True,
+        timeout=TIMEOUT_S,
+    )
+    return [bytes.fromhex(line.strip("*;")) for line in done.stdout.split()]
+
+
+def test_dump1090_hears_the_aircraft_only_after_resampling(
+    recordings, tmp_path, real_device
+):
+    if not shutil.which("dump1090-mutability"):
+        pytest.skip("needs dump1090-mutability")
+    assert decode_adsb(recordings / ADSB) == []
+    messages = decode_adsb(resample_adsb(recordings, tmp_path, real_device))
+    assert len(messages) >= 240
+    assert {m[1:4].hex() for m in messages if m[0] >> 3 == 17} == {"4d2023"}

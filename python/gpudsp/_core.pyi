@@ -60,6 +60,36 @@ class Channelizer:
     def real_taps(self) -> NDArray[np.float32]: ...
     def reset(self) -> None: ...
 
+class ResamplerRequest:
+    def __init__(
+        self,
+        interpolation: int,
+        decimation: int,
+        taps: NDArray[np.float32] | None = None,
+        complex_taps: bool = False,
+        align: str = "stock",
+        input_type: str = "cf32",
+        batch: int = 1,
+        interleaved: bool = False,
+        fractional_bw: float = 0.0,
+        method: str = "",
+        whole_arrays: bool = False,
+    ) -> None: ...
+    def compile(self, limits: Limits) -> str: ...
+
+class Resampler:
+    plan: str
+    def __init__(
+        self, queue: Queue, request: ResamplerRequest, limits: Limits | None = None
+    ) -> None: ...
+    def whole(self, source: int, n_in: int, out: int, n_out: int) -> None: ...
+    def time(
+        self, buffers: list[tuple[int, int]], n_in: int, out_capacity: int, groups: int
+    ) -> float: ...
+
+def lowpass(
+    n_taps: int, cutoff_cycles: float, gain: float, window: str, parameter: float
+) -> NDArray[np.float32]: ...
 def version() -> str: ...
 def describe() -> str: ...
 def why_no_gpu() -> str | None: ...

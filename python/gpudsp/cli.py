@@ -8,7 +8,9 @@ from pathlib import Path
 from gnuradio import gr
 
 from . import _core
-from .bench import channelize, channelizer_block
+from .bench import channelize, channelizer_block, resample
+
+_BENCHMARKS = {"channelize": channelize.run, "resample": resample.run}
 
 
 def _info(_arguments: argparse.Namespace) -> None:
@@ -25,7 +27,10 @@ def _info(_arguments: argparse.Namespace) -> None:
 def _bench(arguments: argparse.Namespace) -> None:
     queue = _core.Queue(arguments.device)
     if not arguments.block:
-        channelize.run(queue, arguments.filter, arguments.csv, not arguments.no_cupy)
+        run = _BENCHMARKS[arguments.operation]
+        run(queue, arguments.filter, arguments.csv, not arguments.no_cupy)
+    elif arguments.operation != "channelize":
+        raise ValueError("--block is for channelize only; leave it out")
     elif arguments.filter or arguments.csv:
         raise ValueError("--block has fixed tables; leave out --filter and --csv")
     else:
@@ -48,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Times an operation and checks its results: on a GPU against the "
         "card's limits and CuPy, and on the CPU against the stock block.",
     )
-    bench.add_argument("operation", choices=["channelize"])
+    bench.add_argument("operation", choices=_BENCHMARKS)
     bench.add_argument(
         "--filter",
         action="append",
@@ -64,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument(
         "--block",
         action="store_true",
-        help="time the block instead: its creation, and a flowgraph with many ports",
+        help="time the channelizer block instead: its creation, and many ports",
     )
     bench.set_defaults(run=_bench)
     return parser

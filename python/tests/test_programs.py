@@ -21,12 +21,12 @@ def python(*words):
     )
 
 
-def bench(folder, device, *filters):
+def bench(folder, operation, device, *filters):
     flags = [f"--filter={text}" for text in filters]
     done = python(
         LAUNCHER,
         "bench",
-        "channelize",
+        operation,
         "--device",
         device,
         "--csv",
@@ -45,7 +45,14 @@ def test_info():
 
 
 def test_bench_on_the_cpu(tmp_path):
-    (row,) = bench(tmp_path, "cpu", "channels=20", "taps_per_channel=8", "decimation=20")
+    (row,) = bench(
+        tmp_path,
+        "channelize",
+        "cpu",
+        "channels=20",
+        "taps_per_channel=8",
+        "decimation=20",
+    )
     assert (row["card"], row["channels"]) == ("CPU", "20")
     assert 0 < float(row["error"]) < 2e-6
     assert float(row["x_stock"]) == pytest.approx(
@@ -56,7 +63,12 @@ def test_bench_on_the_cpu(tmp_path):
 @pytest.mark.gpu
 def test_bench_on_a_gpu(tmp_path):
     rows = bench(
-        tmp_path, "cuda", "channels=64", "taps_per_channel=8", "input_len=1048576"
+        tmp_path,
+        "channelize",
+        "cuda",
+        "channels=64",
+        "taps_per_channel=8",
+        "input_len=1048576",
     )
     assert {(r["dtype"], r["decimation"]) for r in rows} == {
         (t, d) for t in ("complex64", "float32") for d in ("64", "32")
@@ -66,6 +78,23 @@ def test_bench_on_a_gpu(tmp_path):
         assert float(row["x_floor"]) == pytest.approx(
             float(row["us"]) / float(row["floor_us"]), rel=0.05
         )
+
+
+def test_bench_resample_on_the_cpu(tmp_path):
+    (row,) = bench(tmp_path, "resample", "cpu", "up=1", "down=4", "kind=fff")
+    assert 0 < float(row["error"]) < 2e-6
+    assert float(row["stock_MS_per_s"]) > 0
+
+
+@pytest.mark.gpu
+def test_bench_resample_on_a_gpu(tmp_path):
+    rows = bench(tmp_path, "resample", "cuda", "up=4", "down=5", "batch=42,64")
+    assert [row["layout"] for row in rows] == ["sequential", "interleaved"] * 2
+    for row in rows:
+        assert 0 < float(row["error"]) < 2e-6
+        parts = 2 if row["dtype"] == "complex64" else 1
+        flops = 2 * parts * int(row["batch"]) * int(row["input_len"]) * 101 / 5
+        assert float(row["gflops"]) == pytest.approx(flops / float(row["us"]) / 1e3, 0.01)
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,15 @@
 """`gpudsp bench channelize`: the C call on a GPU, against the card's limits and CuPy."""
 
-import importlib.util
 import math
-import statistics
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from . import channelize_cpu, reference, table
-
-GROUPS = 21
-ROTATED_BYTES = 256 << 20  # of inputs and outputs, so that a short call misses L2 too
-TOLERANCE = 2e-6
+from . import channelize_cpu, gpu, reference, table
 
 
 class Shape(NamedTuple):
@@ -36,7 +29,8 @@ class Shape(NamedTuple):
 
     @property
     def out_bytes(self) -> int:
-        return self.frames * self.channels * 8
+        """A call that ends inside a frame leaves the next one with a frame more."""
+        return (self.frames + 1) * self.channels * 8
 
     @property
     def group(self) -> str:
@@ -62,21 +56,12 @@ class Shape(NamedTuple):
             self.channels, self.decimation, self.taps(), input_type=input_type
         )
 
-    def floor_us(self, peaks: _core.Peaks) -> float:
-        """The slowest of moving each byte once, the arithmetic, and one launch."""
-        n_taps, parts = (
-            self.channels * self.taps_per_channel,
-            np.dtype(self.dtype).itemsize // 4,
-        )
-        flops = (
-            self.frames
-            * parts
-            * (2 * n_taps + 2.5 * self.channels * math.log2(self.channels))
-        )
-        moved = self.in_bytes + 4 * n_taps + self.out_bytes
-        return max(
-            moved / peaks.bytes_per_us, flops / peaks.flops_per_us, peaks.launch_us
-        )
+    def floor_us(self, rig: gpu.Rig) -> float:
+        n_taps = self.channels * self.taps_per_channel
+        parts = np.dtype(self.dtype).itemsize // 4
+        per_frame = 2 * n_taps + 2.5 * self.channels * math.log2(self.channels)
+        moved = self.in_bytes + 4 * n_taps + self.frames * self.channels * 8
+        return rig.floor_us(moved, self.frames * parts * per_frame)
 
 
 def _shapes() -> Iterator[Shape]:
@@ -113,123 +98,64 @@ def _shapes() -> Iterator[Shape]:
 SHAPES = list(_shapes())
 
 
-class Bench:
-    def __init__(self, queue: _core.Queue, shapes: list[Shape], with_cupy: bool) -> None:
-        self.queue, self.with_cupy = queue, with_cupy
-        self.peaks = queue.measure_peaks()
-        in_bytes = max(ROTATED_BYTES, *(s.in_bytes for s in shapes))
-        self.inputs = queue.alloc(in_bytes)
-        self.outputs = queue.alloc(
-            max(max(ROTATED_BYTES, s.out_bytes) + 8 * s.channels for s in shapes)
+def _error(rig: gpu.Rig, shape: Shape, channelizer: _core.Channelizer) -> float:
+    """Of the first, the last and some random frames, written over noise."""
+    rig.spoil_outputs(shape)
+    channelizer.process(
+        rig.inputs.address, shape.input_len, rig.outputs.address, shape.frames
+    )
+    taps, got, wanted = shape.taps(), [], []
+    others = np.random.default_rng(0).integers(shape.frames, size=14)
+    for frame in (0, shape.frames - 1, *others.tolist()):
+        end = (frame + 1) * shape.decimation
+        first, row = max(end - len(taps), 0), frame * shape.channels
+        x = rig.fetch(rig.inputs, shape.dtype, first, end)
+        wanted.append(
+            reference.channelize(
+                x, taps, shape.channels, shape.decimation, [frame], first
+            )[0]
         )
-        queue.fill_with_noise(self.inputs.address, in_bytes // 8, 0)
+        got.append(rig.fetch(rig.outputs, "complex64", row, row + shape.channels))
+    return reference.relative_error(got, wanted)
 
-    def _fetch(
-        self, memory: _core.Memory, dtype: str, first: int, end: int
-    ) -> NDArray[Any]:
-        values = np.empty(end - first, dtype)
-        self.queue.download(
-            values.ctypes.data, memory.address + first * values.itemsize, values.nbytes
-        )
-        return values
 
-    def _error(self, shape: Shape, channelizer: _core.Channelizer) -> float:
-        """Of the first, the last and some random frames, written over noise."""
-        self.queue.fill_with_noise(self.outputs.address, shape.out_bytes // 8, 1)
-        channelizer.process(
-            self.inputs.address, shape.input_len, self.outputs.address, shape.frames
-        )
-        taps, got, wanted = shape.taps(), [], []
-        for frame in (
-            0,
-            shape.frames - 1,
-            *np.random.default_rng(0).integers(shape.frames, size=14),
-        ):
-            end = (int(frame) + 1) * shape.decimation
-            first, row = max(end - len(taps), 0), int(frame) * shape.channels
-            x = self._fetch(self.inputs, shape.dtype, first, end)
-            wanted.append(
-                reference.channelize(
-                    x, taps, shape.channels, shape.decimation, [int(frame)], first
-                )[0]
-            )
-            got.append(self._fetch(self.outputs, "complex64", row, row + shape.channels))
-        return reference.relative_error(got, wanted)
+def _time_cupy(rig: gpu.Rig, shape: Shape) -> float:
+    from cupyx.signal import channelize_poly
 
-    def _time_cupy(self, shape: Shape) -> float:
-        import cupy
-        from cupyx.profiler import benchmark
-        from cupyx.signal import channelize_poly
+    return rig.time_cupy(
+        lambda x, taps: channelize_poly(x, taps, shape.channels),
+        (shape.input_len,),
+        shape.dtype,
+        shape.taps(),
+    )
 
-        with cupy.cuda.Device(int(self.queue.device.removeprefix("cuda:"))):
-            memory = cupy.cuda.UnownedMemory(
-                self.inputs.address, shape.in_bytes, self.inputs
-            )
-            x = cupy.ndarray(
-                shape.input_len, shape.dtype, cupy.cuda.MemoryPointer(memory, 0)
-            )
-            timing = benchmark(
-                channelize_poly,
-                (x, cupy.asarray(shape.taps()), shape.channels),
-                n_repeat=5,
-                n_warmup=1,
-            )
-        return 1e6 * float(np.median(timing.gpu_times))
 
-    def measure(self, shape: Shape) -> table.Row:
-        channelizer = _core.Channelizer(self.queue, shape.request())
-        error = self._error(shape, channelizer)
-        if not error < TOLERANCE:
-            raise RuntimeError(f"{shape} is wrong by {error:.1e} with {channelizer.plan}")
-        count = max(ROTATED_BYTES // (shape.in_bytes + shape.out_bytes), 1)
-        buffers = [
-            (
-                self.inputs.address + i * shape.in_bytes,
-                self.outputs.address + i * shape.out_bytes,
-            )
-            for i in range(count)
-        ]
-        # A call that ends inside a frame leaves the next one with a frame more.
-        us = channelizer.time(buffers, shape.input_len, shape.frames + 1, GROUPS)
-        floor_us = shape.floor_us(self.peaks)
-        has_cupy = self.with_cupy and shape.decimation == shape.channels
-        return {
-            **shape._asdict(),
-            "us": round(us, 2),
-            "floor_us": round(floor_us, 2),
-            "x_floor": round(us / floor_us, 2),
-            "cupy_us": round(self._time_cupy(shape), 1) if has_cupy else "",
-            "error": f"{error:.1e}",
-            "plan": channelizer.plan,
-        }
+def _measure(rig: gpu.Rig, shape: Shape) -> table.Row:
+    channelizer = _core.Channelizer(rig.queue, shape.request())
+    error = reference.checked(shape, _error(rig, shape, channelizer), channelizer.plan)
+    us = channelizer.time(
+        rig.buffers(shape), shape.input_len, shape.frames + 1, gpu.GROUPS
+    )
+    floor_us = shape.floor_us(rig)
+    with_cupy = rig.has_cupy and shape.decimation == shape.channels
+    return {
+        **shape._asdict(),
+        "us": round(us, 2),
+        "floor_us": round(floor_us, 2),
+        "x_floor": round(us / floor_us, 2),
+        "cupy_us": _time_cupy(rig, shape) if with_cupy else "",
+        "error": error,
+        "plan": channelizer.plan,
+    }
 
 
 def run(
     queue: _core.Queue, filters: list[str], csv_path: Path | None, with_cupy: bool
 ) -> None:
-    limits = queue.limits
-    if limits is None:
+    if queue.limits is None:
         channelize_cpu.run(filters, csv_path)
         return
     shapes = table.select(SHAPES, filters)
     kernels = {shape._replace(input_len=0) for shape in shapes}
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda shape: shape.request().compile(limits), kernels))
-
-    bench = Bench(
-        queue, shapes, with_cupy and importlib.util.find_spec("cupy") is not None
-    )
-    rows = table.show(queue.card, map(bench.measure, shapes), csv_path)
-    print(
-        f"\nFloors are from {bench.peaks.bytes_per_us / 1e3:.0f} GB/s of copy, "
-        f"{bench.peaks.flops_per_us / 1e6:.1f} TFLOP/s "
-        f"and {bench.peaks.launch_us:.1f} us a launch."
-    )
-    for group in dict.fromkeys(shape.group for shape in shapes):
-        ratios = [
-            float(str(r["x_floor"]))
-            for s, r in zip(shapes, rows, strict=True)
-            if s.group == group
-        ]
-        mean = statistics.geometric_mean(ratios)
-        print(f"{group}: {mean:.2f} x the floor ({len(ratios)} shapes)")
+    gpu.compile_all((shape.request() for shape in kernels), queue.limits)
+    gpu.Rig(queue, shapes, with_cupy).report(_measure, csv_path)

@@ -1,20 +1,15 @@
 """`gpudsp bench channelize` on the CPU: whole flowgraphs, ours beside the stock block."""
 
-import statistics
-import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from gnuradio import blocks, gr
 from gnuradio.filter import pfb
-from numpy.typing import NDArray
 
 from ..gpudsp_python import channelizer
-from . import reference, table
+from . import cpu, reference, table
 
 SAMPLES = 2**24
-RUNS = 3
 
 
 class Shape(NamedTuple):
@@ -29,49 +24,17 @@ SHAPES = [
 ]
 
 
-def _run(block: Any, x: NDArray[np.complex64], n_samples: int, sinks: list[Any]) -> float:
-    """The seconds that the flowgraph takes."""
-    graph = gr.top_block()
-    graph.connect(blocks.vector_source_c(x, True), blocks.head(8, n_samples), block)
-    for port, sink in enumerate(sinks):
-        graph.connect((block, port), sink)
-    graph.start()
-    started = time.perf_counter()
-    graph.wait()
-    return time.perf_counter() - started
-
-
 def _measure(shape: Shape) -> table.Row:
     rng = np.random.default_rng(0)
     x = rng.standard_normal(2**17, np.float32).view(np.complex64)
     taps = rng.standard_normal(shape.channels * shape.taps_per_channel, np.float32)
     arguments = (shape.channels, taps.tolist(), shape.channels / shape.decimation)
-    ours, ports = channelizer(*arguments, device="cpu"), range(shape.channels)
-
-    sinks = [blocks.vector_sink_c() for _ in ports]
-    _run(ours, x, len(x), sinks)
+    ours = channelizer(*arguments, device="cpu")
     wanted = reference.channelize(x, taps, shape.channels, shape.decimation)
-    error = reference.relative_error(
-        np.transpose([sink.data() for sink in sinks]), wanted
-    )
-    if not error < 2e-6:
-        raise RuntimeError(f"{shape} is wrong by {error:.1e}")
-
-    def rate(block: Any) -> float:
-        runs = [
-            _run(block, x, SAMPLES, [blocks.null_sink(8) for _ in ports])
-            for _ in range(RUNS)
-        ]
-        return SAMPLES / statistics.median(runs) / 1e6
-
-    our_rate, stock_rate = rate(ours), rate(pfb.channelizer_ccf(*arguments))
-    return {
-        **shape._asdict(),
-        "MS_per_s": round(our_rate, 1),
-        "stock_MS_per_s": round(stock_rate, 1),
-        "x_stock": round(our_rate / stock_rate, 2),
-        "error": f"{error:.1e}",
-    }
+    got = cpu.outputs(ours, x, shape.channels)
+    error = reference.checked(shape, reference.relative_error(got, wanted), "cpu")
+    rates = cpu.compare(ours, pfb.channelizer_ccf(*arguments), x, SAMPLES, shape.channels)
+    return {**shape._asdict(), **rates, "error": error}
 
 
 def run(filters: list[str], csv_path: Path | None) -> None:

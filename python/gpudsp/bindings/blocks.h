@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gnuradio/gpudsp/options.h>
+#include <pybind11/complex.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -18,20 +19,24 @@ std::vector<Number> numbers(const char* name, const py::object& given)
 {
     if (given.is_none())
         return {};
-    constexpr bool whole = std::is_integral_v<Number>;
+    constexpr bool whole = std::is_integral_v<Number>,
+                   real = std::is_arithmetic_v<Number>;
     const auto array = py::array::ensure(given);
-    const bool is_flat =
-        array && array.ndim() <= 1 &&
-        std::string("iuf").find(array.dtype().kind()) != std::string::npos;
+    const bool is_flat = array && array.ndim() <= 1 &&
+                         std::string(real ? "iuf" : "iufc").find(array.dtype().kind()) !=
+                             std::string::npos;
     if (is_flat) {
         const auto cast =
             py::array_t<Number, py::array::c_style | py::array::forcecast>(array);
         if (!whole || cast.attr("__eq__")(array).attr("all")().template cast<bool>())
             return { cast.data(), cast.data() + cast.size() };
     }
-    throw py::value_error(
-        std::string(name) + " is " + std::string(py::repr(given)).substr(0, 60) +
-        "; use a flat list of " + (whole ? "integers" : "real numbers"));
+    throw py::value_error(std::string(name) + " is " +
+                          std::string(py::repr(given)).substr(0, 60) +
+                          "; use a flat list of " +
+                          (whole  ? "integers"
+                           : real ? "real numbers"
+                                  : "numbers"));
 }
 
 // A setter that takes such a sequence.
@@ -46,4 +51,5 @@ auto sequence_setter(const char* name, void (Block::*set)(const std::vector<Numb
 }
 
 void bind_channelizer(py::module& m);
+void bind_resampler(py::module& m);
 void bind_signal_source(py::module& m);

@@ -76,6 +76,18 @@ window(const std::string& name, size_t length, bool periodic, double parameter)
     return values;
 }
 
+floats lowpass(size_t n_taps,
+               double cutoff_cycles,
+               double gain,
+               const std::string& window,
+               double parameter)
+{
+    floats taps(static_cast<py::ssize_t>(n_taps));
+    core::check(gpudsp_internal_lowpass(
+        window.c_str(), parameter, cutoff_cycles, gain, n_taps, taps.mutable_data()));
+    return taps;
+}
+
 } // namespace
 
 PYBIND11_MODULE(_core, m)
@@ -126,10 +138,12 @@ PYBIND11_MODULE(_core, m)
     m.def("why_no_gpu", &gpudsp_internal_why_no_gpu);
     m.def("traffic", &traffic);
     m.def("window", &window, "name"_a, "length"_a, "periodic"_a, "parameter"_a = 0.0);
+    m.def("lowpass", &lowpass);
     m.def("compile", [](const std::string& path, int arch) {
         core::check(gpudsp_internal_compile(path.c_str(), arch));
     });
     m.def("force_mirrored_rings", &gpudsp_internal_force_mirrored_rings);
     m.def("fake_fail_after", &gpudsp_internal_fake_fail_after);
     bind_core_channelizer(m);
+    bind_core_resampler(m);
 }

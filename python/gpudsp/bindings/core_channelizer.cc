@@ -6,9 +6,6 @@ using namespace py::literals;
 
 namespace {
 
-using floats = py::array_t<float, py::array::c_style>;
-using optional_limits = std::optional<gpudsp_internal_limits>;
-
 // Owns what the C structs point to.
 struct request {
     gpudsp_channelizer_config config = GPUDSP_CHANNELIZER_CONFIG_INIT;
@@ -36,14 +33,9 @@ std::unique_ptr<request> make_request(uint32_t numchans,
     r->method = std::move(method);
     r->config.numchans = numchans;
     r->config.decimation = decimation;
-    r->config.taps = r->taps ? r->taps->data() : nullptr;
-    r->config.n_taps =
-        r->taps ? static_cast<size_t>(r->taps->size()) / (complex_taps ? 2 : 1) : 0;
-    r->config.tap_type = complex_taps ? GPUDSP_COMPLEX_TAPS : GPUDSP_REAL_TAPS;
     r->config.atten = atten;
-    r->config.input_type = core::sample_type(input_type);
-    r->config.batch = batch;
-    r->config.layout = interleaved ? GPUDSP_INTERLEAVED : GPUDSP_SEQUENTIAL;
+    set_taps_and_streams(
+        r->config, r->taps, complex_taps, input_type, batch, interleaved);
     return r;
 }
 
@@ -88,19 +80,11 @@ public:
         return py::array_t<float>(static_cast<py::ssize_t>(n_taps), taps);
     }
 
-    // The calls take the (in, out) pairs in turn.
-    double time(const std::vector<std::pair<uintptr_t, uintptr_t>>& buffers,
-                size_t n_in,
-                size_t out_capacity,
-                int groups) const
+    double
+    time(const buffer_pairs& buffers, size_t n_in, size_t capacity, int groups) const
     {
-        auto call = [&](size_t index) {
-            const auto [in, out] = buffers[index % buffers.size()];
-            size_t n_out = 0;
-            return gpudsp_channelizer_process(
-                get(), pointer(in), n_in, pointer(out), out_capacity, &n_out);
-        };
-        return median_us(d_queue, call, groups);
+        return time_process(
+            d_queue, gpudsp_channelizer_process, get(), buffers, n_in, capacity, groups);
     }
 
 private:

@@ -1,0 +1,63 @@
+#include "common/checks.h"
+
+#include "common/error.h"
+#include "common/samples.h"
+
+#include <math.h>
+
+gpudsp_status gd_check_config(const void* config, size_t size, const char* initializer)
+{
+    if (!config)
+        return GD_REFUSE("config is NULL; start one with %s", initializer);
+    if (*(const size_t*)config != size)
+        return GD_REFUSE("struct_size is %zu, not %zu; start from %s, with headers no "
+                         "newer than the library",
+                         *(const size_t*)config,
+                         size,
+                         initializer);
+    return GPUDSP_OK;
+}
+
+gpudsp_status gd_check_streams(gpudsp_sample_type input_type,
+                               size_t batch,
+                               size_t max_batch,
+                               gpudsp_layout layout)
+{
+    if (!gd_sample_type_is_valid(input_type))
+        return GD_REFUSE("input_type is %d; use a gpudsp_sample_type", (int)input_type);
+    if (batch > max_batch)
+        return GD_REFUSE("batch is %zu; use 1 to %zu", batch, max_batch);
+    if (layout != GPUDSP_SEQUENTIAL && layout != GPUDSP_INTERLEAVED)
+        return GD_REFUSE("layout is %d; use GPUDSP_SEQUENTIAL or GPUDSP_INTERLEAVED",
+                         (int)layout);
+    return GPUDSP_OK;
+}
+
+gpudsp_status
+gd_check_taps(const float* taps, size_t n_taps, size_t max_taps, gpudsp_tap_type type)
+{
+    if (type != GPUDSP_REAL_TAPS && type != GPUDSP_COMPLEX_TAPS)
+        return GD_REFUSE("tap_type is %d; use GPUDSP_REAL_TAPS or GPUDSP_COMPLEX_TAPS",
+                         (int)type);
+    if (!taps)
+        return n_taps == 0 ? GPUDSP_OK
+                           : GD_REFUSE("taps is NULL; give taps, or leave n_taps 0 for "
+                                       "designed ones");
+    if (n_taps < 1 || n_taps > max_taps)
+        return GD_REFUSE("there are %zu taps; use 1 to %zu", n_taps, max_taps);
+    const size_t floats = type == GPUDSP_COMPLEX_TAPS ? 2 : 1;
+    for (size_t i = 0; i < n_taps * floats; i++)
+        if (!isfinite(taps[i]))
+            return GD_REFUSE(
+                "taps[%zu] is %g; use finite taps", i / floats, (double)taps[i]);
+    return GPUDSP_OK;
+}
+
+gpudsp_status gd_check_memory(const char* name, const void* memory, size_t alignment)
+{
+    if (!memory)
+        return GD_REFUSE("%s is NULL; pass memory of the queue's device", name);
+    if ((uintptr_t)memory % alignment != 0)
+        return GD_REFUSE("%s is %p; align it to %zu bytes", name, memory, alignment);
+    return GPUDSP_OK;
+}

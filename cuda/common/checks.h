@@ -1,0 +1,21 @@
+/* Checks that every operation makes. Their messages leave the operation to the caller. */
+#ifndef GD_COMMON_CHECKS_H
+#define GD_COMMON_CHECKS_H
+
+#include <gpudsp/types.h>
+
+/* A config starts with its struct_size. */
+gpudsp_status gd_check_config(const void* config, size_t size, const char* initializer);
+
+gpudsp_status gd_check_streams(gpudsp_sample_type input_type,
+                               size_t batch,
+                               size_t max_batch,
+                               gpudsp_layout layout);
+
+/* NULL and a count of 0 pass: they ask for designed taps. */
+gpudsp_status
+gd_check_taps(const float* taps, size_t n_taps, size_t max_taps, gpudsp_tap_type type);
+
+gpudsp_status gd_check_memory(const char* name, const void* memory, size_t alignment);
+
+#endif

@@ -1,0 +1,16 @@
+/* Eight floats at once on the CPU, in whatever registers it has. */
+#ifndef GD_COMMON_VECTORS_H
+#define GD_COMMON_VECTORS_H
+
+enum { gd_lanes = 8 };
+
+typedef float gd_vector __attribute__((
+    vector_size(gd_lanes * sizeof(float)), aligned(sizeof(float)), may_alias));
+
+#ifdef __x86_64__
+#define GD_WIDEST_VECTORS __attribute__((target_clones("arch=haswell", "default")))
+#else
+#define GD_WIDEST_VECTORS
+#endif
+
+#endif

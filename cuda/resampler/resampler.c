@@ -1,0 +1,324 @@
+/* The resampler's life cycle, its place in the stream and its history. */
+#include "common/checks.h"
+#include "common/error.h"
+#include "common/integers.h"
+#include "resampler/paths.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    void *now, *next; /* a call reads one and writes the other */
+    int pitch;        /* samples of each stream that they have room for */
+} history;
+
+struct gpudsp_resampler {
+    gpudsp_queue* queue;
+    gd_resampler_filter filter;
+    gd_resampler_cpu* cpu; /* one of these two */
+    gd_resampler_gpu* gpu;
+    char plan[160];
+    int64_t inverse_down; /* modulo up */
+
+    /* m D - N I, after N samples and m outputs. It stays small, so no stream is too long.
+     */
+    int64_t lead;
+    history history;
+    int n_history;
+};
+
+static const char what[] = "resampler";
+static const size_t max_call = (size_t)1 << 38; /* times a factor, it fits in 63 bits */
+
+static int64_t inverse_modulo(int64_t value, int64_t modulus)
+{
+    int64_t a = modulus, b = value % modulus, a_times = 0, b_times = 1;
+    while (b > 0) {
+        const int64_t rest = a % b, rest_times = a_times - a / b * b_times;
+        a = b;
+        a_times = b_times;
+        b = rest;
+        b_times = rest_times;
+    }
+    return (a_times + modulus) % modulus;
+}
+
+static size_t history_bytes(const gpudsp_resampler* r, size_t samples)
+{
+    return samples * (size_t)gd_input_floats(&r->filter.shape) * sizeof(float);
+}
+
+static void free_history(const gpudsp_resampler* r, const history* h)
+{
+    gpudsp_queue_free(r->queue, h->now);
+    gpudsp_queue_free(r->queue, h->next);
+}
+
+/* After a failure the old history stands. */
+static gpudsp_status replace_history(gpudsp_resampler* r, int pitch)
+{
+    const size_t bytes = history_bytes(r, (size_t)r->filter.shape.batch * (size_t)pitch);
+    history made = { .pitch = pitch };
+    gpudsp_status status = gpudsp_queue_alloc(r->queue, bytes, &made.now);
+    if (status == GPUDSP_OK)
+        status = gpudsp_queue_alloc(r->queue, bytes, &made.next);
+    free_history(r, status == GPUDSP_OK ? &r->history : &made);
+    if (status == GPUDSP_OK)
+        r->history = made;
+    return status;
+}
+
+static gpudsp_status set_up(gpudsp_resampler* r,
+                            const gpudsp_resampler_config* config,
+                            const gpudsp_internal_resampler_options* options)
+{
+    const gd_resampler_shape* shape = &r->filter.shape;
+    GD_TRY(gd_resampler_filter_make(config, &r->filter));
+    r->inverse_down = inverse_modulo(shape->down, shape->up);
+    /* A whole window, since a call may leave outputs of its last sample for the next. */
+    if (!options->keeps_no_history)
+        GD_TRY(replace_history(r, shape->branch_taps));
+    if (!r->queue->limits) {
+        GD_TRY(gd_resampler_cpu_create(
+            r->queue, &r->filter, options->forced_method, &r->cpu));
+        snprintf(r->plan, sizeof r->plan, "%s", gd_resampler_cpu_plan(r->cpu));
+        return GPUDSP_OK;
+    }
+    gd_resampler_plan plan;
+    GD_TRY(gd_resampler_choose_plan(shape,
+                                    options->limits ? options->limits : r->queue->limits,
+                                    options->forced_method,
+                                    &plan));
+    gd_resampler_describe(&plan, r->plan, sizeof r->plan);
+    return gd_resampler_gpu_create(r->queue, &r->filter, &plan, &r->gpu);
+}
+
+gpudsp_status
+gpudsp_internal_resampler_create(gpudsp_queue* queue,
+                                 const gpudsp_resampler_config* config,
+                                 const gpudsp_internal_resampler_options* options,
+                                 gpudsp_resampler** made)
+{
+    if (!queue || !made)
+        return GD_REFUSE("%s: %s is NULL", what, queue ? "made" : "queue");
+    *made = NULL;
+    gpudsp_resampler* r;
+    GD_NEW(r, 1);
+    r->queue = queue;
+    const gpudsp_status status = gd_blame(what, set_up(r, config, options));
+    if (status == GPUDSP_OK)
+        *made = r;
+    else
+        gpudsp_resampler_destroy(r);
+    return status;
+}
+
+gpudsp_status gpudsp_resampler_create(gpudsp_queue* queue,
+                                      const gpudsp_resampler_config* config,
+                                      gpudsp_resampler** made)
+{
+    const gpudsp_internal_resampler_options usual = { 0 };
+    return gpudsp_internal_resampler_create(queue, config, &usual, made);
+}
+
+void gpudsp_resampler_destroy(gpudsp_resampler* r)
+{
+    if (!r)
+        return;
+    free_history(r, &r->history);
+    gd_resampler_cpu_destroy(r->cpu);
+    gd_resampler_gpu_destroy(r->gpu);
+    gd_resampler_filter_free(&r->filter);
+    free(r);
+}
+
+/* The outputs that lie less than `ahead` beyond the next one, at the interpolated rate.
+ */
+static size_t outputs_within(const gpudsp_resampler* r, int64_t ahead)
+{
+    return ahead > 0 ? (size_t)GD_DIVIDE_UP(ahead, r->filter.shape.down) : 0;
+}
+
+size_t gpudsp_resampler_output_count(const gpudsp_resampler* r, size_t n_in)
+{
+    const int64_t end = (int64_t)GD_MIN(n_in, max_call) * r->filter.shape.up;
+    return outputs_within(r, end - r->lead - r->filter.start);
+}
+
+size_t gpudsp_resampler_flush_count(const gpudsp_resampler* r)
+{
+    return outputs_within(r, -r->lead);
+}
+
+size_t gpudsp_internal_resampler_input_count(const gpudsp_resampler* r, size_t n_out)
+{
+    const gd_resampler_shape* shape = &r->filter.shape;
+    const int64_t last = r->lead + r->filter.start + ((int64_t)n_out - 1) * shape->down;
+    return n_out > 0 && last >= 0 ? (size_t)(last / shape->up) + 1 : 0;
+}
+
+static gpudsp_status check_call(const gpudsp_resampler* r,
+                                const gd_resampler_arguments* a,
+                                size_t out_capacity)
+{
+    const gd_resampler_shape* shape = &r->filter.shape;
+    if ((size_t)a->n_in > max_call)
+        return GD_REFUSE("n_in is %zu; use at most %zu", (size_t)a->n_in, max_call);
+    if ((size_t)a->n_out > out_capacity)
+        return GD_REFUSE(
+            "out_capacity is %zu; this call needs %lld", out_capacity, a->n_out);
+    /* Kernels move a complex sample as one word. The CPU needs only its parts aligned. */
+    const size_t in_words = r->gpu ? 1 : (size_t)gd_input_floats(shape),
+                 out_floats = r->gpu ? (size_t)gd_output_floats(shape) : 1;
+    if (a->n_in > 0)
+        GD_TRY(gd_check_memory(
+            "in", a->in, gpudsp_internal_sample_bytes(shape->input_type) / in_words));
+    return a->n_out > 0 ? gd_check_memory("out", a->out, out_floats * sizeof(float))
+                        : GPUDSP_OK;
+}
+
+static gpudsp_status advance(gpudsp_resampler* r,
+                             const void* in,
+                             size_t n_in,
+                             void* out,
+                             size_t n_out,
+                             size_t out_capacity)
+{
+    if (n_in == 0 && n_out == 0)
+        return GPUDSP_OK;
+    const gd_resampler_shape* shape = &r->filter.shape;
+    /* The next output is the one of its period that has this phase. */
+    const int64_t up = shape->up, time = r->lead + r->filter.start;
+    const int64_t first = (time % up + up) * r->inverse_down % up;
+    const size_t kept = GD_MIN((size_t)r->n_history + n_in, (size_t)r->history.pitch);
+    gd_resampler_arguments a = {
+        .in = in,
+        .out = out,
+        .history = r->history.now,
+        .next_history = r->history.next,
+        .n_in = (long long)n_in,
+        .n_out = (long long)n_out,
+        .out_pitch = shape->interleaved ? 1 : (long long)out_capacity,
+        .origin = (time - first * shape->down) / up - (shape->branch_taps - 1),
+        .first = (int)first,
+        .history_pitch = r->history.pitch,
+        .n_history = r->n_history,
+        .next_n_history = n_in > 0 ? (int)kept : 0,
+        .n_streams = (unsigned)shape->batch,
+    };
+    GD_TRY(check_call(r, &a, out_capacity));
+    GD_TRY(r->gpu ? gd_resampler_gpu_process(r->gpu, &a)
+                  : gd_resampler_cpu_process(r->cpu, &a));
+    r->lead += (int64_t)n_out * shape->down - (int64_t)n_in * up;
+    r->n_history = (int)kept;
+    if (n_in > 0)
+        r->history = (history){ r->history.next, r->history.now, r->history.pitch };
+    return GPUDSP_OK;
+}
+
+gpudsp_status gpudsp_internal_resampler_advance(
+    gpudsp_resampler* r, const void* in, size_t n_in, void* out, size_t n_out)
+{
+    return gd_blame(what, advance(r, in, n_in, out, n_out, n_out));
+}
+
+static gpudsp_status begin_call(const gpudsp_resampler* r, size_t* n_out)
+{
+    if (!r || !n_out)
+        return GD_REFUSE("%s: %s is NULL", what, r ? "n_out" : "the object");
+    *n_out = 0;
+    return GPUDSP_OK;
+}
+
+gpudsp_status gpudsp_resampler_process(gpudsp_resampler* r,
+                                       const void* in,
+                                       size_t n_in,
+                                       void* out,
+                                       size_t out_capacity,
+                                       size_t* n_out)
+{
+    GD_TRY(begin_call(r, n_out));
+    const size_t count = gpudsp_resampler_output_count(r, n_in);
+    GD_TRY(gd_blame(what, advance(r, in, n_in, out, count, out_capacity)));
+    *n_out = count;
+    return GPUDSP_OK;
+}
+
+gpudsp_status
+gpudsp_resampler_flush(gpudsp_resampler* r, void* out, size_t out_capacity, size_t* n_out)
+{
+    GD_TRY(begin_call(r, n_out));
+    const size_t count = gpudsp_resampler_flush_count(r);
+    GD_TRY(gd_blame(what, advance(r, NULL, 0, out, count, out_capacity)));
+    *n_out = count;
+    return gpudsp_resampler_reset(r);
+}
+
+gpudsp_status gpudsp_resampler_reset(gpudsp_resampler* r)
+{
+    if (!r)
+        return GD_REFUSE("%s: the object is NULL", what);
+    r->lead = 0;
+    r->n_history = 0;
+    return GPUDSP_OK;
+}
+
+static char* history_tail(const gpudsp_resampler* r, size_t stream, size_t count)
+{
+    return (char*)r->history.now +
+           history_bytes(r, (stream + 1) * (size_t)r->history.pitch - count);
+}
+
+static gpudsp_status take_over(gpudsp_resampler* r, const gpudsp_resampler* previous)
+{
+    if (!r || !previous || r == previous)
+        return GD_REFUSE("take_over needs two objects");
+    const gd_resampler_shape *now = &r->filter.shape, *then = &previous->filter.shape;
+    if (r->queue != previous->queue || now->up != then->up || now->down != then->down ||
+        now->batch != then->batch || now->input_type != then->input_type)
+        return GD_REFUSE("take_over needs the same queue, ratio, batch and input_type");
+
+    /* With an earlier start, outputs are due whose windows lie wholly in the past. */
+    const int64_t overdue = GD_MAX(-(previous->lead + r->filter.start), 0);
+    const int count = (int)GD_MIN(GD_DIVIDE_UP(overdue, now->up) + now->branch_taps,
+                                  previous->n_history);
+    if (count > r->history.pitch)
+        GD_TRY(replace_history(r, count));
+    for (size_t s = 0; s < (size_t)now->batch; s++)
+        GD_TRY(gpudsp_internal_copy(r->queue,
+                                    history_tail(r, s, (size_t)count),
+                                    history_tail(previous, s, (size_t)count),
+                                    history_bytes(r, (size_t)count)));
+    r->lead = previous->lead;
+    r->n_history = count;
+    return GPUDSP_OK;
+}
+
+gpudsp_status gpudsp_resampler_take_over(gpudsp_resampler* r,
+                                         const gpudsp_resampler* previous)
+{
+    return gd_blame(what, take_over(r, previous));
+}
+
+uint32_t gpudsp_resampler_interpolation(const gpudsp_resampler* r)
+{
+    return r->filter.interpolation;
+}
+
+uint32_t gpudsp_resampler_decimation(const gpudsp_resampler* r)
+{
+    return r->filter.decimation;
+}
+
+const float* gpudsp_resampler_taps(const gpudsp_resampler* r, size_t* n_taps)
+{
+    *n_taps = r->filter.n_taps;
+    return r->filter.taps;
+}
+
+double gpudsp_resampler_delay_samples(const gpudsp_resampler* r)
+{
+    return r->filter.delay_samples;
+}
+
+const char* gpudsp_resampler_plan(const gpudsp_resampler* r) { return r->plan; }

@@ -1,0 +1,290 @@
+"""The C resampler's promises, beyond the sweep."""
+
+import numpy as np
+import pytest
+from core import CARDS, TOLERANCE, Guarded
+from core_resampler import ALIGNMENTS, Driver, Shape, by_scipy, start_of
+from gnuradio import filter
+from gnuradio.gpudsp import _core
+from gnuradio.gpudsp.bench import reference
+from gnuradio.gpudsp.bench.reference import relative_error
+
+
+def create(queue="cpu", up=3, down=2, **options):
+    queue = _core.Queue(queue) if isinstance(queue, str) else queue
+    return _core.Resampler(queue, _core.ResamplerRequest(up, down, **options))
+
+
+@pytest.mark.parametrize(
+    ("align", "wanted"),
+    [
+        ("stock", [6, 12, 16, 16, 30]),
+        ("causal", [1, 3, 9, 11, 21]),
+        ("centered", [3, 9, 11, 21, 23]),
+    ],
+)
+def test_the_alignments_by_hand(device, align, wanted):
+    queue = _core.Queue(device)
+    taps = np.arange(1, 7, dtype=np.float32)
+    resampler = create(queue, taps=taps, align=align, input_type="f32")
+    x, y = (Guarded(queue, np.arange(1, n + 1, dtype=np.float32)) for n in (8, 12))
+    made = resampler.process(x.address, 8, y.address, 12)
+    assert made + resampler.flush(y.address + 4 * made, 12 - made) == 12
+    assert y.read()[:5].tolist() == wanted
+
+
+@pytest.mark.parametrize("align", ALIGNMENTS)
+def test_an_output_comes_as_soon_as_its_newest_sample(align):
+    shape = Shape(7, 3, 40, align=align)
+    driver, made = Driver(_core.Queue("cpu"), shape), 0
+    for n in range(30):
+        made += driver.process(np.ones((1, 1, 2), np.float32)).shape[1]
+        newest = (np.arange(100) * 3 + start_of(align, 40, 7)) // 7
+        assert made == np.count_nonzero(newest <= n)
+
+
+@pytest.mark.parametrize("align", ALIGNMENTS)
+@pytest.mark.parametrize(("up", "down"), [(3, 2), (2, 7), (160, 147)])
+def test_the_delay_is_that_of_a_slow_tone(align, up, down):
+    queue, n, cycles = _core.Queue("cpu"), 2000, 0.001
+    resampler = create(queue, up, down, align=align)
+    x = np.exp(2j * np.pi * cycles * np.arange(n)).astype(np.complex64)
+    y = np.empty(n * up // down, np.complex64)
+    resampler.whole(x.ctypes.data, n, y.ctypes.data, len(y))
+    m = len(y) // 2
+    lag = (
+        np.angle(np.exp(2j * np.pi * cycles * m * down / up) / y[m]) / 2 / np.pi / cycles
+    )
+    assert lag == pytest.approx(resampler.delay_samples, abs=0.02)
+
+
+def test_the_designed_taps_are_the_stock_blocks():
+    rng = np.random.default_rng(4)
+    ratios = [
+        (1, 1),
+        (48000, 44100),
+        (384, 3125),
+        *rng.integers(1, 200, (150, 2)).tolist(),
+    ]
+    for up, down in ratios:
+        bandwidth = float(rng.choice([0, 0.4, 0.4, 0.1, 0.45, 0.49]))
+        stock = filter.rational_resampler_fff(up, down, [], bandwidth)
+        ours = create("cpu", up, down, fractional_bw=bandwidth)
+        assert (ours.interpolation, ours.decimation) == (
+            stock.interpolation(),
+            stock.decimation(),
+        )
+        padded = np.pad(ours.taps(), (0, -len(ours.taps()) % ours.interpolation))
+        assert relative_error(padded, stock.taps()) < 1e-6, (up, down, bandwidth)
+
+
+@pytest.mark.parametrize(
+    ("shape", "n_in"),
+    [
+        (Shape(1, 1, 1_000_000, "f32", align="centered"), 50_000),
+        (Shape(1, 50_000, 1_000_001, align="centered"), 2_000_000),
+        (Shape(100_003, 1, 300_000, "f32"), 20),
+        (Shape(100_003, 100_019, 2_000_381, "ci16", align="stock"), 250_000),
+        (Shape(1, 2**24, 5, "i8"), 2**24 + 7),
+        (Shape(2**24, 2**24 - 1, 1000, "f32"), 2000),
+        (Shape(3, 2, 61, batch=5000), 100),
+        (Shape(3, 2, 61, "cu8", batch=5000, interleaved=True), 100),
+    ],
+    ids=str,
+)
+def test_extreme_shapes(real_device, shape, n_in):
+    rng = np.random.default_rng(0)
+    raw, x = shape.samples(n_in)
+    y = Driver(_core.Queue(real_device), shape).stream(np.array_split(raw, 3, axis=1))
+    assert y.shape[1] == -(-n_in * shape.up // shape.down)
+    picked = np.r_[0, y.shape[1] - 1, rng.integers(y.shape[1], size=60)]
+    times = picked * shape.down + start_of(shape.align, shape.n_taps, shape.up)
+    wanted = reference.resample(x[-1], shape.taps()[1], shape.up, times)
+    assert np.any(wanted)
+    assert relative_error(y[-1, picked], wanted) < TOLERANCE
+
+
+@pytest.mark.parametrize("method", ["direct", "fft"])
+def test_the_longest_filter_loses_no_precision(real_device, method):
+    shape = Shape(1, 1, 2**24, "f32", align="stock")
+    raw, x = shape.samples(2**24 + 40)
+    y = Driver(_core.Queue(real_device), shape, method).process(raw)
+    wanted = [np.dot(x[0, m : m + 2**24], shape.taps()[1][::-1]) for m in range(0, 41, 4)]
+    assert relative_error(y[0, ::4], wanted) < TOLERANCE
+
+
+def test_output_index_times_decimation_passes_2_to_the_32(real_device):
+    shape = Shape(9973, 10_007, 40_000, "f32")
+    raw, wanted = shape.case(500_000)
+    assert wanted.shape[1] * shape.down > 2**32
+    queue = _core.Queue(real_device)
+    for method in ("direct", "tiled") if queue.limits else ("",):
+        y = Driver(queue, shape, method).stream([raw])
+        assert relative_error(y, wanted) < TOLERANCE
+
+
+def test_the_stream_position_passes_2_to_the_32(real_device):
+    queue, shape = _core.Queue(real_device), Shape(3, 100_003, 64, "i8", align="centered")
+    raw, x = shape.samples(2**24 + 1)
+    source, driver = Guarded(queue, raw), Driver(queue, shape)
+    out, made = queue.alloc(4000), 0
+    for _ in range(256):
+        made += driver.resampler.process(source.address, x.shape[1], out.address, 1000)
+    y = driver.process(raw)[0]
+    times = (made + np.arange(len(y))) * shape.down + 31
+    wanted = reference.resample(
+        np.tile(x[0], 2), shape.taps()[1], 3, times, 255 * x.shape[1]
+    )
+    assert len(y) > 500
+    assert relative_error(y, wanted) < TOLERANCE
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("up", "down"), [(1, 4), (5, 4)])
+def test_one_call_passes_2_to_the_32(up, down):
+    queue, shape = _core.Queue("cuda"), Shape(up, down, 81, "i8")
+    n_in, n_tail = 2**32 + 2**20, 2**19
+    n_out = n_in * up // down
+    raw, wanted = shape.case(n_tail)
+    try:
+        source, out = queue.alloc(n_in), queue.alloc(4 * n_out)
+    except RuntimeError:
+        pytest.skip("needs 26 GB of GPU memory")
+    queue.upload(source.address + n_in - n_tail, raw.ctypes.data, n_tail)
+    resampler = _core.Resampler(queue, shape.request())
+    assert resampler.process(source.address, n_in, out.address, n_out) == n_out
+    y = np.empty(wanted.shape[1] - 100, np.float32)
+    queue.download(y.ctypes.data, out.address + 4 * n_out - y.nbytes, y.nbytes)
+    assert relative_error(y, wanted[0, 100:]) < TOLERANCE
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        Shape(1, 4, 81, "f32"),
+        Shape(4, 5, 100),
+        Shape(384, 175, 7680, "f32"),
+        Shape(7, 64, 1281),
+    ],
+    ids=str,
+)
+def test_a_nan_spoils_only_the_outputs_that_it_reaches(real_device, shape, bad):
+    queue = _core.Queue(real_device)
+    raw, wanted = shape.case(30_000)
+    raw[0, 12_345] = bad
+    lags = np.arange(wanted.shape[1]) * shape.down - 12_345 * shape.up
+    reached = (lags >= 0) & (lags < shape.n_taps)
+    for method in ("direct", "tiled") if queue.limits else ("direct",):
+        y = Driver(queue, shape, method).stream(np.array_split(raw, [12_350], axis=1))[0]
+        assert np.array_equal(~np.isfinite(y), reached)
+        assert relative_error(y[~reached], wanted[0, ~reached]) < TOLERANCE
+
+
+def test_the_fft_recovers_from_a_nan(real_device):
+    shape = Shape(1, 1, 500, "f32")
+    raw, wanted = shape.case(100_000)
+    raw[0, 50_000] = np.nan
+    y = Driver(_core.Queue(real_device), shape, "fft").stream([raw])[0]
+    spoilt = np.flatnonzero(np.isnan(y))
+    assert 50_000 - 8192 < spoilt[0] <= 50_000 < 50_499 <= spoilt[-1] < 50_500 + 8192
+    assert relative_error(np.delete(y, spoilt), np.delete(wanted, spoilt)) < TOLERANCE
+
+
+@pytest.mark.parametrize("align", ALIGNMENTS)
+@pytest.mark.parametrize(("before", "after"), [(90, 90), (900, 20), (20, 900)])
+def test_new_taps_carry_on_from_the_same_output(device, align, before, after):
+    queue = _core.Queue(device)
+    old, new = (
+        Driver(queue, Shape(6, 4, n, complex_taps=c, align=align, batch=2))
+        for n, c in ((before, False), (after, True))
+    )
+    raw, x = old.shape.samples(3000)
+    head = old.process(raw[:, :1000])
+    new.resampler.take_over(old.resampler)
+    tail = new.stream([raw[:, 1000:1000], raw[:, 1000:1003], raw[:, 1003:]])
+
+    x[:, : 1000 - -(-before // 6)] = 0  # which the old filter had no need to keep
+    wanted = by_scipy(x, new.shape.taps()[1], 6, 4, align)
+    assert relative_error(tail, wanted[:, head.shape[1] :]) < TOLERANCE
+
+
+def test_take_over_refuses_another_ratio():
+    queue = _core.Queue("cpu")
+    with pytest.raises(ValueError, match="take_over needs the same queue, ratio"):
+        create(queue, 3, 2).take_over(create(queue, 3, 4))
+
+
+def test_too_little_room_changes_nothing(device):
+    queue, shape = _core.Queue(device), Shape(3, 2, 31, align="centered")
+    raw, wanted = shape.case(100)
+    driver, source = Driver(queue, shape), Guarded(queue, raw)
+    with pytest.raises(ValueError, match="out_capacity is 142; this call needs 143"):
+        driver.resampler.process(source.address, 100, source.address, 142)
+    head = driver.process(raw)
+    with pytest.raises(ValueError, match="out_capacity is 6; this call needs 7"):
+        driver.resampler.flush(source.address, 6)
+    assert relative_error(np.hstack([head, driver.flush()]), wanted) < TOLERANCE
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ((0, 10, 64, 99), "resampler: in is NULL"),
+        ((64, 10, 0, 99), "resampler: out is NULL"),
+        ((65, 10, 64, 99), "resampler: in is 0x41; align it to 4 bytes"),
+        ((64, 2**38 + 1, 64, 2**40), "n_in is 274877906945; use at most 274877906944"),
+    ],
+)
+def test_a_bad_call_names_its_cause(call, message):
+    with pytest.raises(ValueError, match=message):
+        create(align="causal").process(*call)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"up": 0}, "resampler: interpolation is 0; use 1 or more"),
+        ({"down": 0}, "resampler: decimation is 0; use 1 or more"),
+        ({"up": 2**24 + 1}, "interpolation is 16777217; use at most 16777216, in lowest"),
+        ({"down": 2**32 - 2}, "decimation is 4294967294; use at most 16777216"),
+        (
+            {"up": 1_000_003, "down": 1_000_000},
+            r"the filter for 1000003/1000000 would have 328\d{5} taps, and the limit is "
+            "16777216; use a simpler ratio",
+        ),
+        ({"fractional_bw": 0.5 - 1e-12}, "would have inf taps"),
+        ({"fractional_bw": 0.5}, "fractional_bw is 0.5; use a value between 0 and 0.5"),
+        ({"fractional_bw": np.nan}, "fractional_bw is nan"),
+        ({"taps": np.float32([1, np.inf])}, r"taps\[1\] is inf; use finite taps"),
+        (
+            {"taps": np.float32([1, 1, 1, np.nan]), "complex_taps": True},
+            r"taps\[1\] is nan",
+        ),
+        ({"taps": np.zeros(2**24 + 1, np.float32)}, "there are 16777217 taps; use 1 to"),
+        ({"batch": 2**30 + 1}, "batch is 1073741825; use 1 to 1073741824"),
+        ({"align": "left"}, "align is 'left'; use stock, causal or centered"),
+        ({"method": "tiled"}, "the CPU cannot run this shape by the method 'tiled'"),
+    ],
+)
+def test_a_bad_config_names_its_cause(options, message):
+    with pytest.raises(ValueError, match=message):
+        create(**options)
+
+
+@pytest.mark.parametrize("card", CARDS)
+@pytest.mark.parametrize(
+    ("shape", "method"),
+    [
+        (Shape(1, 1, 32), "tiled"),
+        (Shape(1, 192, 3841), "tiled"),
+        (Shape(64, 1, 1281, "f32"), "tiled"),
+        (Shape(384, 3125, 62_501), "tiled"),
+        (Shape(4, 5, 101, batch=64, interleaved=True), "tiled"),
+        (Shape(1, 1, 500), "fft"),
+        (Shape(1, 8, 4001, "f32"), "fft"),
+    ],
+    ids=str,
+)
+def test_the_plan_suits_the_filter(card, shape, method):
+    assert shape.request().plan(CARDS[card]).startswith(method)

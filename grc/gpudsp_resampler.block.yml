@@ -1,0 +1,135 @@
+id: gpudsp_resampler
+label: GPU Resampler
+category: '[GPU DSP]'
+flags: [python]
+
+parameters:
+-   id: interpolation
+    label: Interpolation
+    dtype: int
+    default: '1'
+-   id: decimation
+    label: Decimation
+    dtype: int
+    default: '1'
+-   id: taps
+    label: Taps
+    dtype: ${ tap_type.taps }
+    default: '[]'
+-   id: fractional_bw
+    label: Fractional BW
+    dtype: real
+    default: '0.4'
+    hide: ${ 'all' if len(taps) else 'part' }
+-   id: vlen
+    label: Vector Length
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if vlen == 1 else 'none' }
+-   id: align
+    label: Alignment
+    dtype: enum
+    default: stock
+    options: [stock, causal, centered]
+    option_labels: [As the stock block, Causal (upfirdn), Centered (resample_poly)]
+    hide: part
+-   id: tap_type
+    label: Tap Type
+    dtype: enum
+    default: real
+    options: [real, complex]
+    option_labels: [Real, Complex]
+    option_attributes:
+        taps: [real_vector, complex_vector]
+    hide: part
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cpu, cuda]
+    hide: part
+-   id: input_type
+    label: Input Type
+    dtype: enum
+    default: cf32
+    options: [cf32, f32, ci16, ci8, cu8, i16, i8]
+    option_labels: [Complex, Float, Complex int16, Complex int8, Complex uint8 (RTL-SDR), Short, Signed byte]
+    option_attributes:
+        port: [complex, float, sc16, sc8, sc8, short, byte]
+        filtered: [complex, float, complex, complex, complex, float, float]
+    hide: part
+-   id: samp_rate
+    label: Input Rate (Hz)
+    dtype: real
+    default: samp_rate
+-   id: center_freq
+    label: Center Frequency (Hz)
+    dtype: real
+    default: '0'
+    hide: ${ 'none' if center_freq else 'part' }
+-   id: buffer_bytes
+    label: Buffer (bytes, 0 for automatic)
+    category: Advanced
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   domain: stream
+    dtype: ${ input_type.port }
+    vlen: ${ vlen }
+-   domain: message
+    id: cmd
+    optional: true
+
+outputs:
+-   domain: stream
+    dtype: ${ 'complex' if tap_type == 'complex' else input_type.filtered }
+    vlen: ${ vlen }
+
+asserts:
+- ${ interpolation >= 1 }
+- ${ decimation >= 1 }
+- ${ fractional_bw < 0.5 }
+- ${ 1 <= vlen <= 2**20 }
+- ${ samp_rate > 0 }
+- ${ buffer_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import gpudsp
+    # A list may be typed bare or left empty, so it stands in parentheses.
+    make: |-
+        gpudsp.resampler(
+            ${interpolation},
+            ${decimation},
+            (${taps}),
+            ${fractional_bw},
+            vlen=${vlen},
+            align="${align}",
+            tap_type="${tap_type}",
+            device=${device},
+            input_type="${input_type}",
+            samp_rate=${samp_rate},
+            center_freq=${center_freq},
+            buffer_bytes=(${buffer_bytes}) or None)
+    callbacks:
+    - set_samp_rate(${samp_rate})
+    - set_center_freq(${center_freq})
+    - set_taps((${taps}))
+
+documentation: |-
+    Changes a stream's rate by Interpolation / Decimation, on the GPU if there is one. It gives the samples of the Rational Resampler. With both at 1 it is a plain FIR filter.
+
+    The output is float if the input and the taps are both real, and else complex.
+
+    Taps: a low-pass filter at Input Rate * Interpolation, whose sum is the interpolation for unit gain. Leave it empty for the stock block's filter, which is flat to Fractional BW of the lower rate.
+
+    Vector Length: each element is resampled as a stream of its own. Set it to the channel count behind a GPU Channelizer with one vector as its output.
+
+    Alignment: the stock block's signal comes out early by half the filter's length, a causal one late by as much, and a centered one on time with its tags.
+
+    rx_rate and rx_freq tags win over the rate and the centre frequency. rx_rate and rx_time come out true for the new rate.
+
+    cmd takes a dictionary with any of taps, samp_rate and center_freq.
+
+file_format: 1

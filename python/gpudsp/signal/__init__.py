@@ -1,0 +1,11 @@
+"""The blocks' operations on whole arrays.
+
+NumPy in gives NumPy out. A CuPy or PyTorch array on a GPU is used where it is, on its
+library's current stream, and that library allocates the result. The arithmetic is float32
+even for float64 input, and integers are never scaled.
+"""
+
+from ._channelize import channelize_poly
+from ._resample import resample_poly, upfirdn
+
+__all__ = ["channelize_poly", "resample_poly", "upfirdn"]

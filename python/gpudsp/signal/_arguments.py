@@ -1,0 +1,41 @@
+"""Checks on the arguments that the array functions have in common."""
+
+import numbers
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _arrays
+
+
+def whole(name: str, value: object, most: int) -> int:
+    """SciPy takes 2.0 for 2, and so does this."""
+    if not isinstance(value, numbers.Real) or not 1 <= float(value) <= most or value % 1:
+        raise ValueError(f"{name} is {value!r}; use a whole number from 1 to {most}")
+    return int(float(value))
+
+
+class Taps(NamedTuple):
+    """In single precision, and fit to be the key of a cache."""
+
+    data: bytes
+    is_complex: bool = False
+    is_double: bool = False  # as they were given
+
+    @classmethod
+    def of(cls, name: str, given: _arrays.Array, gain: int = 1) -> "Taps":
+        values = _arrays.to_numpy(name, given)
+        if values.ndim != 1 or values.size == 0:
+            raise ValueError(
+                f"{name} has the shape {values.shape}; use a flat list of 1 or more"
+            )
+        single = _arrays.to_single(values) * np.float32(gain)
+        return cls(single.tobytes(), values.dtype.kind == "c", _arrays.is_double(values))
+
+    @property
+    def length(self) -> int:
+        return len(self.data) // (8 if self.is_complex else 4)
+
+    def floats(self) -> NDArray[np.float32]:
+        return np.frombuffer(self.data, np.float32)

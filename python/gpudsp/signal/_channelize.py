@@ -1,0 +1,65 @@
+"""The channelizer on whole arrays."""
+
+import functools
+import math
+import threading
+
+from .. import _core
+from . import _arrays
+from ._arguments import Taps, whole
+
+
+@functools.lru_cache(maxsize=16)
+def _channelizer(
+    queue: _core.Queue,
+    _thread: int,  # an object serves one thread at a time
+    numchans: int,
+    decimation: int,
+    taps: Taps | None,
+    input_type: str,
+    batch: int,
+) -> _core.Channelizer:
+    floats, complex_taps = (taps.floats(), taps.is_complex) if taps else (None, False)
+    request = _core.ChannelizerRequest(
+        numchans, decimation, floats, complex_taps, input_type=input_type, batch=batch
+    )
+    return _core.Channelizer(queue, request)
+
+
+def channelize_poly(
+    x: _arrays.Array,
+    taps: _arrays.Array | None,
+    numchans: int,
+    decimation: int | None = None,
+    *,
+    device: str = "auto",
+) -> _arrays.Array:
+    """Splits the last axis of x into equal channels, as the channelizer block does.
+
+    Args:
+        x: real or complex, [..., samples].
+        taps: a real or complex low-pass filter at x's rate. None is the block's own.
+        numchans: 1 to 2**20. Channel k is centred on k / numchans of x's rate.
+        decimation: 1 to numchans. None is numchans, which is critical sampling.
+        device: "auto", "cpu", "cuda" or "cuda:N", for an x in host memory.
+
+    Returns:
+        [..., samples // decimation, numchans], complex.
+    """
+    channels = whole("numchans", numchans, 2**20)
+    hop = channels if decimation is None else whole("decimation", decimation, channels)
+    given = None if taps is None else Taps.of("taps", taps)
+    source = _arrays.Input(x, device)
+    *rows, n_samples = source.shape
+    n_frames, batch = n_samples // hop, math.prod(rows)
+
+    def run(queue: _core.Queue, samples: int, frames: int) -> None:
+        channelizer = _channelizer(
+            queue, threading.get_ident(), channels, hop, given, source.input_type, batch
+        )
+        channelizer.reset()
+        channelizer.process(samples, n_samples if batch else 0, frames, n_frames)
+
+    return source.apply(
+        run, (*rows, n_frames, channels), is_complex=True, is_double=source.is_double
+    )
