@@ -53,10 +53,11 @@ inline void await_copies()
 #endif
 }
 
-// Hides how an offset was made. The compiler then leaves constants that are added to it
-// in the instructions, and does not work each address out afresh.
+// Hides how an offset was made. The compiler then neither folds constants into it, which
+// belong in the instructions, nor lifts what follows from it out of a loop, into
+// registers.
 inline long long opaque(long long offset)
 {
-    asm("" : "+l"(offset));
+    asm volatile("" : "+l"(offset));
     return offset;
 }

@@ -24,6 +24,14 @@ inline void set_output(float* to, float2 point, int segment)
     *to = segment ? point.y : point.x;
 }
 
+// A thread owns the points threadIdx.x + i * THREADS, which differ in their first digit.
+static_assert(layout::radix(0) == POINTS);
+
+inline float2& own_point(float2* data, int i)
+{
+    return data[layout::input<1>(threadIdx.x) + i * layout::stride(0)];
+}
+
 __forceinline__ void load_column(const stream& x, long long first, float2* data)
 {
     sample values[2][POINTS] = {};
@@ -33,27 +41,20 @@ __forceinline__ void load_column(const stream& x, long long first, float2* data)
             first + (segment * PERIODS + (long long)threadIdx.x) * D, values[segment]);
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
-        data[layout::input(threadIdx.x + i * THREADS)] =
-            as_point(values[0][i], values[1][i]);
+        own_point(data, i) = as_point(values[0][i], values[1][i]);
 }
 
-// Which bin is a thread's i-th, in the order that the transform gives them.
-inline unsigned bin_of(int i)
-{
-    return threadIdx.x + i / transform::last_radix * THREADS +
-           i % transform::last_radix * transform::bin_step;
-}
-
-// Calls take(i, value) for each of the thread's bins.
+// Transforms, and calls take(i, value) for each bin threadIdx.x + i * THREADS.
 template <class Take>
 __forceinline__ void for_each_bin(const transform& forward, Take take)
 {
-    int i = 0;
+    int turn = 0;
     __syncthreads();
     forward.into([&](unsigned, unsigned, const auto& bins) {
 #pragma unroll
         for (int r = 0; r < transform::last_radix; r++)
-            take(i++, bins[r]);
+            take(turn + r * (transform::bin_step / THREADS), bins[r]);
+        turn++;
     });
 }
 
@@ -75,17 +76,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 #pragma unroll 1
     for (int term = 0; term < TERMS; term++, spectrum += layout::size) {
         const long long row = period + term / COLUMNS * PART_ROWS;
-        load_column(x, a.origin + row * D + term % COLUMNS, forward.data);
-        // Twiddles that were kept from term to term would push the sums out of registers.
-        const transform anew{ forward.data, forward.twiddles + (opaque(term) - term) };
-        for_each_bin(anew, [&](int i, float2 bin) {
-            sums[i].add(bin * __ldg(spectrum + bin_of(i)));
+        load_column(x, opaque(a.origin + row * D + term % COLUMNS), forward.data);
+        const float2* own_bins = spectrum + opaque(threadIdx.x);
+        for_each_bin(forward, [&](int i, float2 bin) {
+            sums[i].add(bin * own_bins[i * THREADS]);
         });
         __syncthreads();
     }
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
-        forward.data[layout::input(bin_of(i))] = conjugate(sums[i].total);
+        own_point(forward.data, i) = conjugate(sums[i].total);
 
     const long long first = period * I + branch - a.first;
     const int begin = first < 0, end = clamp_to_int((a.n_out - first + I - 1) / I);
@@ -93,8 +93,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     for_each_bin(forward, [&](int i, float2 point) {
 #pragma unroll
         for (int segment = 0; segment < SEGMENTS; segment++) {
-            const int n = bin_of(i) + segment * PERIODS;
-            if (bin_of(i) < PERIODS && n >= begin && n < end)
+            const int place = threadIdx.x + i * THREADS, n = place + segment * PERIODS;
+            if (place < PERIODS && n >= begin && n < end)
                 set_output(
                     out + (long long)n * I * INTERLEAVE, conjugate(point), segment);
         }

@@ -153,7 +153,9 @@ deliver(const arguments& a, const cursor& at, unsigned slab, const output* parti
 {
     constexpr int count = PERIODS * SLAB_OUTPUTS, abreast = THREADS / STREAMS;
     constexpr int turns = divide_up(count, abreast);
-    const int lane = threadIdx.x / STREAMS, slab_first = slab * SLAB_OUTPUTS;
+    const unsigned thread =
+        SLABS > 1 ? unsigned(opaque(threadIdx.x)) % THREADS : threadIdx.x;
+    const int lane = thread / STREAMS, slab_first = slab * SLAB_OUTPUTS;
     const long long first = (long long)at.tile * PERIODS * I + slab_first - a.first;
     const int begin = clamp_to_int(-first), end = clamp_to_int(a.n_out - first);
     output* out = output_at(a, at.stream_index(), first);

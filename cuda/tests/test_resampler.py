@@ -109,7 +109,8 @@ def test_the_longest_filter_loses_no_precision(real_device, method):
     shape = Shape(1, 1, 2**24, "f32", align="stock")
     raw, x = shape.samples(2**24 + 40)
     y = Driver(_core.Queue(real_device), shape, method).process(raw)
-    wanted = [np.dot(x[0, m : m + 2**24], shape.taps()[1][::-1]) for m in range(0, 41, 4)]
+    taps = shape.taps()[1][::-1].copy()
+    wanted = [np.dot(x[0, m : m + 2**24], taps) for m in range(0, 41, 4)]
     assert relative_error(y[0, ::4], wanted) < TOLERANCE
 
 
