@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { piece_samples = 1 << 13 }; /* beyond a window; such a line stays in L2 */
+enum { piece_samples = 1 << 13 }; /* on the faster side */
 
 struct gd_resampler_cpu {
     gpudsp_queue* queue;
@@ -171,10 +171,13 @@ gpudsp_status gd_resampler_cpu_create(gpudsp_queue* queue,
     const gd_resampler_shape* shape = &filter->shape;
     cpu->queue = queue;
     cpu->shape = *shape;
-    /* Interleaved streams take their turns at one stretch of input, so that is shorter.
-     */
-    const int64_t stretch = GD_MAX(shape->interleaved ? piece_samples / 8 : piece_samples,
-                                   shape->branch_taps);
+    /* The direct method goes over a piece once for each branch, and interleaved streams
+     * take their turns at it, so it stays in cache. Four periods share their taps. */
+    const int64_t usual = piece_samples / (shape->interleaved ? 8 : 1);
+    const int64_t wider = GD_MAX(shape->up, shape->down);
+    const int64_t periods =
+        wider > 1 << 16 ? 1 : GD_ROUND_UP(GD_DIVIDE_UP(usual, wider), 4);
+    const int64_t stretch = GD_MAX(periods * shape->down, shape->branch_taps);
     cpu->piece_outputs = GD_DIVIDE_UP(stretch * shape->up, shape->down);
     size_t line_samples = (size_t)(stretch + shape->branch_taps + gd_lanes);
     GD_TRY(gd_cpu_direct_create(filter, &cpu->direct));

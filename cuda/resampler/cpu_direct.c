@@ -1,4 +1,6 @@
-/* Windows and taps are flat runs of floats, so one loop serves real and complex samples.
+/*
+ * Windows and taps are flat runs of floats, so one loop serves real and complex samples.
+ * Outputs a period apart share a branch, so four of them are made with one load of it.
  */
 #include "common/error.h"
 #include "common/integers.h"
@@ -7,7 +9,13 @@
 
 #include <stdlib.h>
 
-enum { block_floats = 2048 }; /* summed in float; blocks add up in double */
+enum {
+    abreast = 4,
+    block_floats = 1024 /* summed in float; blocks add up in double */
+};
+
+/* Inlined, so that each count and each kind of CPU gets its own copy. */
+#define INLINED __attribute__((always_inline)) static inline
 
 typedef int32_t mask
     __attribute__((vector_size(sizeof(gd_vector)), aligned(sizeof(int32_t)), may_alias));
@@ -17,75 +25,101 @@ typedef struct {
     float even, odd;
 } sums;
 
-__attribute__((always_inline)) static inline sums
-short_dot(const float* taps, const float* window, size_t length)
+/* So many windows, `step` floats apart. */
+typedef struct {
+    const float* first;
+    size_t step;
+    int count;
+} windows;
+
+#define LOAD(from) (*(const gd_vector*)(from))
+
+INLINED void short_dots(const float* taps, windows x, size_t length, sums* out)
 {
     static const int32_t edge[2 * gd_lanes] = { -1, -1, -1, -1, -1, -1, -1, -1 };
-    const gd_vector *g = (const gd_vector*)taps, *x = (const gd_vector*)window;
-    const size_t last = (length - 1) / gd_lanes;
+    const size_t last = (length - 1) / gd_lanes * gd_lanes;
     /* A zero tap would not keep out a NaN that lies past the window. */
-    const mask inside = *(const mask*)(edge + (last + 1) * gd_lanes - length);
-    gd_vector a = g[last] * (gd_vector)((mask)x[last] & inside), b = { 0 }, c = b, d = b;
-    size_t i = 0;
-    for (; i + 4 <= last; i += 4) {
-        a += g[i] * x[i];
-        b += g[i + 1] * x[i + 1];
-        c += g[i + 2] * x[i + 2];
-        d += g[i + 3] * x[i + 3];
+    const mask inside = *(const mask*)(edge + last + gd_lanes - length);
+    gd_vector totals[abreast];
+#pragma GCC unroll 4
+    for (int w = 0; w < x.count; w++)
+        totals[w] = LOAD(taps + last) *
+                    (gd_vector)((mask)LOAD(x.first + w * x.step + last) & inside);
+    for (size_t i = 0; i < last; i += gd_lanes) {
+#pragma GCC unroll 4
+        for (int w = 0; w < x.count; w++)
+            totals[w] += LOAD(taps + i) * LOAD(x.first + w * x.step + i);
     }
-    for (; i < last; i++)
-        b += g[i] * x[i];
-    a = (a + b) + (c + d);
-    a += (gd_vector){ a[4], a[5], a[6], a[7], a[0], a[1], a[2], a[3] };
-    a += (gd_vector){ a[2], a[3], a[0], a[1], a[6], a[7], a[4], a[5] };
-    return (sums){ a[0], a[1] };
+#pragma GCC unroll 4
+    for (int w = 0; w < x.count; w++) {
+        gd_vector a = totals[w];
+        a += (gd_vector){ a[4], a[5], a[6], a[7], a[0], a[1], a[2], a[3] };
+        a += (gd_vector){ a[2], a[3], a[0], a[1], a[6], a[7], a[4], a[5] };
+        out[w] = (sums){ a[0], a[1] };
+    }
 }
 
-__attribute__((always_inline)) static inline sums
-dot(const float* taps, const float* window, size_t length)
+INLINED void dots(const float* taps, windows x, size_t length, sums* out)
 {
-    if (length <= block_floats)
-        return short_dot(taps, window, length);
-    double even = 0.0, odd = 0.0;
-    for (size_t at = 0; at < length; at += block_floats) {
-        const sums block =
-            short_dot(taps + at, window + at, GD_MIN(length - at, (size_t)block_floats));
-        even += block.even;
-        odd += block.odd;
+    if (length <= block_floats) {
+        short_dots(taps, x, length, out);
+        return;
     }
-    return (sums){ (float)even, (float)odd };
+    double even[abreast] = { 0 }, odd[abreast] = { 0 };
+    for (size_t at = 0; at < length; at += block_floats, x.first += block_floats) {
+        short_dots(taps + at, x, GD_MIN(length - at, (size_t)block_floats), out);
+        for (int w = 0; w < x.count; w++) {
+            even[w] += out[w].even;
+            odd[w] += out[w].odd;
+        }
+    }
+    for (int w = 0; w < x.count; w++)
+        out[w] = (sums){ (float)even[w], (float)odd[w] };
+}
+
+INLINED void
+filter(const gd_cpu_direct* d, const float* taps, windows x, float* out, size_t out_step)
+{
+    const bool real_input = d->length == (size_t)d->shape.branch_taps;
+    sums real[abreast] = { 0 }, imaginary[abreast] = { 0 };
+    dots(taps, x, d->length, real);
+    if (d->shape.complex_taps)
+        dots(taps + d->pitch, x, d->length, imaginary);
+#pragma GCC unroll 4
+    for (int w = 0; w < x.count; w++, out += out_step) {
+        if (d->shape.complex_taps) {
+            out[0] = real[w].even + (real_input ? real[w].odd : -imaginary[w].odd);
+            out[1] = imaginary[w].even + (real_input ? imaginary[w].odd : real[w].odd);
+        } else if (real_input) {
+            out[0] = real[w].even + real[w].odd;
+        } else {
+            out[0] = real[w].even;
+            out[1] = real[w].odd;
+        }
+    }
 }
 
 GD_WIDEST_VECTORS static void run(const gd_cpu_direct* d, const gd_cpu_piece* piece)
 {
-    const gd_resampler_shape shape = d->shape;
-    const size_t floats = (size_t)gd_input_floats(&shape), length = d->length,
-                 branch_floats = d->pitch * (size_t)gd_branch_floats(&shape);
-    const size_t step = (size_t)(shape.down / shape.up) * floats;
-    const int phase_step = shape.down % shape.up;
-    int branch = (int)(piece->first % shape.up);
-    int phase = (int)(piece->first * shape.down % shape.up);
-    size_t at =
-        (size_t)(gd_window_start(&shape, piece->first) - piece->line_start) * floats;
-    float* out = piece->out;
-
-    for (int64_t n = piece->first; n < piece->end; n++, out += piece->out_stride) {
-        const float* taps = d->taps + (size_t)branch * branch_floats;
-        const sums real = dot(taps, piece->line + at, length);
-        if (shape.complex_taps) {
-            const sums imaginary = dot(taps + d->pitch, piece->line + at, length);
-            out[0] = floats == 1 ? real.even + real.odd : real.even - imaginary.odd;
-            out[1] = imaginary.even + (floats == 1 ? imaginary.odd : real.odd);
-        } else if (floats == 2) {
-            out[0] = real.even;
-            out[1] = real.odd;
-        } else {
-            out[0] = real.even + real.odd;
+    const gd_resampler_shape* shape = &d->shape;
+    const int64_t up = shape->up, floats = gd_input_floats(shape);
+    const size_t step = (size_t)(shape->down * floats),
+                 out_step = piece->out_stride * (size_t)up;
+    for (int64_t first = piece->first; first < GD_MIN(piece->end, piece->first + up);
+         first++) {
+        const float* taps =
+            d->taps + (size_t)(first % up * gd_branch_floats(shape)) * d->pitch;
+        const float* x =
+            piece->line + (gd_window_start(shape, first) - piece->line_start) * floats;
+        float* out = piece->out + (size_t)(first - piece->first) * piece->out_stride;
+        int64_t n = first;
+        for (; n + (abreast - 1) * up < piece->end; n += abreast * up) {
+            filter(d, taps, (windows){ x, step, abreast }, out, out_step);
+            x += abreast * step;
+            out += abreast * out_step;
         }
-        branch = branch + 1 == shape.up ? 0 : branch + 1;
-        phase += phase_step;
-        at += phase >= shape.up ? step + floats : step;
-        phase -= phase >= shape.up ? shape.up : 0;
+        for (; n < piece->end; n += up, x += step, out += out_step)
+            filter(d, taps, (windows){ x, step, 1 }, out, out_step);
     }
 }
 
