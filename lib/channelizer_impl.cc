@@ -83,7 +83,7 @@ channelizer_impl::channelizer_impl(const channelizer_config& config,
       d_given{ config.samp_rate, config.center_freq },
       d_tags(d_numchans, decimation)
 {
-    set_lookahead(channel_tags::lookahead(d_numchans, decimation));
+    reserve_lookahead(channel_tags::lookahead(d_numchans, decimation));
     add_commands();
 }
 

@@ -87,7 +87,7 @@ int64_t device_block::input_ring_items() const
     const int64_t chosen = d_options.buffer_bytes
                                ? *d_options.buffer_bytes / item_bytes
                                : static_cast<int64_t>(std::min(wanted, most));
-    return std::max<int64_t>(chosen, 4 * (d_lookahead + 1LL));
+    return std::max<int64_t>(chosen, 4 * (d_most_lookahead + 1LL));
 }
 
 int device_block::host_ring_items(size_t item_bytes) const
@@ -130,7 +130,7 @@ void device_block::open_ports()
     for (int port = 0; port < detail()->ninputs(); port++) {
         const buffer_sptr upstream = detail()->input(port)->buffer();
         d_inputs.emplace_back(*this, upstream);
-        if (upstream->bufsize() <= d_lookahead + 1U)
+        if (upstream->bufsize() <= d_most_lookahead + 1U)
             throw std::runtime_error("the input's ring is too small; stop and start the "
                                      "flowgraph, instead of locking it");
         if (upstream->bufsize() < input_ring_items() / 2)
@@ -190,8 +190,9 @@ bool device_block::input_ends_after(int n_items) const
 // Never noutput_items / rate, which would leave a short input waiting.
 void device_block::forecast(int noutput_items, gr_vector_int& required)
 {
-    const bool waits = d_needs_input && !d_failed && !input_ends_after(d_lookahead);
-    std::fill(required.begin(), required.end(), waits ? d_lookahead + 1 : 0);
+    const int lookahead = d_lookahead;
+    const bool waits = d_needs_input && !d_failed && !input_ends_after(lookahead);
+    std::fill(required.begin(), required.end(), waits ? lookahead + 1 : 0);
 }
 
 int device_block::general_work(int noutput_items,

@@ -6,6 +6,7 @@
 #include <gnuradio/block.h>
 #include <gnuradio/gpudsp/options.h>
 
+#include <atomic>
 #include <deque>
 
 namespace gr::gpudsp {
@@ -58,11 +59,12 @@ protected:
     virtual void begin(bool resumed) = 0;
     // Queues the work for up to `available` input items and `room` output items.
     virtual progress process(int available, int room) = 0;
-    // Once the input has ended and is all taken, this is called instead, until it says
-    // end.
+    // Called instead once the input has ended and is all taken, until it says end.
     virtual progress finish(int room) { return { 0, 0, next::end }; }
 
-    // For constructors: so many input items stay unread, for their tags, until the end.
+    // So many input items stay unread, for their tags, until the end. Only a constructor
+    // may reserve, since rings are made to suit, and nothing may set more than that.
+    void reserve_lookahead(int items) { d_lookahead = d_most_lookahead = items; }
     void set_lookahead(int items) { d_lookahead = items; }
     int lookahead() const { return d_lookahead; }
 
@@ -98,7 +100,8 @@ private:
     const std::shared_ptr<timeline> d_written, d_consumed;
     commands d_commands;
 
-    int d_lookahead = 0;
+    int d_most_lookahead = 0;
+    std::atomic<int> d_lookahead = 0; // forecast() takes no lock
     int d_connected_outputs = 1;
     std::weak_ptr<block_detail> d_last_run;
     std::deque<inlet> d_inputs;

@@ -29,8 +29,7 @@ public:
     // The runtime has moved the tag on by the block's declared delay.
     void add(const tag_t& tag, int64_t samples_ahead, unsigned declared_delay);
 
-    // Moves on by one call, and gives the tags of its outputs, with offsets from the
-    // first.
+    // Moves on by one call, and gives its outputs' tags, with offsets from its first.
     std::vector<tag_t> advance(int n_in, int n_out, double delay_samples);
 
     // Whether an rx_time tag has had to keep its value.

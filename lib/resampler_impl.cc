@@ -11,6 +11,7 @@ namespace gr::gpudsp {
 namespace {
 
 constexpr int max_vlen = 1 << 20;
+constexpr int spare_history = 8192; // samples of all streams, for set_taps
 constexpr int64_t max_lookahead_bytes = 16 << 20;
 
 uint32_t factor(const char* name, int64_t value)
@@ -91,13 +92,8 @@ resampler_impl::resampler_impl(const resampler_config& config,
       d_tags(
           core.interpolation, core.decimation, { config.samp_rate, config.center_freq })
 {
-    size_t n_taps = 0;
-    gpudsp_resampler_taps(d_core.get(), &n_taps);
-    const double start_samples =
-        static_cast<double>(n_taps - 1) / 2 / core.interpolation -
-        gpudsp_resampler_delay_samples(d_core.get());
-    set_lookahead(static_cast<int>(std::min(d_tags.lookahead(start_samples),
-                                            max_lookahead_bytes / input_bytes(core))));
+    reserve_lookahead(lookahead_for(0.0));
+    follow_filter();
 
     on_command("samp_rate",
                [this](const auto& value) { set_samp_rate(to_number(value)); });
@@ -115,8 +111,29 @@ resampler_impl::make_core(const resampler_taps& taps) const
     gpudsp_resampler_config config = d_config;
     config.taps = floats.empty() ? nullptr : floats.data();
     config.n_taps = floats.size() / (config.tap_type == GPUDSP_COMPLEX_TAPS ? 2 : 1);
-    return core::make(
-        queue(), gpudsp_resampler_create, gpudsp_resampler_destroy, &config);
+    gpudsp_internal_resampler_options options{};
+    options.least_history = std::max(spare_history / static_cast<int>(config.batch), 256);
+    return core::make(queue(),
+                      gpudsp_internal_resampler_create,
+                      gpudsp_resampler_destroy,
+                      &config,
+                      &options);
+}
+
+int resampler_impl::lookahead_for(double start_samples) const
+{
+    return static_cast<int>(std::min(d_tags.lookahead(start_samples),
+                                     max_lookahead_bytes / input_bytes(d_config)));
+}
+
+void resampler_impl::follow_filter()
+{
+    size_t n_taps = 0;
+    gpudsp_resampler_taps(d_core.get(), &n_taps);
+    const double half_samples = static_cast<double>(n_taps - 1) / 2 /
+                                gpudsp_resampler_interpolation(d_core.get());
+    set_lookahead(
+        lookahead_for(half_samples - gpudsp_resampler_delay_samples(d_core.get())));
 }
 
 void resampler_impl::set_taps(const resampler_taps& taps)
@@ -125,6 +142,7 @@ void resampler_impl::set_taps(const resampler_taps& taps)
     const std::lock_guard lock(d_mutex);
     core::check(gpudsp_resampler_take_over(other.get(), d_core.get()));
     d_core.swap(other);
+    follow_filter();
 }
 
 resampler_taps resampler_impl::taps() const
@@ -171,8 +189,7 @@ std::string resampler_impl::plan() const
     return on_device(gpudsp_resampler_plan(d_core.get()));
 }
 
-// The stream goes on through unlock(), or the outputs that the core still owes would be
-// lost.
+// The stream goes on through unlock(), or the outputs still owed would be lost.
 void resampler_impl::begin(bool resumed)
 {
     d_tags_end = 0;

@@ -29,6 +29,8 @@ private:
     progress finish(int room) override;
 
     std::shared_ptr<gpudsp_resampler> make_core(const resampler_taps& taps) const;
+    int lookahead_for(double start_samples) const;
+    void follow_filter();
     void take_tags(int available);
     void filter(int n_in, int n_out);
 

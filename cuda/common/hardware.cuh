@@ -54,8 +54,7 @@ inline void await_copies()
 }
 
 // Hides how an offset was made. The compiler then neither folds constants into it, which
-// belong in the instructions, nor lifts what follows from it out of a loop, into
-// registers.
+// belong in the instructions, nor lifts what follows from it out of a loop.
 inline long long opaque(long long offset)
 {
     asm volatile("" : "+l"(offset));

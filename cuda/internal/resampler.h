@@ -1,5 +1,4 @@
-/* What blocks, arrays, tests and benchmarks need of a resampler beyond its public calls.
- */
+/* What blocks, arrays, tests and benchmarks need beyond the public resampler. */
 #ifndef GPUDSP_INTERNAL_RESAMPLER_H
 #define GPUDSP_INTERNAL_RESAMPLER_H
 
@@ -12,11 +11,11 @@ extern "C" {
 #endif
 
 typedef struct {
-    /* "direct", "tiled" or "fft" for every call; fails if that cannot run. May be NULL.
-     */
+    /* "direct", "tiled" or "fft" for every call, or NULL. Fails if it cannot run. */
     const char* forced_method;
     const gpudsp_internal_limits* limits; /* NULL: the queue's own */
     bool keeps_no_history; /* for whole arrays, with a reset before each call */
+    int least_history;     /* samples, so that a longer filter can take over smoothly */
 } gpudsp_internal_resampler_options;
 
 GPUDSP_EXPORT gpudsp_status
@@ -25,8 +24,7 @@ gpudsp_internal_resampler_create(gpudsp_queue* queue,
                                  const gpudsp_internal_resampler_options* options,
                                  gpudsp_resampler** made);
 
-/* Describes the plan for a card. With `compile`, also caches its kernels. Needs no GPU.
- */
+/* Describes the plan for a card. With `compile`, also caches it. Needs no GPU. */
 GPUDSP_EXPORT gpudsp_status
 gpudsp_internal_resampler_plan(const gpudsp_resampler_config* config,
                                const gpudsp_internal_resampler_options* options,

@@ -1,5 +1,4 @@
-/* The resampler on the CPU: cuts a call into pieces, and gives each to the cheaper
- * method. */
+/* The resampler on the CPU: each piece of a call goes to the cheaper method. */
 #include "common/error.h"
 #include "common/integers.h"
 #include "common/vectors.h"
@@ -57,8 +56,7 @@ static void gather(const gd_resampler_shape* shape,
     memset(to + (future - first) * floats, 0, (size_t)(end - future) * bytes);
 }
 
-/* Makes outputs from number `first` on, for every stream, and returns where it stopped.
- */
+/* Makes outputs from number `first` on, in every stream. Returns where it stopped. */
 static int64_t
 make_piece(const gd_resampler_cpu* cpu, const gd_resampler_arguments* a, int64_t first)
 {

@@ -1,5 +1,4 @@
-/* The CPU's two ways to turn a line of float samples, from the origin on, into outputs.
- */
+/* The CPU's two ways to turn a line of float samples into outputs. */
 #ifndef GD_RESAMPLER_CPU_METHODS_H
 #define GD_RESAMPLER_CPU_METHODS_H
 

@@ -40,8 +40,7 @@ static gpudsp_status check(const gpudsp_resampler_config* config)
 
 /*
  * GNU Radio's design: a Kaiser window of beta 7, and a transition from fractional_bw to
- * 0.5 of the lower rate. Its band edges are floats, and their rounding decides the
- * length.
+ * 0.5 of the lower rate. Its edges are floats, whose rounding decides the length.
  */
 static gpudsp_status
 design(gd_resampler_filter* filter, double fractional_bw, size_t floats)
@@ -85,8 +84,7 @@ static bool has_imaginary_parts(const float* taps, size_t n_taps)
     return false;
 }
 
-/* With a common factor in the ratio, only taps offset, offset + factor ... meet a sample.
- */
+/* With a common factor in the ratio, only taps offset + i factor meet a sample. */
 static gpudsp_status
 deal(gd_resampler_filter* filter, size_t floats, size_t factor, size_t offset)
 {

@@ -1,5 +1,4 @@
-/* Each method is priced in cycles of one SM, and the cheapest wins. Prices are an H100's.
- */
+/* Each method is priced in cycles of one SM of an H100, and the cheapest wins. */
 #include "resampler/plan.h"
 
 #include "common/error.h"

@@ -15,8 +15,7 @@ typedef enum {
 
 enum { gd_resampler_direct_threads = 256 };
 
-/* A kernel's work comes in tiles: so many periods, of so many streams, in so many blocks.
- */
+/* A kernel's work comes in tiles: periods of some streams, cut into slabs. */
 typedef struct {
     int periods, streams, slabs;
     int per_block; /* tiles that a block takes in turn, at most */

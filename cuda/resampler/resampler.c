@@ -20,8 +20,7 @@ struct gpudsp_resampler {
     char plan[160];
     int64_t inverse_down; /* modulo up */
 
-    /* m D - N I, after N samples and m outputs. It stays small, so no stream is too long.
-     */
+    /* m D - N I, after N samples and m outputs. It stays small in any stream. */
     int64_t lead;
     history history;
     int n_history;
@@ -77,7 +76,7 @@ static gpudsp_status set_up(gpudsp_resampler* r,
     r->inverse_down = inverse_modulo(shape->down, shape->up);
     /* A whole window, since a call may leave outputs of its last sample for the next. */
     if (!options->keeps_no_history)
-        GD_TRY(replace_history(r, shape->branch_taps));
+        GD_TRY(replace_history(r, GD_MAX(shape->branch_taps, options->least_history)));
     if (!r->queue->limits) {
         GD_TRY(gd_resampler_cpu_create(
             r->queue, &r->filter, options->forced_method, &r->cpu));
@@ -132,8 +131,7 @@ void gpudsp_resampler_destroy(gpudsp_resampler* r)
     free(r);
 }
 
-/* The outputs that lie less than `ahead` beyond the next one, at the interpolated rate.
- */
+/* The outputs less than `ahead` beyond the next one, at the interpolated rate. */
 static size_t outputs_within(const gpudsp_resampler* r, int64_t ahead)
 {
     return ahead > 0 ? (size_t)GD_DIVIDE_UP(ahead, r->filter.shape.down) : 0;
@@ -280,8 +278,8 @@ static gpudsp_status take_over(gpudsp_resampler* r, const gpudsp_resampler* prev
 
     /* With an earlier start, outputs are due whose windows lie wholly in the past. */
     const int64_t overdue = GD_MAX(-(previous->lead + r->filter.start), 0);
-    const int count = (int)GD_MIN(GD_DIVIDE_UP(overdue, now->up) + now->branch_taps,
-                                  previous->n_history);
+    const int64_t needed = GD_DIVIDE_UP(overdue, now->up) + now->branch_taps;
+    const int count = (int)GD_MIN(GD_MAX(needed, r->history.pitch), previous->n_history);
     if (count > r->history.pitch)
         GD_TRY(replace_history(r, count));
     for (size_t s = 0; s < (size_t)now->batch; s++)

@@ -2,8 +2,7 @@
 //
 // A tile is STRIPS stretches of input, a period apart. Rows that touch make one long
 // strip. Samples are copied COPY_VECTOR at a time, which on an H100 saves a real
-// decimator 12%. So the copy starts at an aligned address, `skew` samples before the
-// tile.
+// decimator 12%. So the copy starts at an aligned address, `skew` samples early.
 #pragma once
 
 #include "resampler/stream.cuh"

@@ -4,13 +4,11 @@
 // outputs draws on a band of that table, and the same band a row lower gives the same
 // group a period later. A thread owns a patch of the band, ROWS by COLUMNS, and keeps the
 // group's taps for it. It slides the patch down a run of RUN periods, so a sample that it
-// loads from shared memory enters up to ROWS * OUTPUTS products, and no tap is loaded
-// again.
+// loads from shared memory enters up to ROWS * OUTPUTS products, with no load of a tap.
 //
 // The patches of a band meet as partial sums in shared memory, and are added as the block
 // writes its outputs in order. Each byte crosses the memory bus once. Groups that do not
-// fit in a block go to other blocks, in slabs. A band that does not fit is taken in
-// passes.
+// fit in a block go to other blocks, in slabs. A band too large is taken in passes.
 //
 // A block has one tile, and waits for it while the SM's other blocks compute. A second
 // tile in flight gained nothing on an H100.

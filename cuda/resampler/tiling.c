@@ -167,8 +167,7 @@ static void fill_patch(const gd_resampler_filter* filter,
                           group * t->outputs + i % t->outputs,
                           band_start(shape, t, group, variant) - variant + corner +
                               (int64_t)row * shape->down + column);
-        /* Past the end of a folded row, a sample belongs to the next row's first patch.
-         */
+        /* Past the end of a folded row, a sample belongs to the next row. */
         const bool overhangs =
             t->rows > 1 && corner % shape->down + column >= shape->down;
         if (tap && !overhangs)

@@ -60,8 +60,7 @@ bool gd_tiling_derive(const gd_resampler_shape* shape,
                       const gpudsp_internal_limits* limits,
                       gd_tiling* t);
 
-/* The cycles that a patch's loads take, over those that they would with no bank conflict.
- */
+/* The cycles that a patch's loads take, over those with no bank conflict. */
 double gd_tiling_conflicts(const gd_resampler_shape* shape, const gd_tiling* t);
 
 double gd_tiling_cycles(const gd_resampler_shape* shape,

@@ -156,7 +156,7 @@ def live(x, block):
 def test_new_taps_lose_no_sample(device, align):
     x, filters = (
         noise(4000),
-        [random_taps(90), noise(90, 2), random_taps(12), noise(12, 3)],
+        [random_taps(90), noise(90, 2), random_taps(12), noise(2000, 3)],
     )
     block = gpudsp.resampler(
         3, 2, filters[0], align=align, tap_type="complex", device=device

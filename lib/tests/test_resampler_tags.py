@@ -101,3 +101,12 @@ def test_a_vector_of_channels_keeps_its_frequencies():
     assert tags_of(sink, "rx_rate") == [(0, 200e3)]
     ((_, freqs),) = tags_of(sink, "channel_freqs_hz")
     assert freqs[3] == 99.75e6
+
+
+@pytest.mark.parametrize("align", ALIGNMENTS)
+def test_tags_keep_their_places_under_a_much_shorter_filter(align):
+    block = gpudsp.resampler(1, 100, align=align)
+    block.set_taps(np.ones(21))
+    tags = [(100 * m + 49, "n", m) for m in range(49)]
+    (sink,) = through(source(noise(5000), tags), bursts(3), block)
+    assert tags_of(sink, "n") == [(m, m) for m in range(49)]

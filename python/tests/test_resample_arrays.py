@@ -142,6 +142,7 @@ def test_a_second_call_designs_and_plans_nothing(monkeypatch):
         ({"window": [1, np.nan]}, ValueError, r"taps\[1\] is nan"),
         ({"window": [[1.0]]}, ValueError, r"window has the shape \(1, 1\)"),
         ({"window": "kaiser"}, ValueError, r"window is 'kaiser'; use \('kaiser', beta\)"),
+        ({"window": "hanning"}, ValueError, "window is 'hanning'"),
         ({"window": None}, ValueError, "window is None"),
         ({"window": ("tukey", 0.5)}, NotImplementedError, "or an array of taps"),
         ({"padtype": "line"}, NotImplementedError, "padtype is 'line'; use 'constant'"),

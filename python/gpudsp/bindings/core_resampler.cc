@@ -15,7 +15,7 @@ struct request {
 
     gpudsp_internal_resampler_options options(const gpudsp_internal_limits* limits) const
     {
-        return { method.empty() ? nullptr : method.c_str(), limits, whole_arrays };
+        return { method.empty() ? nullptr : method.c_str(), limits, whole_arrays, 0 };
     }
 };
 

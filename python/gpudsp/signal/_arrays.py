@@ -68,7 +68,7 @@ class Input:
     def __init__(self, x: Array, device: str) -> None:
         self._library = _library(x)
         self._on_gpu = self._library == "cupy" or (self._library == "torch" and x.is_cuda)
-        self._values = x if self._on_gpu else to_numpy("x", x)
+        self._values: Array = x if self._on_gpu else to_numpy("x", x)
         if not self.shape:
             raise ValueError("x is a scalar; use an array of samples")
         if self._library == "torch" and self._on_gpu:

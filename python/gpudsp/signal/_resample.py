@@ -23,6 +23,11 @@ _WINDOWS = (
     "nuttall",
     "flattop",
 )
+_LACKING_WINDOWS = (
+    *("barthann", "bartlett", "bohman", "chebwin", "cosine", "dpss", "exponential"),
+    *("gaussian", "general_cosine", "general_gaussian", "general_hamming"),
+    *("kaiser_bessel_derived", "lanczos", "parzen", "taylor", "triang", "tukey"),
+)
 _EXTENSIONS = (
     *("wrap", "edge", "smooth", "symmetric", "reflect"),
     *("antisymmetric", "antireflect", "line"),
@@ -47,8 +52,8 @@ def _window_of(window: Any) -> tuple[str, float]:
         return name, float(parameters[0])
     if name in _WINDOWS and not parameters:
         return name, 0.0
-    is_lacking = isinstance(name, str) and name not in ("kaiser", *_WINDOWS)
-    raise (NotImplementedError if is_lacking else ValueError)(
+
+    raise (NotImplementedError if name in _LACKING_WINDOWS else ValueError)(
         f"window is {window!r:.60}; use ('kaiser', beta), {', '.join(_WINDOWS)}, "
         "or an array of taps"
     )
