@@ -128,12 +128,11 @@ def _error(rig: gpu.Rig, shape: Shape, resampler: _core.Resampler) -> float:
 def _time_cupy(rig: gpu.Rig, shape: Shape) -> float:
     from cupyx.scipy.signal import upfirdn
 
-    interleaved = shape.layout == "interleaved"
+    axis = 0 if shape.layout == "interleaved" else -1
+    size = (shape.batch, shape.input_len)[:: 1 if axis else -1]
     return rig.time_cupy(
-        lambda x, taps: upfirdn(
-            taps, x, shape.up, shape.down, axis=0 if interleaved else 1
-        ),
-        (shape.input_len, shape.batch) if interleaved else (shape.batch, shape.input_len),
+        lambda x, taps: upfirdn(taps, x, shape.up, shape.down, axis=axis),
+        size if shape.batch > 1 else (shape.input_len,),  # which CuPy does faster
         shape.dtype,
         shape.taps(),
     )
