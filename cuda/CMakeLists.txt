@@ -40,6 +40,7 @@ add_library(gpudsp SHARED
     channelizer/shape.c
     common/checks.c
     common/error.c
+    common/history.c
     common/lowpass.c
     common/samples.c
     common/window.c
@@ -64,7 +65,14 @@ add_library(gpudsp SHARED
     resampler/tiling_cost.c
     resampler/tiling_search.c
     splitter/splitter.c
-    stopwatch/stopwatch.c)
+    stopwatch/stopwatch.c
+    welch/cpu.c
+    welch/gpu.c
+    welch/gpu_memory.c
+    welch/plan.c
+    welch/program.c
+    welch/shape.c
+    welch/welch.c)
 
 if(GPUDSP_CUDA AND EXISTS ${GPUDSP_CUDA_INCLUDE_DIR}/cuda.h
                AND EXISTS ${GPUDSP_CUDA_INCLUDE_DIR}/cufft.h)

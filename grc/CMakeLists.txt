@@ -1,3 +1,3 @@
-install(FILES gpudsp_channelizer.block.yml gpudsp_resampler.block.yml
+install(FILES gpudsp_channelizer.block.yml gpudsp_pwelch.block.yml gpudsp_resampler.block.yml
     gpudsp_signal_source.block.yml
     DESTINATION ${CMAKE_INSTALL_DATADIR}/gnuradio/grc/blocks)

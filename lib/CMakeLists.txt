@@ -6,10 +6,12 @@ add_library(gnuradio-gpudsp SHARED
     device_block.cc
     edge.cc
     inlet.cc
+    pwelch_impl.cc
     resampled_tags.cc
     resampler_impl.cc
     ring.cc
     signal_source_impl.cc
+    spectrum_tags.cc
     timeline.cc
     tuning.cc)
 target_link_libraries(gnuradio-gpudsp PUBLIC gnuradio::gnuradio-runtime PRIVATE gpudsp)

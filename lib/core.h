@@ -3,11 +3,12 @@
 
 #include "internal/device.h"
 
-#include <gpudsp/resampler.h>
+#include <gpudsp/gpudsp.h>
 
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace gr::gpudsp::core {
 
@@ -61,15 +62,34 @@ inline gpudsp_sample_type sample_type(const std::string& name)
     return type;
 }
 
+// The names are in the order of the enumeration.
+template <class Enum>
+Enum named(const std::string& argument,
+           const std::string& given,
+           const std::vector<std::string>& names)
+{
+    std::string choices;
+    for (size_t i = 0; i < names.size(); i++) {
+        if (given == names[i])
+            return static_cast<Enum>(i);
+        choices += (i == 0 ? "" : i + 1 < names.size() ? ", " : " or ") + names[i];
+    }
+    throw std::invalid_argument(argument + " is '" + given + "'; use " + choices);
+}
+
 inline gpudsp_alignment alignment(const std::string& name)
 {
-    if (name == "stock")
-        return GPUDSP_ALIGN_STOCK;
-    if (name == "causal")
-        return GPUDSP_ALIGN_CAUSAL;
-    if (name == "centered")
-        return GPUDSP_ALIGN_CENTERED;
-    throw std::invalid_argument("align is '" + name + "'; use stock, causal or centered");
+    return named<gpudsp_alignment>("align", name, { "stock", "causal", "centered" });
+}
+
+inline gpudsp_scaling scaling(const std::string& name)
+{
+    return named<gpudsp_scaling>("scaling", name, { "density", "spectrum", "raw" });
+}
+
+inline gpudsp_averaging averaging(const std::string& name)
+{
+    return named<gpudsp_averaging>("mode", name, { "mean", "max", "exponential" });
 }
 
 } // namespace gr::gpudsp::core

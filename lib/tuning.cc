@@ -13,18 +13,25 @@ bool is_retune(const tag_t& tag)
            (tag.key == keys::rx_freq || (tag.key == keys::rx_rate && *value > 0.0));
 }
 
+bool is_time(const pmt::pmt_t& value)
+{
+    if (!pmt::is_tuple(value) || pmt::length(value) != 2)
+        return false;
+    const auto whole = as_number(pmt::tuple_ref(value, 0)),
+               fraction = as_number(pmt::tuple_ref(value, 1));
+    return whole && fraction && std::isfinite(*whole + *fraction);
+}
+
 pmt::pmt_t later(const pmt::pmt_t& time, double by_s)
 {
-    if (!pmt::is_tuple(time) || pmt::length(time) != 2)
+    if (!is_time(time))
         return time;
-    const auto whole = as_number(pmt::tuple_ref(time, 0)),
-               fraction = as_number(pmt::tuple_ref(time, 1));
-    if (!whole || !fraction || !std::isfinite(*whole + *fraction))
-        return time;
+    const double whole = to_number(pmt::tuple_ref(time, 0)),
+                 fraction = to_number(pmt::tuple_ref(time, 1));
     // Seconds are unsigned, so a time before 0 is told by a negative fraction.
-    const double carry = std::max(std::floor(*fraction + by_s), -*whole);
-    return pmt::make_tuple(pmt::from_uint64(static_cast<uint64_t>(*whole + carry)),
-                           pmt::from_double(*fraction + by_s - carry));
+    const double carry = std::max(std::floor(fraction + by_s), -whole);
+    return pmt::make_tuple(pmt::from_uint64(static_cast<uint64_t>(whole + carry)),
+                           pmt::from_double(fraction + by_s - carry));
 }
 
 } // namespace gr::gpudsp

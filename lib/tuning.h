@@ -63,8 +63,10 @@ inline const pmt::pmt_t channel_freqs_hz = pmt::mp("channel_freqs_hz");
 // Whether it is an rx_rate or an rx_freq tag, with a value that can be one.
 bool is_retune(const tag_t& tag);
 
-// Moves a time in UHD's form, a tuple of whole seconds and a fraction. Any other value is
-// left alone.
+// UHD's form: a tuple of whole seconds and a fraction.
+bool is_time(const pmt::pmt_t& value);
+
+// Any other value is left alone.
 pmt::pmt_t later(const pmt::pmt_t& time, double by_s);
 
 } // namespace gr::gpudsp

@@ -43,3 +43,10 @@ def methods_that_fit(request_of, methods, limits):
         except ValueError:
             continue
         yield method
+
+
+def ragged_pieces(array, axis, seed):
+    """Pieces of 0 and 1 samples, short ones, and ones of any length."""
+    cuts = np.random.default_rng(seed).integers(array.shape[axis], size=4)
+    near = [0, 1, cuts[0], cuts[1] + 1, cuts[2] + 11]
+    return np.split(array, np.sort([*cuts, *near]), axis)

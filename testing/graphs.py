@@ -57,6 +57,11 @@ def source(x, tags=(), repeat=False):
     )
 
 
+def time_tag(offset, whole, fraction):
+    value = pmt.make_tuple(pmt.from_uint64(whole), pmt.from_double(fraction))
+    return offset, "rx_time", value
+
+
 def bursts(most):
     """Passes complex samples on, at most so many at a time."""
     copy = blocks.copy(8)

@@ -61,3 +61,11 @@ gpudsp_status gd_check_memory(const char* name, const void* memory, size_t align
         return GD_REFUSE("%s is %p; align it to %zu bytes", name, memory, alignment);
     return GPUDSP_OK;
 }
+
+gpudsp_status
+gd_check_output(const void* out, size_t count, size_t capacity, size_t alignment)
+{
+    if (count > capacity)
+        return GD_REFUSE("out_capacity is %zu; this call needs %zu", capacity, count);
+    return count > 0 ? gd_check_memory("out", out, alignment) : GPUDSP_OK;
+}

@@ -18,4 +18,7 @@ gd_check_taps(const float* taps, size_t n_taps, size_t max_taps, gpudsp_tap_type
 
 gpudsp_status gd_check_memory(const char* name, const void* memory, size_t alignment);
 
+gpudsp_status
+gd_check_output(const void* out, size_t count, size_t capacity, size_t alignment);
+
 #endif

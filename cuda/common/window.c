@@ -14,6 +14,7 @@ gpudsp_status gd_window_named(const char* name, double parameter, gd_window* win
         gd_window window;
     } known[] = {
         { "boxcar", { .cosines = { 1.0 } } },
+        { "bartlett", { .cosines = { 1.0 }, .triangle = true } },
         { "hann", { .cosines = { 0.5, 0.5 } } },
         { "hamming", { .cosines = { 0.54, 0.46 } } },
         { "blackman", { .cosines = { 0.42, 0.5, 0.08 } } },
@@ -32,6 +33,12 @@ gpudsp_status gd_window_named(const char* name, double parameter, gd_window* win
         *window = gd_kaiser(parameter);
         return GPUDSP_OK;
     }
+    if (strcmp(name, "tukey") == 0) {
+        if (isnan(parameter))
+            return GD_REFUSE("window: Tukey's alpha is nan; use 0 to 1");
+        *window = (gd_window){ .cosines = { 1.0 }, .taper = fmin(parameter, 1.0) };
+        return GPUDSP_OK;
+    }
     for (size_t i = 0; i < GD_COUNT(known); i++) {
         if (strcmp(name, known[i].name) == 0) {
             *window = known[i].window;
@@ -39,7 +46,7 @@ gpudsp_status gd_window_named(const char* name, double parameter, gd_window* win
         }
     }
     return GD_REFUSE("window is '%s'; use boxcar, hann, hamming, blackman, "
-                     "blackmanharris, nuttall, flattop or kaiser",
+                     "blackmanharris, nuttall, flattop, bartlett, tukey or kaiser",
                      name);
 }
 
@@ -55,7 +62,12 @@ double gd_window_at(const gd_window* window, double x)
     double cosines = window->cosines[0];
     for (int k = 1; k < gd_window_max_terms && window->cosines[k] != 0.0; k++)
         cosines += window->cosines[k] * cos(M_PI * k * x);
-    return kaiser * cosines;
+    const double inward = 1.0 - fabs(x);
+    const double taper = window->triangle ? inward
+                         : inward < window->taper
+                             ? 0.5 - 0.5 * cos(M_PI * inward / window->taper)
+                             : 1.0;
+    return kaiser * cosines * taper;
 }
 
 gpudsp_status gpudsp_internal_window(
@@ -64,7 +76,8 @@ gpudsp_status gpudsp_internal_window(
     gd_window window;
     GD_TRY(gd_window_named(name, parameter, &window));
     const double middle = (double)(periodic ? length : length - 1) / 2.0;
-    const double peak = gd_window_at(&(gd_window){ window.beta, { 1.0 } }, 0.0);
+    const gd_window bare = gd_kaiser(window.beta);
+    const double peak = gd_window_at(&bare, 0.0);
     for (size_t i = 0; i < length; i++)
         values[i] =
             length > 1 ? gd_window_at(&window, (double)i / middle - 1.0) / peak : 1.0;

@@ -3,18 +3,24 @@
 #define GD_COMMON_WINDOW_H
 
 #include <gpudsp/types.h>
+#include <stdbool.h>
 
 enum { gd_window_max_terms = 5 };
 
-/* A Kaiser window times a sum of cosines. Either factor is mostly 1. */
+/* A Kaiser window times a sum of cosines, times a taper. All but one are mostly 1. */
 typedef struct {
     double beta;
     double cosines[gd_window_max_terms];
+    double taper; /* Tukey's share of the length that falls away */
+    bool triangle;
 } gd_window;
 
-static inline gd_window gd_kaiser(double beta) { return (gd_window){ beta, { 1.0 } }; }
+static inline gd_window gd_kaiser(double beta)
+{
+    return (gd_window){ .beta = beta, .cosines = { 1.0 } };
+}
 
-/* By SciPy's name. Only "kaiser" uses the parameter, as beta. */
+/* By SciPy's name. Only "kaiser" and "tukey" use the parameter. */
 gpudsp_status gd_window_named(const char* name, double parameter, gd_window* window);
 
 /* The window at x in [-1, 1], times I0(beta). */

@@ -23,6 +23,13 @@ void gd_define(gd_program* program, const char* name, const char* format, ...)
     __attribute__((format(printf, 3, 4)));
 
 typedef struct {
+    const char* name;
+    int value;
+} gd_constant;
+
+void gd_define_all(gd_program* program, const gd_constant* constants, size_t count);
+
+typedef struct {
     void* function; /* loaded until the process ends */
     int threads;
     int shared_bytes;

@@ -20,6 +20,12 @@ void gd_define(gd_program* program, const char* name, const char* format, ...)
              value);
 }
 
+void gd_define_all(gd_program* program, const gd_constant* constants, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        gd_define(program, constants[i].name, "%d", constants[i].value);
+}
+
 gpudsp_status gd_launch_or_run(gpudsp_queue* queue,
                                const gd_kernel* kernel,
                                size_t blocks,

@@ -89,8 +89,8 @@ __forceinline__ void share_out(Visit visit)
 // Count transforms, Layout::pitch apart.
 template <class Layout, int Count, int Threads>
 struct block {
-    float2* data;
-    const float2* twiddles;
+    point* data;
+    const point* twiddles;
 
     // The caller puts a barrier before either of these. Neither ends with one.
 
@@ -106,43 +106,48 @@ struct block {
     static constexpr int last_radix = Layout::radix(Layout::passes - 1);
     static constexpr int bin_step = Layout::size / last_radix;
 
-    template <class Take>
+    template <int FirstPass = 0, class Take>
     __forceinline__ void into(Take take) const
     {
-        all_but_last<0>();
+        all_but_last<FirstPass>();
         pass<Layout::passes - 1>(
-            [&](unsigned t, unsigned k, float2*, const auto& v) { take(t, k, v); });
+            [&](unsigned t, unsigned k, point*, const auto& v) { take(t, k, v); });
     }
 
-private:
-    template <int Pass, class Finish>
-    __forceinline__ void pass(Finish finish) const
+    // As into, but give(transform, j, points) supplies inputs j + i * input_step, which
+    // saves a trip through shared memory. It needs two passes or more. Neighbouring
+    // threads get neighbouring j, or with Across, neighbouring transforms.
+    static constexpr int first_radix = Layout::radix(0);
+    static constexpr int input_step = Layout::size / first_radix;
+
+    template <bool Across, class Give, class Take>
+    __forceinline__ void from_into(Give give, Take take) const
     {
-        constexpr int radix = Layout::radix(Pass), stride = Layout::stride(Pass);
-        constexpr unsigned done = Layout::done(Pass), span = Layout::span(Pass);
-        constexpr int table = Layout::twiddles_before(Pass);
-        share_out<Threads, Count, done * span>([&](unsigned t, unsigned butterfly) {
-            const unsigned k = butterfly % done, j = butterfly / done;
-            float2* points = data + t * Layout::pitch +
-                             Layout::template output<Pass - 1>(k) +
-                             Layout::template input<Pass + 1>(j);
-            float2 v[radix];
-#pragma unroll
-            for (int i = 0; i < radix; i++)
-                v[i] = points[i * stride];
+        const auto first_pass = [&](unsigned t, unsigned j) {
+            point v[first_radix];
+            give(t, j, v);
             dft(v);
-            if constexpr (span > 1)
-                apply_twiddles<span>(v, twiddles + table + j);
-            finish(t, k, points, v);
-        });
+            apply_twiddles<input_step>(v, twiddles + j);
+            point* points = data + t * Layout::pitch + Layout::template input<1>(j);
+#pragma unroll
+            for (int i = 0; i < first_radix; i++)
+                points[i * Layout::stride(0)] = v[i];
+        };
+        if constexpr (Across)
+            share_out<Threads, input_step, Count>(
+                [&](unsigned j, unsigned t) { first_pass(t, j); });
+        else
+            share_out<Threads, Count, input_step>(first_pass);
+        __syncthreads();
+        into<1>(take);
     }
 
     // Loads 6 of radix 16's 15 twiddles and multiplies for the rest: the table is small
     // enough to stay on chip, and arithmetic is in better supply than loads.
     template <int Span, int Radix>
-    static __forceinline__ void apply_twiddles(float2 (&v)[Radix], const float2* table)
+    static __forceinline__ void apply_twiddles(point (&v)[Radix], const point* table)
     {
-        float2 fine[4], coarse;
+        point fine[4], coarse;
 #pragma unroll
         for (int i = 1; i < Radix; i++) {
             if (i < 4)
@@ -154,10 +159,33 @@ private:
         }
     }
 
+private:
+    template <int Pass, class Finish>
+    __forceinline__ void pass(Finish finish) const
+    {
+        constexpr int radix = Layout::radix(Pass), stride = Layout::stride(Pass);
+        constexpr unsigned done = Layout::done(Pass), span = Layout::span(Pass);
+        constexpr int table = Layout::twiddles_before(Pass);
+        share_out<Threads, Count, done * span>([&](unsigned t, unsigned butterfly) {
+            const unsigned k = butterfly % done, j = butterfly / done;
+            point* points = data + t * Layout::pitch +
+                            Layout::template output<Pass - 1>(k) +
+                            Layout::template input<Pass + 1>(j);
+            point v[radix];
+#pragma unroll
+            for (int i = 0; i < radix; i++)
+                v[i] = points[i * stride];
+            dft(v);
+            if constexpr (span > 1)
+                apply_twiddles<span>(v, twiddles + table + j);
+            finish(t, k, points, v);
+        });
+    }
+
     template <int Pass>
     __forceinline__ void pass_in_place() const
     {
-        pass<Pass>([](unsigned, unsigned, float2* points, const auto& v) {
+        pass<Pass>([](unsigned, unsigned, point* points, const auto& v) {
             constexpr int radix = Layout::radix(Pass), stride = Layout::stride(Pass);
 #pragma unroll
             for (int i = 0; i < radix; i++)

@@ -6,9 +6,17 @@
 
 namespace fft {
 
+// A program's transforms are all in one precision.
+#ifdef FFT_IN_DOUBLE
+using point = double2;
+#else
+using point = float2;
+#endif
+using real = decltype(point::x);
+
 template <int N>
 struct roots {
-    float cosine[N], sine[N];
+    real cosine[N], sine[N];
 
     constexpr roots() : cosine{}, sine{}
     {
@@ -23,8 +31,8 @@ struct roots {
                 re += term_re;
                 im += term_im;
             }
-            cosine[k] = float(re);
-            sine[k] = float(im);
+            cosine[k] = real(re);
+            sine[k] = real(im);
         }
     }
 };
@@ -41,7 +49,7 @@ constexpr int first_factor(int n)
 
 // v exp(-j 2 pi k / N), for a k known at compile time.
 template <int N>
-__forceinline__ float2 turn(float2 v, int k)
+__forceinline__ point turn(point v, int k)
 {
     constexpr roots<N> w;
     if (k == 0)
@@ -51,20 +59,20 @@ __forceinline__ float2 turn(float2 v, int k)
     if (2 * k == N)
         return { -v.x, -v.y };
     if (8 * k == N)
-        return w.cosine[k] * float2{ v.x + v.y, v.y - v.x };
+        return w.cosine[k] * point{ v.x + v.y, v.y - v.x };
     if (8 * k == 3 * N)
-        return w.sine[k] * float2{ v.y - v.x, -v.x - v.y };
-    return v * float2{ w.cosine[k], -w.sine[k] };
+        return w.sine[k] * point{ v.y - v.x, -v.x - v.y };
+    return v * point{ w.cosine[k], -w.sine[k] };
 }
 
 // Pairs n with N - n and k with N - k, which leaves a quarter of the products.
 template <int N>
-__forceinline__ void odd_dft(float2 (&v)[N])
+__forceinline__ void odd_dft(point (&v)[N])
 {
     constexpr roots<N> w;
     constexpr int half = N / 2;
-    const float2 first = v[0];
-    float2 sums[half], differences[half];
+    const point first = v[0];
+    point sums[half], differences[half];
 #pragma unroll
     for (int n = 0; n < half; n++) {
         sums[n] = v[n + 1] + v[N - 1 - n];
@@ -73,8 +81,8 @@ __forceinline__ void odd_dft(float2 (&v)[N])
     }
 #pragma unroll
     for (int k = 1; k <= half; k++) {
-        float2 even = multiply_add(w.cosine[k], sums[0], first);
-        float2 odd = w.sine[k] * differences[0];
+        point even = multiply_add(w.cosine[k], sums[0], first);
+        point odd = w.sine[k] * differences[0];
 #pragma unroll
         for (int n = 1; n < half; n++) {
             even = multiply_add(w.cosine[k * (n + 1) % N], sums[n], even);
@@ -86,20 +94,20 @@ __forceinline__ void odd_dft(float2 (&v)[N])
 }
 
 template <int N>
-__forceinline__ void dft(float2 (&v)[N])
+__forceinline__ void dft(point (&v)[N])
 {
     constexpr int A = first_factor(N), B = N / A;
     if constexpr (N == 2) {
-        const float2 difference = v[0] - v[1];
+        const point difference = v[0] - v[1];
         v[0] = v[0] + v[1];
         v[1] = difference;
     } else if constexpr (A == N) {
         odd_dft(v);
     } else if constexpr (N > 1) {
-        float2 rows[A][B];
+        point rows[A][B];
 #pragma unroll
         for (int b = 0; b < B; b++) {
-            float2 column[A];
+            point column[A];
 #pragma unroll
             for (int a = 0; a < A; a++)
                 column[a] = v[a * B + b];

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Half a warp reads complex floats at once, from 16 pairs of banks. */
 enum { banks = 16, lanes_sampled = 12 * banks };
@@ -143,7 +144,7 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
 static int next_power(int k) { return k < 4 ? k + 1 : k + 4; }
 
 /* Returns the count, and fills the table unless that is NULL. */
-static int make_twiddles(const gd_fft_layout* layout, float* table)
+static int make_twiddles(const gd_fft_layout* layout, double* table)
 {
     int count = 0;
     for (int i = 0, size = layout->size; i < layout->passes - 1;
@@ -152,8 +153,8 @@ static int make_twiddles(const gd_fft_layout* layout, float* table)
         for (int k = 1; k < layout->radix[i]; k = next_power(k), count += span) {
             for (int j = 0; table && j < span; j++) {
                 const double angle = -2.0 * M_PI * j * k / size;
-                *table++ = (float)cos(angle);
-                *table++ = (float)sin(angle);
+                *table++ = cos(angle);
+                *table++ = sin(angle);
             }
         }
     }
@@ -168,12 +169,16 @@ int gd_fft_twiddle_count(const gd_fft_layout* layout)
 gpudsp_status
 gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** made)
 {
-    const size_t floats = 2 * (size_t)gd_fft_twiddle_count(layout);
-    float* table;
-    GD_NEW(table, floats);
+    const size_t parts = 2 * (size_t)gd_fft_twiddle_count(layout);
+    double* table;
+    GD_NEW(table, parts);
     make_twiddles(layout, table);
-    const gpudsp_status status =
-        gd_upload_table(queue, table, floats * sizeof(float), made);
+    for (size_t i = 0; !layout->in_double && i < parts; i++) {
+        const float narrow = (float)table[i];
+        memcpy((char*)table + i * sizeof narrow, &narrow, sizeof narrow);
+    }
+    const size_t bytes = parts * (layout->in_double ? sizeof(double) : sizeof(float));
+    const gpudsp_status status = gd_upload_table(queue, table, bytes, made);
     free(table);
     return status;
 }

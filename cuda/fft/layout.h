@@ -12,6 +12,7 @@ typedef struct {
     int radix[gd_fft_max_passes];
     int stride[gd_fft_max_passes]; /* of each digit, in complex floats */
     int pitch;                     /* from one transform to the next */
+    bool in_double;                /* for a program that defines FFT_IN_DOUBLE */
 } gd_fft_layout;
 
 /*

@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-/* As scipy.signal.get_window. Only "kaiser" uses the parameter, as beta. */
+/* As scipy.signal.get_window. Only "kaiser" and "tukey" use the parameter. */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_window(
     const char* name, double parameter, bool periodic, size_t length, double* values);
 

@@ -23,39 +23,6 @@ struct gd_resampler_cpu {
     char plan[48];
 };
 
-/* Samples first to first + count - 1 of a stream, as floats. */
-static void gather(const gd_resampler_shape* shape,
-                   const gd_resampler_arguments* a,
-                   size_t stream,
-                   int64_t first,
-                   int64_t count,
-                   float* to)
-{
-    const int64_t floats = gd_input_floats(shape), end = first + count;
-    const int64_t past = GD_MIN(GD_MAX(first, -a->n_history), end),
-                  present = GD_MIN(GD_MAX(past, 0), end),
-                  future = GD_MIN(GD_MAX(present, a->n_in), end);
-    const size_t bytes = (size_t)floats * sizeof(float);
-    memset(to, 0, (size_t)(past - first) * bytes);
-    if (present > past)
-        memcpy(to + (past - first) * floats,
-               (const float*)a->history +
-                   ((int64_t)(stream + 1) * a->history_pitch + past) * floats,
-               (size_t)(present - past) * bytes);
-    if (future > present) {
-        const size_t stride = shape->interleaved ? a->n_streams : 1;
-        const size_t index = stream * (shape->interleaved ? 1 : (size_t)a->n_in) +
-                             (size_t)present * stride;
-        gd_samples_to_float(shape->input_type,
-                            (const char*)a->in +
-                                index * gpudsp_internal_sample_bytes(shape->input_type),
-                            stride,
-                            (size_t)(future - present),
-                            to + (present - first) * floats);
-    }
-    memset(to + (future - first) * floats, 0, (size_t)(end - future) * bytes);
-}
-
 /* Makes outputs from number `first` on, in every stream. Returns where it stopped. */
 static int64_t
 make_piece(const gd_resampler_cpu* cpu, const gd_resampler_arguments* a, int64_t first)
@@ -69,7 +36,7 @@ make_piece(const gd_resampler_cpu* cpu, const gd_resampler_arguments* a, int64_t
         .line_start = period * shape->down,
         .first = first,
         .end = GD_MIN((period + segments->periods) * shape->up, call_end),
-        .out_stride = floats * (shape->interleaved ? a->n_streams : 1),
+        .out_stride = floats * (shape->streams.interleaved ? a->input.n_streams : 1),
     };
     int64_t samples = (int64_t)segments->size * shape->down;
     const bool by_fft = (double)(piece.end - first) >= cpu->worth_an_fft;
@@ -79,8 +46,13 @@ make_piece(const gd_resampler_cpu* cpu, const gd_resampler_arguments* a, int64_t
         samples =
             gd_window_start(shape, piece.end - 1) + shape->branch_taps - piece.line_start;
     }
-    for (size_t s = 0; s < a->n_streams; s++) {
-        gather(shape, a, s, a->origin + piece.line_start, samples, cpu->line);
+    for (size_t s = 0; s < a->input.n_streams; s++) {
+        gd_input_gather(&shape->streams,
+                        &a->input,
+                        s,
+                        a->origin + piece.line_start,
+                        samples,
+                        cpu->line);
         piece.out = (float*)a->out + s * (size_t)a->out_pitch * floats +
                     (size_t)(first - a->first) * piece.out_stride;
         if (by_fft)
@@ -102,24 +74,13 @@ static void process(const void* copy)
     const gd_resampler_arguments* a = &((const job*)copy)->arguments;
     for (int64_t n = a->first; n < a->first + a->n_out;)
         n = make_piece(cpu, a, n);
-
-    const int64_t kept = a->next_n_history, floats = gd_input_floats(&cpu->shape);
-    for (size_t s = 0; kept > 0 && s < a->n_streams; s++)
-        gather(&cpu->shape,
-               a,
-               s,
-               a->n_in - kept,
-               kept,
-               (float*)a->next_history +
-                   ((int64_t)(s + 1) * a->history_pitch - kept) * floats);
+    gd_input_move_history(&cpu->shape.streams, &a->input);
 }
 
 gpudsp_status gd_resampler_cpu_process(gd_resampler_cpu* cpu, gd_resampler_arguments* a)
 {
-    a->in = gd_job_address(cpu->queue, a->in);
+    a->input = gd_input_for_job(cpu->queue, a->input);
     a->out = gd_job_address(cpu->queue, a->out);
-    a->history = gd_job_address(cpu->queue, a->history);
-    a->next_history = gd_job_address(cpu->queue, a->next_history);
     return cpu->queue->backend->run(cpu->queue, process, &(job){ cpu, *a }, sizeof(job));
 }
 
@@ -171,7 +132,7 @@ gpudsp_status gd_resampler_cpu_create(gpudsp_queue* queue,
     cpu->shape = *shape;
     /* The direct method goes over a piece once for each branch, and interleaved streams
      * take their turns at it, so it stays in cache. Four periods share their taps. */
-    const int64_t usual = piece_samples / (shape->interleaved ? 8 : 1);
+    const int64_t usual = piece_samples / (shape->streams.interleaved ? 8 : 1);
     const int64_t wider = GD_MAX(shape->up, shape->down);
     const int64_t periods =
         wider > 1 << 16 ? 1 : GD_ROUND_UP(GD_DIVIDE_UP(usual, wider), 4);

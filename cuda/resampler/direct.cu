@@ -14,16 +14,6 @@ namespace direct {
 constexpr int LANES = DIRECT_LANES, CHUNK = DIRECT_CHUNK, WARP = 32;
 constexpr int CHUNKS = divide_up(K, LANES* CHUNK);
 
-inline float from_lane_across(float v, int distance)
-{
-    return __shfl_xor_sync(~0u, v, distance);
-}
-
-inline float2 from_lane_across(float2 v, int distance)
-{
-    return { from_lane_across(v.x, distance), from_lane_across(v.y, distance) };
-}
-
 inline output share_of_sum(const stream& x, long long start, const tap* branch, int lane)
 {
     // A long filter on a short input lies mostly over zeros.
@@ -75,23 +65,23 @@ extern "C" __global__ void __launch_bounds__(DIRECT_THREADS)
     resample_directly(const arguments a)
 {
     using namespace direct;
-    if (blockIdx.x < a.movers)
-        return move_history(a);
+    if (blockIdx.x < a.input.movers)
+        return move_history(a.input);
 
     // Outputs are taken in the order in which they lie in memory.
     const unsigned long long place =
-        (blockIdx.x - a.movers) * (unsigned long long)(DIRECT_THREADS / LANES) +
+        (blockIdx.x - a.input.movers) * (unsigned long long)(DIRECT_THREADS / LANES) +
         threadIdx.x / LANES;
-    const unsigned index = INTERLEAVE > 1    ? place % INTERLEAVE
-                           : a.n_streams > 1 ? place / a.n_out
-                                             : 0;
+    const unsigned index = INTERLEAVE > 1          ? place % INTERLEAVE
+                           : a.input.n_streams > 1 ? place / a.n_out
+                                                   : 0;
     const long long m = INTERLEAVE > 1 ? place / INTERLEAVE : place - index * a.n_out;
-    const bool wanted = index < a.n_streams && m < a.n_out;
+    const bool wanted = index < a.input.n_streams && m < a.n_out;
 
     const int lane = threadIdx.x % LANES;
     output sum{};
     if (wanted)
-        sum = share_of_sum(open_stream(a, index),
+        sum = share_of_sum(open_stream(a.input, index),
                            a.origin + window_start(a.first + m),
                            branch_of(a, a.first + m),
                            lane);

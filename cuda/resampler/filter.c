@@ -130,13 +130,11 @@ gpudsp_status gd_resampler_filter_make(const gpudsp_resampler_config* config,
     filter->shape = (gd_resampler_shape){
         .up = (int)(config->interpolation / common),
         .down = (int)(config->decimation / common),
-        .batch = config->batch ? (int)config->batch : 1,
-        .interleaved = config->layout == GPUDSP_INTERLEAVED && config->batch > 1,
         /* Taps that are complex only in name would double the work. */
         .complex_taps =
             floats == 2 && (gd_sample_floats(config->input_type) == 1 ||
                             has_imaginary_parts(filter->taps, filter->n_taps)),
-        .input_type = config->input_type,
+        .streams = gd_streams_of(config->input_type, config->batch, config->layout),
     };
     return deal(filter, floats, factor, start % factor);
 }

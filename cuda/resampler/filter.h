@@ -2,6 +2,7 @@
 #ifndef GD_RESAMPLER_FILTER_H
 #define GD_RESAMPLER_FILTER_H
 
+#include "common/history.h"
 #include "common/samples.h"
 
 #include <gpudsp/resampler.h>
@@ -10,10 +11,8 @@
 typedef struct {
     int up, down; /* in lowest terms */
     int branch_taps;
-    int batch;
-    bool interleaved;
     bool complex_taps;
-    gpudsp_sample_type input_type;
+    gd_streams streams;
 } gd_resampler_shape;
 
 typedef struct {
@@ -39,7 +38,7 @@ static inline int gd_branch_floats(const gd_resampler_shape* shape)
 
 static inline int gd_input_floats(const gd_resampler_shape* shape)
 {
-    return (int)gd_sample_floats(shape->input_type);
+    return (int)gd_sample_floats(shape->streams.type);
 }
 
 static inline int gd_output_floats(const gd_resampler_shape* shape)

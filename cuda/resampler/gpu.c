@@ -70,17 +70,12 @@ void gd_resampler_gpu_destroy(gd_resampler_gpu* gpu)
     free(gpu);
 }
 
-/* Each stream's history gets an equal number of movers, or takes its turn at one. */
 static gpudsp_status launch(const gd_resampler_gpu* gpu,
                             const gd_kernel* kernel,
                             size_t blocks,
                             gd_resampler_arguments* a)
 {
-    const unsigned most = (unsigned)kernel->resident_blocks;
-    const unsigned wanted = (unsigned)GD_DIVIDE_UP(a->next_n_history, kernel->threads);
-    a->movers =
-        GD_MIN(a->n_streams, most) * GD_MIN(wanted, GD_MAX(most / a->n_streams, 1));
-    blocks += a->movers;
+    blocks += gd_input_movers(&a->input, kernel);
     return blocks > 0 ? gd_kernel_launch(gpu->queue, kernel, blocks, a) : GPUDSP_OK;
 }
 
@@ -92,9 +87,10 @@ gpudsp_status gd_resampler_gpu_process(gd_resampler_gpu* gpu, gd_resampler_argum
     a->table = gpu->table;
     a->twiddles = gpu->twiddles;
 
-    const size_t outputs = (size_t)a->n_out * a->n_streams, slabs = (size_t)tile->slabs;
+    const size_t outputs = (size_t)a->n_out * a->input.n_streams,
+                 slabs = (size_t)tile->slabs;
     if (plan->method != gd_resampler_direct && outputs > 0) {
-        a->n_sets = GD_DIVIDE_UP(a->n_streams, (unsigned)tile->streams);
+        a->n_sets = GD_DIVIDE_UP(a->input.n_streams, (unsigned)tile->streams);
         a->n_tiles = (unsigned)GD_DIVIDE_UP(a->first + a->n_out,
                                             (long long)tile->periods * gpu->shape.up);
     }

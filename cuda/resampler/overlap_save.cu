@@ -61,12 +61,12 @@ __forceinline__ void for_each_bin(const transform& forward, Take take)
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     resample(const arguments a)
 {
-    if (blockIdx.x < a.movers)
-        return move_history(a);
-    const unsigned branch = (blockIdx.x - a.movers) % I;
-    const unsigned place = (blockIdx.x - a.movers) / I, index = place % a.n_sets;
+    if (blockIdx.x < a.input.movers)
+        return move_history(a.input);
+    const unsigned branch = (blockIdx.x - a.input.movers) % I;
+    const unsigned place = (blockIdx.x - a.input.movers) / I, index = place % a.n_sets;
     const long long period = (long long)(place / a.n_sets) * (SEGMENTS * PERIODS);
-    const stream x = open_stream(a, index);
+    const stream x = open_stream(a.input, index);
     const transform forward{ dynamic_shared_memory(),
                              static_cast<const float2*>(a.twiddles) };
     const float2* spectrum =

@@ -31,7 +31,7 @@ static double direct_output_cycles(const gd_resampler_shape* shape,
                                    const gd_resampler_plan* plan)
 {
     const double product =
-        shape->interleaved ? 0.3 : 0.025 + 0.065 * gd_input_floats(shape);
+        shape->streams.interleaved ? 0.3 : 0.025 + 0.065 * gd_input_floats(shape);
     return plan->direct_lanes *
            (0.4 + product * plan->direct_chunk * direct_chunks(shape, plan));
 }
@@ -83,13 +83,14 @@ static double period_cycles(const gd_resampler_shape* shape,
         return shape->up * direct_output_cycles(shape, plan);
     const gd_resampler_tile* tile = &plan->tile;
     return tile->cycles * tile->slabs / tile->periods /
-           GD_MIN(tile->streams, shape->batch);
+           GD_MIN(tile->streams, shape->streams.batch);
 }
 
 /* The bytes that come with a sample of a column, up to `most`. */
 static double spanned(const gd_resampler_shape* shape, int stride, size_t bytes, int most)
 {
-    return fmin((double)stride * (shape->interleaved ? shape->batch : 1) * (double)bytes,
+    return fmin((double)stride * (shape->streams.interleaved ? shape->streams.batch : 1) *
+                    (double)bytes,
                 most);
 }
 
@@ -111,7 +112,7 @@ static bool plan_fft_of(const gd_resampler_shape* shape,
     const double terms = (double)parts * plan->segments.columns;
     /* For a point. Only short columns stay in L1 until their neighbours are read. */
     const double transform = size <= 4096 ? 0.78 : 1.15;
-    const size_t in_bytes = gpudsp_internal_sample_bytes(shape->input_type);
+    const size_t in_bytes = gpudsp_internal_sample_bytes(shape->streams.type);
     const double load =
         segments * spanned(shape, shape->down, in_bytes, 128) / (size <= 1024 ? 44 : 18);
     const double store =

@@ -7,10 +7,7 @@
 
 static void define_tiling(gd_program* program, const gd_tiling* t)
 {
-    const struct {
-        const char* name;
-        int value;
-    } constants[] = {
+    const gd_constant constants[] = {
         { "OUTPUTS", t->outputs },
         { "ROWS", t->rows },
         { "COLUMNS", t->columns },
@@ -34,8 +31,7 @@ static void define_tiling(gd_program* program, const gd_tiling* t)
         { "TILE_SAMPLES", t->tile_samples },
         { "SPLIT_PITCH", t->split_pitch },
     };
-    for (size_t i = 0; i < GD_COUNT(constants); i++)
-        gd_define(program, constants[i].name, "%d", constants[i].value);
+    gd_define_all(program, constants, GD_COUNT(constants));
 }
 
 static void define_segments(gd_program* program, const gd_segments* s)
@@ -59,9 +55,8 @@ void gd_resampler_program(const gd_resampler_shape* shape,
     gd_define(program, "UP", "%d", shape->up);
     gd_define(program, "DOWN", "%d", shape->down);
     gd_define(program, "BRANCH_TAPS", "%d", shape->branch_taps);
-    gd_define(program, "INPUT_FORMAT", "format::%s", gd_sample_name(shape->input_type));
+    gd_define_streams(program, &shape->streams);
     gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "float2" : "float");
-    gd_define(program, "INTERLEAVE", "%d", shape->interleaved ? shape->batch : 1);
     gd_define(program, "DIRECT_THREADS", "%d", gd_resampler_direct_threads);
     gd_define(program, "DIRECT_LANES", "%d", plan->direct_lanes);
     gd_define(program, "DIRECT_CHUNK", "%d", plan->direct_chunk);

@@ -7,11 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct {
-    void *now, *next; /* a call reads one and writes the other */
-    int pitch;        /* samples of each stream that they have room for */
-} history;
-
 struct gpudsp_resampler {
     gpudsp_queue* queue;
     gd_resampler_filter filter;
@@ -22,8 +17,7 @@ struct gpudsp_resampler {
 
     /* m D - N I, after N samples and m outputs. It stays small in any stream. */
     int64_t lead;
-    history history;
-    int n_history;
+    gd_history history;
 };
 
 static const char what[] = "resampler";
@@ -42,31 +36,6 @@ static int64_t inverse_modulo(int64_t value, int64_t modulus)
     return (a_times + modulus) % modulus;
 }
 
-static size_t history_bytes(const gpudsp_resampler* r, size_t samples)
-{
-    return samples * (size_t)gd_input_floats(&r->filter.shape) * sizeof(float);
-}
-
-static void free_history(const gpudsp_resampler* r, const history* h)
-{
-    gpudsp_queue_free(r->queue, h->now);
-    gpudsp_queue_free(r->queue, h->next);
-}
-
-/* After a failure the old history stands. */
-static gpudsp_status replace_history(gpudsp_resampler* r, int pitch)
-{
-    const size_t bytes = history_bytes(r, (size_t)r->filter.shape.batch * (size_t)pitch);
-    history made = { .pitch = pitch };
-    gpudsp_status status = gpudsp_queue_alloc(r->queue, bytes, &made.now);
-    if (status == GPUDSP_OK)
-        status = gpudsp_queue_alloc(r->queue, bytes, &made.next);
-    free_history(r, status == GPUDSP_OK ? &r->history : &made);
-    if (status == GPUDSP_OK)
-        r->history = made;
-    return status;
-}
-
 static gpudsp_status set_up(gpudsp_resampler* r,
                             const gpudsp_resampler_config* config,
                             const gpudsp_internal_resampler_options* options)
@@ -74,9 +43,11 @@ static gpudsp_status set_up(gpudsp_resampler* r,
     const gd_resampler_shape* shape = &r->filter.shape;
     GD_TRY(gd_resampler_filter_make(config, &r->filter));
     r->inverse_down = inverse_modulo(shape->down, shape->up);
+    r->history = (gd_history){ .queue = r->queue, .streams = shape->streams };
     /* A whole window, since a call may leave outputs of its last sample for the next. */
     if (!options->keeps_no_history)
-        GD_TRY(replace_history(r, GD_MAX(shape->branch_taps, options->least_history)));
+        GD_TRY(gd_history_resize(&r->history,
+                                 GD_MAX(shape->branch_taps, options->least_history)));
     if (!r->queue->limits) {
         GD_TRY(gd_resampler_cpu_create(
             r->queue, &r->filter, options->forced_method, &r->cpu));
@@ -124,7 +95,7 @@ void gpudsp_resampler_destroy(gpudsp_resampler* r)
 {
     if (!r)
         return;
-    free_history(r, &r->history);
+    gd_history_free(&r->history);
     gd_resampler_cpu_destroy(r->cpu);
     gd_resampler_gpu_destroy(r->gpu);
     gd_resampler_filter_free(&r->filter);
@@ -155,26 +126,6 @@ size_t gpudsp_internal_resampler_input_count(const gpudsp_resampler* r, size_t n
     return n_out > 0 && last >= 0 ? (size_t)(last / shape->up) + 1 : 0;
 }
 
-static gpudsp_status check_call(const gpudsp_resampler* r,
-                                const gd_resampler_arguments* a,
-                                size_t out_capacity)
-{
-    const gd_resampler_shape* shape = &r->filter.shape;
-    if ((size_t)a->n_in > max_call)
-        return GD_REFUSE("n_in is %zu; use at most %zu", (size_t)a->n_in, max_call);
-    if ((size_t)a->n_out > out_capacity)
-        return GD_REFUSE(
-            "out_capacity is %zu; this call needs %lld", out_capacity, a->n_out);
-    /* Kernels move a complex sample as one word. The CPU needs only its parts aligned. */
-    const size_t in_words = r->gpu ? 1 : (size_t)gd_input_floats(shape),
-                 out_floats = r->gpu ? (size_t)gd_output_floats(shape) : 1;
-    if (a->n_in > 0)
-        GD_TRY(gd_check_memory(
-            "in", a->in, gpudsp_internal_sample_bytes(shape->input_type) / in_words));
-    return a->n_out > 0 ? gd_check_memory("out", a->out, out_floats * sizeof(float))
-                        : GPUDSP_OK;
-}
-
 static gpudsp_status advance(gpudsp_resampler* r,
                              const void* in,
                              size_t n_in,
@@ -188,29 +139,21 @@ static gpudsp_status advance(gpudsp_resampler* r,
     /* The next output is the one of its period that has this phase. */
     const int64_t up = shape->up, time = r->lead + r->filter.start;
     const int64_t first = (time % up + up) * r->inverse_down % up;
-    const size_t kept = GD_MIN((size_t)r->n_history + n_in, (size_t)r->history.pitch);
     gd_resampler_arguments a = {
-        .in = in,
         .out = out,
-        .history = r->history.now,
-        .next_history = r->history.next,
-        .n_in = (long long)n_in,
         .n_out = (long long)n_out,
-        .out_pitch = shape->interleaved ? 1 : (long long)out_capacity,
+        .out_pitch = shape->streams.interleaved ? 1 : (long long)out_capacity,
         .origin = (time - first * shape->down) / up - (shape->branch_taps - 1),
         .first = (int)first,
-        .history_pitch = r->history.pitch,
-        .n_history = r->n_history,
-        .next_n_history = n_in > 0 ? (int)kept : 0,
-        .n_streams = (unsigned)shape->batch,
     };
-    GD_TRY(check_call(r, &a, out_capacity));
+    GD_TRY(gd_history_join(&r->history, in, n_in, r->history.pitch, &a.input));
+    const size_t word_floats = r->gpu ? (size_t)gd_output_floats(shape) : 1;
+    GD_TRY(gd_check_output(out, n_out, out_capacity, word_floats * sizeof(float)));
+    const gd_input input = a.input;
     GD_TRY(r->gpu ? gd_resampler_gpu_process(r->gpu, &a)
                   : gd_resampler_cpu_process(r->cpu, &a));
     r->lead += (int64_t)n_out * shape->down - (int64_t)n_in * up;
-    r->n_history = (int)kept;
-    if (n_in > 0)
-        r->history = (history){ r->history.next, r->history.now, r->history.pitch };
+    gd_history_advance(&r->history, &input);
     return GPUDSP_OK;
 }
 
@@ -257,14 +200,8 @@ gpudsp_status gpudsp_resampler_reset(gpudsp_resampler* r)
     if (!r)
         return GD_REFUSE("%s: the object is NULL", what);
     r->lead = 0;
-    r->n_history = 0;
+    r->history.count = 0;
     return GPUDSP_OK;
-}
-
-static char* history_tail(const gpudsp_resampler* r, size_t stream, size_t count)
-{
-    return (char*)r->history.now +
-           history_bytes(r, (stream + 1) * (size_t)r->history.pitch - count);
 }
 
 static gpudsp_status take_over(gpudsp_resampler* r, const gpudsp_resampler* previous)
@@ -273,22 +210,17 @@ static gpudsp_status take_over(gpudsp_resampler* r, const gpudsp_resampler* prev
         return GD_REFUSE("take_over needs two objects");
     const gd_resampler_shape *now = &r->filter.shape, *then = &previous->filter.shape;
     if (r->queue != previous->queue || now->up != then->up || now->down != then->down ||
-        now->batch != then->batch || now->input_type != then->input_type)
+        now->streams.batch != then->streams.batch ||
+        now->streams.type != then->streams.type)
         return GD_REFUSE("take_over needs the same queue, ratio, batch and input_type");
 
     /* With an earlier start, outputs are due whose windows lie wholly in the past. */
     const int64_t overdue = GD_MAX(-(previous->lead + r->filter.start), 0);
     const int64_t needed = GD_DIVIDE_UP(overdue, now->up) + now->branch_taps;
-    const int count = (int)GD_MIN(GD_MAX(needed, r->history.pitch), previous->n_history);
-    if (count > r->history.pitch)
-        GD_TRY(replace_history(r, count));
-    for (size_t s = 0; s < (size_t)now->batch; s++)
-        GD_TRY(gpudsp_internal_copy(r->queue,
-                                    history_tail(r, s, (size_t)count),
-                                    history_tail(previous, s, (size_t)count),
-                                    history_bytes(r, (size_t)count)));
+    const int count =
+        (int)GD_MIN(GD_MAX(needed, r->history.pitch), previous->history.count);
+    GD_TRY(gd_history_copy(&r->history, &previous->history, count));
     r->lead = previous->lead;
-    r->n_history = count;
     return GPUDSP_OK;
 }
 

@@ -30,7 +30,7 @@ struct cursor {
     unsigned stream_index() const { return set * STREAMS + threadIdx.x % STREAMS; }
     bool has_stream(const arguments& a) const
     {
-        return STREAMS == 1 || stream_index() < a.n_streams;
+        return STREAMS == 1 || stream_index() < a.input.n_streams;
     }
 
     // From the slab's first band to this pass's samples.
@@ -136,7 +136,7 @@ keep(const output (&sums)[RUN][OUTPUTS], int group, bool adds, output* partials)
 // such an output its true value.
 inline output exact_output(const arguments& a, unsigned index, long long m)
 {
-    const stream x = open_stream(a, index);
+    const stream x = open_stream(a.input, index);
     const long long start = a.origin + window_start(a.first + m);
     const tap* branch = branch_of(a, a.first + m);
     long_sum<output, K> sum;
@@ -192,11 +192,11 @@ deliver(const arguments& a, const cursor& at, unsigned slab, const output* parti
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     resample(const arguments a)
 {
-    if (blockIdx.x < a.movers)
-        return move_history(a);
-    const unsigned slab = (blockIdx.x - a.movers) % SLABS;
-    const unsigned place = (blockIdx.x - a.movers) / SLABS;
-    const unsigned places = (gridDim.x - a.movers) / SLABS;
+    if (blockIdx.x < a.input.movers)
+        return move_history(a.input);
+    const unsigned slab = (blockIdx.x - a.input.movers) % SLABS;
+    const unsigned place = (blockIdx.x - a.input.movers) / SLABS;
+    const unsigned places = (gridDim.x - a.input.movers) / SLABS;
     const cursor stride{ places % a.n_sets, places / a.n_sets, 0 };
     cursor now{ place % a.n_sets, place / a.n_sets, 0 };
 
@@ -215,7 +215,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     cursor done{ 0, 0, -1 };
 #pragma unroll 1
     while (true) {
-        const stream x = open_stream(a, now.stream_index());
+        const stream x = open_stream(a.input, now.stream_index());
         const long long first = a.origin + slab_start + now.offset();
         const int skew = tile_copier::skew_of(x, first);
         if (now.in_call(a) && (PASSES > 1 || variant != skew % VECTOR)) {

@@ -52,7 +52,7 @@ double gd_tiling_cycles(const gd_resampler_shape* shape,
     /* For the block */
     const double outputs = gd_tile_periods(t) * gd_slab_outputs(shape, t) * t->streams;
     const double stores = ceil(outputs / warp), out_bytes = 4 * outputs * out_floats;
-    const double sample_bytes = (double)gpudsp_internal_sample_bytes(shape->input_type);
+    const double sample_bytes = (double)gpudsp_internal_sample_bytes(shape->streams.type);
     const double staged_bytes = passes * t->tile_samples * sample_bytes;
     const double new_bytes =
         (double)gd_tile_periods(t) * shape->down * t->streams * sample_bytes / t->slabs;

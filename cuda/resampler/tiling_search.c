@@ -106,7 +106,7 @@ bool gd_tiling_search(const gd_resampler_shape* shape,
     /* Interleaved streams go a cache line at a time. A quarter of one took an H100 1.3 to
      * 1.6 times as long. */
     gd_tiling t = { .rows = 1, .streams = 1 };
-    while (shape->interleaved && t.streams < shape->batch &&
+    while (shape->streams.interleaved && t.streams < shape->streams.batch &&
            t.streams * gd_input_floats(shape) < line_floats)
         t.streams *= 2;
     for (t.outputs = 1; t.outputs <= GD_MIN(shape->up, max_outputs); t.outputs++)

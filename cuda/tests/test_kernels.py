@@ -1,6 +1,7 @@
 """Compiling and caching kernels, which needs no GPU."""
 
 import core_resampler
+import core_welch
 import pytest
 from core import CARDS
 from core_channelizer import Shape
@@ -24,6 +25,10 @@ SAMPLE = [
     ("tiled", core_resampler.Shape(384, 3125, 62_501, "f32", batch=2)),
     ("tiled", core_resampler.Shape(1, 192, 3841, batch=20, interleaved=True)),
     ("fft", core_resampler.Shape(3, 2, 100_000, "f32")),
+    ("fused", core_welch.Shape(1000, 9, detrend=True, input_type="i16")),
+    ("split", core_welch.Shape(65536, 9, result="cross", mode="exponential")),
+    ("cufft", core_welch.Shape(1009, 9, db=True, mode="max", input_type="cu8")),
+    ("lag", core_welch.Shape(500, 9, nfft=65536, batch=2, interleaved=True)),
 ]
 
 

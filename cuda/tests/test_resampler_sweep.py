@@ -1,8 +1,7 @@
 """Every plan and the CPU path against SciPy in float64."""
 
-import numpy as np
 import pytest
-from core import CARDS, TOLERANCE
+from core import CARDS, TOLERANCE, ragged_pieces
 from core_resampler import METHODS, Driver, sweep
 from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench.reference import relative_error
@@ -17,22 +16,14 @@ def usual_length(shape):
     return min(periods, 2**25 // products + 1) * shape.down + shape.down // 3
 
 
-def ragged_cuts(n_in, rng):
-    """Pieces of 0 and 1 samples, short ones, and ones of any length."""
-    cuts = rng.integers(n_in, size=4)
-    near = [0, 1, cuts[0], cuts[1] + 1, cuts[2] + 11]
-    return np.sort(np.minimum([*cuts, *near], n_in))
-
-
 def check(queue, shape, methods, limits=None, n_in=None):
-    rng = np.random.default_rng(shape.n_taps)
     n_in = n_in or usual_length(shape)
     raw, wanted = shape.case(n_in)
     short = raw[:, : max(shape.n_taps // shape.up // 3, 1)]
     for method in methods:
         driver = Driver(queue, shape, method, limits)
         assert method in driver.resampler.plan
-        for pieces in ([raw], np.split(raw, ragged_cuts(n_in, rng), axis=1)):
+        for pieces in ([raw], ragged_pieces(raw, 1, shape.n_taps)):
             error = relative_error(driver.stream(pieces), wanted)
             assert error < TOLERANCE, f"{driver.resampler.plan}, in {len(pieces)} pieces"
 

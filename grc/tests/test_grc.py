@@ -109,7 +109,7 @@ application = Qt.QApplication([])
 graph = {name}_example()
 graph.start()
 graph.{slide}
-while graph.{sink}.nitems_read(0) < 100_000:
+while graph.{sink}.nitems_read(0) < {items}:
     application.processEvents()
     time.sleep(0.01)
 graph.stop()
@@ -119,18 +119,30 @@ print("shows", graph.{name}.{shown})
 
 
 @pytest.mark.parametrize(
-    ("name", "slide", "sink", "shown", "wanted"),
+    ("name", "slide", "sink", "items", "shown", "wanted"),
     [
-        ("channelizer", "set_listen_mhz(434.52)", "channel", "channel_map()", [3]),
+        (
+            "channelizer",
+            "set_listen_mhz(434.52)",
+            "channel",
+            100_000,
+            "channel_map()",
+            [3],
+        ),
         # The middle tap is the gain times the share of the band that passes.
-        ("resampler", "set_cutoff_khz(150)", "after", "taps()[252]", 0.125),
+        ("resampler", "set_cutoff_khz(150)", "after", 100_000, "taps()[252]", 0.125),
+        ("pwelch", "set_averages(10)", "display", 50, "bins()", 4096),
     ],
 )
-def test_an_example_runs_and_its_slider_works(tmp_path, name, slide, sink, shown, wanted):
+def test_an_example_runs_and_its_slider_works(
+    tmp_path, name, slide, sink, items, shown, wanted
+):
     pytest.importorskip("gnuradio.qtgui")
     compiled = command("grcc", "-o", ".", EXAMPLES / f"{name}.grc", cwd=tmp_path)
     assert compiled.returncode == 0, compiled.stdout + compiled.stderr
-    program = DRIVE_EXAMPLE.format(name=name, slide=slide, sink=sink, shown=shown)
+    program = DRIVE_EXAMPLE.format(
+        name=name, slide=slide, sink=sink, items=items, shown=shown
+    )
     ran = command(sys.executable, "-c", program, cwd=tmp_path)
     assert "shows" in ran.stdout, ran.stderr
     assert json.loads(ran.stdout.split("shows")[1]) == pytest.approx(wanted, rel=0.01)
@@ -178,3 +190,33 @@ def test_a_bad_resampler_field_is_caught_on_the_canvas(tmp_path, fields):
     compiled = ones_into_a_file(tmp_path, fields, "complex", "complex")
     assert compiled.returncode != 0
     assert "Assertion" in compiled.stdout + compiled.stderr
+
+
+@pytest.mark.parametrize(
+    ("fields", "kind", "bins"),
+    [
+        ({}, "complex", 1024),
+        (
+            {"input_type": "f32", "nfft": "2048", "window": "window.WIN_HANN"},
+            "float",
+            1025,
+        ),
+    ],
+)
+def test_pwelch_has_a_port_for_its_bins(tmp_path, fields, kind, bins):
+    blocks = {
+        "ones": (
+            "blocks_vector_source_x",
+            {"type": kind, "vector": "[1] * 3000", "repeat": "False"},
+        ),
+        "welch": ("gpudsp_pwelch", {"scaling": "spectrum", **fields}),
+        "file": ("blocks_file_sink", {"file": "out", "type": "float", "vlen": str(bins)}),
+    }
+    compiled = compile_graph(
+        tmp_path, blocks, [("ones", 0, "welch"), ("welch", 0, "file")]
+    )
+    assert compiled.returncode == 0, compiled.stdout + compiled.stderr
+    ran = command(sys.executable, "graph.py", cwd=tmp_path)
+    assert ran.returncode == 0, ran.stderr
+    spectrum = np.fromfile(tmp_path / "out", np.float32)
+    assert (len(spectrum), spectrum[0]) == (bins, pytest.approx(1))

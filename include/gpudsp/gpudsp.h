@@ -6,5 +6,6 @@
 #include <gpudsp/queue.h>
 #include <gpudsp/resampler.h>
 #include <gpudsp/types.h>
+#include <gpudsp/welch.h>
 
 #endif

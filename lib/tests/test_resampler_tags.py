@@ -1,17 +1,22 @@
 """Where the resampler's tags land, and what they say."""
 
 import numpy as np
-import pmt
 import pytest
 from core_resampler import ALIGNMENTS
 from gnuradio import blocks, filter, gpudsp, gr
-from graphs import Feed, bursts, data, post, source, tags_of, through, until, wait
+from graphs import (
+    Feed,
+    bursts,
+    data,
+    post,
+    source,
+    tags_of,
+    through,
+    time_tag,
+    until,
+    wait,
+)
 from samples import noise
-
-
-def time_tag(offset, whole, fraction):
-    value = pmt.make_tuple(pmt.from_uint64(whole), pmt.from_double(fraction))
-    return offset, "rx_time", value
 
 
 @pytest.mark.parametrize("align", ALIGNMENTS)

@@ -87,6 +87,43 @@ class Resampler:
         self, buffers: list[tuple[int, int]], n_in: int, out_capacity: int, groups: int
     ) -> float: ...
 
+class WelchRequest:
+    def __init__(
+        self,
+        nperseg: int,
+        averages: int,
+        noverlap: int = 0,
+        nfft: int = 0,
+        window: NDArray[np.float32] | None = None,
+        scaling: str = "density",
+        samp_rate: float = 0.0,
+        mode: str = "mean",
+        alpha: float = 0.0,
+        result: str = "power",
+        detrend: bool = False,
+        db: bool = False,
+        shift: bool = False,
+        two_sided: bool = False,
+        input_type: str = "cf32",
+        batch: int = 1,
+        interleaved: bool = False,
+        method: str = "",
+    ) -> None: ...
+    def compile(self, limits: Limits) -> str: ...
+
+class Welch:
+    plan: str
+    scratch_bytes: int
+    def __init__(
+        self, queue: Queue, request: WelchRequest, limits: Limits | None = None
+    ) -> None: ...
+    def process(self, sources: list[int], n_in: int, out: int, capacity: int) -> int: ...
+    def reset(self) -> None: ...
+    def time(
+        self, buffers: list[tuple[int, int]], n_in: int, out_capacity: int, groups: int
+    ) -> float: ...
+
+def window(name: str, length: int, periodic: bool, parameter: float) -> list[float]: ...
 def lowpass(
     n_taps: int, cutoff_cycles: float, gain: float, window: str, parameter: float
 ) -> NDArray[np.float32]: ...

@@ -8,9 +8,9 @@ from pathlib import Path
 from gnuradio import gr
 
 from . import _core
-from .bench import channelize, channelizer_block, resample
+from .bench import channelize, channelizer_block, resample, welch
 
-_BENCHMARKS = {"channelize": channelize.run, "resample": resample.run}
+_BENCHMARKS = {"channelize": channelize.run, "resample": resample.run, "welch": welch.run}
 
 
 def _info(_arguments: argparse.Namespace) -> None:

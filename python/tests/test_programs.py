@@ -97,6 +97,13 @@ def test_bench_resample_on_a_gpu(tmp_path):
         assert float(row["gflops"]) == pytest.approx(flops / float(row["us"]) / 1e3, 0.01)
 
 
+@pytest.mark.gpu
+def test_bench_welch_on_a_gpu(tmp_path):
+    (row,) = bench(tmp_path, "welch", "cuda", "nperseg=500")
+    assert 0 < float(row["error"]) < 2e-6
+    assert float(row["scratch_MB"]) > 0
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

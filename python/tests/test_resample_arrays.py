@@ -92,7 +92,15 @@ def test_designed_taps_keep_the_type(dtype):
     "window",
     [
         *[("kaiser", 8), 3.5, "hann", ("hamming",), "boxcar", "blackman"],
-        *["blackmanharris", "nuttall", "flattop", [0.5, 1, 0.5], TAPS],
+        *[
+            "blackmanharris",
+            "nuttall",
+            "flattop",
+            "bartlett",
+            ("tukey", 0.3),
+            [0.5, 1, 0.5],
+            TAPS,
+        ],
     ],
     ids=lambda window: str(window)[:20],
 )
@@ -144,7 +152,7 @@ def test_a_second_call_designs_and_plans_nothing(monkeypatch):
         ({"window": "kaiser"}, ValueError, r"window is 'kaiser'; use \('kaiser', beta\)"),
         ({"window": "hanning"}, ValueError, "window is 'hanning'"),
         ({"window": None}, ValueError, "window is None"),
-        ({"window": ("tukey", 0.5)}, NotImplementedError, "or an array of taps"),
+        ({"window": ("gaussian", 5)}, NotImplementedError, "or an array of values"),
         ({"padtype": "line"}, NotImplementedError, "padtype is 'line'; use 'constant'"),
         ({"padtype": "zeros"}, ValueError, "padtype is 'zeros'"),
         ({"cval": 1}, NotImplementedError, "cval is 1; use 0"),

@@ -1,8 +1,11 @@
 """The defining sums in float64, by which benchmarks and tests judge every result."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 TOLERANCE = 2e-6
@@ -55,6 +58,23 @@ def resample(
         known = (n >= 0) & (n < len(x))
         sums.append(np.sum(taps[lags[known]] * x[n[known]]))
     return np.array(sums)
+
+
+def raw_welch(
+    x: NDArray[Any], window: ArrayLike, noverlap: int, nfft: int
+) -> NDArray[np.float64]:
+    """The mean of |FFT(window * segment)|^2, two-sided."""
+    window = np.asarray(window, np.float64)
+    segments = sliding_window_view(x, len(window))[:: len(window) - noverlap]
+
+    def power(first: int) -> NDArray[np.float64]:
+        bins = np.fft.fft(segments[first : first + at_once] * window, nfft)
+        return np.asarray((bins.real**2 + bins.imag**2).sum(0))
+
+    at_once = max(2**18 // nfft, 1)
+    with ThreadPoolExecutor() as pool:
+        total = sum(pool.map(power, range(0, len(segments), at_once)), np.zeros(nfft))
+    return total / len(segments)
 
 
 def relative_error(got: ArrayLike, wanted: ArrayLike) -> float:

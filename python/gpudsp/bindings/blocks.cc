@@ -4,6 +4,7 @@ PYBIND11_MODULE(gpudsp_python, m)
 {
     py::module::import("gnuradio.gr"); // for the base classes
     bind_channelizer(m);
+    bind_pwelch(m);
     bind_resampler(m);
     bind_signal_source(m);
 }

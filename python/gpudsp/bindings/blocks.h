@@ -51,5 +51,6 @@ auto sequence_setter(const char* name, void (Block::*set)(const std::vector<Numb
 }
 
 void bind_channelizer(py::module& m);
+void bind_pwelch(py::module& m);
 void bind_resampler(py::module& m);
 void bind_signal_source(py::module& m);

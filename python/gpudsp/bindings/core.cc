@@ -146,4 +146,5 @@ PYBIND11_MODULE(_core, m)
     m.def("fake_fail_after", &gpudsp_internal_fake_fail_after);
     bind_core_channelizer(m);
     bind_core_resampler(m);
+    bind_core_welch(m);
 }

@@ -66,3 +66,4 @@ double time_process(const core::queue& queue,
 
 void bind_core_channelizer(py::module& m);
 void bind_core_resampler(py::module& m);
+void bind_core_welch(py::module& m);

@@ -7,5 +7,6 @@ even for float64 input, and integers are never scaled.
 
 from ._channelize import channelize_poly
 from ._resample import resample_poly, upfirdn
+from ._welch import coherence, csd, welch
 
-__all__ = ["channelize_poly", "resample_poly", "upfirdn"]
+__all__ = ["channelize_poly", "coherence", "csd", "resample_poly", "upfirdn", "welch"]

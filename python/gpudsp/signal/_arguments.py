@@ -1,6 +1,7 @@
 """Checks on the arguments that the array functions have in common."""
 
 import numbers
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,24 @@ from numpy.typing import NDArray
 from . import _arrays
 
 
-def whole(name: str, value: object, most: int) -> int:
+def whole(name: str, value: object, most: int, least: int = 1) -> int:
     """SciPy takes 2.0 for 2, and so does this."""
-    if not isinstance(value, numbers.Real) or not 1 <= float(value) <= most or value % 1:
-        raise ValueError(f"{name} is {value!r}; use a whole number from 1 to {most}")
+    if (
+        not isinstance(value, numbers.Real)
+        or not least <= float(value) <= most
+        or value % 1
+    ):
+        raise ValueError(
+            f"{name} is {value!r}; use a whole number from {least} to {most}"
+        )
     return int(float(value))
+
+
+def checked_axis(axis: int, source: _arrays.Input) -> int:
+    ndim = len(source.shape)
+    if not -ndim <= operator.index(axis) < ndim:
+        raise ValueError(f"axis is {axis}; x has the axes 0 to {ndim - 1}")
+    return axis % ndim
 
 
 class Taps(NamedTuple):

@@ -1,6 +1,7 @@
 """NumPy, CuPy and PyTorch arrays as plain addresses on a device."""
 
 import functools
+import importlib
 import os
 from collections.abc import Callable
 from typing import Any
@@ -11,14 +12,18 @@ from numpy.typing import NDArray
 from .. import _core
 
 Array = Any
-# Queues an operation, given its queue and the addresses of its input and output.
-Operation = Callable[[_core.Queue, int, int], object]
+# Queues an operation, given its queue and the addresses of its inputs and its output.
+Operation = Callable[..., object]
 
 
 def _library(x: Array) -> str:
     """By name, so that neither CuPy nor PyTorch has to be installed."""
     owners = {kind.__module__.partition(".")[0] for kind in type(x).__mro__}
     return next((name for name in ("cupy", "torch") if name in owners), "numpy")
+
+
+def move_axis(x: Array, source: int, destination: int) -> Array:
+    return importlib.import_module(_library(x)).moveaxis(x, source, destination)
 
 
 def to_numpy(name: str, x: Array) -> NDArray[Any]:
@@ -33,10 +38,10 @@ def to_numpy(name: str, x: Array) -> NDArray[Any]:
     return values
 
 
-def to_single(values: Array, library: Any = np) -> Array:
+def to_single(values: NDArray[Any]) -> NDArray[Any]:
     """Contiguous float32 or complex64. No copy is made if it is so already."""
     kind = np.complex64 if values.dtype.kind == "c" else np.float32
-    return library.asarray(values, kind, order="C")
+    return np.asarray(values, kind, order="C")
 
 
 def is_double(values: Array) -> bool:
@@ -69,6 +74,7 @@ class Input:
         self._library = _library(x)
         self._on_gpu = self._library == "cupy" or (self._library == "torch" and x.is_cuda)
         self._values: Array = x if self._on_gpu else to_numpy("x", x)
+        self._others: list[Array] = []  # further inputs, of the same shape
         if not self.shape:
             raise ValueError("x is a scalar; use an array of samples")
         if self._library == "torch" and self._on_gpu:
@@ -105,8 +111,20 @@ class Input:
     def input_type(self) -> str:
         return "cf32" if self.is_complex else "f32"
 
-    def swap_axes(self, first: int, second: int) -> None:
-        self._values = self._values.swapaxes(first, second)
+    def move_axis_last(self, axis: int) -> None:
+        self._values = move_axis(self._values, axis, -1)
+        self._others = [move_axis(other, axis, -1) for other in self._others]
+
+    def like(self, values: NDArray[Any]) -> Array:
+        """The same values, in this array's library and on its device."""
+        if not self._on_gpu:
+            return self._from_numpy(values)
+        if self._library == "torch":
+            return self._from_numpy(values).to(self._values.device)
+        import cupy
+
+        with self._values.device:
+            return cupy.asarray(values)
 
     def copy(self) -> Array:
         if not self._on_gpu:
@@ -129,19 +147,23 @@ class Input:
         if not self._on_gpu:
             out = self._apply_from_host(operation, np.empty(shape, single))
             return self._from_numpy(out.astype(result, copy=False))
+        inputs = [self._values, *self._others]
         if self._library == "cupy":
             import cupy
 
             with self._values.device:
-                values = to_single(self._values, cupy)
-                out = self._fill(operation, values, cupy.empty(shape, single))
+                inputs = [cupy.ascontiguousarray(v, self._single) for v in inputs]
+                out = self._fill(operation, *inputs, cupy.empty(shape, single))
                 return out.astype(result, copy=False)
         import torch
 
-        kind = torch.complex64 if self.is_complex else torch.float32
-        values = self._values.to(kind).contiguous()
-        tensor = values.new_empty(shape, dtype=getattr(torch, single))
-        return self._fill(operation, values, tensor).to(getattr(torch, result))
+        inputs = [v.to(getattr(torch, self._single)).contiguous() for v in inputs]
+        tensor = self._values.new_empty(shape, dtype=getattr(torch, single))
+        return self._fill(operation, *inputs, tensor).to(getattr(torch, result))
+
+    @property
+    def _single(self) -> str:
+        return "complex64" if self.is_complex else "float32"
 
     def _from_numpy(self, values: NDArray[Any]) -> Array:
         if self._library == "numpy":
@@ -150,18 +172,62 @@ class Input:
 
         return torch.from_numpy(values)
 
-    def _fill(self, operation: Operation, values: Array, out: Array) -> Array:
-        addresses = (a.__cuda_array_interface__["data"][0] for a in (values, out))
-        operation(self._queue, *addresses)
-        return out
+    def _fill(self, operation: Operation, *arrays: Array) -> Array:
+        operation(self._queue, *(a.__cuda_array_interface__["data"][0] for a in arrays))
+        return arrays[-1]
 
     def _apply_from_host(self, operation: Operation, out: NDArray[Any]) -> NDArray[Any]:
-        queue, values = self._queue, to_single(self._values)
+        queue = self._queue
+        inputs = [
+            np.ascontiguousarray(v, self._single) for v in (self._values, *self._others)
+        ]
         if queue.device == "cpu":
-            operation(queue, values.ctypes.data, out.ctypes.data)
+            operation(queue, *(a.ctypes.data for a in (*inputs, out)))
             return out
-        source, result = queue.alloc(values.nbytes), queue.alloc(out.nbytes)
-        queue.upload(source.address, values.ctypes.data, values.nbytes)
-        operation(queue, source.address, result.address)
-        queue.download(out.ctypes.data, result.address, out.nbytes)
+        memories = [queue.alloc(a.nbytes) for a in (*inputs, out)]
+        for values, memory in zip(inputs, memories, strict=False):
+            queue.upload(memory.address, values.ctypes.data, values.nbytes)
+        operation(queue, *(memory.address for memory in memories))
+        queue.download(out.ctypes.data, memories[-1].address, out.nbytes)
         return out
+
+
+class Pair(Input):
+    """Two arrays, broadcast together. The shorter is padded with zeros."""
+
+    def __init__(
+        self, x: Array, y: Array, axis: int, device: str, pads: bool = True
+    ) -> None:
+        super().__init__(x, device)
+        other = Input(y, device)
+        if other._queue is not self._queue or (
+            self._on_gpu and other._library != self._library
+        ):
+            raise ValueError(
+                "x and y are in different places; use one library and device"
+            )
+        self.is_complex |= other.is_complex
+        self.is_double |= other.is_double
+        if self.shape == other.shape:
+            self._others = [other._values]
+            return
+        both = [move_axis(values, axis, -1) for values in (self._values, other._values)]
+        lengths = [values.shape[-1] for values in both]
+        if not pads and lengths[0] != lengths[1]:
+            raise ValueError(
+                f"x has {lengths[0]} samples and y {lengths[1]}; use as many"
+            )
+        shape = (
+            *np.broadcast_shapes(*(values.shape[:-1] for values in both)),
+            max(lengths),
+        )
+        wide = [self._zeros(shape, values) for values in both]
+        for zeros, values in zip(wide, both, strict=True):
+            zeros[..., : values.shape[-1]] = values
+        self._values, *self._others = (move_axis(values, -1, axis) for values in wide)
+
+    @staticmethod
+    def _zeros(shape: tuple[int, ...], like: Array) -> Array:
+        if _library(like) == "torch":
+            return like.new_zeros(shape)
+        return np.zeros_like(like, shape=shape, order="C")

@@ -2,32 +2,16 @@
 
 import functools
 import math
-import numbers
-import operator
 import threading
 from collections.abc import Callable
 from typing import Any
 
-from .. import _core
+from .. import _core, _windows
 from . import _arrays
-from ._arguments import Taps, whole
+from ._arguments import Taps, checked_axis, whole
 
 _MOST_FACTOR = 2**32 - 1  # before it is reduced
 _MOST_TAPS = 2**24
-_WINDOWS = (
-    "boxcar",
-    "hann",
-    "hamming",
-    "blackman",
-    "blackmanharris",
-    "nuttall",
-    "flattop",
-)
-_LACKING_WINDOWS = (
-    *("barthann", "bartlett", "bohman", "chebwin", "cosine", "dpss", "exponential"),
-    *("gaussian", "general_cosine", "general_gaussian", "general_hamming"),
-    *("kaiser_bessel_derived", "lanczos", "parzen", "taylor", "triang", "tukey"),
-)
 _EXTENSIONS = (
     *("wrap", "edge", "smooth", "symmetric", "reflect"),
     *("antisymmetric", "antireflect", "line"),
@@ -41,22 +25,6 @@ def _check_padding(name: str, mode: str, cval: Any, known: tuple[str, ...]) -> N
         raise kind(f"{name} is {mode!r}; use 'constant', or pad x yourself")
     if cval is not None and cval != 0:
         raise NotImplementedError(f"cval is {cval!r}; use 0, or pad x yourself")
-
-
-def _window_of(window: Any) -> tuple[str, float]:
-    """The core's name and parameter, from any of scipy.signal.get_window's forms."""
-    if isinstance(window, numbers.Real):
-        return "kaiser", float(window)
-    name, *parameters = window if isinstance(window, tuple) and window else (window,)
-    if name == "kaiser" and len(parameters) == 1:
-        return name, float(parameters[0])
-    if name in _WINDOWS and not parameters:
-        return name, 0.0
-
-    raise (NotImplementedError if name in _LACKING_WINDOWS else ValueError)(
-        f"window is {window!r:.60}; use ('kaiser', beta), {', '.join(_WINDOWS)}, "
-        "or an array of taps"
-    )
 
 
 @functools.lru_cache(maxsize=16)
@@ -85,13 +53,6 @@ def _resampler(
     return _core.Resampler(queue, request)
 
 
-def _checked_axis(axis: int, source: _arrays.Input) -> int:
-    ndim = len(source.shape)
-    if not -ndim <= operator.index(axis) < ndim:
-        raise ValueError(f"axis is {axis}; x has the axes 0 to {ndim - 1}")
-    return axis % ndim
-
-
 def _resample(
     source: _arrays.Input,
     axis: int,
@@ -108,9 +69,9 @@ def _resample(
         source.shape[axis + 1 :],
     )
     if math.prod(before) > 1 and math.prod(after) > 1:  # neither of the core's layouts
-        source.swap_axes(axis, -1)
-        last = len(source.shape) - 1
-        return _resample(source, last, taps, up, down, align, count).swapaxes(axis, -1)
+        source.move_axis_last(axis)
+        y = _resample(source, len(source.shape) - 1, taps, up, down, align, count)
+        return _arrays.move_axis(y, -1, axis)
     batch, n_out = math.prod(before + after), count(n_in)
 
     def run(queue: _core.Queue, samples: int, out: int) -> None:
@@ -165,14 +126,14 @@ def resample_poly(
     up, down = up // common, down // common
     _check_padding("padtype", padtype, cval, _EXTENSIONS + _BACKGROUNDS)
     source = _arrays.Input(x, device)
-    axis = _checked_axis(axis, source)
+    axis = checked_axis(axis, source)
     if up == down:
         return source.copy()
-    if isinstance(window, list) or getattr(window, "ndim", 0) > 0:
+    if _windows.is_values(window):
         taps = Taps.of("window", window, gain=up)
     else:
         # SciPy gives its own taps the type of x, unless that is an integer.
-        taps = _design(up, down, *_window_of(window))._replace(
+        taps = _design(up, down, *_windows.name_and_parameter(window))._replace(
             is_double=source.is_integer
         )
     return _resample(
@@ -211,4 +172,4 @@ def upfirdn(
     def count(n: int) -> int:
         return max(((n - 1) * up + taps.length - 1) // down + 1, 0)
 
-    return _resample(source, _checked_axis(axis, source), taps, up, down, "causal", count)
+    return _resample(source, checked_axis(axis, source), taps, up, down, "causal", count)

@@ -1,0 +1,18 @@
+/* A call's input, joined to the streams' history. Both C and NVRTC compile this. */
+#ifndef GD_COMMON_ARGUMENTS_H
+#define GD_COMMON_ARGUMENTS_H
+
+/* Sample 0 is the call's first. Before it lies the history, and beyond both all is 0. */
+typedef struct {
+    const void* in;
+    const void* history; /* [stream][history_pitch] float samples, the newest last */
+    void* next_history;  /* where to leave the next call's */
+    long long n_in;
+    int history_pitch;
+    int n_history;      /* how much of the history is real */
+    int next_n_history; /* how much to leave; with 0, next_history is not touched */
+    unsigned n_streams;
+    unsigned movers; /* the grid's first blocks, which only move the history */
+} gd_input;
+
+#endif

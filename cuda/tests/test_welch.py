@@ -1,0 +1,185 @@
+"""The C Welch estimator's promises, beyond the sweep."""
+
+import numpy as np
+import pytest
+from core import CARDS, Guarded
+from core_welch import RATE, TOLERANCE, Driver, Shape
+from gnuradio.gpudsp import _core
+from gnuradio.gpudsp.bench.reference import relative_error
+from samples import noise
+
+
+def as_raw(x):
+    return x.astype(np.complex64).view(np.float32).reshape(1, 1, -1, 2)
+
+
+def drivers(device, shape):
+    queue = _core.Queue(device)
+    methods = shape.methods(queue.limits) if queue.limits else [""]
+    return [Driver(queue, shape, method) for method in methods]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        Shape(500, 40, 250, 65536, "blackmanharris"),
+        Shape(4096, 40, window="blackmanharris", detrend=True),
+    ],
+    ids=str,
+)
+def test_a_noise_floor_100_db_under_a_tone_reads_right(real_device, shape):
+    n = shape.length(40)
+    tone = np.exp(2j * np.pi * 0.1234 * np.arange(n))
+    raw = as_raw(tone + 1e-5 * np.sqrt(shape.nperseg / 4) * noise(n))
+    wanted = 10 * np.log10(shape.answer(raw.view(np.complex64)[..., 0]))
+    assert wanted.max() - np.median(wanted) == pytest.approx(100, abs=1.5)
+    for driver in drivers(real_device, shape):
+        got = 10 * np.log10(driver.stream([raw]))
+        assert abs(got - wanted).max() < 0.1, driver.welch.plan
+
+
+def test_a_large_offset_is_removed_exactly(real_device):
+    shape = Shape(2048, 10, detrend=True)
+    raw = as_raw(3e4 + 1e4j + noise(shape.length(10)))
+    wanted = shape.answer(raw.view(np.complex64)[..., 0])
+    for driver in drivers(real_device, shape):
+        assert relative_error(driver.stream([raw]), wanted) < TOLERANCE, driver.welch.plan
+
+
+def test_unit_noise_has_a_density_of_0_db(device):
+    shape = Shape(256, 2000, db=True)
+    got = Driver(_core.Queue(device), shape).stream([as_raw(noise(512_000) / np.sqrt(2))])
+    assert got.mean() + 10 * np.log10(RATE) == pytest.approx(0, abs=0.03)
+
+
+@pytest.mark.parametrize("window", ["boxcar", "hann", "flattop", "blackmanharris"])
+@pytest.mark.parametrize("nperseg", [100, 4096])
+def test_a_unit_tone_reads_1_under_any_window(real_device, window, nperseg):
+    shape = Shape(nperseg, 3, window=window, scaling="spectrum")
+    tone = np.exp(2j * np.pi * 17 * np.arange(3 * nperseg) / nperseg)
+    got = Driver(_core.Queue(real_device), shape).stream([as_raw(tone)])
+    assert got[0, 0, 17] == pytest.approx(1, abs=1e-6)
+
+
+@pytest.mark.parametrize("level", [1.0, 0.9137])
+def test_a_sum_of_2_to_the_25_frames_does_not_stall(real_device, level):
+    # With all but one sample shared, every sample is a frame.
+    shape = Shape(32, 2**25, 31, window="boxcar", scaling="spectrum", input_type="f32")
+    driver = Driver(_core.Queue(real_device), shape)
+    raw = np.full((1, 1, 2**22, 1), level, np.float32)
+    got = driver.stream([raw[:, :, :31], *[raw] * 8])
+    assert got.shape[1] == 1
+    assert got[0, 0, 0] == pytest.approx(float(np.float32(level)) ** 2, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "segments"),
+    [
+        (Shape(1, 5), 23),
+        (Shape(2**22, 2, 2**21, detrend=True), 3),
+        (Shape(1000, 2, nfft=2**22 + 15, input_type="f32"), 2),
+        (Shape(64, 3, batch=5000), 7),
+        (Shape(64, 3, batch=5000, interleaved=True, mode="max"), 7),
+        # More spectra, and then more segments in one, than a piece of a call holds.
+        (Shape(1024, 1, 1023), 4000),
+        (Shape(1024, 3, 1020, mode="exponential", input_type="i16"), 600),
+        (Shape(32768, 70, 32767, batch=2), 75),
+    ],
+    ids=str,
+)
+def test_extreme_shapes(real_device, shape, segments):
+    raw, x = shape.samples(shape.length(segments))
+    got = Driver(_core.Queue(real_device), shape).stream([raw])
+    assert relative_error(got, shape.answer(x)) < TOLERANCE
+
+
+def test_silence_has_a_finite_level_in_db(real_device):
+    for driver in drivers(real_device, Shape(2048, 2, db=True)):
+        assert (driver.stream([as_raw(np.zeros(4096))]) == -300).all(), driver.welch.plan
+
+
+@pytest.mark.parametrize("mode", ["mean", "exponential"])
+def test_a_nan_spoils_one_spectrum(real_device, mode):
+    shape = Shape(1000, 4, nfft=2048, mode=mode)
+    x = noise(12_000).copy()
+    x[4000] = np.nan
+    before, after = (shape.answer(part[None, None]) for part in (x[:4000], x[8000:]))
+    for driver in drivers(real_device, shape):
+        got = driver.stream([as_raw(x)])
+        assert np.isnan(got[0, 1]).all(), driver.welch.plan
+        assert relative_error(got[:, ::2], np.hstack([before, after])) < TOLERANCE
+
+
+@pytest.mark.gpu
+def test_the_same_input_gives_the_same_bits():
+    shape = Shape(2048, 500, 1024)
+    raw = shape.samples(shape.length(500))[0]
+    for driver in drivers("cuda", shape):
+        assert np.array_equal(driver.stream([raw]), driver.stream([raw]))
+
+
+def test_too_little_room_changes_nothing(device):
+    queue, shape = _core.Queue(device), Shape(64, 2)
+    raw, x = shape.samples(shape.length(5))
+    driver, source = Driver(queue, shape), Guarded(queue, raw)
+    with pytest.raises(ValueError, match="welch: out_capacity is 1; this call needs 2"):
+        driver.welch.process([source.address], 320, source.address, 1)
+    head = driver.process(raw)
+    assert driver.welch.pending_segments == 1
+    with pytest.raises(ValueError, match="out_capacity is 0; this call needs 1"):
+        driver.welch.flush(source.address, 0)
+    assert relative_error(np.hstack([head, driver.flush()]), shape.answer(x)) < TOLERANCE
+
+
+@pytest.mark.parametrize(
+    ("result", "inputs", "message"),
+    [
+        ("power", 2, "one input; use process"),
+        ("cross", 1, "two inputs; use process_pair"),
+    ],
+)
+def test_the_wrong_number_of_inputs_is_refused(result, inputs, message):
+    driver = Driver(_core.Queue("cpu"), Shape(64, 2, result=result))
+    with pytest.raises(ValueError, match=message):
+        driver.welch.process([64] * inputs, 0, 64, 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"nperseg": 0}, "welch: nperseg is 0; use 1 to 16777216"),
+        ({"noverlap": 4}, r"noverlap is 4; use less than nperseg \(4\)"),
+        ({"nfft": 3}, r"nfft is 3; use nperseg \(4\) to 16777216"),
+        ({"averages": 0}, "averages is 0; use 1 to"),
+        ({"window": np.ones(5, "f")}, r"the window has 5 values; give nperseg \(4\)"),
+        ({"window": np.zeros(4, "f")}, "the window is all zeros"),
+        ({"window": np.float32([1, np.nan, 1, 1])}, r"window\[1\] is nan"),
+        ({"window": np.float32([1, -1, 1, -1]), "scaling": "spectrum"}, "sums to 0"),
+        ({"samp_rate": -1}, "samp_rate is -1; use a positive rate"),
+        ({"alpha": 1.5}, "alpha is 1.5; use a value above 0 and up to 1"),
+        ({"mode": "peak"}, "mode is 'peak'; use mean, max or exponential"),
+        ({"result": "cross", "db": True}, "db is for the power of one input"),
+        ({"result": "coherence", "mode": "max"}, "the mode max is for the power of one"),
+        ({"input_type": "f32", "shift": True}, "shift is for two-sided spectra"),
+    ],
+)
+def test_a_bad_config_names_its_cause(options, message):
+    options = {"nperseg": 4, "averages": 1, **options}
+    with pytest.raises(ValueError, match=message):
+        _core.Welch(_core.Queue("cpu"), _core.WelchRequest(**options))
+
+
+@pytest.mark.parametrize(
+    ("card", "shape", "method"),
+    [
+        ("H100", Shape(1024, 100), "fused"),
+        ("H100", Shape(16384, 100), "fused"),
+        ("RTX 2060", Shape(16384, 100), "split"),
+        ("H100", Shape(1009, 100), "cufft"),
+        ("H100", Shape(500, 658, 250, 65536), "lag"),
+        ("RTX 3080", Shape(500, 2, 250, 65536), "split"),
+    ],
+    ids=str,
+)
+def test_the_plan_suits_the_shape_and_the_card(card, shape, method):
+    assert shape.request().plan(CARDS[card]).startswith(method)

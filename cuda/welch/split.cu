@@ -1,0 +1,56 @@
+// Transforms too long for shared memory, as RESIDUES short ones. The bins k = r modulo
+// RESIDUES are the transform, of SIZE points, of
+//
+//     u_r[n] = exp(-j 2 pi r n / NFFT) sum_i x[n + i SIZE] exp(-j 2 pi r i / RESIDUES)
+//
+// One kernel windows a segment and writes each u_r to a scratch. The other transforms
+// and sums them on chip. That is one trip through memory, where cuFFT's plan makes three.
+#include "welch/staging.cuh"
+#include "welch/sum_on_chip.cuh"
+
+static_assert(COUNT == 1 && SIZE % WARP == 0);
+
+// A thread owns one n of a segment.
+extern "C" __global__ void __launch_bounds__(STAGING_THREADS) stage(const arguments a)
+{
+    const unsigned thread = blockIdx.x * STAGING_THREADS + threadIdx.x;
+    const unsigned slot = thread / SIZE, n = thread % SIZE;
+    if (slot >= a.n_units * a.run * INPUTS)
+        return;
+    sample values[RESIDUES];
+    staged_segment(a, slot).load<RESIDUES, SIZE>(
+        a.window, n, staged_mean(a, slot), values);
+    float2 v[RESIDUES];
+#pragma unroll
+    for (int i = 0; i < RESIDUES; i++)
+        v[i] = as_complex(values[i]);
+    fft::dft(v);
+    transforms::apply_twiddles<SIZE>(v, static_cast<const float2*>(a.split_twiddles) + n);
+    float2* points = static_cast<float2*>(a.scratch) + (long long)slot * NFFT + n;
+#pragma unroll
+    for (int r = 0; r < RESIDUES; r++)
+        points[r * SIZE] = v[r];
+}
+
+// A block owns one residue of one unit.
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+    sum_units(const arguments a)
+{
+    const unsigned local = blockIdx.x / RESIDUES, residue = blockIdx.x % RESIDUES;
+    const int count = unit::number(a, a.first_unit + local).count;
+    const float2* points = static_cast<const float2*>(a.scratch) +
+                           (long long)local * a.run * INPUTS * NFFT + residue * SIZE;
+    own_bins own;
+#pragma unroll 1
+    for (int i = 0; i < count; i++, points += INPUTS * NFFT) {
+        const auto give = [&](int input, unsigned, unsigned j, auto& v) {
+#pragma unroll
+            for (int r = 0; r < transforms::first_radix; r++)
+                v[r] = points[input * NFFT + j + r * transforms::input_step];
+        };
+        own.add<false>(a, give, [](unsigned) { return true; });
+    }
+    own.for_each([&](unsigned, unsigned k, const bin_sums& sums) {
+        sums.store(a, a.first_unit + local, residue * SIZE + k);
+    });
+}

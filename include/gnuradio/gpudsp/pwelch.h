@@ -1,0 +1,65 @@
+#ifndef INCLUDED_GPUDSP_PWELCH_H
+#define INCLUDED_GPUDSP_PWELCH_H
+
+#include <gnuradio/block.h>
+#include <gnuradio/gpudsp/options.h>
+
+#include <variant>
+#include <vector>
+
+namespace gr {
+namespace gpudsp {
+
+//! One of SciPy's names, or nperseg values such as fft::window::build gives.
+using pwelch_window = std::variant<std::string, std::vector<float>>;
+
+struct pwelch_config : block_options {
+    int nperseg = 0;             //!< samples in a segment, 1 to 2^24
+    int64_t averages = 0;        //!< segments from one spectrum to the next
+    std::optional<int> noverlap; //!< unset: half of nperseg
+    std::optional<int> nfft;     //!< unset: nperseg
+    pwelch_window window = std::string("hann");
+    std::string scaling = "density"; //!< or spectrum, raw
+    bool detrend = false;            //!< removes each segment's mean
+    std::string mode = "mean";       //!< or max, exponential
+    double alpha = 0.1;              //!< the newest segment's weight, if exponential
+    bool db = false;
+    bool shift = false;              //!< ascending frequencies
+    int vlen = 1;                    //!< streams in an item, each with its own spectrum
+    std::string input_type = "cf32"; //!< or f32, ci16, ci8, cu8, i16, i8
+};
+
+/*!
+ * \brief Averaged power spectra, with the numbers of SciPy's welch.
+ *
+ * An output item is vlen spectra of floats, one after another. A retune, or a setter,
+ * ends the open average early and starts afresh. Setters are safe while running. Each
+ * also works as a dictionary sent to the "cmd" port, keyed by the config's names. A bad
+ * value throws std::invalid_argument and changes nothing.
+ */
+class GPUDSP_BLOCK_API pwelch : virtual public gr::block
+{
+public:
+    using sptr = std::shared_ptr<pwelch>;
+    static sptr make(const pwelch_config& config);
+
+    virtual void set_window(const pwelch_window& window) = 0;
+    virtual void set_averages(int64_t averages) = 0;
+    //! Setting it again clears what max or exponential holds.
+    virtual void set_mode(const std::string& mode) = 0;
+    virtual void set_alpha(double alpha) = 0;
+    virtual void set_samp_rate(double samp_rate) = 0;
+    virtual void set_center_freq(double center_freq) = 0;
+
+    virtual int nperseg() const = 0;
+    //! In each of an item's spectra.
+    virtual int bins() const = 0;
+
+    //! The device and the method chosen, for people to read.
+    virtual std::string plan() const = 0;
+};
+
+} // namespace gpudsp
+} // namespace gr
+
+#endif

@@ -1,0 +1,135 @@
+/*
+ * Streaming Welch spectra. Segment s is nperseg samples from s (nperseg - noverlap) on,
+ * less their mean if `detrend`, times the window w, and padded with zeros to nfft. With X
+ * its forward FFT, a spectrum is
+ *
+ *     scale * mean |X[k]|^2
+ *
+ * over `averages` segments. Bin k is at k / nfft of the sample rate, in FFT order. Real
+ * input gives bins 0 to nfft / 2, doubled but for DC and Nyquist. These are the numbers
+ * of SciPy's welch, csd and coherence.
+ *
+ * One object serves one thread at a time.
+ */
+#ifndef GPUDSP_WELCH_H
+#define GPUDSP_WELCH_H
+
+#include <gpudsp/queue.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct gpudsp_welch gpudsp_welch;
+
+typedef enum {
+    GPUDSP_SCALE_DENSITY = 0,  /* 1 / (samp_rate sum(w^2)): power per hertz */
+    GPUDSP_SCALE_SPECTRUM = 1, /* 1 / sum(w)^2: a unit tone on a bin reads 1 */
+    GPUDSP_SCALE_RAW = 2       /* 1 */
+} gpudsp_scaling;
+
+/* The last two go on from one spectrum to the next, over every segment since the reset.
+ */
+typedef enum {
+    GPUDSP_AVERAGE_MEAN = 0,
+    GPUDSP_AVERAGE_MAX = 1,
+    GPUDSP_AVERAGE_EXPONENTIAL = 2 /* a mean with weights (1 - alpha)^age in segments */
+} gpudsp_averaging;
+
+typedef enum {
+    GPUDSP_WELCH_POWER = 0,    /* of one input; floats */
+    GPUDSP_WELCH_CROSS = 1,    /* conj(X) Y in place of |X|^2; complex floats */
+    GPUDSP_WELCH_COHERENCE = 2 /* |cross|^2 over the two powers; floats */
+} gpudsp_welch_result;
+
+typedef struct {
+    size_t struct_size;  /* set by GPUDSP_WELCH_CONFIG_INIT */
+    uint32_t nperseg;    /* 1 to 2^24 */
+    uint32_t noverlap;   /* under nperseg */
+    uint32_t nfft;       /* nperseg to 2^24; 0 means nperseg */
+    uint64_t averages;   /* segments from one spectrum to the next, 1 to 2^40 */
+    const float* window; /* host memory, copied; NULL: periodic Hann */
+    size_t n_window;     /* nperseg, or 0 with no window */
+    gpudsp_scaling scaling;
+    double samp_rate; /* in Hz, for a density; 0 means 1 */
+    gpudsp_averaging mode;
+    double alpha; /* above 0 and up to 1; 0 means 0.1 */
+    gpudsp_welch_result result;
+    bool detrend;
+    bool db;        /* 10 log10 of a power, and no less than -300 */
+    bool shift;     /* ascending frequencies, for two sides */
+    bool two_sided; /* for real input too */
+    gpudsp_sample_type input_type;
+    size_t batch; /* independent streams, up to 2^24; 0 means 1 */
+    gpudsp_layout layout;
+} gpudsp_welch_config;
+
+/* clang-format off */
+#define GPUDSP_WELCH_CONFIG_INIT                                                       \
+    { sizeof(gpudsp_welch_config), 0, 0, 0, 0, NULL, 0, GPUDSP_SCALE_DENSITY, 0.0,     \
+      GPUDSP_AVERAGE_MEAN, 0.0, GPUDSP_WELCH_POWER, false, false, false, false,        \
+      GPUDSP_CF32, 0, GPUDSP_SEQUENTIAL }
+/* clang-format on */
+
+/* Checks, plans, compiles and allocates. No other call does any of that. */
+GPUDSP_EXPORT gpudsp_status gpudsp_welch_create(gpudsp_queue* queue,
+                                                const gpudsp_welch_config* config,
+                                                gpudsp_welch** made);
+
+/* The values in a spectrum. */
+GPUDSP_EXPORT size_t gpudsp_welch_bins(const gpudsp_welch* w);
+
+/* The spectra that the next n_in samples will give. Counts are for each stream. */
+GPUDSP_EXPORT size_t gpudsp_welch_output_count(const gpudsp_welch* w, size_t n_in);
+
+/*
+ * Takes all n_in samples, up to 2^38, and queues the work. in and out are memory of the
+ * queue's device, aligned to a sample, and do not overlap.
+ *
+ *     sequential   in[batch][n_in]   out[batch][out_capacity][bins]
+ *     interleaved  in[n_in][batch]   out[out_capacity][batch][bins]
+ *
+ * If out is too small, fails and leaves the state alone.
+ */
+GPUDSP_EXPORT gpudsp_status gpudsp_welch_process(gpudsp_welch* w,
+                                                 const void* in,
+                                                 size_t n_in,
+                                                 void* out,
+                                                 size_t out_capacity,
+                                                 size_t* n_out);
+
+/* The same for a cross spectrum or a coherence. x and y are alike in type and layout. */
+GPUDSP_EXPORT gpudsp_status gpudsp_welch_process_pair(gpudsp_welch* w,
+                                                      const void* x,
+                                                      const void* y,
+                                                      size_t n_in,
+                                                      void* out,
+                                                      size_t out_capacity,
+                                                      size_t* n_out);
+
+/* For the densities of later calls. */
+GPUDSP_EXPORT gpudsp_status gpudsp_welch_set_samp_rate(gpudsp_welch* w, double samp_rate);
+
+/* The segments taken since the last spectrum. */
+GPUDSP_EXPORT uint64_t gpudsp_welch_pending_segments(const gpudsp_welch* w);
+
+/* Ends the stream and resets. If any segments are pending, it gives their spectrum. */
+GPUDSP_EXPORT gpudsp_status gpudsp_welch_flush(gpudsp_welch* w,
+                                               void* out,
+                                               size_t out_capacity,
+                                               size_t* n_out);
+
+/* Forgets the stream and what is held: the next sample starts segment 0. */
+GPUDSP_EXPORT gpudsp_status gpudsp_welch_reset(gpudsp_welch* w);
+
+/* The method chosen, for people to read. w owns the text, and its wording may change. */
+GPUDSP_EXPORT const char* gpudsp_welch_plan(const gpudsp_welch* w);
+
+GPUDSP_EXPORT void gpudsp_welch_destroy(gpudsp_welch* w); /* NULL is fine */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "device_block.h"
+#include "spectrum_tags.h"
+
+#include <gnuradio/gpudsp/pwelch.h>
+#include <gpudsp/welch.h>
+
+namespace gr::gpudsp {
+
+class pwelch_impl : public pwelch, public device_block
+{
+public:
+    // `core` has all but the window.
+    pwelch_impl(const pwelch_config& config, const gpudsp_welch_config& core);
+
+    void set_window(const pwelch_window& window) override;
+    void set_averages(int64_t averages) override;
+    void set_mode(const std::string& mode) override;
+    void set_alpha(double alpha) override;
+    void set_samp_rate(double samp_rate) override;
+    void set_center_freq(double center_freq) override;
+    int nperseg() const override { return d_nperseg; }
+    int bins() const override;
+    std::string plan() const override;
+
+private:
+    struct estimator {
+        std::shared_ptr<gpudsp_welch> core;
+        uint64_t averages;
+    };
+
+    void begin(bool resumed) override;
+    progress process(int available, int room) override;
+    progress finish(int room) override;
+
+    estimator make_estimator(const pwelch_config& config) const;
+    template <class Change>
+    void reconfigure(Change change);
+    void add_commands();
+    bool apply_setters();
+    int close_average();
+    void send_tags(int spectrum, uint64_t segments);
+
+    const int d_nperseg, d_step, d_nfft;
+    std::mutex d_config_mutex; // setters hold it while they compile, and d_mutex is free
+    pwelch_config d_config;
+
+    // Setters leave their changes here, since the open average goes out under the old
+    // ones.
+    estimator d_now;
+    std::optional<estimator> d_next;
+    std::optional<double> d_next_rate_hz, d_next_center_hz;
+
+    spectrum_tags d_tags;
+    uint64_t d_first = 0; // the open average's first sample
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,132 @@
+#include "spectrum_tags.h"
+
+#include "commands.h"
+
+namespace gr::gpudsp {
+
+namespace {
+
+const pmt::pmt_t averages_key = pmt::mp("averages"), flagged_key = pmt::mp("flagged"),
+                 bin_width_key = pmt::mp("bin_width_hz");
+
+double seconds_between(const pmt::pmt_t& from, const pmt::pmt_t& to)
+{
+    const auto change = [&](size_t part) {
+        return to_number(pmt::tuple_ref(to, part)) -
+               to_number(pmt::tuple_ref(from, part));
+    };
+    return change(0) + change(1);
+}
+
+} // namespace
+
+void spectrum_tags::restart(bool resumed)
+{
+    if (!resumed)
+        *this = spectrum_tags(d_given);
+    d_times.clear();
+    d_gaps.clear();
+    d_others.clear();
+}
+
+tuning spectrum_tags::band() const
+{
+    return { d_rate_hz ? d_rate_hz : d_given.rate_hz,
+             d_center_hz.value_or(d_given.center_hz) };
+}
+
+bool spectrum_tags::set_samp_rate(double rate_hz, uint64_t sample)
+{
+    const bool changes = !d_rate_hz && d_given.rate_hz != rate_hz;
+    if (changes)
+        mark_time(sample);
+    d_given.rate_hz = rate_hz;
+    return changes;
+}
+
+bool spectrum_tags::set_center_freq(double center_hz)
+{
+    const bool changes = !d_center_hz && d_given.center_hz != center_hz;
+    d_given.center_hz = center_hz;
+    return changes;
+}
+
+bool spectrum_tags::retunes(const tag_t& tag) const
+{
+    if (tag.key == keys::channel_freqs_hz)
+        return !d_channel_freqs || !pmt::equal(tag.value, d_channel_freqs);
+    return is_retune(tag) &&
+           as_number(tag.value) !=
+               (tag.key == keys::rx_rate ? band().rate_hz : band().center_hz);
+}
+
+// From the latest time before it, or else back from the first. Null if that is not known.
+pmt::pmt_t spectrum_tags::time_of(uint64_t sample) const
+{
+    if (d_times.empty() || !band().rate_hz)
+        return nullptr;
+    const auto after = d_times.upper_bound(sample);
+    const auto& [at, time] = after == d_times.begin() ? *after : *std::prev(after);
+    return later(
+        time, static_cast<double>(static_cast<int64_t>(sample - at)) / *band().rate_hz);
+}
+
+// Before the rate changes, since later times count from here.
+void spectrum_tags::mark_time(uint64_t sample)
+{
+    if (const pmt::pmt_t time = time_of(sample))
+        d_times.emplace(sample, time);
+}
+
+void spectrum_tags::add(const tag_t& tag)
+{
+    if (is_retune(tag) && tag.key == keys::rx_rate) {
+        if (retunes(tag))
+            mark_time(tag.offset);
+        d_rate_hz = as_number(tag.value);
+    } else if (is_retune(tag)) {
+        d_center_hz = as_number(tag.value);
+    } else if (tag.key == keys::channel_freqs_hz) {
+        d_channel_freqs = tag.value;
+    } else if (tag.key == keys::rx_time && is_time(tag.value)) {
+        const pmt::pmt_t expected = time_of(tag.offset);
+        if (expected &&
+            std::abs(seconds_between(expected, tag.value)) * *band().rate_hz > 0.5)
+            d_gaps.insert(tag.offset);
+        d_times[tag.offset] = tag.value;
+    } else {
+        d_others.emplace(tag.offset, tag);
+    }
+}
+
+std::vector<tag_t> spectrum_tags::describe(const average& a)
+{
+    std::vector<tag_t> tags;
+    const auto send = [&](const pmt::pmt_t& key, const pmt::pmt_t& value) {
+        if (!value)
+            return;
+        tags.emplace_back();
+        tags.back().key = key;
+        tags.back().value = value;
+    };
+    const tuning now = band();
+    send(averages_key, pmt::from_long(static_cast<long>(a.segments)));
+    send(keys::rx_freq, pmt::from_double(now.center_hz));
+    send(keys::channel_freqs_hz, d_channel_freqs);
+    send(keys::rx_time, time_of(a.first));
+    if (now.rate_hz) {
+        send(keys::rx_rate, pmt::from_double(*now.rate_hz / a.samples_apart));
+        send(bin_width_key, pmt::from_double(*now.rate_hz / a.nfft));
+    }
+    d_gaps.erase(d_gaps.begin(), d_gaps.upper_bound(a.first));
+    if (!d_gaps.empty() && *d_gaps.begin() < a.end)
+        send(flagged_key, pmt::PMT_T);
+
+    while (d_times.size() > 1 && std::next(d_times.begin())->first <= a.first)
+        d_times.erase(d_times.begin());
+    while (!d_others.empty() && d_others.begin()->first < a.end)
+        tags.push_back(d_others.extract(d_others.begin()).mapped());
+    return tags;
+}
+
+} // namespace gr::gpudsp
