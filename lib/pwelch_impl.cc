@@ -269,7 +269,8 @@ void pwelch_impl::send_tags(int spectrum, uint64_t segments)
 {
     const uint64_t end = d_first + (segments - 1) * d_step + d_nperseg;
     const auto apart = static_cast<double>(d_now.averages * d_step);
-    for (tag_t& tag : d_tags.describe({ d_first, end, segments, apart, d_nfft })) {
+    for (tag_t& tag :
+         d_tags.describe({ d_first, end, nitems_read(0), segments, apart, d_nfft })) {
         tag.offset = nitems_written(0) + spectrum;
         add_item_tag(0, tag);
     }

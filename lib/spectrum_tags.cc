@@ -9,6 +9,12 @@ namespace {
 const pmt::pmt_t averages_key = pmt::mp("averages"), flagged_key = pmt::mp("flagged"),
                  bin_width_key = pmt::mp("bin_width_hz");
 
+bool is_ours(const pmt::pmt_t& key)
+{
+    return key == averages_key || key == bin_width_key || key == keys::rx_freq ||
+           key == keys::rx_rate;
+}
+
 double seconds_between(const pmt::pmt_t& from, const pmt::pmt_t& to)
 {
     const auto change = [&](size_t part) {
@@ -25,7 +31,7 @@ void spectrum_tags::restart(bool resumed)
     if (!resumed)
         *this = spectrum_tags(d_given);
     d_times.clear();
-    d_gaps.clear();
+    d_faults.clear();
     d_others.clear();
 }
 
@@ -90,11 +96,13 @@ void spectrum_tags::add(const tag_t& tag)
         d_channel_freqs = tag.value;
     } else if (tag.key == keys::rx_time && is_time(tag.value)) {
         const pmt::pmt_t expected = time_of(tag.offset);
-        if (expected &&
+        if (expected && tag.offset > 0 &&
             std::abs(seconds_between(expected, tag.value)) * *band().rate_hz > 0.5)
-            d_gaps.insert(tag.offset);
+            d_faults.emplace(tag.offset - 1, tag.offset);
         d_times[tag.offset] = tag.value;
-    } else {
+    } else if (tag.key == flagged_key) {
+        d_faults[tag.offset] = tag.offset;
+    } else if (!is_ours(tag.key)) {
         d_others.emplace(tag.offset, tag);
     }
 }
@@ -118,13 +126,16 @@ std::vector<tag_t> spectrum_tags::describe(const average& a)
         send(keys::rx_rate, pmt::from_double(*now.rate_hz / a.samples_apart));
         send(bin_width_key, pmt::from_double(*now.rate_hz / a.nfft));
     }
-    d_gaps.erase(d_gaps.begin(), d_gaps.upper_bound(a.first));
-    if (!d_gaps.empty() && *d_gaps.begin() < a.end)
+    // With no rate a time cannot be moved, so it passes as it is.
+    while (!now.rate_hz && !d_times.empty() && d_times.begin()->first < a.end)
+        send(keys::rx_time, d_times.extract(d_times.begin()).mapped());
+    d_faults.erase(d_faults.begin(), d_faults.lower_bound(a.first));
+    if (!d_faults.empty() && d_faults.begin()->second < a.end)
         send(flagged_key, pmt::PMT_T);
 
     while (d_times.size() > 1 && std::next(d_times.begin())->first <= a.first)
         d_times.erase(d_times.begin());
-    while (!d_others.empty() && d_others.begin()->first < a.end)
+    while (!d_others.empty() && d_others.begin()->first < std::max(a.end, a.next_sample))
         tags.push_back(d_others.extract(d_others.begin()).mapped());
     return tags;
 }

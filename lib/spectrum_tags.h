@@ -3,7 +3,6 @@
 #include "tuning.h"
 
 #include <map>
-#include <set>
 #include <vector>
 
 namespace gr::gpudsp {
@@ -28,7 +27,8 @@ public:
     void add(const tag_t& tag);
 
     struct average {
-        uint64_t first, end; // samples
+        uint64_t first, end;  // samples
+        uint64_t next_sample; // that is not yet taken, if the average was closed early
         uint64_t segments;
         double samples_apart; // from one average to the next
         int nfft;
@@ -44,7 +44,9 @@ private:
     std::optional<double> d_rate_hz, d_center_hz; // from tags, which win
     pmt::pmt_t d_channel_freqs;
     std::map<uint64_t, pmt::pmt_t> d_times;
-    std::set<uint64_t> d_gaps; // samples that came after missing ones
+    // An average is flagged if it holds both samples: those around a gap, or a flagged
+    // one.
+    std::map<uint64_t, uint64_t> d_faults;
     std::multimap<uint64_t, tag_t> d_others;
 };
 

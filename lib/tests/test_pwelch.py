@@ -142,6 +142,18 @@ def test_missing_samples_flag_their_spectrum():
     assert times == pytest.approx([10, 10.4, 12.25], abs=1e-9)
 
 
+def test_other_tags_stay_with_their_samples():
+    tags = [time_tag(0, 5, 0.5), (3, "averages", 3), (66, "flagged", True)]
+    tags += [(162, "note", 1), (164, "rx_freq", 1.0)]
+    sink = through(source(noise(236), tags), gpudsp.pwelch(16, 8))
+    assert tags_of(sink, "averages") == list(enumerate([8, 8, 3, 8]))
+    assert tags_of(sink, "flagged") == [(0, True), (1, True)]
+    assert (tags_of(sink, "note"), tags_of(sink, "rx_time")) == (
+        [(2, 1)],
+        [(0, (5, 0.5))],
+    )
+
+
 def test_max_holds_a_burst_until_a_retune(device):
     x = np.zeros(640, np.complex64)
     x[64:128] = 1
@@ -184,6 +196,7 @@ def test_setters_close_the_open_average(device, log):
         ({"window": []}, "the window has 0 values"),
         ({"window": [0] * 8}, "the window is all zeros"),
         ({"window": "nope"}, "window is 'nope'"),
+        ({"window": fft.window.WIN_TUKEY}, "WIN_TUKEY, which needs a parameter"),
         ({"scaling": "psd"}, "scaling is 'psd'; use density, spectrum or raw"),
         ({"alpha": 0}, "alpha is 0; use a value above 0"),
         ({"vlen": 0}, "vlen is 0"),

@@ -12,6 +12,7 @@ _PLAIN = (
     "bartlett",
 )
 _DEFAULTS = {"kaiser": (), "tukey": (0.5,)}  # of the one parameter that these take
+_ALIASES = {"box": "boxcar", "rect": "boxcar", "rectangular": "boxcar", "flat": "flattop"}
 _LACKING = (
     *("barthann", "bohman", "chebwin", "cosine", "dpss", "exponential", "gaussian"),
     *("general_cosine", "general_gaussian", "general_hamming", "kaiser_bessel_derived"),
@@ -28,7 +29,8 @@ def name_and_parameter(window: Any) -> tuple[str, float]:
     if isinstance(window, numbers.Real):
         return "kaiser", float(window)
     name, *parameters = window if isinstance(window, tuple) and window else (window,)
-    name = name.removesuffix("_periodic") if isinstance(name, str) else None
+    name = name.removesuffix("_periodic") if isinstance(name, str) else ""
+    name = _ALIASES.get(name, name)
     if name in _PLAIN and not parameters:
         return name, 0.0
     if name in _DEFAULTS and len(given := parameters or _DEFAULTS[name]) == 1:
@@ -42,7 +44,12 @@ def name_and_parameter(window: Any) -> tuple[str, float]:
 def values(window: Any, length: int) -> Any:
     """SciPy's names give periodic windows, and GNU Radio's types symmetric ones."""
     if isinstance(window, fft.window.win_type):
-        return fft.window.build(window, length)
+        if window.name in ("WIN_TUKEY", "WIN_GAUSSIAN", "WIN_EXPONENTIAL"):
+            raise ValueError(
+                f"window is {window.name}, which needs a parameter; "
+                "pass the values that fft.window.build gives"
+            )
+        return fft.window.build(window, length) if length > 1 else [1.0]
     is_bare_list = isinstance(window, tuple) and window and not isinstance(window[0], str)
     if is_values(window) or is_bare_list:
         return window

@@ -51,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
         "bench",
         help="time an operation",
         description="Times an operation and checks its results: on a GPU against the "
-        "card's limits and CuPy, and on the CPU against the stock block.",
+        "card's limits and CuPy, and on the CPU against the stock block if there is one.",
     )
     bench.add_argument("operation", choices=_BENCHMARKS)
     bench.add_argument(

@@ -99,7 +99,7 @@ def test_bench_resample_on_a_gpu(tmp_path):
 
 @pytest.mark.gpu
 def test_bench_welch_on_a_gpu(tmp_path):
-    (row,) = bench(tmp_path, "welch", "cuda", "nperseg=500")
+    (row,) = bench(tmp_path, "welch", "cuda", "input_len=164750")
     assert 0 < float(row["error"]) < 2e-6
     assert float(row["scratch_MB"]) > 0
 

@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pytest
 import scipy.signal
-from gnuradio.gpudsp import signal
+from gnuradio.gpudsp import _core, signal
 from graphs import assert_close
 from samples import noise
 
@@ -77,6 +77,12 @@ def test_a_short_input_shortens_the_segment():
         check("welch", X[0, :100, 0].real, None)
 
 
+def test_another_length_or_rate_plans_nothing(monkeypatch):
+    check("welch", X[0, :, 0].real, None)
+    monkeypatch.delattr(_core, "Welch")
+    check("welch", X[0, :400, 0].real, None, fs=np.array(2.0))
+
+
 def test_nothing_to_do():
     assert [part.shape for part in signal.welch(np.ones((3, 0)))] == [(3, 0)] * 2
 
@@ -110,7 +116,7 @@ def test_a_bad_argument_names_its_cause(arguments, kind, message):
 
 
 def test_a_coherence_needs_one_length():
-    with pytest.raises(ValueError, match="x has 700 samples and y 600"):
+    with pytest.raises(NotImplementedError, match="x has 700 samples and y 600"):
         signal.coherence(X[0, :, 0], Y[0, :600, 0])
 
 

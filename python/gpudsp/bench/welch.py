@@ -60,7 +60,7 @@ class Shape(NamedTuple):
 
 SIZES = (256, 1024, 4096, 16384, 65536)
 SHAPES = [
-    Shape(164_750, 500, 250, 65536),
+    *(Shape(n, 500, 250, 65536) for n in (164_750, 1_647_500)),
     *(Shape(2**26, n, overlap, n) for n in SIZES for overlap in (0, n // 2)),
     Shape(2**20, 1024, 0, 1024, streams=64),
     *(Shape(2**26, n, 0, n) for n in (1000, 1009, 2**20)),

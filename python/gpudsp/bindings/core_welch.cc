@@ -175,6 +175,10 @@ void bind_core_welch(py::module& m)
              "request"_a,
              "limits"_a = py::none())
         .def("process", &welch::process, without_gil())
+        .def("set_samp_rate",
+             [](const welch& w, double rate) {
+                 core::check(gpudsp_welch_set_samp_rate(w.get(), rate));
+             })
         .def("flush", &welch::flush, without_gil())
         .def("time", &welch::time, without_gil())
         .def("output_count",

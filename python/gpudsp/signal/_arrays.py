@@ -214,7 +214,7 @@ class Pair(Input):
         both = [move_axis(values, axis, -1) for values in (self._values, other._values)]
         lengths = [values.shape[-1] for values in both]
         if not pads and lengths[0] != lengths[1]:
-            raise ValueError(
+            raise NotImplementedError(
                 f"x has {lengths[0]} samples and y {lengths[1]}; use as many"
             )
         shape = (

@@ -13,6 +13,7 @@ from . import _arrays
 from ._arguments import Taps, checked_axis, whole
 
 _MOST_POINTS = 2**24
+_ENDLESS = 2**40  # averages; flush gives the result, so one plan serves every length
 Spectrum = tuple[_arrays.Array, _arrays.Array]
 
 
@@ -28,8 +29,8 @@ def _window_for(window: Any, nperseg: int | None, n_samples: int) -> Taps:
             raise NotImplementedError("window is complex; use real values")
         if values.length > n_samples or nperseg not in (None, values.length):
             raise ValueError(
-                f"window has {values.length} values; use as many as nperseg "
-                f"({nperseg}), and no more than x has samples ({n_samples})"
+                f"window has {values.length} values, and x {n_samples} samples; "
+                "use no more than those, and as many as any nperseg given"
             )
         return values
     nperseg = 256 if nperseg is None else whole("nperseg", nperseg, 2**62)
@@ -63,7 +64,9 @@ def _estimator(
     window: Taps,
     **others: Any,
 ) -> _core.Welch:
-    request = _core.WelchRequest(window.length, window=window.floats(), **others)
+    request = _core.WelchRequest(
+        window.length, _ENDLESS, window=window.floats(), **others
+    )
     return _core.Welch(queue, request)
 
 
@@ -104,11 +107,9 @@ def _estimate(
             queue,
             threading.get_ident(),
             values,
-            averages=(n_in - size) // max(size - shared, 1) + 1,
             noverlap=shared,
             nfft=points,
             scaling=scaling,
-            samp_rate=fs,
             result=result,
             detrend=bool(detrend),
             two_sided=not onesided,
@@ -117,7 +118,9 @@ def _estimate(
             interleaved=axis == 0,
         )
         welch.reset()
-        welch.process(list(addresses[:-1]), n_in, addresses[-1], 1)
+        welch.set_samp_rate(float(fs))
+        welch.process(list(addresses[:-1]), n_in, 0, 0)
+        welch.flush(addresses[-1], 1)
 
     spectra = source.apply(run, (*others, len(freqs)), **kinds)
     return source.like(freqs), _arrays.move_axis(spectra, -1, axis)
