@@ -43,7 +43,7 @@ static bool plan_on_chip(const gd_welch_shape* shape,
     plan->count = count;
     plan->shared_bytes = 8 * count * plan->fft.pitch;
     plan->min_blocks =
-        one_input ? 512 / plan->threads : 1; /* 128 registers beat 80 by 4% */
+        one_input ? 512 / plan->threads : 1; /* 128 registers beat 80 by 2-3% */
     plan->cycles =
         0.25 * plan->fft.passes * shape->nfft * (plan->size > block_points ? 1.4 : 1);
     return true;
