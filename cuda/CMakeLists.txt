@@ -40,18 +40,27 @@ add_library(gpudsp SHARED
     channelizer/shape.c
     common/checks.c
     common/error.c
+    common/fold.c
     common/history.c
     common/lowpass.c
     common/samples.c
     common/window.c
+    delay/delay_estimator.c
+    delay/fit.c
     device/cpu.c
     device/fake.c
     device/program.c
     device/queue.c
     device/ring.c
+    feed/feed_rotation.c
     fft/fftw.c
     fft/layout.c
     generator/generator.c
+    lag/cpu.c
+    lag/gpu.c
+    lag/lag_correlator.c
+    lag/peaks.c
+    lag/plan.c
     resampler/cpu.c
     resampler/cpu_direct.c
     resampler/cpu_overlap_save.c
@@ -72,7 +81,15 @@ add_library(gpudsp SHARED
     welch/plan.c
     welch/program.c
     welch/shape.c
-    welch/welch.c)
+    welch/welch.c
+    xcorr/alignment.c
+    xcorr/cpu.c
+    xcorr/gpu.c
+    xcorr/gpu_memory.c
+    xcorr/plan.c
+    xcorr/program.c
+    xcorr/shape.c
+    xcorr/xcorr.c)
 
 if(GPUDSP_CUDA AND EXISTS ${GPUDSP_CUDA_INCLUDE_DIR}/cuda.h
                AND EXISTS ${GPUDSP_CUDA_INCLUDE_DIR}/cufft.h)

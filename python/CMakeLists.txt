@@ -15,7 +15,8 @@ function(add_bindings name library)
     install(TARGETS ${name} DESTINATION ${package_dir})
 endfunction()
 
-add_bindings(_core gpudsp core.cc core_channelizer.cc core_resampler.cc core_welch.cc)
+add_bindings(_core gpudsp core.cc core_channelizer.cc core_feed_rotation.cc core_lag.cc
+    core_resampler.cc core_welch.cc core_xcorr.cc)
 add_bindings(gpudsp_python gnuradio-gpudsp blocks.cc channelizer.cc pwelch.cc resampler.cc signal_source.cc)
 
 # Our classes derive from GNU Radio's only if both carry the same pybind11 ABI tag.

@@ -5,6 +5,7 @@
  */
 #include "channelizer/paths.h"
 #include "common/error.h"
+#include "common/fold.h"
 #include "common/integers.h"
 #include "common/vectors.h"
 #include "fft/library.h"
@@ -13,7 +14,6 @@
 #include <string.h>
 
 enum {
-    min_fold_floats = 4 * gd_lanes,
     rows_per_sum = 64,   /* summed in float; more rows than this add up in double */
     fft_points = 4096,   /* in a batch of transforms, which then stays in L1 or L2 */
     min_piece = 1 << 14, /* samples converted at a time */
@@ -38,55 +38,17 @@ struct gd_channelizer_cpu {
     size_t fft_batch;
 };
 
-/* row[i] = the sum of taps[j] window[j] over j < length with j = i modulo width. */
-GD_WIDEST_VECTORS static void
-fold(const float* taps, const float* window, size_t length, size_t width, float* row)
-{
-    size_t i = 0;
-    const size_t whole = length / width * width;
-    for (; i + min_fold_floats <= width; i += min_fold_floats) {
-        gd_vector a = { 0 }, b = a, c = a, d = a;
-        for (size_t j = i; j < whole; j += width) {
-            const gd_vector *g = (const gd_vector*)(taps + j),
-                            *x = (const gd_vector*)(window + j);
-            a += g[0] * x[0];
-            b += g[1] * x[1];
-            c += g[2] * x[2];
-            d += g[3] * x[3];
-        }
-        gd_vector* sums = (gd_vector*)(row + i);
-        sums[0] = a;
-        sums[1] = b;
-        sums[2] = c;
-        sums[3] = d;
-    }
-    for (; i + gd_lanes <= width; i += gd_lanes) {
-        gd_vector sum = { 0 };
-        for (size_t j = i; j < whole; j += width)
-            sum += *(const gd_vector*)(taps + j) * *(const gd_vector*)(window + j);
-        *(gd_vector*)(row + i) = sum;
-    }
-    for (; i < width; i++) {
-        float sum = 0.0f;
-        for (size_t j = i; j < whole; j += width)
-            sum += taps[j] * window[j];
-        row[i] = sum;
-    }
-    for (size_t j = whole; j < length; j++)
-        row[j - whole] += taps[j] * window[j];
-}
-
 /* Leaves one frame's sums at the start of row. */
 static void
 filter(const gd_channelizer_cpu* cpu, const float* taps, const float* window, float* row)
 {
     const size_t width = cpu->width, block = rows_per_sum * width;
     if (cpu->length <= block) {
-        fold(taps, window, cpu->length, width, row);
+        gd_fold(taps, window, cpu->length, width, row);
     } else {
         memset(cpu->totals, 0, width * sizeof(double));
         for (size_t at = 0; at < cpu->length; at += block) {
-            fold(taps + at, window + at, GD_MIN(block, cpu->length - at), width, row);
+            gd_fold(taps + at, window + at, GD_MIN(block, cpu->length - at), width, row);
             for (size_t i = 0; i < width; i++)
                 cpu->totals[i] += row[i];
         }
@@ -273,8 +235,8 @@ gpudsp_status gd_channelizer_cpu_create(gpudsp_queue* queue,
     cpu->length = padded * cpu->floats;
     cpu->width = (size_t)shape->channels * cpu->floats;
     while (2 * cpu->width <= cpu->length &&
-           (cpu->width < min_fold_floats ||
-            (cpu->width % gd_lanes != 0 && cpu->width < 4 * min_fold_floats)))
+           (cpu->width < gd_fold_floats ||
+            (cpu->width % gd_lanes != 0 && cpu->width < 4 * gd_fold_floats)))
         cpu->width *= 2;
 
     GD_NEW(cpu->taps, parts * cpu->length);

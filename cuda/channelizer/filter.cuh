@@ -9,6 +9,7 @@
 #pragma once
 
 #include "channelizer/arguments.h"
+#include "common/fold.cuh"
 #include "common/samples.cuh"
 
 constexpr int M = CHANNELS, D = DECIMATION, P = BRANCH_TAPS;
@@ -52,20 +53,6 @@ __forceinline__ void load_taps(const arguments& a, int first, tap (&g)[Count])
 #pragma unroll
     for (int p = 0; p < Count; p++)
         g[p] = __ldg(from + p * M);
-}
-
-// out[i] = sum_p g[p] window[i * Advance + p]
-template <int Advance, int Taps, int Count>
-__forceinline__ void
-correlate(const tap (&g)[Taps], const sample* window, filtered (&out)[Count])
-{
-#pragma unroll
-    for (int i = 0; i < Count; i++) {
-        out[i] = g[0] * window[i * Advance];
-#pragma unroll
-        for (int p = 1; p < Taps; p++)
-            out[i] = multiply_add(g[p], window[i * Advance + p], out[i]);
-    }
 }
 
 template <int Taps, class Source, class Index>

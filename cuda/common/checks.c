@@ -33,6 +33,13 @@ gpudsp_status gd_check_streams(gpudsp_sample_type input_type,
     return GPUDSP_OK;
 }
 
+gpudsp_status gd_check_ninputs(uint32_t ninputs, uint32_t most)
+{
+    return ninputs >= 2 && ninputs <= most
+               ? GPUDSP_OK
+               : GD_REFUSE("ninputs is %u; use 2 to %u", ninputs, most);
+}
+
 gpudsp_status
 gd_check_taps(const float* taps, size_t n_taps, size_t max_taps, gpudsp_tap_type type)
 {
@@ -53,6 +60,19 @@ gd_check_taps(const float* taps, size_t n_taps, size_t max_taps, gpudsp_tap_type
     return GPUDSP_OK;
 }
 
+gpudsp_status
+gd_band_bins(double low_cycles, double high_cycles, int size, int* low, int* high)
+{
+    if (!(low_cycles <= high_cycles))
+        return GD_REFUSE("the band is %g to %g cycles a sample; give its low end first",
+                         low_cycles,
+                         high_cycles);
+    const double rounding = 1e-6; /* of a bin */
+    *low = (int)ceil(fmin(fmax(low_cycles, -1.0), 1.0) * size - rounding);
+    *high = (int)floor(fmin(fmax(high_cycles, -1.0), 1.0) * size + rounding);
+    return GPUDSP_OK;
+}
+
 gpudsp_status gd_check_memory(const char* name, const void* memory, size_t alignment)
 {
     if (!memory)
@@ -60,6 +80,21 @@ gpudsp_status gd_check_memory(const char* name, const void* memory, size_t align
     if ((uintptr_t)memory % alignment != 0)
         return GD_REFUSE("%s is %p; align it to %zu bytes", name, memory, alignment);
     return GPUDSP_OK;
+}
+
+gpudsp_status gd_check_samples(const gpudsp_queue* queue,
+                               const char* name,
+                               const void* samples,
+                               size_t count,
+                               gpudsp_sample_type type)
+{
+    const size_t max_call = (size_t)1 << 38;
+    if (count > max_call)
+        return GD_REFUSE("n_in is %zu; use at most %zu", count, max_call);
+    const size_t words = gpudsp_internal_queue_limits(queue) ? 1 : gd_sample_floats(type);
+    return count > 0
+               ? gd_check_memory(name, samples, gpudsp_internal_sample_bytes(type) / words)
+               : GPUDSP_OK;
 }
 
 gpudsp_status

@@ -2,7 +2,7 @@
 #ifndef GD_COMMON_CHECKS_H
 #define GD_COMMON_CHECKS_H
 
-#include <gpudsp/types.h>
+#include <gpudsp/queue.h>
 
 /* A config starts with its struct_size. */
 gpudsp_status gd_check_config(const void* config, size_t size, const char* initializer);
@@ -12,11 +12,25 @@ gpudsp_status gd_check_streams(gpudsp_sample_type input_type,
                                size_t max_batch,
                                gpudsp_layout layout);
 
+gpudsp_status gd_check_ninputs(uint32_t ninputs, uint32_t most);
+
 /* NULL and a count of 0 pass: they ask for designed taps. */
 gpudsp_status
 gd_check_taps(const float* taps, size_t n_taps, size_t max_taps, gpudsp_tap_type type);
 
+/* The bins of an FFT that lie in a band, ends included. Those below the centre are
+ * negative. */
+gpudsp_status
+gd_band_bins(double low_cycles, double high_cycles, int size, int* low, int* high);
+
 gpudsp_status gd_check_memory(const char* name, const void* memory, size_t alignment);
+
+/* Kernels move a complex sample as one word. The CPU needs only its parts aligned. */
+gpudsp_status gd_check_samples(const gpudsp_queue* queue,
+                               const char* name,
+                               const void* samples,
+                               size_t count,
+                               gpudsp_sample_type type);
 
 gpudsp_status
 gd_check_output(const void* out, size_t count, size_t capacity, size_t alignment);

@@ -12,6 +12,7 @@
     {                                                                          \
         return { a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x };               \
     }                                                                          \
+    inline C conjugate(C a) { return { a.x, -a.y }; }                          \
     inline C times_minus_j(C a) { return { a.y, -a.x }; }                      \
     inline R multiply_add(R a, R b, R sum) { return fma(a, b, sum); }          \
     inline C multiply_add(R a, C b, C sum)                                     \
@@ -26,3 +27,6 @@
 
 GD_COMPLEX_ARITHMETIC(float, float2)
 GD_COMPLEX_ARITHMETIC(double, double2)
+
+inline float2 as_complex(float v) { return { v, 0.0f }; }
+inline float2 as_complex(float2 v) { return v; }

@@ -53,6 +53,23 @@ inline void await_copies()
 #endif
 }
 
+// The copies that this thread has started since the last batch become one.
+inline void end_batch_of_copies()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for all of this thread's batches but the latest few.
+template <int Latest>
+__forceinline__ void await_batches_but()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(Latest) : "memory");
+#endif
+}
+
 // Hides how an offset was made. The compiler then neither folds constants into it, which
 // belong in the instructions, nor lifts what follows from it out of a loop.
 inline long long opaque(long long offset)

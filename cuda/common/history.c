@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-static const size_t max_call = (size_t)1 << 38;
-
 static size_t float_bytes(const gd_streams* streams, size_t samples)
 {
     return samples * gd_sample_floats(streams->type) * sizeof(float);
@@ -58,13 +56,7 @@ gpudsp_status gd_history_copy(gd_history* h, const gd_history* from, int count)
 gpudsp_status gd_history_join(
     const gd_history* h, const void* in, size_t n_in, int keep, gd_input* input)
 {
-    if (n_in > max_call)
-        return GD_REFUSE("n_in is %zu; use at most %zu", n_in, max_call);
-    /* Kernels move a complex sample as one word. The CPU needs only its parts aligned. */
-    const size_t words = h->queue->limits ? 1 : gd_sample_floats(h->streams.type);
-    if (n_in > 0)
-        GD_TRY(gd_check_memory(
-            "in", in, gpudsp_internal_sample_bytes(h->streams.type) / words));
+    GD_TRY(gd_check_samples(h->queue, "in", in, n_in, h->streams.type));
     const size_t kept = GD_MIN((size_t)h->count + n_in, (size_t)GD_MIN(keep, h->pitch));
     *input = (gd_input){
         .in = in,

@@ -1,4 +1,5 @@
 #include "common/error.h"
+#include "common/vectors.h"
 #include "fft/library.h"
 
 #include <fftw3.h>
@@ -11,7 +12,7 @@ gpudsp_status gd_cpu_fft_create(int size, int batch, bool real_input, gd_cpu_fft
     static pthread_once_t guarded = PTHREAD_ONCE_INIT;
     pthread_once(&guarded, fftwf_make_planner_thread_safe);
 
-    const size_t floats = 2 * (size_t)size * (size_t)batch;
+    const size_t floats = 2 * ((size_t)size * (size_t)batch + gd_lanes);
     *fft =
         (gd_cpu_fft){ .in = fftwf_alloc_real(floats), .out = fftwf_alloc_real(floats) };
     if (!fft->in || !fft->out)
@@ -20,6 +21,7 @@ gpudsp_status gd_cpu_fft_create(int size, int batch, bool real_input, gd_cpu_fft
                        batch,
                        size);
     memset(fft->in, 0, floats * sizeof(float));
+    memset(fft->out, 0, floats * sizeof(float));
 
     /* Measuring would make creation slow, and results differ from run to run. */
     fftwf_complex* out = (fftwf_complex*)fft->out;

@@ -183,7 +183,7 @@ gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** 
     return status;
 }
 
-void gd_fft_define(gd_program* program, const gd_fft_layout* layout)
+void gd_fft_define_as(gd_program* program, const char* name, const gd_fft_layout* layout)
 {
     char digits[gd_fft_max_passes * 16] = "";
     for (int i = 0, used = 0; i < layout->passes; i++)
@@ -193,7 +193,7 @@ void gd_fft_define(gd_program* program, const gd_fft_layout* layout)
                          layout->radix[i],
                          layout->stride[i]);
     gd_define(program,
-              "FFT_LAYOUT",
+              name,
               "fft::layout<%d,%d%s>",
               layout->size,
               layout->pitch,

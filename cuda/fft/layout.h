@@ -34,7 +34,12 @@ int gd_fft_twiddle_count(const gd_fft_layout* layout);
 gpudsp_status
 gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** made);
 
-/* Defines FFT_LAYOUT, the fft::layout type. */
-void gd_fft_define(gd_program* program, const gd_fft_layout* layout);
+/* Defines the fft::layout type. A program with only one calls it FFT_LAYOUT. */
+void gd_fft_define_as(gd_program* program, const char* name, const gd_fft_layout* layout);
+
+static inline void gd_fft_define(gd_program* program, const gd_fft_layout* layout)
+{
+    gd_fft_define_as(program, "FFT_LAYOUT", layout);
+}
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "device/queue.h"
 
-/* Owns its rows. Real input gives size / 2 + 1 bins a row. */
+/* Owns its rows, after which a vector may read on. Real input gives size / 2 + 1 bins a row. */
 typedef struct {
     float* in;
     float* out;

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/integers.h"
+#include "common/turns.h"
 #include "device/kernel.h"
 #include "generator/arguments.h"
 
@@ -97,8 +98,7 @@ gpudsp_status gpudsp_internal_generator_set(gpudsp_internal_generator* g,
     for (size_t i = 0; i < n_tones; i++) {
         gd_tone* tone = &g->next.tones[i];
         tone->phase = i < g->next.n_tones ? tone->phase : 0;
-        tone->step = 2 * (unsigned long long)llround(
-                             ldexp(remainder(cycles_per_sample[i], 1.0), 63));
+        tone->step = gd_fixed_turns(cycles_per_sample[i]);
         tone->amplitude = (float)amplitudes[i];
     }
     g->next.n_tones = (unsigned)n_tones;

@@ -15,7 +15,6 @@ constexpr int POINTS = layout::size / THREADS; // that a thread owns
 constexpr int TERMS = PARTS * COLUMNS;
 constexpr int SEGMENTS = sizeof(float2) / sizeof(output);
 
-inline float2 conjugate(float2 v) { return { v.x, -v.y }; }
 inline float2 as_point(float2 first, float2) { return first; }
 inline float2 as_point(float first, float second) { return { first, second }; }
 inline void set_output(float2* to, float2 point, int) { *to = point; }

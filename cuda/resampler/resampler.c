@@ -1,6 +1,6 @@
 /* The resampler's life cycle, its place in the stream and its history. */
 #include "common/checks.h"
-#include "common/error.h"
+#include "common/object.h"
 #include "common/integers.h"
 #include "resampler/paths.h"
 
@@ -69,18 +69,8 @@ gpudsp_internal_resampler_create(gpudsp_queue* queue,
                                  const gpudsp_internal_resampler_options* options,
                                  gpudsp_resampler** made)
 {
-    if (!queue || !made)
-        return GD_REFUSE("%s: %s is NULL", what, queue ? "made" : "queue");
-    *made = NULL;
     gpudsp_resampler* r;
-    GD_NEW(r, 1);
-    r->queue = queue;
-    const gpudsp_status status = gd_blame(what, set_up(r, config, options));
-    if (status == GPUDSP_OK)
-        *made = r;
-    else
-        gpudsp_resampler_destroy(r);
-    return status;
+    GD_CREATE(what, r, queue, made, set_up(r, config, options), gpudsp_resampler_destroy);
 }
 
 gpudsp_status gpudsp_resampler_create(gpudsp_queue* queue,
@@ -165,9 +155,7 @@ gpudsp_status gpudsp_internal_resampler_advance(
 
 static gpudsp_status begin_call(const gpudsp_resampler* r, size_t* n_out)
 {
-    if (!r || !n_out)
-        return GD_REFUSE("%s: %s is NULL", what, r ? "n_out" : "the object");
-    *n_out = 0;
+    GD_TRY(gd_begin_call(what, r, n_out));
     return GPUDSP_OK;
 }
 
@@ -197,8 +185,7 @@ gpudsp_resampler_flush(gpudsp_resampler* r, void* out, size_t out_capacity, size
 
 gpudsp_status gpudsp_resampler_reset(gpudsp_resampler* r)
 {
-    if (!r)
-        return GD_REFUSE("%s: the object is NULL", what);
+    GD_TRY(gd_check_object(what, r));
     r->lead = 0;
     r->history.count = 0;
     return GPUDSP_OK;

@@ -104,8 +104,6 @@ struct segment {
     }
 };
 
-inline float2 as_complex(float2 v) { return v; }
-inline float2 as_complex(float v) { return { v, 0.0f }; }
 inline float power(float2 v) { return fmaf(v.x, v.x, v.y * v.y); }
 
 // One bin's sums over a unit.

@@ -1,6 +1,6 @@
 /* The Welch estimator's life cycle and its place in the stream. */
 #include "common/checks.h"
-#include "common/error.h"
+#include "common/object.h"
 #include "common/integers.h"
 #include "welch/paths.h"
 
@@ -68,18 +68,8 @@ gpudsp_status gpudsp_internal_welch_create(gpudsp_queue* queue,
                                            const gpudsp_internal_limits* limits,
                                            gpudsp_welch** made)
 {
-    if (!queue || !made)
-        return GD_REFUSE("%s: %s is NULL", what, queue ? "made" : "queue");
-    *made = NULL;
     gpudsp_welch* w;
-    GD_NEW(w, 1);
-    w->queue = queue;
-    const gpudsp_status status = gd_blame(what, set_up(w, config, forced_method, limits));
-    if (status == GPUDSP_OK)
-        *made = w;
-    else
-        gpudsp_welch_destroy(w);
-    return status;
+    GD_CREATE(what, w, queue, made, set_up(w, config, forced_method, limits), gpudsp_welch_destroy);
 }
 
 gpudsp_status gpudsp_welch_create(gpudsp_queue* queue,
@@ -154,9 +144,7 @@ static gpudsp_status advance(gpudsp_welch* w,
 
 static gpudsp_status begin_call(const gpudsp_welch* w, int inputs, size_t* n_out)
 {
-    if (!w || !n_out)
-        return GD_REFUSE("%s: %s is NULL", what, w ? "n_out" : "the object");
-    *n_out = 0;
+    GD_TRY(gd_begin_call(what, w, n_out));
     if (inputs > 0 && inputs != gd_welch_inputs(&w->shape))
         return GD_REFUSE("%s: this result needs %s",
                          what,
@@ -201,8 +189,7 @@ gpudsp_welch_flush(gpudsp_welch* w, void* out, size_t out_capacity, size_t* n_ou
 
 gpudsp_status gpudsp_welch_reset(gpudsp_welch* w)
 {
-    if (!w)
-        return GD_REFUSE("%s: the object is NULL", what);
+    GD_TRY(gd_check_object(what, w));
     w->x.count = w->y.count = 0;
     w->pending = 0;
     w->has_state = false;

@@ -3,9 +3,13 @@
 #define GPUDSP_GPUDSP_H
 
 #include <gpudsp/channelizer.h>
+#include <gpudsp/delay_estimator.h>
+#include <gpudsp/feed_rotation.h>
+#include <gpudsp/lag_correlator.h>
 #include <gpudsp/queue.h>
 #include <gpudsp/resampler.h>
 #include <gpudsp/types.h>
 #include <gpudsp/welch.h>
+#include <gpudsp/xcorr.h>
 
 #endif

@@ -125,6 +125,77 @@ class Welch:
         self, buffers: list[tuple[int, int]], n_in: int, out_capacity: int, groups: int
     ) -> float: ...
 
+class XcorrRequest:
+    def __init__(
+        self,
+        ninputs: int,
+        numchans: int,
+        averages: int,
+        taps: NDArray[np.float32] | None = None,
+        taps_per_channel: int = 0,
+        channelized: bool = False,
+        remove_dc: bool = False,
+        continuum: bool = False,
+        normalize: bool = False,
+        shift: bool = False,
+        input_type: str = "cf32",
+        max_skew: int = 0,
+        keeps_no_history: bool = False,
+        method: str = "",
+    ) -> None: ...
+    def compile(self, limits: Limits) -> str: ...
+
+class Xcorr:
+    def __init__(
+        self, queue: Queue, request: XcorrRequest, limits: Limits | None = None
+    ) -> None: ...
+    def set_corrections(
+        self, rows: list[tuple[float, ...]], samp_rate: float, center_freq: float
+    ) -> None: ...
+    def set_band(self, low_cycles: float, high_cycles: float) -> None: ...
+    def process(
+        self, sources: list[int], n_in: list[int], out: int, capacity: int
+    ) -> int: ...
+    def flush(self, out: int, capacity: int) -> int: ...
+    def reset(self) -> None: ...
+
+class LagRequest:
+    def __init__(
+        self,
+        ninputs: int,
+        length: int,
+        max_lag: int,
+        input_type: str = "cf32",
+        method: str = "",
+    ) -> None: ...
+    def compile(self, limits: Limits) -> str: ...
+
+class LagCorrelator:
+    def __init__(
+        self, queue: Queue, request: LagRequest, limits: Limits | None = None
+    ) -> None: ...
+    def process(self, sources: list[int], n_in: int, out: int, capacity: int) -> int: ...
+    def flush(self, out: int, capacity: int) -> int: ...
+
+class Delay:
+    locked: bool
+    delay_samples: float
+    delay_error_samples: float
+    phase_rad: float
+    gain: float
+    coherence: float
+    quality: float
+
+class DelayEstimator:
+    def __init__(
+        self, queue: Queue, length: int, max_lag: int, false_alarm: float, input_type: str
+    ) -> None: ...
+    def estimate(self, reference: int, x: int, n: int) -> Delay: ...
+
+class FeedRotation:
+    def __init__(self, queue: Queue, feed_type: str) -> None: ...
+    def matrices(self, angles: int, n: int, in_double: bool, out: int) -> None: ...
+
 def window(name: str, length: int, periodic: bool, parameter: float) -> list[float]: ...
 def lowpass(
     n_taps: int, cutoff_cycles: float, gain: float, window: str, parameter: float

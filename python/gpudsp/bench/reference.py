@@ -77,6 +77,52 @@ def raw_welch(
     return total / len(segments)
 
 
+def effex_taps(numchans: int, taps_per_channel: int) -> NDArray[np.float64]:
+    """A sinc of unit gain under a periodic Hamming window."""
+    n = numchans * taps_per_channel
+    sinc = np.sinc((np.arange(n) - (n - 1) / 2) / numchans)
+    window = np.hamming(n + 1)[:-1] if n > 1 else 1.0
+    return np.asarray(sinc / sinc.sum() * window)
+
+
+def spectra(windows: NDArray[Any], taps: ArrayLike, numchans: int) -> NDArray[Any]:
+    """sum_l h[l] w[-1 - l] exp(2j pi k l / M), for windows as long as the padded taps."""
+    padded = np.zeros(windows.shape[-1])
+    padded[: np.size(taps)] = taps
+    terms = (windows[..., ::-1] * padded).reshape(*windows.shape[:-1], -1, numchans)
+    return np.fft.ifft(terms.sum(-2), norm="forward")
+
+
+def visibilities(frames: NDArray[Any]) -> NDArray[Any]:
+    """[baseline, bin] of mean(X_i conj(X_j)), from [input, frame, bin]."""
+    by_bin = np.ascontiguousarray(frames.transpose(2, 0, 1), np.complex128)
+    square = by_bin @ by_bin.conj().transpose(0, 2, 1) / frames.shape[1]
+    first, second = np.triu_indices(len(frames))
+    return np.asarray(square[:, first, second].T)
+
+
+def fx(x: NDArray[Any], taps: NDArray[Any], numchans: int) -> NDArray[Any]:
+    """One integration of [input, sample], for whole rows of taps."""
+    padded = np.pad(x, [(0, 0), (len(taps) - numchans, 0)])
+    windows = sliding_window_view(padded, len(taps), -1)[:, ::numchans]
+
+    def part(first: int) -> NDArray[Any]:
+        frames = spectra(windows[:, first : first + at_once], taps, numchans)
+        return np.asarray(visibilities(frames) * frames.shape[1])
+
+    at_once = max(2**19 // numchans // len(x), 64)
+    with ThreadPoolExecutor() as pool:
+        total = sum(pool.map(part, range(0, windows.shape[1], at_once)))
+    return np.asarray(total / windows.shape[1])
+
+
+def lags(x: ArrayLike, reference: ArrayLike, max_lag: int) -> NDArray[Any]:
+    """sum_n x[n + lag] conj(reference[n]), by a transform in float64."""
+    both = np.array([x, reference], np.complex128)
+    bins = np.fft.fft(both, 2 * both.shape[1])
+    return np.roll(np.fft.ifft(bins[0] * bins[1].conj()), max_lag)[: 2 * max_lag + 1]
+
+
 def relative_error(got: ArrayLike, wanted: ArrayLike) -> float:
     """In the L2 norm. NaN if either holds one."""
     got, wanted = np.asarray(got), np.asarray(wanted)

@@ -145,6 +145,9 @@ PYBIND11_MODULE(_core, m)
     m.def("force_mirrored_rings", &gpudsp_internal_force_mirrored_rings);
     m.def("fake_fail_after", &gpudsp_internal_fake_fail_after);
     bind_core_channelizer(m);
+    bind_core_feed_rotation(m);
+    bind_core_lag(m);
     bind_core_resampler(m);
     bind_core_welch(m);
+    bind_core_xcorr(m);
 }

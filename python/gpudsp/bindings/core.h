@@ -19,6 +19,29 @@ struct queue_handle {
 
 inline void* pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
+inline std::vector<const void*> pointers(const std::vector<uintptr_t>& addresses)
+{
+    std::vector<const void*> all(addresses.size());
+    std::transform(addresses.begin(), addresses.end(), all.begin(), pointer);
+    return all;
+}
+
+inline void point_at_rows(std::vector<const void*>& rows, const void* first, size_t pitch)
+{
+    for (size_t i = 0; i < rows.size(); i++)
+        rows[i] = static_cast<const char*>(first) + i * pitch;
+}
+
+template <class Value>
+const std::vector<Value>& one_each(const std::vector<Value>& values, size_t inputs)
+{
+    if (values.size() != inputs)
+        throw std::invalid_argument("give one value for each input");
+    return values;
+}
+
+inline const char* or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
+
 using floats = py::array_t<float, py::array::c_style>;
 using optional_limits = std::optional<gpudsp_internal_limits>;
 
@@ -65,5 +88,8 @@ double time_process(const core::queue& queue,
 }
 
 void bind_core_channelizer(py::module& m);
+void bind_core_feed_rotation(py::module& m);
+void bind_core_lag(py::module& m);
 void bind_core_resampler(py::module& m);
 void bind_core_welch(py::module& m);
+void bind_core_xcorr(py::module& m);

@@ -6,7 +6,21 @@ even for float64 input, and integers are never scaled.
 """
 
 from ._channelize import channelize_poly
+from ._feed_rotation import feed_rotation
+from ._fx import fx_correlate
+from ._lag import correlate, estimate_delay
 from ._resample import resample_poly, upfirdn
 from ._welch import coherence, csd, welch
 
-__all__ = ["channelize_poly", "coherence", "csd", "resample_poly", "upfirdn", "welch"]
+__all__ = [
+    "channelize_poly",
+    "coherence",
+    "correlate",
+    "csd",
+    "estimate_delay",
+    "feed_rotation",
+    "fx_correlate",
+    "resample_poly",
+    "upfirdn",
+    "welch",
+]

@@ -49,6 +49,25 @@ def is_double(values: Array) -> bool:
     return bool(np.result_type(values.dtype, np.complex64) != np.complex64)
 
 
+def type_name(x: Array) -> str:
+    """As NumPy would call it."""
+    values = np.asarray(x) if _library(x) == "numpy" else x
+    return str(values.dtype).removeprefix("torch.")
+
+
+def as_result_of(values: Array, *sources: Array) -> Array:
+    """A copy of complex values, in the type that arithmetic on the sources would give."""
+    kind = np.result_type(*(type_name(x).replace("bfloat16", "float32") for x in sources))
+    values = values if kind.kind == "c" else values.real
+    values = values.round() if kind.kind in "biu" else values
+    if _library(values) != "torch":
+        # Through int64, so that a sum too large for its type wraps as NumPy's does.
+        return (values.astype("int64") if kind.kind in "iu" else values).astype(kind)
+    import torch
+
+    return values.to(getattr(torch, kind.name), copy=True)
+
+
 @functools.cache
 def _own_queue(device: str, _preferred: str | None) -> _core.Queue:
     return _core.Queue(device)
@@ -70,7 +89,8 @@ def _gpu_queue(device: str, number: int, stream: int) -> _core.Queue:
 class Input:
     """An array of samples, and the way to a result of the same library."""
 
-    def __init__(self, x: Array, device: str) -> None:
+    def __init__(self, x: Array, device: str, in_double: bool = False) -> None:
+        self._in_double = in_double
         self._library = _library(x)
         self._on_gpu = self._library == "cupy" or (self._library == "torch" and x.is_cuda)
         self._values: Array = x if self._on_gpu else to_numpy("x", x)
@@ -139,30 +159,33 @@ class Input:
         is_complex: bool,
         is_double: bool,
     ) -> Array:
-        """The operation reads and writes contiguous arrays in single precision."""
+        """The operation reads and writes contiguous arrays, single unless in_double."""
         single, double = (
             ("complex64", "complex128") if is_complex else ("float32", "float64")
         )
         result = double if is_double else single
+        written = double if self._in_double else single
         if not self._on_gpu:
-            out = self._apply_from_host(operation, np.empty(shape, single))
+            out = self._apply_from_host(operation, np.empty(shape, written))
             return self._from_numpy(out.astype(result, copy=False))
         inputs = [self._values, *self._others]
         if self._library == "cupy":
             import cupy
 
             with self._values.device:
-                inputs = [cupy.ascontiguousarray(v, self._single) for v in inputs]
-                out = self._fill(operation, *inputs, cupy.empty(shape, single))
+                inputs = [cupy.ascontiguousarray(v, self._read_type) for v in inputs]
+                out = self._fill(operation, *inputs, cupy.empty(shape, written))
                 return out.astype(result, copy=False)
         import torch
 
-        inputs = [v.to(getattr(torch, self._single)).contiguous() for v in inputs]
-        tensor = self._values.new_empty(shape, dtype=getattr(torch, single))
+        inputs = [v.to(getattr(torch, self._read_type)).contiguous() for v in inputs]
+        tensor = self._values.new_empty(shape, dtype=getattr(torch, written))
         return self._fill(operation, *inputs, tensor).to(getattr(torch, result))
 
     @property
-    def _single(self) -> str:
+    def _read_type(self) -> str:
+        if self._in_double:
+            return "complex128" if self.is_complex else "float64"
         return "complex64" if self.is_complex else "float32"
 
     def _from_numpy(self, values: NDArray[Any]) -> Array:
@@ -179,7 +202,7 @@ class Input:
     def _apply_from_host(self, operation: Operation, out: NDArray[Any]) -> NDArray[Any]:
         queue = self._queue
         inputs = [
-            np.ascontiguousarray(v, self._single) for v in (self._values, *self._others)
+            np.ascontiguousarray(v, self._read_type) for v in (self._values, *self._others)
         ]
         if queue.device == "cpu":
             operation(queue, *(a.ctypes.data for a in (*inputs, out)))

@@ -1,0 +1,19 @@
+// The F stage on chip, for more inputs than fused.cu takes. A block makes one tile of one
+// input, and leaves its spectra for x_stage.cuh.
+#include "xcorr/tile.cuh"
+#include "xcorr/x_stage.cuh"
+
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+    make_spectra(const __grid_constant__ arguments a)
+{
+    using Tile = tile<1, RUN>;
+    const Tile t(a);
+    const int input = blockIdx.x % INPUTS, first = blockIdx.x / INPUTS * Tile::frames;
+    t.filter(a, input, first);
+    t.transform();
+    float2* out = static_cast<float2*>(a.spectra) + (first * INPUTS + input) * M;
+    fft::share_out<THREADS, Tile::frames, BINS>([&](unsigned f, unsigned k) {
+        if (first + f < a.n_frames)
+            out[f * INPUTS * M + k] = t.bin(0, f, k);
+    });
+}

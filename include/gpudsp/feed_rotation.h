@@ -1,0 +1,64 @@
+/*
+ * The rotation of a dual-polarisation feed by an angle a, as africanus defines it:
+ *
+ *     linear  [[cos a, sin a], [-sin a, cos a]]     circular  [[exp(-j a), 0], [0, exp(j a)]]
+ *
+ * The inverse is the same for -a. All data is memory of the queue's device, aligned to
+ * one value, and all work is queued.
+ */
+#ifndef GPUDSP_FEED_ROTATION_H
+#define GPUDSP_FEED_ROTATION_H
+
+#include <gpudsp/queue.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct gpudsp_feed_rotation gpudsp_feed_rotation;
+
+typedef enum { GPUDSP_LINEAR_FEED = 0, GPUDSP_CIRCULAR_FEED = 1 } gpudsp_feed_type;
+
+typedef struct {
+    size_t struct_size; /* set by GPUDSP_FEED_ROTATION_CONFIG_INIT */
+    gpudsp_feed_type feed_type;
+    gpudsp_sample_type input_type;
+} gpudsp_feed_rotation_config;
+
+#define GPUDSP_FEED_ROTATION_CONFIG_INIT \
+    { sizeof(gpudsp_feed_rotation_config), GPUDSP_LINEAR_FEED, GPUDSP_CF32 }
+
+GPUDSP_EXPORT gpudsp_status
+gpudsp_feed_rotation_create(gpudsp_queue* queue,
+                            const gpudsp_feed_rotation_config* config,
+                            gpudsp_feed_rotation** made);
+
+/*
+ * Multiplies each pair (in[0][i], in[1][i]) by the matrix for angle_rad + i step_rad, for
+ * i < n. in and out are host arrays of two addresses. The outputs are complex float.
+ */
+GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_process(gpudsp_feed_rotation* r,
+                                                         const void* const* in,
+                                                         size_t n,
+                                                         double angle_rad,
+                                                         double step_rad,
+                                                         void* const* out);
+
+/* The matrices themselves: out is complex, [n][2][2], in the angles' precision. */
+GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_matrices_f32(gpudsp_feed_rotation* r,
+                                                              const float* angles_rad,
+                                                              size_t n,
+                                                              void* out);
+GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_matrices_f64(gpudsp_feed_rotation* r,
+                                                              const double* angles_rad,
+                                                              size_t n,
+                                                              void* out);
+
+/* NULL is fine. */
+GPUDSP_EXPORT void gpudsp_feed_rotation_destroy(gpudsp_feed_rotation* r);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

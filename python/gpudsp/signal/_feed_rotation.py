@@ -1,0 +1,36 @@
+"""Feed rotation matrices."""
+
+import functools
+import math
+
+from .. import _core
+from . import _arrays
+
+_rotation = functools.lru_cache(maxsize=16)(_core.FeedRotation)
+
+
+def feed_rotation(
+    angles_rad: _arrays.Array, feed_type: str = "linear", *, device: str = "auto"
+) -> _arrays.Array:
+    """The 2 x 2 matrix of a feed that is turned by each angle, as africanus defines it.
+
+    Args:
+        angles_rad: float32 or float64, of any shape.
+        feed_type: "linear" gives [[cos, sin], [-sin, cos]], and "circular" gives
+            [[exp(-j angle), 0], [0, exp(j angle)]].
+        device: "auto", "cpu", "cuda" or "cuda:N", for angles in host memory.
+
+    Returns:
+        [*angles_rad.shape, 2, 2], complex, in the angles' own precision.
+    """
+    angles = angles_rad if hasattr(angles_rad, "dtype") else _arrays.to_numpy("angles_rad", angles_rad)
+    kind = _arrays.type_name(angles)
+    if kind not in ("float32", "float64"):
+        raise ValueError(f"angles_rad holds {kind}; use float32 or float64")
+    shape, in_double = tuple(angles.shape), kind == "float64"
+    source = _arrays.Input(angles.reshape(-1), device, in_double=in_double)
+
+    def run(queue: _core.Queue, first: int, out: int) -> None:
+        _rotation(queue, feed_type).matrices(first, math.prod(shape), in_double, out)
+
+    return source.apply(run, (*shape, 2, 2), is_complex=True, is_double=in_double)
