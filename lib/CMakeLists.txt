@@ -1,19 +1,29 @@
 add_library(gnuradio-gpudsp SHARED
+    calibrator.cc
     channel_selection.cc
     channel_tags.cc
     channelizer_impl.cc
     commands.cc
+    corrections.cc
+    correlator_block.cc
     device_block.cc
     edge.cc
+    feed_rotation_impl.cc
     inlet.cc
+    input_events.cc
+    lag_correlator_impl.cc
     pwelch_impl.cc
     resampled_tags.cc
     resampler_impl.cc
     ring.cc
     signal_source_impl.cc
     spectrum_tags.cc
+    stream_clock.cc
     timeline.cc
-    tuning.cc)
+    track.cc
+    tuning.cc
+    x_engine_impl.cc
+    xcorr_impl.cc)
 target_link_libraries(gnuradio-gpudsp PUBLIC gnuradio::gnuradio-runtime PRIVATE gpudsp)
 target_include_directories(gnuradio-gpudsp PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -60,8 +60,15 @@ double to_number(const pmt::pmt_t& value)
     return *number;
 }
 
+bool to_switch(const pmt::pmt_t& value)
+{
+    return pmt::is_bool(value) ? pmt::to_bool(value) : to_number(value) != 0.0;
+}
+
 std::vector<double> to_numbers(const pmt::pmt_t& value)
 {
+    if (pmt::is_null(value))
+        return {};
     if (pmt::is_f32vector(value))
         return converted<double>(pmt::f32vector_elements(value));
     if (pmt::is_f64vector(value))
@@ -96,6 +103,14 @@ std::vector<int> to_integers(const pmt::pmt_t& value)
         integers.push_back(static_cast<int>(number));
     }
     return integers;
+}
+
+pmt::pmt_t dictionary(const std::vector<std::pair<const char*, pmt::pmt_t>>& entries)
+{
+    pmt::pmt_t made = pmt::make_dict();
+    for (const auto& [key, value] : entries)
+        made = pmt::dict_add(made, pmt::mp(key), value);
+    return made;
 }
 
 void commands::run(const pmt::pmt_t& message, gr::logger& logger) const

@@ -16,10 +16,18 @@ std::optional<double> as_number(const pmt::pmt_t& value);
 
 // Each throws std::invalid_argument for a value of another kind.
 double to_number(const pmt::pmt_t& value);
+bool to_switch(const pmt::pmt_t& value); // a boolean or a number
 // Any kind of sequence of numbers, or one number.
 std::vector<double> to_numbers(const pmt::pmt_t& value);
 std::vector<std::complex<float>> to_complex_numbers(const pmt::pmt_t& value);
 std::vector<int> to_integers(const pmt::pmt_t& value);
+
+// For a message that goes out.
+pmt::pmt_t dictionary(const std::vector<std::pair<const char*, pmt::pmt_t>>& entries);
+inline pmt::pmt_t from_numbers(const std::vector<double>& values)
+{
+    return pmt::init_f64vector(values.size(), values);
+}
 
 class commands
 {

@@ -46,9 +46,11 @@ device_block::device_block(const block_options& options, const stream_shape& sha
     : d_options(checked(options)),
       d_shape(shape),
       d_queue(core::open_queue(options.device)),
-      d_written(std::make_shared<timeline>(d_queue)),
-      d_consumed(std::make_shared<timeline>(d_queue))
+      d_written(std::make_shared<timeline>(d_queue))
 {
+    for (int port = 0; port < input_signature()->max_streams(); port++)
+        d_consumed.push_back(port == 0 || shape.own_paces ? std::make_shared<timeline>(d_queue)
+                                                          : d_consumed[0]);
     if (options.device == "auto")
         log_choice_once(d_queue);
     set_relative_rate(shape.interpolation, shape.decimation);
@@ -121,7 +123,9 @@ bool device_block::check_topology(int ninputs, int noutputs)
 void device_block::open_ports()
 {
     d_written->restart();
-    d_consumed->restart();
+    for (const auto& consumed : d_consumed)
+        consumed->restart();
+    d_empty_inputs.clear();
     d_outputs.clear();
     for (int port = 0; port < detail()->noutputs(); port++) {
         d_outputs.push_back(&dynamic_cast<edge&>(*detail()->output(port)));
@@ -129,7 +133,7 @@ void device_block::open_ports()
     }
     for (int port = 0; port < detail()->ninputs(); port++) {
         const buffer_sptr upstream = detail()->input(port)->buffer();
-        d_inputs.emplace_back(*this, upstream);
+        d_inputs.emplace_back(*this, port, upstream);
         if (upstream->bufsize() <= d_most_lookahead + 1U)
             throw std::runtime_error("the input's ring is too small; stop and start the "
                                      "flowgraph, instead of locking it");
@@ -178,21 +182,68 @@ void device_block::fail(const std::exception& error)
 }
 
 // Both under one lock: the writer may add its last items between the two.
-bool device_block::input_ends_after(int n_items) const
+bool device_block::ends_after(int port, int n_items) const
 {
-    if (is_source())
-        return false;
-    const buffer_reader_sptr reader = detail()->input(0);
+    const buffer_reader_sptr reader = detail()->input(port);
     const gr::thread::scoped_lock lock(*reader->mutex());
     return reader->done() && reader->items_available() <= n_items;
+}
+
+bool device_block::input_ends_after(int n_items) const
+{
+    for (int port = 0; port < detail()->ninputs(); port++)
+        if (ends_after(port, n_items))
+            return true;
+    return false;
+}
+
+bool device_block::is_still_empty(int port) const
+{
+    const buffer_reader_sptr reader = detail()->input(port);
+    const gr::thread::scoped_lock lock(*reader->mutex());
+    return !reader->done() && reader->items_available() == 0;
 }
 
 // Never noutput_items / rate, which would leave a short input waiting.
 void device_block::forecast(int noutput_items, gr_vector_int& required)
 {
+    if (d_shape.own_paces) {
+        // The scheduler can wait only for all inputs, but it asks again when any changes.
+        std::fill(required.begin(), required.end(), 0);
+        if (d_needs_input && !d_failed && !d_empty_inputs.empty() &&
+            std::all_of(d_empty_inputs.begin(), d_empty_inputs.end(), [this](int port) { return is_still_empty(port); }))
+            required[d_empty_inputs[0]] = 1;
+        return;
+    }
     const int lookahead = d_lookahead;
     const bool waits = d_needs_input && !d_failed && !input_ends_after(lookahead);
     std::fill(required.begin(), required.end(), waits ? lookahead + 1 : 0);
+}
+
+device_block::progress device_block::work_in_step(const gr_vector_int& ninput_items, int room)
+{
+    int available = 0;
+    if (!d_inputs.empty()) {
+        available = *std::min_element(ninput_items.begin(), ninput_items.end());
+        if (d_lookahead > 0 && !input_ends_after(available))
+            available = std::max(available - d_lookahead, 0);
+        for (const inlet& input : d_inputs)
+            available = std::min(available, input.largest_read());
+    }
+    return available == 0 && input_ends_after(0) ? finish(room) : process(available, room);
+}
+
+device_block::progress device_block::work_at_own_paces(const gr_vector_int& ninput_items, int room)
+{
+    std::vector<offer> offers;
+    d_empty_inputs.clear();
+    for (int port = 0; port < static_cast<int>(d_inputs.size()); port++) {
+        const int available = std::min(ninput_items[port], d_inputs[port].largest_read());
+        offers.push_back({ available, ends_after(port, available) });
+        if (available == 0 && !offers.back().is_last)
+            d_empty_inputs.push_back(port);
+    }
+    return process_each(offers, room);
 }
 
 int device_block::general_work(int noutput_items,
@@ -203,19 +254,9 @@ int device_block::general_work(int noutput_items,
     const std::lock_guard lock(d_mutex);
     if (d_failed)
         return WORK_DONE;
-    int available = 0;
-    if (!d_inputs.empty()) {
-        available = *std::min_element(ninput_items.begin(), ninput_items.end());
-        if (d_lookahead > 0 && !input_ends_after(available))
-            available = std::max(available - d_lookahead, 0);
-        for (const inlet& input : d_inputs)
-            available = std::min(available, input.largest_read());
-    }
     d_scheduler_pointers = &input_items;
     try {
-        const progress made = available == 0 && input_ends_after(0)
-                                  ? finish(noutput_items)
-                                  : process(available, noutput_items);
+        const progress made = d_shape.own_paces ? work_at_own_paces(ninput_items, noutput_items) : work_in_step(ninput_items, noutput_items);
         advance(made);
         d_needs_input = made.then == next::input;
         return made.then == next::end ? WORK_DONE : WORK_CALLED_PRODUCE;
@@ -239,6 +280,22 @@ std::vector<gpudsp_internal_splitter_target> device_block::targets() const
     return all;
 }
 
+void device_block::consume_inputs(const progress& made)
+{
+    const int ports = static_cast<int>(d_inputs.size());
+    const auto count = [&](int port) { return made.n_each.empty() ? made.n_in : made.n_each[port]; };
+    const auto end = [&](int port) { return static_cast<int64_t>(nitems_read(port)) + count(port); };
+    for (int port = 0; port < ports; port++)
+        if (count(port) > 0 && (port == 0 || d_shape.own_paces))
+            d_consumed[port]->mark(end(port));
+    for (int port = 0; port < ports; port++) {
+        if (count(port) == 0)
+            continue;
+        d_inputs[port].release(end(port));
+        consume(port, count(port));
+    }
+}
+
 // Neighbours act on consume() and produce() at once, so every mark and wait goes first.
 void device_block::advance(const progress& made)
 {
@@ -250,13 +307,7 @@ void device_block::advance(const progress& made)
         for (edge* output : d_outputs)
             output->publish(made.n_out);
     }
-    if (made.n_in > 0) {
-        const auto end = static_cast<int64_t>(nitems_read(0)) + made.n_in;
-        d_consumed->mark(end);
-        for (const inlet& input : d_inputs)
-            input.release(end);
-        consume_each(made.n_in);
-    }
+    consume_inputs(made);
     // One wait here is far cheaper than one in each of a thousand readers.
     if (d_shape.scatters && std::any_of(d_outputs.begin(),
                                         d_outputs.end(),

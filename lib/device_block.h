@@ -12,14 +12,14 @@
 namespace gr::gpudsp {
 
 // The base of every block. It owns the queue, the rings, the copies and their order, so
-// that an adapter sees only device addresses. All inputs move on by one count in a call,
-// and all outputs by another.
+// that an adapter sees only device addresses. All outputs move on by one count in a call,
+// and so do all inputs, unless each has its own pace.
 class device_block : virtual public gr::block
 {
 public:
     const core::queue& queue() const { return d_queue; }
     std::shared_ptr<const timeline> written() const { return d_written; }
-    std::shared_ptr<const timeline> consumed() const { return d_consumed; }
+    std::shared_ptr<const timeline> consumed(int port) const { return d_consumed[port]; }
 
     // The sizes of an output port's rings.
     int host_ring_items(size_t item_bytes) const;
@@ -38,6 +38,7 @@ protected:
     struct stream_shape {
         uint32_t interpolation = 1, decimation = 1; // output items, for so many inputs
         bool scatters = false; // the adapter writes to targets(), not where write() says
+        bool own_paces = false; // the adapter has process_each() in place of process()
     };
 
     // What follows a call: a wait for input, outputs that need none, or nothing.
@@ -47,6 +48,12 @@ protected:
         int n_in = 0;
         int n_out = 0;
         next then = next::input;
+        std::vector<int> n_each = {}; // in place of n_in, at their own paces
+    };
+
+    struct offer {
+        int available;
+        bool is_last; // the input ends with these
     };
 
     device_block(const block_options& options, const stream_shape& shape);
@@ -58,8 +65,10 @@ protected:
     // both.
     virtual void begin(bool resumed) = 0;
     // Queues the work for up to `available` input items and `room` output items.
-    virtual progress process(int available, int room) = 0;
-    // Called instead once the input has ended and is all taken, until it says end.
+    virtual progress process(int available, int room) { return {}; }
+    // After next::input, it waits for any input that had nothing. It says end by itself.
+    virtual progress process_each(const std::vector<offer>& offers, int room) { return {}; }
+    // Called instead once an input has ended and is all taken, until it says end.
     virtual progress finish(int room) { return { 0, 0, next::end }; }
 
     // So many input items stay unread, for their tags, until the end. Only a constructor
@@ -89,7 +98,12 @@ protected:
 private:
     bool is_source() const { return input_signature()->max_streams() == 0; }
     int64_t input_ring_items() const;
+    bool ends_after(int port, int n_items) const;
     bool input_ends_after(int n_items) const;
+    bool is_still_empty(int port) const;
+    progress work_in_step(const gr_vector_int& ninput_items, int room);
+    progress work_at_own_paces(const gr_vector_int& ninput_items, int room);
+    void consume_inputs(const progress& made);
     void open_ports();
     void advance(const progress& made);
     void fail(const std::exception& error);
@@ -97,7 +111,8 @@ private:
     const block_options d_options;
     const stream_shape d_shape;
     const core::queue d_queue;
-    const std::shared_ptr<timeline> d_written, d_consumed;
+    const std::shared_ptr<timeline> d_written;
+    std::vector<std::shared_ptr<timeline>> d_consumed; // the same one, for inputs in step
     commands d_commands;
 
     int d_most_lookahead = 0;
@@ -107,6 +122,7 @@ private:
     std::deque<inlet> d_inputs;
     std::vector<edge*> d_outputs;
     const gr_vector_const_void_star* d_scheduler_pointers = nullptr;
+    std::vector<int> d_empty_inputs;
     bool d_needs_input = true;
     bool d_failed = false;
 };

@@ -2,6 +2,7 @@
 
 #include "device_block.h"
 
+#include <gnuradio/block_detail.h>
 #include <gnuradio/buffer_double_mapped.h>
 #include <gnuradio/buffer_reader.h>
 
@@ -72,8 +73,12 @@ void edge::open(bool scatters)
     d_scatters = scatters;
     for (const buffer_reader* reader : d_readers) {
         const auto ours = std::dynamic_pointer_cast<device_block>(reader->link());
-        if (ours && shares_device_with(*ours))
-            d_consumed.push_back(ours->consumed());
+        if (!ours || !shares_device_with(*ours))
+            continue;
+        int port = 0;
+        while (port + 1 < ours->detail()->ninputs() && ours->detail()->input(port).get() != reader)
+            port++;
+        d_consumed.push_back(ours->consumed(port));
     }
     const bool on_cpu = core::is_cpu(d_queue);
     const bool for_host = on_cpu || d_consumed.size() < d_readers.size();

@@ -6,9 +6,9 @@
 
 namespace gr::gpudsp {
 
-inlet::inlet(const device_block& block, buffer_sptr upstream)
+inlet::inlet(const device_block& block, int port, buffer_sptr upstream)
     : d_queue(block.queue()),
-      d_consumed(block.consumed()),
+      d_consumed(block.consumed(port)),
       d_upstream(std::move(upstream)),
       d_edge(dynamic_cast<const edge*>(d_upstream.get())),
       d_direct(d_edge && d_edge->shares_device_with(block))

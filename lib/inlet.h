@@ -8,7 +8,7 @@ namespace gr::gpudsp {
 class inlet
 {
 public:
-    inlet(const device_block& block, buffer_sptr upstream);
+    inlet(const device_block& block, int port, buffer_sptr upstream);
 
     // Half a ring, so that the writer can fill the other half meanwhile.
     int largest_read() const { return static_cast<int>(d_upstream->bufsize() / 2); }

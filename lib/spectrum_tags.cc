@@ -6,22 +6,10 @@ namespace gr::gpudsp {
 
 namespace {
 
-const pmt::pmt_t averages_key = pmt::mp("averages"), flagged_key = pmt::mp("flagged"),
-                 bin_width_key = pmt::mp("bin_width_hz");
-
 bool is_ours(const pmt::pmt_t& key)
 {
-    return key == averages_key || key == bin_width_key || key == keys::rx_freq ||
+    return key == keys::averages || key == keys::bin_width_hz || key == keys::rx_freq ||
            key == keys::rx_rate;
-}
-
-double seconds_between(const pmt::pmt_t& from, const pmt::pmt_t& to)
-{
-    const auto change = [&](size_t part) {
-        return to_number(pmt::tuple_ref(to, part)) -
-               to_number(pmt::tuple_ref(from, part));
-    };
-    return change(0) + change(1);
 }
 
 } // namespace
@@ -100,7 +88,7 @@ void spectrum_tags::add(const tag_t& tag)
             std::abs(seconds_between(expected, tag.value)) * *band().rate_hz > 0.5)
             d_faults.emplace(tag.offset - 1, tag.offset);
         d_times[tag.offset] = tag.value;
-    } else if (tag.key == flagged_key) {
+    } else if (tag.key == keys::flagged) {
         d_faults[tag.offset] = tag.offset;
     } else if (!is_ours(tag.key)) {
         d_others.emplace(tag.offset, tag);
@@ -118,20 +106,20 @@ std::vector<tag_t> spectrum_tags::describe(const average& a)
         tags.back().value = value;
     };
     const tuning now = band();
-    send(averages_key, pmt::from_long(static_cast<long>(a.segments)));
+    send(keys::averages, pmt::from_long(static_cast<long>(a.segments)));
     send(keys::rx_freq, pmt::from_double(now.center_hz));
     send(keys::channel_freqs_hz, d_channel_freqs);
     send(keys::rx_time, time_of(a.first));
     if (now.rate_hz) {
         send(keys::rx_rate, pmt::from_double(*now.rate_hz / a.samples_apart));
-        send(bin_width_key, pmt::from_double(*now.rate_hz / a.nfft));
+        send(keys::bin_width_hz, pmt::from_double(*now.rate_hz / a.nfft));
     }
     // With no rate a time cannot be moved, so it passes as it is.
     while (!now.rate_hz && !d_times.empty() && d_times.begin()->first < a.end)
         send(keys::rx_time, d_times.extract(d_times.begin()).mapped());
     d_faults.erase(d_faults.begin(), d_faults.lower_bound(a.first));
     if (!d_faults.empty() && d_faults.begin()->second < a.end)
-        send(flagged_key, pmt::PMT_T);
+        send(keys::flagged, pmt::PMT_T);
 
     while (d_times.size() > 1 && std::next(d_times.begin())->first <= a.first)
         d_times.erase(d_times.begin());

@@ -22,6 +22,15 @@ bool is_time(const pmt::pmt_t& value)
     return whole && fraction && std::isfinite(*whole + *fraction);
 }
 
+double seconds_between(const pmt::pmt_t& from, const pmt::pmt_t& to)
+{
+    const auto change = [&](size_t part) {
+        return to_number(pmt::tuple_ref(to, part)) -
+               to_number(pmt::tuple_ref(from, part));
+    };
+    return change(0) + change(1);
+}
+
 pmt::pmt_t later(const pmt::pmt_t& time, double by_s)
 {
     if (!is_time(time))

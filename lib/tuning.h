@@ -8,6 +8,7 @@
 #include <cmath>
 #include <optional>
 #include <stdexcept>
+#include <vector>
 
 namespace gr::gpudsp {
 
@@ -31,9 +32,34 @@ inline double check_center_freq(double center_freq)
     return center_freq;
 }
 
+// Empty, or the two ends of a band.
+inline const std::vector<double>& check_band(const std::vector<double>& band_hz)
+{
+    if (!band_hz.empty() && !(band_hz.size() == 2 && band_hz[0] <= band_hz[1]))
+        refuse("band_hz has {} values, from {}; give its low end and then its high end, in Hz",
+               band_hz.size(), band_hz[0]);
+    return band_hz;
+}
+
 struct tuning {
     std::optional<double> rate_hz;
     double center_hz = 0.0;
+
+    double rate_for(const char* user) const
+    {
+        if (!rate_hz)
+            refuse("{} needs the sample rate; give samp_rate, or send an rx_rate tag", user);
+        return *rate_hz;
+    }
+
+    // A checked band in cycles a sample. Empty is all of it.
+    std::pair<double, double> cycles(const std::vector<double>& band_hz) const
+    {
+        if (band_hz.empty())
+            return { -1.0, 1.0 };
+        const double rate = rate_for("band_hz");
+        return { (band_hz[0] - center_hz) / rate, (band_hz[1] - center_hz) / rate };
+    }
 
     // These two need the rate.
     bool covers(double freq_hz) const
@@ -58,6 +84,10 @@ inline const pmt::pmt_t rx_rate = pmt::mp("rx_rate");
 inline const pmt::pmt_t rx_freq = pmt::mp("rx_freq");
 inline const pmt::pmt_t rx_time = pmt::mp("rx_time");
 inline const pmt::pmt_t channel_freqs_hz = pmt::mp("channel_freqs_hz");
+inline const pmt::pmt_t averages = pmt::mp("averages");
+inline const pmt::pmt_t flagged = pmt::mp("flagged");
+inline const pmt::pmt_t bin_width_hz = pmt::mp("bin_width_hz");
+inline const pmt::pmt_t integration_s = pmt::mp("integration_s");
 } // namespace keys
 
 // Whether it is an rx_rate or an rx_freq tag, with a value that can be one.
@@ -65,6 +95,8 @@ bool is_retune(const tag_t& tag);
 
 // UHD's form: a tuple of whole seconds and a fraction.
 bool is_time(const pmt::pmt_t& value);
+
+double seconds_between(const pmt::pmt_t& from, const pmt::pmt_t& to);
 
 // Any other value is left alone.
 pmt::pmt_t later(const pmt::pmt_t& time, double by_s);

@@ -17,7 +17,8 @@ endfunction()
 
 add_bindings(_core gpudsp core.cc core_channelizer.cc core_feed_rotation.cc core_lag.cc
     core_resampler.cc core_welch.cc core_xcorr.cc)
-add_bindings(gpudsp_python gnuradio-gpudsp blocks.cc channelizer.cc pwelch.cc resampler.cc signal_source.cc)
+add_bindings(gpudsp_python gnuradio-gpudsp blocks.cc channelizer.cc feed_rotation.cc
+    lag_correlator.cc pwelch.cc resampler.cc signal_source.cc x_engine.cc xcorr.cc)
 
 # Our classes derive from GNU Radio's only if both carry the same pybind11 ABI tag.
 # conda-forge's build blanks that tag, and says so in the macros that it gives modules.

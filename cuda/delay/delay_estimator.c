@@ -159,8 +159,6 @@ estimate(gpudsp_delay_estimator* e, const void* const* in, size_t n, gpudsp_dela
         if (whitened != plain)
             GD_TRY(try_lag(e, in, n, whitened, found));
     }
-    if (!found->locked)
-        found->delay_samples = found->delay_error_samples = found->phase_rad = found->gain = NAN;
     return GPUDSP_OK;
 }
 

@@ -146,22 +146,24 @@ static void weigh_for_precision(channels c, double frames, double delay)
 
 gpudsp_delay gd_fit_delay(const gd_cross_spectrum* spectrum, double threshold)
 {
-    double powers[2], strongest = 0.0;
+    double powers[2], strongest = 0.0, mean = 0.0;
     const channels c = usable(spectrum, powers);
     if (c.count == 0)
         return (gpudsp_delay){ 0 };
-    for (int k = 0; k < c.count; k++)
+    for (int k = 0; k < c.count; k++) {
         strongest = fmax(strongest, c.at[k].power);
+        mean += c.at[k].power / c.count;
+    }
 
     /* A narrow signal stands out by its power. A wide one under interference needs every
      * channel to count alike, down to where the filter bank leaks. */
     const double limit = spectrum->channels / 8.0;
     peak narrow, wide;
-    const double by_power = detect(c, strongest, limit, &narrow);
+    const double by_power = detect(c, mean, limit, &narrow);
     const double by_coherence = detect(c, 1e-7 * strongest, limit, &wide);
     const double quality = fmax(by_power, by_coherence) / threshold;
     peak p = by_power > by_coherence ? narrow : wide;
-    if (quality >= 1.0) {
+    if (quality >= 1.0) { /* or else these weights would be mostly noise */
         weigh_for_precision(c, spectrum->frames, p.delay);
         p = climb(c, p.delay, limit);
     }

@@ -60,6 +60,7 @@ gpudsp_internal_xcorr_advance(gpudsp_xcorr* x,
 typedef struct {
     int64_t time; /* of the next frame's first new item */
     int64_t item; /* the same, as this input numbers it */
+    int64_t whole_delay;
     int64_t room; /* items that it can surely take */
 } gpudsp_internal_xcorr_place;
 

@@ -82,7 +82,7 @@ inline float2 root(unsigned n)
 
 // A thread owns the points j + i STEP of one row, before and after each transform. The
 // result replaces the row of its own input.
-extern "C" __global__ void __launch_bounds__(gd_lag_threads, ROW_BLOCKS)
+extern "C" __global__ void __launch_bounds__(gd_lag_threads, 2)
     multiply(const __grid_constant__ arguments a)
 {
     using transforms = fft::block<row_layout, ROWS, gd_lag_threads>;

@@ -57,7 +57,4 @@ gpudsp_status gd_lag_gpu_run(gd_lag_gpu* gpu, gd_lag_arguments* a, size_t n_stre
 void gd_lag_cpu_destroy(gd_lag_cpu* cpu);
 void gd_lag_gpu_destroy(gd_lag_gpu* gpu);
 
-#include <stdlib.h>
-static inline int TUNE(const char* name, int v) { const char* s = getenv(name); return s ? atoi(s) : v; }
-
 #endif

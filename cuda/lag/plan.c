@@ -34,7 +34,7 @@ static bool plan_four_step(const gd_lag_shape* shape,
                            const gpudsp_internal_limits* limits,
                            gd_lag_plan* plan)
 {
-    const int row = shape->size >= TUNE("T_BIGROW", 1 << 18) ? 4096 : 256, column = shape->size / row;
+    const int row = shape->size >= 1 << 18 ? 4096 : 256, column = shape->size / row;
     if (column < least_column || column > 4096)
         return false;
     gd_fft_factor(row, &plan->row);
@@ -42,15 +42,16 @@ static bool plan_four_step(const gd_lag_shape* shape,
     gd_fft_factor(column, &plan->column);
     gd_fft_pad(&plan->column, 1, column + column / 8);
 
-    /* Four columns are one sector of memory. More are wanted where they fit. */
+    /* Four columns are one sector of memory. Eight are better where they fit: 2^23 points
+     * took an H200 256 us, against 296. */
     const int room = limits->shared_bytes_per_block / 8 / (plan->column.pitch + radix);
-    plan->columns = TUNE("T_COLS", GD_MAX(4096 / column, 8));
+    plan->columns = GD_MAX(4096 / column, 8);
     while (plan->columns > room)
         plan->columns /= 2;
     /* Columns are read side by side, so they start in different banks. */
     while (plan->columns >= 4 && plan->column.pitch % radix != GD_MAX(radix / plan->columns, 1))
         plan->column.pitch++;
-    plan->column_threads = TUNE("T_CTHREADS", GD_MIN(plan->columns * column / radix, 1024));
+    plan->column_threads = GD_MIN(plan->columns * column / radix, 1024);
     return plan->columns >= 4;
 }
 
@@ -76,7 +77,6 @@ void gd_lag_program(const gd_lag_shape* shape, const gd_lag_plan* plan, gd_progr
         { "INPUTS", shape->inputs },   { "LENGTH", shape->length },
         { "MAX_LAG", shape->max_lag }, { "SIZE", shape->size },
         { "COLUMNS", plan->columns },  { "COLUMN_THREADS", plan->column_threads },
-        { "ROW_BLOCKS", TUNE("T_RBLOCKS", 2) },
     };
     *program = (gd_program){ .path = plan->four_step ? "lag/four_step.cu" : "lag/around_cufft.cu" };
     gd_define_all(program, constants, GD_COUNT(constants));

@@ -22,7 +22,7 @@ gpudsp_status gd_steering_of(const gpudsp_correction* correction,
     GD_TRY(check_within("delay_s", c.delay_s, far / samp_rate));
     GD_TRY(check_within("delay_rate", c.delay_rate, 1e-3));
     GD_TRY(check_within("phase_rad", c.phase_rad, far));
-    GD_TRY(check_within("phase_rate", c.phase_rate, far));
+    GD_TRY(check_within("phase_rate_rad_s", c.phase_rate_rad_s, far));
     if (!(gain >= 1e-15 && gain <= 1e15))
         return GD_REFUSE("gain is %g; use 1e-15 to 1e15", gain);
     *steering = (gd_steering){
@@ -30,7 +30,7 @@ gpudsp_status gd_steering_of(const gpudsp_correction* correction,
         .delay_step = c.delay_rate,
         .turn = center_freq * c.delay_s - c.phase_rad / (2.0 * M_PI),
         .turn_step =
-            (center_freq * c.delay_rate - c.phase_rate / (2.0 * M_PI)) / samp_rate,
+            (center_freq * c.delay_rate - c.phase_rate_rad_s / (2.0 * M_PI)) / samp_rate,
         .scale = 1.0 / gain,
     };
     return GPUDSP_OK;

@@ -23,18 +23,22 @@ struct any_rows {
 
     __forceinline__ bool is_real(int row) const { return first_row + row >= a.zero_rows; }
 
+    // A sample that is not there loads a tap instead, since a branch would keep each load
+    // waiting for the one before.
     __forceinline__ sample at(int row, int column) const
     {
         const gd_xcorr_input& input = a.inputs[index];
-        const long long n = input.first + (long long)(first_row + row) * M + column;
-        const int wrapped = input.ring_end + int(n);
-        const raw* from = n >= 0 ? static_cast<const raw*>(input.in) + n
-                                 : static_cast<const raw*>(a.rings) +
-                                       (long long)index * a.ring_samples +
-                                       (wrapped < 0 ? wrapped + a.ring_samples : wrapped);
-        const bool is_there =
-            is_real(row) && first_row + row < row_count(a) && n >= -input.n_ring;
-        return is_there ? to_float(__ldg(from)) : sample{};
+        const long long start = input.first + (long long)(first_row + row) * M;
+        const bool is_row = is_real(row) && first_row + row < row_count(a);
+        const int n = clamp_to_int(start) + column, wrapped = input.ring_end + min(n, 0);
+        const raw* in_call = static_cast<const raw*>(input.in) + start + column;
+        const raw* in_ring = static_cast<const raw*>(a.rings) +
+                             (long long)index * a.ring_samples +
+                             (wrapped < 0 ? wrapped + a.ring_samples : wrapped);
+        const bool is_there = is_row && n >= -input.n_ring;
+        const raw* from = n >= 0 ? in_call : in_ring;
+        const sample v = to_float(__ldg(is_there ? from : static_cast<const raw*>(a.taps)));
+        return is_there ? v : sample{};
     }
 
     // Their address if so many are real and lie in one piece, as nearly all do.
@@ -53,13 +57,15 @@ struct any_rows {
     }
 };
 
+// Rows in one piece, but for the first few, which are 0.
 struct plain_rows {
     const raw* first;
+    unsigned zeros = 0;
 
-    __forceinline__ bool is_real(int) const { return true; }
+    __forceinline__ bool is_real(unsigned row) const { return row >= zeros; }
     __forceinline__ sample at(int row, int column) const
     {
-        return to_float(__ldg(first + column + row * M));
+        return is_real(row) ? to_float(__ldg(first + column + row * M)) : sample{};
     }
 };
 

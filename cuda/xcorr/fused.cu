@@ -83,7 +83,7 @@ __forceinline__ void sum_unit(const arguments& a)
     for (int frame = g.first + blockIdx.x % a.units * Tile::frames; frame < g.end; frame += step) {
         __syncthreads();
         t.filter(a, 0, frame);
-        if (PREFETCH && frame + step < g.end)
+        if (frame + step < g.end)
             prefetch<Tile>(a, frame + step);
         t.transform();
         const int count = min(g.end - frame, Tile::frames);

@@ -39,7 +39,7 @@ static gpudsp_status load_x_stage(gd_xcorr_gpu* gpu, const gd_program* program)
     const int bins = gpu->shape.bins, blocks = summer->kernel.resident_blocks;
     /* Fewer frames than this would not be worth a unit's trip through memory. */
     summer->tile_frames = GD_MAX(2 * gpu->shape.inputs, 8);
-    summer->max_frames = TUNE("T_MAXRUN", max_float_run);
+    summer->max_frames = max_float_run;
     summer->wave_units = GD_MAX(plan->x_bins ? blocks / GD_DIVIDE_UP(bins, plan->x_bins)
                                              : blocks * plan->x_threads / bins,
                                 1);
@@ -99,7 +99,7 @@ static gpudsp_status allocate(gd_xcorr_gpu* gpu, const float* reversed_taps)
     if (shape->channelized)
         return GPUDSP_OK;
 
-    GD_TRY(gd_upload_table(queue, reversed_taps, 4 * taps * channels, &gpu->taps));
+    GD_TRY(gd_upload_table(queue, reversed_taps, 4 * (taps * channels + 1), &gpu->taps));
     if (plan->method != gd_xcorr_cufft)
         GD_TRY(gd_fft_upload_twiddles(queue, &plan->fft, &gpu->twiddles));
     if (shape->remove_dc) {

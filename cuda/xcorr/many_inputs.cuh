@@ -6,74 +6,99 @@
 // multiply-adds for 16 values read, and none is wasted on the lower triangle.
 #pragma once
 
-constexpr int X_UNROLL_COUNT = X_UNROLL;
 constexpr int TEAM = 8, TEAMS = divide_up(INPUTS, TEAM), STAGES = 3;
 
-// Shared memory is [stage][frame][bin][input]. This pitch lets 8 bins be read at once.
-constexpr int BIN_PITCH = TEAMS * TEAM + 2, SHARED_FRAME = X_BINS * BIN_PITCH;
+// Shared memory is [stage][frame][input][bin]. With few bins, a warp reads neighbouring
+// teams at once, so those lie in different banks.
+constexpr int TEAM_PITCH = TEAM * X_BINS + 8, SHARED_FRAME = TEAMS * TEAM_PITCH;
 
 // Whole warps do one kind of work.
 constexpr int PAIRS = TEAMS * (TEAMS - 1) / 2;
 constexpr int BETWEEN_THREADS = divide_up(PAIRS * X_BINS, WARP) * WARP;
 
+// A thread brings two neighbouring bins of some inputs, 16 bytes at a time if it can.
 struct block_frames {
+    static constexpr int across = X_BINS / 2, inputs_at_once = X_THREADS / across;
+
     const arguments& a;
     int first, count; // frames
-    unsigned k;       // this thread's bin
+    unsigned first_bin;
 
-    // Calls visit(input, frame, place) for the values of a stage that this thread brings.
+    __forceinline__ float2* stage_of(int stage) const
+    {
+        return dynamic_shared_memory() + stage % STAGES * X_FRAMES * SHARED_FRAME;
+    }
+
+    // Calls visit(input, bin, place in the stage's first frame).
     template <class Visit>
     __forceinline__ void for_own(int stage, Visit visit) const
     {
-        float2* shared = dynamic_shared_memory() + stage % STAGES * X_FRAMES * SHARED_FRAME +
-                         threadIdx.x % X_BINS * BIN_PITCH;
+        const unsigned bin = threadIdx.x % across * 2;
 #pragma unroll
-        for (int base = 0; base < INPUTS; base += X_THREADS / X_BINS) {
-            const int input = base + threadIdx.x / X_BINS;
-#pragma unroll
-            for (int f = 0; f < X_FRAMES; f++)
-                if (input < INPUTS && stage * X_FRAMES + f < count)
-                    visit(input,
-                          first + (stage * X_FRAMES + f) * a.units,
-                          shared + f * SHARED_FRAME + input);
+        for (unsigned base = 0; base < INPUTS; base += inputs_at_once) {
+            const unsigned input = base + threadIdx.x / across;
+            if ((base + inputs_at_once <= INPUTS || input < INPUTS) &&
+                (BINS % X_BINS == 0 || first_bin + bin < BINS))
+                visit(input,
+                      first_bin + bin,
+                      stage_of(stage) + input / TEAM * TEAM_PITCH + input % TEAM * X_BINS + bin);
         }
     }
 
     __forceinline__ void request(int stage) const
     {
-        for_own(stage, [&](int input, int frame, float2* place) {
-            const stored* from = spectra_of(a, input) + k + frame * FRAME_PITCH;
-            if constexpr (sizeof(stored) == sizeof(float2))
-                copy_async(place, reinterpret_cast<const float2*>(from));
-            else
-                *place = value_at(from);
+        const int left = count - stage * X_FRAMES;
+        const long long step = a.units * FRAME_PITCH;
+        const long long offset = first * FRAME_PITCH + stage * X_FRAMES * step;
+        for_own(stage, [&](int input, unsigned k, float2* to) {
+            const stored* from = spectra_of(a, input) + offset + k;
+            constexpr bool is_float = sizeof(stored) == sizeof(float2);
+            if (is_float && M % 2 == 0 && left >= X_FRAMES &&
+                reinterpret_cast<size_t>(from) % sizeof(float4) == 0) {
+#pragma unroll
+                for (int f = 0; f < X_FRAMES; f++, from += step)
+                    copy_async(reinterpret_cast<float4*>(to + f * SHARED_FRAME),
+                               reinterpret_cast<const float4*>(from));
+                return;
+            }
+            constexpr int unroll = is_float ? 1 : X_FRAMES;
+#pragma unroll unroll
+            for (int f = 0; f < X_FRAMES; f++, from += step, to += SHARED_FRAME) {
+                for (int i = 0; i < 2; i++) {
+                    const bool is_there = f < left && k + i < BINS;
+                    if constexpr (is_float)
+                        copy_async_if(is_there, to + i, reinterpret_cast<const float2*>(from + i));
+                    else
+                        to[i] = is_there ? value_at(from + i) : float2{};
+                }
+            }
         });
         end_batch_of_copies();
     }
 
-    // Returns this thread's bin of the stage's first frame.
     __forceinline__ const float2* receive(int stage) const
     {
         await_batches_but<STAGES - 2>();
         if (!CHANNELIZED && a.is_corrected)
-            for_own(stage, [&](int input, int frame, float2* place) {
-                *place = corrected(*place, a.inputs[input], frame, k);
+            for_own(stage, [&](int input, unsigned k, float2* place) {
+#pragma unroll 4
+                for (int i = 0; i < 2 * X_FRAMES; i++) {
+                    float2& v = place[i / 2 * SHARED_FRAME + i % 2];
+                    const int frame = first + (stage * X_FRAMES + i / 2) * a.units;
+                    v = corrected(v, a.inputs[input], frame, k + i % 2);
+                }
             });
         __syncthreads();
         request(stage + STAGES - 1);
-        return dynamic_shared_memory() + stage % STAGES * X_FRAMES * SHARED_FRAME +
-               threadIdx.x % X_BINS * BIN_PITCH;
+        return stage_of(stage) + threadIdx.x % X_BINS;
     }
 };
 
-__forceinline__ void read_team(const float2* from, float2 (&v)[TEAM])
+__forceinline__ void read_team(const float2* frame, int first, float2 (&v)[TEAM])
 {
 #pragma unroll
-    for (int i = 0; i < TEAM; i += 2) {
-        const float4 two = *reinterpret_cast<const float4*>(from + i);
-        v[i] = { two.x, two.y };
-        v[i + 1] = { two.z, two.w };
-    }
+    for (int i = 0; i < TEAM; i++)
+        v[i] = frame[first / TEAM * TEAM_PITCH + i * X_BINS];
 }
 
 // Between two teams, the two squares hold real and imaginary parts. Within teams, each
@@ -85,11 +110,11 @@ struct team_sums {
     template <bool Between>
     __forceinline__ void add(const float2* frames, int count)
     {
-#pragma unroll X_UNROLL_COUNT
+#pragma unroll 2
         for (int f = 0; f < count; f++) {
             float2 x[TEAM], y[TEAM];
-            read_team(frames + f * SHARED_FRAME + first, x);
-            read_team(frames + f * SHARED_FRAME + second, y);
+            read_team(frames + f * SHARED_FRAME, first, x);
+            read_team(frames + f * SHARED_FRAME, second, y);
             if constexpr (Between) {
 #pragma unroll
                 for (int i = 0; i < TEAM; i++)
@@ -127,10 +152,11 @@ extern "C" __global__ void __launch_bounds__(X_THREADS, 1)
 {
     constexpr unsigned blocks_per_unit = divide_up(BINS, X_BINS);
     const unsigned unit = blockIdx.x / blocks_per_unit;
-    const unsigned k = blockIdx.x % blocks_per_unit * X_BINS + threadIdx.x % X_BINS;
+    const unsigned first_bin = blockIdx.x % blocks_per_unit * X_BINS, k = first_bin + threadIdx.x % X_BINS;
     const group g(a, unit / a.units);
     const int first = g.first + unit % a.units;
-    const block_frames frames{ a, first, divide_up(max(g.end - first, 0), a.units), min(k, BINS - 1) };
+    const block_frames frames{ a, first, divide_up(max(g.end - first, 0), a.units), first_bin };
+#pragma unroll 1
     for (int stage = 0; stage < STAGES - 1; stage++)
         frames.request(stage);
 

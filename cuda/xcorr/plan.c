@@ -23,7 +23,8 @@ static int tile_bytes(const gd_xcorr_shape* shape, const gd_xcorr_plan* plan, in
     return 8 * GD_MAX(points + gd_fft_twiddle_count(&plan->fft), plan->threads);
 }
 
-/* A longer run reads the overlap less often, but takes more shared memory. */
+/* A longer run reads the overlap less often, but leaves less room for L1. For 2 inputs of
+ * 2^26 samples in 4096 channels, an H200 took 740, 605 and 630 us with runs of 1, 2 and 3. */
 static bool plan_tile(const gd_xcorr_shape* shape,
                       const gpudsp_internal_limits* limits,
                       int inputs,
@@ -35,17 +36,17 @@ static bool plan_tile(const gd_xcorr_shape* shape,
         return false;
     gd_fft_pad(&plan->fft, 1, m + m / 8 + 1);
     plan->short_run = least;
-    plan->run = least * TUNE("T_RUN", 4 * inputs * m <= 2 * tile_points ? 4 : 2);
+    plan->run = least * (4 * inputs * m <= 2 * tile_points ? 4 : 2);
     plan->groups = GD_MAX(tile_points * least / (inputs * plan->run * m), 1);
     const bool is_large = inputs * plan->run / least * m > tile_points;
-    plan->threads = TUNE("T_THREADS", is_large ? 512 : 256);
+    plan->threads = is_large ? 512 : 256;
     while (tile_bytes(shape, plan, inputs, plan->run) > room) {
         if (plan->groups > 1)
             plan->groups /= 2;
         else if ((plan->run -= least) == 0)
             return false;
     }
-    plan->min_blocks = TUNE("T_BLOCKS", 512 / plan->threads);
+    plan->min_blocks = 512 / plan->threads;
     plan->shared_bytes = tile_bytes(shape, plan, inputs, plan->run);
     plan->short_shared_bytes = tile_bytes(shape, plan, inputs, least);
     return true;
@@ -69,25 +70,26 @@ static bool plan_x_stage(const gd_xcorr_shape* shape,
                          gd_xcorr_plan* plan)
 {
     plan->x_threads = 256;
-    plan->x_min_blocks = TUNE("T_XBLOCKS", shape->inputs <= 4 ? 3 : 2);
+    plan->x_min_blocks = shape->inputs <= 4 ? 3 : 2;
     if (shape->inputs <= team)
         return true;
     const int teams = GD_DIVIDE_UP(shape->inputs, team);
     const int pairs = teams * (teams - 1) / 2, singles = GD_DIVIDE_UP(teams, 2);
-    for (plan->x_bins = TUNE("T_XBINS", 128);; plan->x_bins /= 2) {
+    for (plan->x_bins = warp;; plan->x_bins /= 2) {
         plan->x_threads = GD_ROUND_UP(pairs * plan->x_bins, warp) +
                           GD_ROUND_UP(singles * plan->x_bins, warp);
         if (plan->x_threads <= 256 && (plan->x_bins < 2 * shape->bins || plan->x_bins == 8))
             break;
     }
-    const int frame_bytes = 8 * plan->x_bins * (teams * team + 2);
+    const int frame_bytes = 8 * teams * (team * plan->x_bins + 8);
     const int sharers = 256 / plan->x_threads;
-    plan->x_frames = TUNE("T_XFRAMES", GD_MAX(GD_MIN(limits->shared_bytes_per_block / sharers / x_stages / frame_bytes, 8), 1));
+    plan->x_frames = GD_MAX(GD_MIN(limits->shared_bytes_per_block / sharers / x_stages / frame_bytes, 8), 1);
     plan->x_shared_bytes = x_stages * plan->x_frames * frame_bytes;
     return true;
 }
 
-/* Each piece writes and reads all its sums, so many inputs need many frames in it. */
+/* Each piece writes and reads all its sums, so long pieces beat a scratch that stays in L2:
+ * for 8 inputs, an H200 took 972 us with 24 MiB and 692 with 128. */
 static void plan_scratch(const gd_xcorr_shape* shape, int64_t least_bytes, gd_xcorr_plan* plan)
 {
     const int64_t frame_bytes = 8LL * shape->inputs * shape->channels;
@@ -100,7 +102,7 @@ static bool plan_spectra(const gd_xcorr_shape* shape,
                          const gpudsp_internal_limits* limits,
                          gd_xcorr_plan* plan)
 {
-    plan_scratch(shape, TUNE("T_SCRATCH", 128) << 20, plan);
+    plan_scratch(shape, 128 << 20, plan);
     return !shape->channelized && plan_tile(shape, limits, 1, plan) &&
            plan_x_stage(shape, limits, plan);
 }

@@ -41,7 +41,4 @@ void gd_xcorr_describe(const gd_xcorr_plan* plan, char* text, size_t capacity);
 
 extern const char* const gd_xcorr_method_names[];
 
-#include <stdlib.h>
-static inline int TUNE(const char* name, int v) { const char* s = getenv(name); return s ? atoi(s) : v; }
-
 #endif

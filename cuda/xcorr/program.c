@@ -39,9 +39,6 @@ void gd_xcorr_program(const gd_xcorr_shape* shape,
         { "X_BINS", plan->x_bins },
         { "X_FRAMES", plan->x_frames },
         { "PLAIN_THREADS", gd_xcorr_plain_threads },
-        { "FILTER_UNROLL", TUNE("T_UNROLL", 2) },
-        { "PREFETCH", TUNE("T_PREFETCH", 1) },
-        { "X_UNROLL", TUNE("T_XUNROLL", 2) },
     };
     *program = (gd_program){ .path = paths[plan->method] };
     gd_define_all(program, constants, GD_COUNT(constants));

@@ -12,7 +12,7 @@ enum {
     max_products = 1 << 25,
     max_branch_taps = 1024,
     max_taps = 1 << 26,
-    max_skew_samples = 1 << 30
+    max_skew_samples = 1 << 29
 };
 
 static gpudsp_status check_counts(const gpudsp_xcorr_config* config)
@@ -98,7 +98,7 @@ gpudsp_status gd_xcorr_taps_of(const gpudsp_xcorr_config* config,
                                float** reversed)
 {
     const int n = shape->n_taps, padded = shape->branch_taps * shape->channels;
-    GD_NEW(*reversed, (size_t)padded);
+    GD_NEW(*reversed, (size_t)padded + 1);
     if (config->taps) {
         for (int i = 0; i < n; i++)
             (*reversed)[padded - 1 - i] = config->taps[i];

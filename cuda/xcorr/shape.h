@@ -27,7 +27,8 @@ typedef struct {
 /* Checks every field. */
 gpudsp_status gd_xcorr_shape_of(const gpudsp_xcorr_config* config, gd_xcorr_shape* shape);
 
-/* The given or designed taps, padded and reversed, for the caller to free. */
+/* The given or designed taps, padded and reversed, for the caller to free. One more float
+ * follows, so that even a single tap can be read as a complex sample. */
 gpudsp_status gd_xcorr_taps_of(const gpudsp_xcorr_config* config,
                                const gd_xcorr_shape* shape,
                                float** reversed);

@@ -9,6 +9,8 @@
 
 using layout = FFT_LAYOUT;
 
+// Columns whose loads a thread has in flight at once.
+constexpr int FILTER_UNROLL = INPUTS <= 2 && P <= 4 ? 4 : P <= 8 ? 2 : 1;
 constexpr int FRAMES_PER_FFT = sizeof(float2) / sizeof(sample);
 
 template <int Inputs, int Run>
@@ -30,17 +32,21 @@ struct tile {
     __forceinline__ void filter(const arguments& a, int first_input, int first_frame) const
     {
         const auto anywhere = [&](int i) { return any_rows{ a, first_input + i, first_frame }; };
+        // A short piece waits for its slowest tile, which would be the stream's first.
+        const int zeros = Run <= FRAMES_PER_FFT ? max(a.zero_rows - first_frame, 0) : 0;
         plain_rows plain[Inputs];
         bool all_plain = true;
 #pragma unroll
         for (int i = 0; i < Inputs; i++) {
-            plain[i] = { anywhere(i).in_one_piece(n_rows) };
-            all_plain &= plain[i].first != nullptr;
+            const raw* first =
+                any_rows{ a, first_input + i, first_frame + zeros }.in_one_piece(n_rows - zeros);
+            all_plain &= first != nullptr;
+            plain[i] = { first - zeros * M, zeros };
         }
         if (all_plain)
             filter_from<FILTER_UNROLL>(a, first_input, first_frame, [&](int i) { return plain[i]; });
         else
-            filter_from<(Run <= FRAMES_PER_FFT ? 2 : 1)>(a, first_input, first_frame, anywhere);
+            filter_from<1>(a, first_input, first_frame, anywhere);
     }
 
     __forceinline__ void transform() const

@@ -320,6 +320,7 @@ gpudsp_internal_xcorr_place gpudsp_internal_xcorr_place_of(const gpudsp_xcorr* x
     return (gpudsp_internal_xcorr_place){
         .time = a->time,
         .item = gd_alignment_item(a, (int)input),
+        .whole_delay = gd_alignment_item(a, (int)input) - a->time + a->lanes[input].missing,
         .room = gd_alignment_keep_from(a, (int)input) + x->shape.ring_items -
                 a->lanes[input].taken,
     };

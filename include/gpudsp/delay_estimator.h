@@ -33,7 +33,7 @@ typedef struct {
     { sizeof(gpudsp_delay_estimator_config), 0, 0, 0.0, GPUDSP_CF32 }
 
 typedef struct {
-    bool locked; /* if not, the next four are NaN */
+    bool locked; /* if not, the rest is only the best guess, and may be far out */
     double delay_samples;
     double delay_error_samples; /* one standard deviation, from the fit's scatter */
     double phase_rad;

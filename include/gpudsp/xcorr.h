@@ -36,7 +36,7 @@ typedef struct {
     bool normalize;   /* V[i,j] / sqrt(V[i,i] V[j,j]), or 0 if an input is silent */
     bool shift;       /* ascending frequencies */
     gpudsp_sample_type input_type;
-    /* Items that an input may run ahead of its partners, up to 2^30. They wait on the
+    /* Items that an input may run ahead of its partners, up to 2^29. They wait on the
      * device. 0 means 2^23 samples, or with more than 8 inputs, 2^26 among them. */
     size_t max_skew;
 } gpudsp_xcorr_config;
@@ -51,7 +51,7 @@ typedef struct {
  * What has been done to an input, for the correlator to undo. All zeros is nothing. At t
  * seconds into the stream, with tau = delay_s + delay_rate t, the input is taken to be
  *
- *     gain exp(j (phase_rad + phase_rate t - 2 pi center_freq tau))
+ *     gain exp(j (phase_rad + phase_rate_rad_s t - 2 pi center_freq tau))
  *          s(t - tau - offset_samples / samp_rate)
  */
 typedef struct {
@@ -59,7 +59,7 @@ typedef struct {
     double delay_s;        /* of a cable or the geometry, which turns it */
     double delay_rate;     /* seconds a second, within +-1e-3 */
     double phase_rad;
-    double phase_rate; /* radians a second */
+    double phase_rate_rad_s;
     double gain;       /* of the amplitude; 0 means 1 */
 } gpudsp_correction;
 

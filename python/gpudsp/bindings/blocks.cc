@@ -4,7 +4,11 @@ PYBIND11_MODULE(gpudsp_python, m)
 {
     py::module::import("gnuradio.gr"); // for the base classes
     bind_channelizer(m);
+    bind_feed_rotation(m);
+    bind_lag_correlator(m);
     bind_pwelch(m);
     bind_resampler(m);
     bind_signal_source(m);
+    bind_x_engine(m);
+    bind_xcorr(m);
 }

@@ -51,6 +51,10 @@ auto sequence_setter(const char* name, void (Block::*set)(const std::vector<Numb
 }
 
 void bind_channelizer(py::module& m);
+void bind_feed_rotation(py::module& m);
+void bind_lag_correlator(py::module& m);
 void bind_pwelch(py::module& m);
 void bind_resampler(py::module& m);
 void bind_signal_source(py::module& m);
+void bind_x_engine(py::module& m);
+void bind_xcorr(py::module& m);

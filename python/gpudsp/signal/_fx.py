@@ -55,10 +55,10 @@ def fx_correlate(
     delay_s: _arrays.Array | None = None,
     delay_rate: _arrays.Array | None = None,
     phase_rad: _arrays.Array | None = None,
-    phase_rate: _arrays.Array | None = None,
+    phase_rate_rad_s: _arrays.Array | None = None,
     gain: _arrays.Array | None = None,
     remove_dc: bool = False,
-    continuum: bool = False,
+    mode: str = "spectrum",
     band_hz: tuple[float, float] | None = None,
     normalize: bool = False,
     shift: bool = False,
@@ -72,11 +72,12 @@ def fx_correlate(
         x: real or complex, [inputs, samples], for 2 to 64 inputs.
         numchans: the FFT's length.
         taps, taps_per_channel: a real low-pass filter, or the length of the block's own.
-        offset_samples, delay_s, delay_rate, phase_rad, phase_rate, gain: one value for
+        offset_samples, delay_s, delay_rate, phase_rad, phase_rate_rad_s, gain: one value for
             each input, to be undone. A positive delay means that the input is late.
             delay_s turns the carrier, and offset_samples does not.
         remove_dc: takes the mean out of each frame's window.
-        continuum, band_hz: one bin, the sum of those from one frequency to another.
+        mode, band_hz: "spectrum", or "continuum", which is one bin: the sum of those
+            from one frequency to another, or of all.
         normalize: gives the coherence, V[i,j] / sqrt(V[i,i] V[j,j]).
         shift: ascending frequencies, instead of FFT order. Only for complex input.
         samp_rate, center_freq: in Hz. Whatever is in seconds or hertz needs the rate.
@@ -94,19 +95,22 @@ def fx_correlate(
     if len(source.shape) != 2:
         raise ValueError(f"x has the shape {source.shape}; use [inputs, samples]")
     ninputs, n_samples = source.shape
-    timed = {"delay_s": delay_s, "delay_rate": delay_rate, "phase_rate": phase_rate}
+    timed = {"delay_s": delay_s, "delay_rate": delay_rate, "phase_rate_rad_s": phase_rate_rad_s}
     for name, value in {**timed, "band_hz": band_hz}.items():
         if value is not None and samp_rate is None:
             raise ValueError(f"{name} is given without samp_rate; give that too")
+    if mode not in ("spectrum", "continuum"):
+        raise ValueError(f"mode is {mode!r}; use 'spectrum' or 'continuum'")
+    continuum = mode == "continuum"
     if band_hz is not None and not continuum:
-        raise ValueError("band_hz is given without continuum; set that, or leave it out")
+        raise ValueError("band_hz is given for a spectrum; use mode='continuum'")
     rate = 1.0 if samp_rate is None else samp_rate
     columns = [
         _for_each("offset_samples", offset_samples, ninputs, 0),
         _for_each("delay_s", delay_s, ninputs, 0),
         _for_each("delay_rate", delay_rate, ninputs, 0),
         _for_each("phase_rad", phase_rad, ninputs, 0),
-        _for_each("phase_rate", phase_rate, ninputs, 0),
+        _for_each("phase_rate_rad_s", phase_rate_rad_s, ninputs, 0),
         _for_each("gain", gain, ninputs, 1),
     ]
 
@@ -120,7 +124,7 @@ def fx_correlate(
             whole("taps_per_channel", taps_per_channel, 1024),
             source.input_type,
             remove_dc=bool(remove_dc),
-            continuum=bool(continuum),
+            continuum=continuum,
             normalize=bool(normalize),
             shift=bool(shift),
         )

@@ -81,7 +81,7 @@ def correlate(
 
 
 class DelayEstimate(NamedTuple):
-    """x(t) = gain exp(j phase) reference(t - delay). Without a lock, the first four are NaN."""
+    """x(t) = gain exp(j phase) reference(t - delay). Trust it only if it is locked."""
 
     delay: float  # samples
     delay_error: float  # one standard deviation
@@ -110,7 +110,7 @@ def estimate_delay(
 
     Returns:
         delay, delay_error, phase, gain, coherence, quality and locked. The delay is in
-        samples, and positive if x is late. Without a lock it is NaN.
+        samples, and positive if x is late. Without a lock it is only the best guess.
     """
     n = max(_lengths(device, _LEAST_TO_ESTIMATE, reference=reference, x=x))
     reach = n - 1 if max_lag is None else min(whole("max_lag", max_lag, 2**62, 0), n - 1)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "stream_clock.h"
+
+#include <deque>
+
+namespace gr::gpudsp {
+
+// What the tags of one of a correlator's inputs tell, ahead of the frames that it makes.
+class input_events
+{
+public:
+    // A change that no frame may span.
+    struct event {
+        int64_t item = 0;
+        std::optional<double> rate_hz = {}, center_hz = {};
+        pmt::pmt_t channel_freqs = {};
+        pmt::pmt_t time = {};
+        std::optional<double> jump_s = {}; // of that time, unless it is the first
+    };
+
+    // The rate from this item on, unless a tag has given one.
+    void assume(const tuning& given, int64_t item);
+    // In the order of their offsets.
+    void read(const std::vector<tag_t>& tags);
+    // The stream goes on after a pause, and its items are numbered afresh.
+    void resume();
+
+    std::deque<event> events;
+    std::deque<tag_t> others;
+    int64_t missing = 0; // items, in the gaps that the frames have passed
+
+private:
+    event& event_at(uint64_t item);
+    void read_retune(const tag_t& tag);
+    void read_time(const tag_t& tag);
+
+    std::optional<double> d_given_rate_hz, d_rate_hz, d_center_hz;
+    pmt::pmt_t d_channel_freqs;
+    stream_clock d_clock;
+};
+
+} // namespace gr::gpudsp

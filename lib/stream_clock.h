@@ -1,0 +1,36 @@
+#pragma once
+
+#include "tuning.h"
+
+namespace gr::gpudsp {
+
+// A time tag that jumps ahead by less than this tells of lost samples. Any other jump is
+// a clock that was set.
+constexpr double longest_gap_s = 3600.0;
+
+// The time of a stream's items, from its rate and its latest time tag.
+class stream_clock
+{
+public:
+    // From this item on.
+    void set_rate(int64_t item, std::optional<double> rate_hz);
+    void stamp(int64_t item, const pmt::pmt_t& time);
+
+    // Since item 0, gaps included. With no rate, time stands still.
+    double elapsed_s(double item) const;
+    // Null without a rate and a tag.
+    pmt::pmt_t time_of(double item) const;
+    // By the tags if they are UTC, and else with start_time as the time of item 0.
+    double seconds_after(double start_time, double item) const;
+
+    // The stream goes on, but this item is now number 0.
+    void renumber(int64_t item);
+
+private:
+    std::optional<double> d_rate_hz;
+    int64_t d_item = 0;
+    double d_elapsed_s = 0.0;
+    pmt::pmt_t d_time;
+};
+
+} // namespace gr::gpudsp
