@@ -4,7 +4,17 @@ The blocks are here, and `gpudsp.signal` has the same operations for whole array
 """
 
 from . import _core, signal
+from ._tracker import tracker
+from ._visibility_sink import visibility_sink
 from .gpudsp_python import channelizer, pwelch, resampler, signal_source
 
 __version__: str = _core.version()
-__all__ = ["channelizer", "pwelch", "resampler", "signal", "signal_source"]
+__all__ = [
+    "channelizer",
+    "pwelch",
+    "resampler",
+    "signal",
+    "signal_source",
+    "tracker",
+    "visibility_sink",
+]
