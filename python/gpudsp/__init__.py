@@ -6,15 +6,28 @@ The blocks are here, and `gpudsp.signal` has the same operations for whole array
 from . import _core, signal
 from ._tracker import tracker
 from ._visibility_sink import visibility_sink
-from .gpudsp_python import channelizer, pwelch, resampler, signal_source
+from .gpudsp_python import (
+    channelizer,
+    feed_rotation,
+    lag_correlator,
+    pwelch,
+    resampler,
+    signal_source,
+    x_engine,
+    xcorr,
+)
 
 __version__: str = _core.version()
 __all__ = [
     "channelizer",
+    "feed_rotation",
+    "lag_correlator",
     "pwelch",
     "resampler",
     "signal",
     "signal_source",
     "tracker",
     "visibility_sink",
+    "x_engine",
+    "xcorr",
 ]
