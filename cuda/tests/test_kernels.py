@@ -1,13 +1,27 @@
 """Compiling and caching kernels, which needs no GPU."""
 
+from typing import NamedTuple
+
 import core_resampler
 import core_welch
+import core_xcorr
 import pytest
 from core import CARDS
 from core_channelizer import Shape
 from gnuradio.gpudsp import _core
 
 pytestmark = pytest.mark.nvrtc
+
+
+class LagShape(NamedTuple):
+    ninputs: int
+    length: int
+    max_lag: int
+    input_type: str
+
+    def request(self, method):
+        return _core.LagRequest(*self, method)
+
 
 SAMPLE = [
     ("sliding", Shape(64, 64, 512)),
@@ -29,6 +43,12 @@ SAMPLE = [
     ("split", core_welch.Shape(65536, 9, result="cross", mode="exponential")),
     ("cufft", core_welch.Shape(1009, 9, db=True, mode="max", input_type="cu8")),
     ("lag", core_welch.Shape(500, 9, nfft=65536, batch=2, interleaved=True)),
+    ("fused", core_xcorr.Shape(3, 100, 99, 0, "i8", remove_dc=True, continuum=True)),
+    ("spectra", core_xcorr.Shape(20, 1024, 9, 9000, "cu8", normalize=True)),
+    ("cufft", core_xcorr.Shape(8, 17, 9, shift=True)),
+    ("x_engine", core_xcorr.Shape(55, 33, 9, 0, "ci16", channelized=True)),
+    ("four_step", LagShape(3, 100_000, 50, "f32")),
+    ("cufft", LagShape(2, 100, 99, "ci8")),
 ]
 
 
@@ -51,9 +71,10 @@ def test_every_plan_compiles(cache, card, method, shape):
 
 @pytest.mark.parametrize("card", CARDS)
 def test_the_other_kernels_compile(cache, card):
-    for path in ("splitter/splitter.cu", "generator/generator.cu", "stopwatch/spin.cu"):
-        _core.compile(path, CARDS[card].arch)
-    assert [is_cubin(path) for path in cache.iterdir()] == [True] * 3
+    paths = ["splitter/splitter", "generator/generator", "stopwatch/spin", "lag/peaks", "feed/feed_rotation"]
+    for path in paths:
+        _core.compile(f"{path}.cu", CARDS[card].arch)
+    assert [is_cubin(path) for path in cache.iterdir()] == [True] * len(paths)
 
 
 def test_a_cached_kernel_is_not_compiled_again(cache):
