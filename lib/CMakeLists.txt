@@ -12,6 +12,7 @@ add_library(gnuradio-gpudsp SHARED
     inlet.cc
     input_events.cc
     lag_correlator_impl.cc
+    lock_watch.cc
     pwelch_impl.cc
     resampled_tags.cc
     resampler_impl.cc

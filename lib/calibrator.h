@@ -2,6 +2,7 @@
 
 #include "core.h"
 #include "internal/xcorr.h"
+#include "lock_watch.h"
 
 #include <gnuradio/gpudsp/xcorr.h>
 
@@ -21,8 +22,7 @@ public:
         bool is_held = false;
         bool is_wanted = false; // a calibration, whatever its delay
         gpudsp_delay last{};
-        double coherence = 0.0;       // to be expected
-        bool is_seen_in_output = false;
+        lock_watch watch{};
     };
 
     // What a measurement means for an input.
@@ -35,7 +35,7 @@ public:
 
     int64_t samples() const { return d_samples; }
     int64_t due() const { return d_due; }
-    bool is_first() const { return d_attempts == 0; }
+    bool has_measured() const { return d_has_measured; }
     const std::vector<lock>& locks() const { return d_locks; }
     bool all_locked() const;
     bool any_locked() const;
@@ -51,8 +51,10 @@ public:
     // After the inputs are judged.
     void schedule(int64_t time, int64_t period);
 
-    // Looks at an integration on the device. Returns whether its coherence has collapsed.
-    bool watch(const void* item, size_t bins, double samples);
+    // The samples until a watch gives its next verdict.
+    int64_t samples_to_verdict() const;
+    // Looks at integrations on the device. Returns whether a coherence has collapsed.
+    bool watch(const void* items, size_t bins, const std::vector<int64_t>& samples);
 
 private:
     const core::queue d_queue;
@@ -60,9 +62,11 @@ private:
     const std::shared_ptr<gpudsp_delay_estimator> d_estimator;
     const core::memory d_reference, d_other;
 
+    std::vector<gr_complex> d_fetched;
     std::vector<lock> d_locks;
     int64_t d_due = INT64_MAX, d_next_period = INT64_MAX;
-    int d_attempts = 0, d_failures = 0;
+    bool d_has_measured = false;
+    int d_failures = 0;
 };
 
 } // namespace gr::gpudsp

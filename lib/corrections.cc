@@ -23,14 +23,25 @@ corrections::corrections(const xcorr_corrections& given, int ninputs) : d_ninput
 
 void corrections::set(field which, std::vector<double> values, double now_s)
 {
-    const named_field& f = *std::find_if(fields.begin(), fields.end(), [&](const named_field& one) { return one.values == which; });
+    const named_field& f =
+        *std::find_if(fields.begin(), fields.end(), [&](const named_field& one) {
+            return one.values == which;
+        });
     if (values.empty())
         values.assign(d_ninputs, f.usual);
     if (values.size() != d_ninputs)
-        refuse("xcorr: {} has {} values; give {}, one for each input", f.name, values.size(), d_ninputs);
+        refuse("xcorr: {} has {} values; give {}, one for each input",
+               f.name,
+               values.size(),
+               d_ninputs);
     for (size_t i = 0; i < d_ninputs; i++)
         if (!(values[i] >= f.least && values[i] <= f.most))
-            refuse("xcorr: {}[{}] is {}; use {:g} to {:g}", f.name, i, values[i], f.least, f.most);
+            refuse("xcorr: {}[{}] is {}; use {:g} to {:g}",
+                   f.name,
+                   i,
+                   values[i],
+                   f.least,
+                   f.most);
     d_values = at(now_s);
     d_since_s = now_s;
     d_values.*which = std::move(values);
@@ -49,16 +60,22 @@ xcorr_corrections corrections::at(double now_s) const
 bool corrections::need_the_rate() const
 {
     const std::vector<double> zeros(d_ninputs);
-    return d_values.delay_s != zeros || d_values.delay_rate != zeros || d_values.phase_rate_rad_s != zeros;
+    return d_values.delay_s != zeros || d_values.delay_rate != zeros ||
+           d_values.phase_rate_rad_s != zeros;
 }
 
-std::vector<gpudsp_correction> corrections::now(double now_s, const std::vector<track::motion>& tracked) const
+std::vector<gpudsp_correction>
+corrections::now(double now_s, const std::vector<track::motion>& tracked) const
 {
     const xcorr_corrections v = at(now_s);
     std::vector<gpudsp_correction> each(d_ninputs);
     for (size_t i = 0; i < d_ninputs; i++)
-        each[i] = { v.offset_samples[i], v.delay_s[i] + tracked[i].value, v.delay_rate[i] + tracked[i].rate,
-                    v.phase_rad[i], v.phase_rate_rad_s[i], v.gain[i] };
+        each[i] = { v.offset_samples[i],
+                    v.delay_s[i] + tracked[i].value,
+                    v.delay_rate[i] + tracked[i].rate,
+                    v.phase_rad[i],
+                    v.phase_rate_rad_s[i],
+                    v.gain[i] };
     return each;
 }
 
@@ -67,11 +84,15 @@ void corrections::calibrate(int input,
                             const std::vector<gpudsp_correction>& present,
                             const tuning& band)
 {
-    const auto phase = [&](const gpudsp_correction& c) { return c.phase_rad - 2 * M_PI * band.center_hz * c.delay_s; };
+    const auto phase = [&](const gpudsp_correction& c) {
+        return c.phase_rad - 2 * M_PI * band.center_hz * c.delay_s;
+    };
     const gpudsp_correction &reference = present[0], &own = present[input];
-    d_values.offset_samples[input] += found.delay_samples + total_delay(reference, band) - total_delay(own, band);
+    d_values.offset_samples[input] +=
+        found.delay_samples + total_delay(reference, band) - total_delay(own, band);
     d_values.phase_rad[input] = std::remainder(
-        d_values.phase_rad[input] + found.phase_rad + phase(reference) - phase(own), 2 * M_PI);
+        d_values.phase_rad[input] + found.phase_rad + phase(reference) - phase(own),
+        2 * M_PI);
     const named_field& gain = fields.back();
     d_values.gain[input] = std::clamp(reference.gain * found.gain, gain.least, gain.most);
 }

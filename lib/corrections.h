@@ -27,7 +27,8 @@ public:
     bool need_the_rate() const;
 
     // Each input's, with its tracked delay, as they stand now.
-    std::vector<gpudsp_correction> now(double now_s, const std::vector<track::motion>& tracked) const;
+    std::vector<gpudsp_correction> now(double now_s,
+                                       const std::vector<track::motion>& tracked) const;
 
     // Makes an input agree with input 0. `found` is between the two as they come, and
     // `present` is what now() gave for that moment.

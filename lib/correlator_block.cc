@@ -12,11 +12,15 @@ constexpr int max_inputs = 64, max_outputs_in_a_call = 4096;
 // First time tags further apart than this are of unrelated clocks.
 constexpr double widest_start_items = 1 << 23;
 
-int64_t hop_of(const gpudsp_xcorr_config& config) { return config.channelized ? 1 : config.numchans; }
+int64_t hop_of(const gpudsp_xcorr_config& config)
+{
+    return config.channelized ? 1 : config.numchans;
+}
 
 uint32_t items_apart(const gpudsp_xcorr_config& config)
 {
-    return static_cast<uint32_t>(std::min<uint64_t>(config.averages * hop_of(config), INT32_MAX));
+    return static_cast<uint32_t>(
+        std::min<uint64_t>(config.averages * hop_of(config), INT32_MAX));
 }
 
 } // namespace
@@ -32,7 +36,11 @@ gpudsp_xcorr_config correlator_block::core_config(const char* name,
         refuse("{}: ninputs is {}; use 2 to {}", name, ninputs, max_inputs);
     const int most = std::min((1 << 26) / (ninputs * (ninputs + 1)), 1 << 20);
     if (numchans < 1 || numchans > most)
-        refuse("{}: numchans is {}; with {} inputs, use 1 to {}", name, numchans, ninputs, most);
+        refuse("{}: numchans is {}; with {} inputs, use 1 to {}",
+               name,
+               numchans,
+               ninputs,
+               most);
     if (averages < 1 || averages > int64_t{ 1 } << 38)
         refuse("{}: averages is {}; use 1 to 2^38", name, averages);
     gpudsp_xcorr_config config = GPUDSP_XCORR_CONFIG_INIT;
@@ -48,29 +56,40 @@ io_signature::sptr correlator_block::inputs_of(const gpudsp_xcorr_config& config
 {
     const size_t samples = config.channelized ? config.numchans : 1;
     const auto n = static_cast<int>(config.ninputs);
-    return io_signature::make(n, n, static_cast<int>(samples * gpudsp_internal_sample_bytes(config.input_type)));
+    return io_signature::make(
+        n,
+        n,
+        static_cast<int>(samples * gpudsp_internal_sample_bytes(config.input_type)));
 }
 
 io_signature::sptr correlator_block::outputs_of(const gpudsp_xcorr_config& config)
 {
-    const bool has_two_sides = config.channelized || gpudsp_internal_sample_is_complex(config.input_type);
-    const size_t bins = config.continuum ? 1 : has_two_sides ? config.numchans : config.numchans / 2 + 1;
-    return device_outputs(1, 1, bins * config.ninputs * (config.ninputs + 1) / 2 * sizeof(gr_complex));
+    const bool has_two_sides =
+        config.channelized || gpudsp_internal_sample_is_complex(config.input_type);
+    const size_t bins = config.continuum ? 1
+                        : has_two_sides  ? config.numchans
+                                         : config.numchans / 2 + 1;
+    return device_outputs(
+        1, 1, bins * config.ninputs * (config.ninputs + 1) / 2 * sizeof(gr_complex));
 }
 
-correlator_block::correlator_block(const block_options& options, const gpudsp_xcorr_config& config)
+correlator_block::correlator_block(const block_options& options,
+                                   const gpudsp_xcorr_config& config)
     : device_block(options, { 1, items_apart(config), false, true }),
       d_averages(static_cast<int64_t>(config.averages)),
       d_hop(hop_of(config)),
+      d_sample_items(config.channelized ? 1.0 / config.numchans : 1.0),
       d_core(core::make(queue(), gpudsp_xcorr_create, gpudsp_xcorr_destroy, &config)),
       d_given{ options.samp_rate, options.center_freq },
-      d_inputs(config.ninputs)
+      d_inputs(config.ninputs, input_events(d_sample_items / 2))
 {
     on_command("samp_rate", [this](const auto& value) { retune(to_number(value), {}); });
-    on_command("center_freq", [this](const auto& value) { retune({}, to_number(value)); });
+    on_command("center_freq",
+               [this](const auto& value) { retune({}, to_number(value)); });
 }
 
-void correlator_block::retune(std::optional<double> rate_hz, std::optional<double> center_hz)
+void correlator_block::retune(std::optional<double> rate_hz,
+                              std::optional<double> center_hz)
 {
     const std::lock_guard lock(d_mutex);
     tuning next = d_next_given.value_or(d_given);
@@ -83,7 +102,8 @@ void correlator_block::retune(std::optional<double> rate_hz, std::optional<doubl
 
 tuning correlator_block::band() const
 {
-    return { d_rate_hz ? d_rate_hz : d_given.rate_hz, d_center_hz.value_or(d_given.center_hz) };
+    return { d_rate_hz ? d_rate_hz : d_given.rate_hz,
+             d_center_hz.value_or(d_given.center_hz) };
 }
 
 gpudsp_internal_xcorr_place correlator_block::place(int input) const
@@ -96,11 +116,13 @@ void correlator_block::begin(bool resumed)
     d_given = std::exchange(d_next_given, std::nullopt).value_or(d_given);
     if (resumed) {
         d_clock.renumber(place(0).time);
+        d_logger->warn("locking the flowgraph dropped samples, so the inputs may now be "
+                       "out of step");
     } else {
         d_rate_hz = d_center_hz = std::nullopt;
         d_channel_freqs = nullptr;
         d_clock = {};
-        d_inputs.assign(d_inputs.size(), {});
+        d_inputs.assign(d_inputs.size(), input_events(d_sample_items / 2));
     }
     d_clock.set_rate(0, band().rate_hz);
     for (input_events& input : d_inputs) {
@@ -108,7 +130,8 @@ void correlator_block::begin(bool resumed)
         input.assume(d_given, 0);
     }
     d_tags_read.assign(d_inputs.size(), 0);
-    d_is_closing = d_has_flagged = d_is_spoiled = false;
+    d_is_closing = d_has_flagged = d_has_warned = false;
+    d_is_spoiled = resumed;
     core::check(gpudsp_xcorr_reset(correlator()));
     on_retune();
 }
@@ -123,12 +146,14 @@ std::vector<int> correlator_block::accept(const std::vector<offer>& offers, int 
         const auto at = place(i);
         const int64_t waiting = static_cast<int64_t>(nitems_read(i)) - at.item;
         counts.push_back(std::min<int64_t>(offers[i].available, at.room));
-        enough.push_back(std::min<int64_t>(integration_items(), INT32_MAX) * room + wanted_backlog() - waiting);
+        enough.push_back(std::min<int64_t>(integration_items(), INT32_MAX) * room +
+                         wanted_backlog() - waiting);
         all_have_enough &= counts[i] >= enough[i];
     }
     std::vector<int> taken;
     for (int i = 0; i < ninputs(); i++) {
-        taken.push_back(static_cast<int>(all_have_enough ? std::max<int64_t>(enough[i], 0) : counts[i]));
+        taken.push_back(static_cast<int>(all_have_enough ? std::max<int64_t>(enough[i], 0)
+                                                         : counts[i]));
         const auto end = static_cast<int64_t>(nitems_read(i)) + offers[i].available;
         if (end <= d_tags_read[i])
             continue;
@@ -139,7 +164,8 @@ std::vector<int> correlator_block::accept(const std::vector<offer>& offers, int 
     return taken;
 }
 
-std::vector<correlator_block::backlog> correlator_block::backlogs(const std::vector<offer>& offers)
+std::vector<correlator_block::backlog>
+correlator_block::backlogs(const std::vector<offer>& offers)
 {
     std::vector<backlog> all;
     for (int i = 0; i < ninputs(); i++) {
@@ -149,30 +175,52 @@ std::vector<correlator_block::backlog> correlator_block::backlogs(const std::vec
         const int64_t stop = events.empty() ? INT64_MAX : events.front().item;
         const bool has_ended = offers[i].is_last && offers[i].available == 0;
         all.push_back({ std::max<int64_t>(std::min(taken, stop) - at.item, 0),
-                        taken < stop && !has_ended && at.room > 0 });
+                        taken < stop && !has_ended && at.room > 0,
+                        has_ended && taken <= stop });
     }
     return all;
 }
 
-// An input's first time tag is held against the clock of the others.
-int64_t correlator_block::missing_before(const input_events& input, const input_events::event& event) const
+// In items. An input's first time tag is held against the clock of the others.
+double correlator_block::missing_before(int input, const input_events::event& event)
 {
+    if (!event.time)
+        return 0.0;
     const auto rate_hz = event.rate_hz ? event.rate_hz : band().rate_hz;
-    const pmt::pmt_t expected = d_clock.time_of(static_cast<double>(event.item + input.missing));
-    if (!event.time || !rate_hz || (!event.jump_s && !expected))
-        return 0;
-    const double jump_s = event.jump_s ? *event.jump_s : seconds_between(expected, event.time);
+    const pmt::pmt_t expected =
+        d_clock.time_of(static_cast<double>(event.item + d_inputs[input].missing));
+    if (!rate_hz || (!event.jump_s && !expected)) {
+        if (event.item > 0)
+            d_logger->warn("input {} has a new rx_time, but realigning by it needs {}",
+                           input,
+                           rate_hz ? "an earlier one" : "samp_rate");
+        return 0.0;
+    }
+    const double jump_s =
+        event.jump_s ? *event.jump_s : seconds_between(expected, event.time);
     const bool is_gap = event.jump_s ? jump_s > 0.0 && jump_s < longest_gap_s
                                      : std::abs(jump_s) * *rate_hz <= widest_start_items;
-    return is_gap ? std::llround(jump_s * *rate_hz) : 0;
+    return is_gap ? jump_s * *rate_hz : 0.0;
+}
+
+// Channelized inputs whose gaps differ by part of a frame can never be lined up again.
+bool correlator_block::is_askew() const
+{
+    return d_sample_items < 1.0 &&
+           std::any_of(d_inputs.begin(), d_inputs.end(), [&](const input_events& input) {
+               return std::abs(input.excess - d_inputs[0].excess) > d_sample_items / 2;
+           });
 }
 
 void correlator_block::act_on(int index, const input_events::event& event, bool is_fault)
 {
     input_events& input = d_inputs[index];
-    const int64_t missing = missing_before(input, event);
+    input.excess += missing_before(index, event);
+    const int64_t missing = std::llround(input.excess);
+    input.excess -= static_cast<double>(missing);
     input.missing += missing;
-    gpudsp_internal_xcorr_skip(correlator(), index, event.item, missing, is_fault && !d_has_flagged);
+    gpudsp_internal_xcorr_skip(
+        correlator(), index, event.item, missing, is_fault && !d_has_flagged);
     d_has_flagged |= is_fault;
 
     const int64_t time = event.item + input.missing;
@@ -200,8 +248,9 @@ bool correlator_block::act_on_changes()
         return d_is_closing = true;
     };
     if (d_next_given) {
-        const bool matters = (!d_rate_hz && d_next_given->rate_hz != d_given.rate_hz) ||
-                             (!d_center_hz && d_next_given->center_hz != d_given.center_hz);
+        const bool matters =
+            (!d_rate_hz && d_next_given->rate_hz != d_given.rate_hz) ||
+            (!d_center_hz && d_next_given->center_hz != d_given.center_hz);
         if (matters && closes_first(false))
             return true;
         d_given = *std::exchange(d_next_given, std::nullopt);
@@ -226,7 +275,9 @@ bool correlator_block::act_on_changes()
 }
 
 // Returns the outputs that it wrote.
-int correlator_block::advance(const std::vector<int>& counts, const bounds& next, int room)
+int correlator_block::advance(const std::vector<int>& counts,
+                              const bounds& next,
+                              int room)
 {
     std::vector<const void*> in;
     std::vector<int64_t> ends;
@@ -238,31 +289,47 @@ int correlator_block::advance(const std::vector<int>& counts, const bounds& next
         ends.push_back(events.empty() ? INT64_MAX : events.front().item);
     }
     if (next.time != INT64_MAX)
-        ends[0] = std::min(ends[0], place(0).item + std::max(next.time, before) - before + d_hop - 1);
+        ends[0] = std::min(
+            ends[0], place(0).item + std::max(next.time, before) - before + d_hop - 1);
 
-    size_t n_out = std::min<size_t>(gpudsp_xcorr_output_count(correlator(), n_in.data()) + 1, room);
+    size_t n_out =
+        std::min<size_t>(gpudsp_xcorr_output_count(correlator(), n_in.data()) + 1, room);
     std::vector<gpudsp_internal_integration> made(n_out);
-    auto* out = static_cast<char*>(write(0, static_cast<int>(n_out)));
-    core::check(gpudsp_internal_xcorr_advance(
-        correlator(), in.data(), n_in.data(), ends.data(), out, n_out, &n_out, made.data()));
+    void* out = write(0, static_cast<int>(n_out));
+    core::check(gpudsp_internal_xcorr_advance(correlator(),
+                                              in.data(),
+                                              n_in.data(),
+                                              ends.data(),
+                                              out,
+                                              n_out,
+                                              &n_out,
+                                              made.data()));
 
     const bool has_moved = place(0).time != before;
     d_has_flagged &= !has_moved;
-    d_is_spoiled |= has_moved && next.is_spoiled;
-    const size_t item_bytes = output_signature()->sizeof_stream_item(0);
-    for (size_t i = 0; i < n_out; i++) {
-        const bool looks_spoiled = i + 1 == n_out && inspect(out + i * item_bytes, made[i].frames);
-        send_tags(static_cast<int>(i), made[i], std::exchange(d_is_spoiled, next.is_spoiled) || looks_spoiled);
-    }
+    const bool is_spoiled = has_moved && (next.is_spoiled || is_askew());
+    if (has_moved && is_askew() && !std::exchange(d_has_warned, true))
+        d_logger->warn(
+            "the inputs' frames no longer line up, so all is flagged; xcorr can "
+            "realign to a sample");
+    d_is_spoiled |= is_spoiled;
+    made.resize(n_out);
+    const bool looks_spoiled = n_out > 0 && inspect(out, made);
+    for (size_t i = 0; i < n_out; i++)
+        send_tags(static_cast<int>(i),
+                  made[i],
+                  std::exchange(d_is_spoiled, is_spoiled) || looks_spoiled);
     return static_cast<int>(n_out);
 }
 
-correlator_block::progress correlator_block::process_each(const std::vector<offer>& offers, int room)
+correlator_block::progress
+correlator_block::process_each(const std::vector<offer>& offers, int room)
 {
     room = std::min(room, max_outputs_in_a_call);
     const int64_t before = place(0).time;
     std::vector<int> counts = accept(offers, room);
-    const bool all_have_begun = std::count(d_tags_read.begin(), d_tags_read.end(), 0) == 0;
+    const bool all_have_begun =
+        std::count(d_tags_read.begin(), d_tags_read.end(), 0) == 0;
     bool acted = false;
     while (all_have_begun && !d_is_closing && act_on_changes())
         acted = true;
@@ -276,12 +343,14 @@ correlator_block::progress correlator_block::process_each(const std::vector<offe
     for (int i = 0; i < ninputs(); i++)
         counts[i] = static_cast<int>(std::min<int64_t>(counts[i], place(i).room));
     const int n_out = advance(counts, next, std::min(room, next.outputs));
-    const bool took = std::any_of(counts.begin(), counts.end(), [](int n) { return n > 0; });
+    const bool took =
+        std::any_of(counts.begin(), counts.end(), [](int n) { return n > 0; });
     if (acted || took || n_out > 0 || place(0).time != before)
         return { 0, n_out, next::more, counts };
 
     for (int i = 0; i < ninputs(); i++) {
-        const bool lacks_a_frame = static_cast<int64_t>(nitems_read(i)) < place(i).item + d_hop;
+        const bool lacks_a_frame =
+            static_cast<int64_t>(nitems_read(i)) < place(i).item + d_hop;
         if (offers[i].is_last && offers[i].available == 0 && lacks_a_frame) {
             gpudsp_internal_xcorr_close(correlator(), false);
             return { 0, advance(counts, { INT64_MIN }, room), next::end };
@@ -290,7 +359,9 @@ correlator_block::progress correlator_block::process_each(const std::vector<offe
     return {};
 }
 
-void correlator_block::send_tags(int index, const gpudsp_internal_integration& made, bool is_spoiled)
+void correlator_block::send_tags(int index,
+                                 const gpudsp_internal_integration& made,
+                                 bool is_spoiled)
 {
     const uint64_t offset = nitems_written(0) + index;
     const auto send = [&](const pmt::pmt_t& key, const pmt::pmt_t& value) {
@@ -304,16 +375,21 @@ void correlator_block::send_tags(int index, const gpudsp_internal_integration& m
     send(keys::channel_freqs_hz, bin_freqs());
     if (now.rate_hz) {
         // A frame stands for the hop whose middle is that of its window.
-        const double lag = gpudsp_xcorr_delay_samples(correlator()) - static_cast<double>(d_hop - 1) / 2;
+        const double lag =
+            gpudsp_xcorr_delay_samples(correlator()) - static_cast<double>(d_hop - 1) / 2;
         send(keys::rx_time, time_of(static_cast<double>(made.first) - lag));
-        send(keys::rx_rate, pmt::from_double(*now.rate_hz / static_cast<double>(integration_items())));
-        send(keys::integration_s, pmt::from_double(static_cast<double>(items) / *now.rate_hz));
+        send(keys::rx_rate,
+             pmt::from_double(*now.rate_hz / static_cast<double>(integration_items())));
+        send(keys::integration_s,
+             pmt::from_double(static_cast<double>(items) / *now.rate_hz));
         send(keys::bin_width_hz, pmt::from_double(bin_width_hz()));
     }
     for (int i = 0; i < ninputs(); i++) {
         const auto at = place(i);
         const int64_t end = made.first + items - at.time + at.item;
-        for (auto& tags = d_inputs[i].others; !tags.empty() && static_cast<int64_t>(tags.front().offset) < end; tags.pop_front()) {
+        for (auto& tags = d_inputs[i].others;
+             !tags.empty() && static_cast<int64_t>(tags.front().offset) < end;
+             tags.pop_front()) {
             const tag_t& tag = tags.front();
             is_spoiled |= tag.key == keys::flagged;
             if (tag.key != keys::flagged)

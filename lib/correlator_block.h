@@ -13,7 +13,8 @@ class correlator_block : public device_block
 protected:
     correlator_block(const block_options& options, const gpudsp_xcorr_config& config);
 
-    // The core checks the rest. These would not survive the trip to it, or size the ports.
+    // The core checks the rest. These would not survive the trip to it, or size the
+    // ports.
     static gpudsp_xcorr_config core_config(const char* name,
                                            int ninputs,
                                            int numchans,
@@ -29,6 +30,7 @@ protected:
     struct backlog {
         int64_t items;
         bool can_grow;
+        bool is_last; // of the stream
     };
 
     // How far a call may go.
@@ -40,11 +42,15 @@ protected:
 
     void begin(bool resumed) override;
     // Between calls, once every input has begun. Whether it did anything.
-    virtual bool prepare(const std::vector<backlog>& waiting, bounds& next) { return false; }
+    virtual bool prepare(const std::vector<backlog>& waiting, bounds& next)
+    {
+        return false;
+    }
     // The items that prepare() may want waiting, however little room the output has.
     virtual int64_t wanted_backlog() const { return 0; }
-    // Whether the last integration of a call is spoiled, by the look of it.
-    virtual bool inspect(const void* item, int64_t frames) { return false; }
+    // Whether a call's integrations are spoiled, by the look of them. It may tag them.
+    using integrations = std::vector<gpudsp_internal_integration>;
+    virtual bool inspect(const void* items, const integrations& made) { return false; }
     virtual void on_retune() {}
     // An integration's tags that say what its bins are, and when it began.
     virtual pmt::pmt_t bin_freqs() const = 0;
@@ -66,12 +72,14 @@ private:
     std::vector<int> accept(const std::vector<offer>& offers, int room);
     std::vector<backlog> backlogs(const std::vector<offer>& offers);
     bool act_on_changes();
-    int64_t missing_before(const input_events& input, const input_events::event& event) const;
+    double missing_before(int input, const input_events::event& event);
+    bool is_askew() const;
     void act_on(int input, const input_events::event& event, bool is_fault);
     int advance(const std::vector<int>& counts, const bounds& next, int room);
     void send_tags(int index, const gpudsp_internal_integration& made, bool is_spoiled);
 
     const int64_t d_averages, d_hop;
+    const double d_sample_items; // a sample of the radio, or at most that
     const std::shared_ptr<gpudsp_xcorr> d_core;
 
     tuning d_given;
@@ -83,7 +91,8 @@ private:
     std::vector<int64_t> d_tags_read; // up to this item of each input
     bool d_is_closing = false;        // the open integration goes out before all else
     bool d_has_flagged = false;       // since the last frame
-    bool d_is_spoiled = false;        // the open integration
+    bool d_has_warned = false;
+    bool d_is_spoiled = false; // the open integration
 };
 
 } // namespace gr::gpudsp

@@ -49,8 +49,9 @@ device_block::device_block(const block_options& options, const stream_shape& sha
       d_written(std::make_shared<timeline>(d_queue))
 {
     for (int port = 0; port < input_signature()->max_streams(); port++)
-        d_consumed.push_back(port == 0 || shape.own_paces ? std::make_shared<timeline>(d_queue)
-                                                          : d_consumed[0]);
+        d_consumed.push_back(port == 0 || shape.own_paces
+                                 ? std::make_shared<timeline>(d_queue)
+                                 : d_consumed[0]);
     if (options.device == "auto")
         log_choice_once(d_queue);
     set_relative_rate(shape.interpolation, shape.decimation);
@@ -211,7 +212,9 @@ void device_block::forecast(int noutput_items, gr_vector_int& required)
         // The scheduler can wait only for all inputs, but it asks again when any changes.
         std::fill(required.begin(), required.end(), 0);
         if (d_needs_input && !d_failed && !d_empty_inputs.empty() &&
-            std::all_of(d_empty_inputs.begin(), d_empty_inputs.end(), [this](int port) { return is_still_empty(port); }))
+            std::all_of(d_empty_inputs.begin(), d_empty_inputs.end(), [this](int port) {
+                return is_still_empty(port);
+            }))
             required[d_empty_inputs[0]] = 1;
         return;
     }
@@ -220,7 +223,8 @@ void device_block::forecast(int noutput_items, gr_vector_int& required)
     std::fill(required.begin(), required.end(), waits ? lookahead + 1 : 0);
 }
 
-device_block::progress device_block::work_in_step(const gr_vector_int& ninput_items, int room)
+device_block::progress device_block::work_in_step(const gr_vector_int& ninput_items,
+                                                  int room)
 {
     int available = 0;
     if (!d_inputs.empty()) {
@@ -230,10 +234,12 @@ device_block::progress device_block::work_in_step(const gr_vector_int& ninput_it
         for (const inlet& input : d_inputs)
             available = std::min(available, input.largest_read());
     }
-    return available == 0 && input_ends_after(0) ? finish(room) : process(available, room);
+    return available == 0 && input_ends_after(0) ? finish(room)
+                                                 : process(available, room);
 }
 
-device_block::progress device_block::work_at_own_paces(const gr_vector_int& ninput_items, int room)
+device_block::progress device_block::work_at_own_paces(const gr_vector_int& ninput_items,
+                                                       int room)
 {
     std::vector<offer> offers;
     d_empty_inputs.clear();
@@ -256,7 +262,9 @@ int device_block::general_work(int noutput_items,
         return WORK_DONE;
     d_scheduler_pointers = &input_items;
     try {
-        const progress made = d_shape.own_paces ? work_at_own_paces(ninput_items, noutput_items) : work_in_step(ninput_items, noutput_items);
+        const progress made = d_shape.own_paces
+                                  ? work_at_own_paces(ninput_items, noutput_items)
+                                  : work_in_step(ninput_items, noutput_items);
         advance(made);
         d_needs_input = made.then == next::input;
         return made.then == next::end ? WORK_DONE : WORK_CALLED_PRODUCE;
@@ -283,8 +291,12 @@ std::vector<gpudsp_internal_splitter_target> device_block::targets() const
 void device_block::consume_inputs(const progress& made)
 {
     const int ports = static_cast<int>(d_inputs.size());
-    const auto count = [&](int port) { return made.n_each.empty() ? made.n_in : made.n_each[port]; };
-    const auto end = [&](int port) { return static_cast<int64_t>(nitems_read(port)) + count(port); };
+    const auto count = [&](int port) {
+        return made.n_each.empty() ? made.n_in : made.n_each[port];
+    };
+    const auto end = [&](int port) {
+        return static_cast<int64_t>(nitems_read(port)) + count(port);
+    };
     for (int port = 0; port < ports; port++)
         if (count(port) > 0 && (port == 0 || d_shape.own_paces))
             d_consumed[port]->mark(end(port));

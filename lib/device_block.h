@@ -37,7 +37,7 @@ public:
 protected:
     struct stream_shape {
         uint32_t interpolation = 1, decimation = 1; // output items, for so many inputs
-        bool scatters = false; // the adapter writes to targets(), not where write() says
+        bool scatters = false;  // the adapter writes to targets(), not where write() says
         bool own_paces = false; // the adapter has process_each() in place of process()
     };
 
@@ -67,7 +67,10 @@ protected:
     // Queues the work for up to `available` input items and `room` output items.
     virtual progress process(int available, int room) { return {}; }
     // After next::input, it waits for any input that had nothing. It says end by itself.
-    virtual progress process_each(const std::vector<offer>& offers, int room) { return {}; }
+    virtual progress process_each(const std::vector<offer>& offers, int room)
+    {
+        return {};
+    }
     // Called instead once an input has ended and is all taken, until it says end.
     virtual progress finish(int room) { return { 0, 0, next::end }; }
 

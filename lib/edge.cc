@@ -76,7 +76,8 @@ void edge::open(bool scatters)
         if (!ours || !shares_device_with(*ours))
             continue;
         int port = 0;
-        while (port + 1 < ours->detail()->ninputs() && ours->detail()->input(port).get() != reader)
+        while (port + 1 < ours->detail()->ninputs() &&
+               ours->detail()->input(port).get() != reader)
             port++;
         d_consumed.push_back(ours->consumed(port));
     }

@@ -21,21 +21,30 @@ double checked_angle(const char* name, double angle_rad)
 class feed_rotation_impl : public feed_rotation, public device_block
 {
 public:
-    feed_rotation_impl(const feed_rotation_config& c, const gpudsp_feed_rotation_config& core)
-        : gr::block("gpudsp_feed_rotation",
-                    io_signature::make(2, 2, static_cast<int>(gpudsp_internal_sample_bytes(core.input_type))),
-                    device_outputs(2, 2, sizeof(gr_complex))),
+    feed_rotation_impl(const feed_rotation_config& c,
+                       const gpudsp_feed_rotation_config& core)
+        : gr::block(
+              "gpudsp_feed_rotation",
+              io_signature::make(
+                  2, 2, static_cast<int>(gpudsp_internal_sample_bytes(core.input_type))),
+              device_outputs(2, 2, sizeof(gr_complex))),
           device_block(c, {}),
-          d_core(core::make(queue(), gpudsp_feed_rotation_create, gpudsp_feed_rotation_destroy, &core)),
+          d_core(core::make(
+              queue(), gpudsp_feed_rotation_create, gpudsp_feed_rotation_destroy, &core)),
           d_angle_rad(checked_angle("angle_rad", c.angle_rad)),
           d_receptor_angle_rad(checked_angle("receptor_angle_rad", c.receptor_angle_rad)),
           d_inverse(c.inverse),
           d_given_rate_hz(c.samp_rate)
     {
-        on_command("samp_rate", [this](const auto& value) { set_samp_rate(to_number(value)); });
-        on_command("angle_rad", [this](const auto& value) { set_angle_rad(to_number(value)); });
-        on_command("receptor_angle_rad", [this](const auto& value) { set_receptor_angle_rad(to_number(value)); });
-        on_command("inverse", [this](const auto& value) { set_inverse(to_switch(value)); });
+        on_command("samp_rate",
+                   [this](const auto& value) { set_samp_rate(to_number(value)); });
+        on_command("angle_rad",
+                   [this](const auto& value) { set_angle_rad(to_number(value)); });
+        on_command("receptor_angle_rad", [this](const auto& value) {
+            set_receptor_angle_rad(to_number(value));
+        });
+        on_command("inverse",
+                   [this](const auto& value) { set_inverse(to_switch(value)); });
         on_command("angle_track", [this](const auto& value) {
             track next(value, 1);
             const std::lock_guard lock(d_mutex);
@@ -119,7 +128,8 @@ feed_rotation_impl::progress feed_rotation_impl::process(int available, int room
     track::motion tracked; // for each sample
     if (d_track) {
         const double rate_hz = band.rate_for("feed_rotation: a tracker");
-        const double seconds = d_clock.seconds_after(d_track->start_time(), static_cast<double>(d_position));
+        const double seconds =
+            d_clock.seconds_after(d_track->start_time(), static_cast<double>(d_position));
         d_track->covers(seconds, *d_logger);
         tracked = d_track->at(seconds, 0);
         tracked.rate /= rate_hz;
@@ -129,7 +139,12 @@ feed_rotation_impl::progress feed_rotation_impl::process(int available, int room
     const void* const in[] = { read(0, n), read(1, n) };
     void* const out[] = { write(0, n), write(1, n) };
     core::check(gpudsp_feed_rotation_process(
-        d_core.get(), in, n, sign * (d_angle_rad + d_receptor_angle_rad + tracked.value), sign * tracked.rate, out));
+        d_core.get(),
+        in,
+        n,
+        sign * (d_angle_rad + d_receptor_angle_rad + tracked.value),
+        sign * tracked.rate,
+        out));
     for (int port = 0; port < 2; port++) {
         std::vector<tag_t> tags;
         get_tags_in_window(tags, port, 0, n);
@@ -144,7 +159,9 @@ feed_rotation_impl::progress feed_rotation_impl::process(int available, int room
 
 feed_rotation::sptr feed_rotation::make(const feed_rotation_config& config)
 {
-    const gpudsp_feed_rotation_config core{ sizeof core, core::feed_type(config.feed_type), core::sample_type(config.input_type) };
+    const gpudsp_feed_rotation_config core{ sizeof core,
+                                            core::feed_type(config.feed_type),
+                                            core::sample_type(config.input_type) };
     return gnuradio::make_block_sptr<feed_rotation_impl>(config, core);
 }
 

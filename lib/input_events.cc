@@ -15,6 +15,7 @@ void input_events::resume()
     events.clear();
     others.clear();
     missing = 0;
+    excess = 0.0;
     d_clock = {};
 }
 
@@ -48,7 +49,8 @@ void input_events::read_time(const tag_t& tag)
         return;
     }
     const double jump_s = seconds_between(expected, tag.value);
-    if (std::abs(jump_s) * (d_rate_hz ? *d_rate_hz : *d_given_rate_hz) > 0.5) {
+    if (std::abs(jump_s) * (d_rate_hz ? *d_rate_hz : *d_given_rate_hz) >
+        d_tolerance_items) {
         event_at(tag.offset).time = tag.value;
         event_at(tag.offset).jump_s = jump_s;
     }

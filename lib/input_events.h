@@ -19,6 +19,9 @@ public:
         std::optional<double> jump_s = {}; // of that time, unless it is the first
     };
 
+    // A time tag that is out by no more than this is no jump.
+    explicit input_events(double tolerance_items) : d_tolerance_items(tolerance_items) {}
+
     // The rate from this item on, unless a tag has given one.
     void assume(const tuning& given, int64_t item);
     // In the order of their offsets.
@@ -29,12 +32,14 @@ public:
     std::deque<event> events;
     std::deque<tag_t> others;
     int64_t missing = 0; // items, in the gaps that the frames have passed
+    double excess = 0.0; // the part of an item that those came to besides
 
 private:
     event& event_at(uint64_t item);
     void read_retune(const tag_t& tag);
     void read_time(const tag_t& tag);
 
+    double d_tolerance_items;
     std::optional<double> d_given_rate_hz, d_rate_hz, d_center_hz;
     pmt::pmt_t d_channel_freqs;
     stream_clock d_clock;

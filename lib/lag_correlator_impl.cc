@@ -20,30 +20,46 @@ gpudsp_lag_correlator_config core_config(const lag_correlator_config& c)
         refuse("lag_correlator: length is {}; use 1 or more", c.length);
     const int most = std::min(c.length - 1, (1 << 24) / (c.ninputs - 1));
     if (c.max_lag < 0 || c.max_lag > most)
-        refuse("lag_correlator: max_lag is {}; with this length, use 0 to {}", c.max_lag, most);
-    return { sizeof(gpudsp_lag_correlator_config), static_cast<uint32_t>(c.ninputs),
-             static_cast<uint32_t>(c.length), static_cast<uint32_t>(c.max_lag),
+        refuse("lag_correlator: max_lag is {}; with this length, use 0 to {}",
+               c.max_lag,
+               most);
+    return { sizeof(gpudsp_lag_correlator_config),
+             static_cast<uint32_t>(c.ninputs),
+             static_cast<uint32_t>(c.length),
+             static_cast<uint32_t>(c.max_lag),
              core::sample_type(c.input_type) };
 }
 
 class lag_correlator_impl : public lag_correlator, public device_block
 {
 public:
-    lag_correlator_impl(const lag_correlator_config& c, const gpudsp_lag_correlator_config& core)
-        : gr::block("gpudsp_lag_correlator",
-                    io_signature::make(c.ninputs, c.ninputs, static_cast<int>(gpudsp_internal_sample_bytes(core.input_type))),
-                    device_outputs(1, 1, sizeof(gr_complex) * (c.ninputs - 1) * (2 * c.max_lag + 1))),
+    lag_correlator_impl(const lag_correlator_config& c,
+                        const gpudsp_lag_correlator_config& core)
+        : gr::block(
+              "gpudsp_lag_correlator",
+              io_signature::make(
+                  c.ninputs,
+                  c.ninputs,
+                  static_cast<int>(gpudsp_internal_sample_bytes(core.input_type))),
+              device_outputs(
+                  1, 1, sizeof(gr_complex) * (c.ninputs - 1) * (2 * c.max_lag + 1))),
           device_block(c, { 1, core.length }),
           d_length(core.length),
-          d_core(core::make(queue(), gpudsp_lag_correlator_create, gpudsp_lag_correlator_destroy, &core)),
+          d_core(core::make(queue(),
+                            gpudsp_lag_correlator_create,
+                            gpudsp_lag_correlator_destroy,
+                            &core)),
           d_band_hz(check_band(c.band_hz)),
           d_tags(c.ninputs, spectrum_tags({ c.samp_rate, c.center_freq }))
     {
         lag_correlator_impl::set_whiten(c.whiten);
         message_port_register_out(peak_port);
-        on_command("samp_rate", [this](const auto& value) { set_samp_rate(to_number(value)); });
-        on_command("center_freq", [this](const auto& value) { set_center_freq(to_number(value)); });
-        on_command("band_hz", [this](const auto& value) { set_band_hz(to_numbers(value)); });
+        on_command("samp_rate",
+                   [this](const auto& value) { set_samp_rate(to_number(value)); });
+        on_command("center_freq",
+                   [this](const auto& value) { set_center_freq(to_number(value)); });
+        on_command("band_hz",
+                   [this](const auto& value) { set_band_hz(to_numbers(value)); });
         on_command("whiten", [this](const auto& value) { set_whiten(to_switch(value)); });
     }
 
@@ -72,7 +88,10 @@ public:
         d_tags[0].set_center_freq(check_center_freq(center_freq));
     }
 
-    std::string plan() const override { return on_device(gpudsp_lag_correlator_plan(d_core.get())); }
+    std::string plan() const override
+    {
+        return on_device(gpudsp_lag_correlator_plan(d_core.get()));
+    }
 
 private:
     void begin(bool resumed) override
@@ -87,7 +106,7 @@ private:
     progress finish(int room) override;
     uint64_t read_tags(uint64_t end);
     void announce(const void* out, size_t n_out, uint64_t samples);
-    void send_tags(uint64_t offset, uint64_t samples);
+    bool send_tags(uint64_t offset, uint64_t samples);
 
     const uint64_t d_length;
     const std::shared_ptr<gpudsp_lag_correlator> d_core;
@@ -118,7 +137,8 @@ lag_correlator_impl::progress lag_correlator_impl::process(int available, int ro
     if (available == 0)
         return {};
     const uint64_t position = nitems_read(0);
-    const auto n_in = static_cast<int>(read_tags(std::min(position + available, d_first + room * d_length)) - position);
+    const auto n_in = static_cast<int>(
+        read_tags(std::min(position + available, d_first + room * d_length)) - position);
     const auto [low, high] = d_tags[0].band().cycles(d_band_hz);
     core::check(gpudsp_lag_correlator_set_band(d_core.get(), low, high));
 
@@ -127,7 +147,8 @@ lag_correlator_impl::progress lag_correlator_impl::process(int available, int ro
         in[i] = read(static_cast<int>(i), n_in);
     size_t n_out = gpudsp_lag_correlator_output_count(d_core.get(), n_in);
     void* out = write(0, static_cast<int>(n_out));
-    core::check(gpudsp_lag_correlator_process(d_core.get(), in.data(), n_in, out, n_out, &n_out));
+    core::check(
+        gpudsp_lag_correlator_process(d_core.get(), in.data(), n_in, out, n_out, &n_out));
     announce(out, n_out, d_length);
     return { n_in, static_cast<int>(n_out) };
 }
@@ -144,8 +165,9 @@ lag_correlator_impl::progress lag_correlator_impl::finish(int room)
 // Finding peaks waits for the device, so it is done only if someone listens.
 void lag_correlator_impl::announce(const void* out, size_t n_out, uint64_t samples)
 {
+    std::vector<bool> flags(n_out);
     for (size_t item = 0; item < n_out; item++, d_first += d_length)
-        send_tags(nitems_written(0) + item, samples);
+        flags[item] = send_tags(nitems_written(0) + item, samples);
     if (n_out == 0 || pmt::is_null(message_subscribers(peak_port)))
         return;
     const size_t others = d_tags.size() - 1;
@@ -158,29 +180,39 @@ void lag_correlator_impl::announce(const void* out, size_t n_out, uint64_t sampl
                 values[i] = peaks[item * others + i].*field;
             return from_numbers(values);
         };
-        message_port_pub(peak_port,
-                         dictionary({ { "item", pmt::from_uint64(nitems_written(0) + item) },
-                                      { "lag_samples", column(&gpudsp_lag_peak::lag_samples) },
-                                      { "magnitude", column(&gpudsp_lag_peak::magnitude) },
-                                      { "phase_rad", column(&gpudsp_lag_peak::phase_rad) } }));
+        message_port_pub(
+            peak_port,
+            dictionary({ { "item", pmt::from_uint64(nitems_written(0) + item) },
+                         { "flagged", pmt::from_bool(flags[item]) },
+                         { "lag_samples", column(&gpudsp_lag_peak::lag_samples) },
+                         { "magnitude", column(&gpudsp_lag_peak::magnitude) },
+                         { "phase_rad", column(&gpudsp_lag_peak::phase_rad) } }));
     }
 }
 
-// Input 0 says what the stream is. Any input can flag a stretch.
-void lag_correlator_impl::send_tags(uint64_t offset, uint64_t samples)
+// Input 0 says what the stream is. Any input can flag a stretch. Returns whether one has.
+bool lag_correlator_impl::send_tags(uint64_t offset, uint64_t samples)
 {
     bool is_flagged = false;
     for (size_t i = 0; i < d_tags.size(); i++) {
-        for (const tag_t& tag : d_tags[i].describe({ d_first, d_first + samples, 0, samples, static_cast<double>(d_length), 1 })) {
-            const bool is_of_stream = tag.key == keys::averages || tag.key == keys::rx_freq ||
-                                      tag.key == keys::rx_rate || tag.key == keys::rx_time;
+        for (const tag_t& tag : d_tags[i].describe({ d_first,
+                                                     d_first + samples,
+                                                     0,
+                                                     samples,
+                                                     static_cast<double>(d_length),
+                                                     1 })) {
+            const bool is_of_stream =
+                tag.key == keys::averages || tag.key == keys::rx_freq ||
+                tag.key == keys::rx_rate || tag.key == keys::rx_time;
             is_flagged |= tag.key == keys::flagged;
-            if (tag.key != keys::flagged && tag.key != keys::bin_width_hz && (i == 0 || !is_of_stream))
+            if (tag.key != keys::flagged && tag.key != keys::bin_width_hz &&
+                (i == 0 || !is_of_stream))
                 add_item_tag(0, offset, tag.key, tag.value, tag.srcid);
         }
     }
     if (is_flagged)
         add_item_tag(0, offset, keys::flagged, pmt::PMT_T);
+    return is_flagged;
 }
 
 } // namespace

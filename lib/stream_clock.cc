@@ -26,7 +26,8 @@ void stream_clock::stamp(int64_t item, const pmt::pmt_t& time)
 
 double stream_clock::elapsed_s(double item) const
 {
-    return d_elapsed_s + (d_rate_hz ? (item - static_cast<double>(d_item)) / *d_rate_hz : 0.0);
+    return d_elapsed_s +
+           (d_rate_hz ? (item - static_cast<double>(d_item)) / *d_rate_hz : 0.0);
 }
 
 pmt::pmt_t stream_clock::time_of(double item) const
@@ -40,7 +41,8 @@ double stream_clock::seconds_after(double start_time, double item) const
     const pmt::pmt_t time = time_of(item);
     if (!time || to_number(pmt::tuple_ref(time, 0)) < year_2001)
         return elapsed_s(item);
-    return to_number(pmt::tuple_ref(time, 0)) - start_time + to_number(pmt::tuple_ref(time, 1));
+    return to_number(pmt::tuple_ref(time, 0)) - start_time +
+           to_number(pmt::tuple_ref(time, 1));
 }
 
 void stream_clock::renumber(int64_t item) { d_item -= item; }

@@ -36,8 +36,10 @@ inline double check_center_freq(double center_freq)
 inline const std::vector<double>& check_band(const std::vector<double>& band_hz)
 {
     if (!band_hz.empty() && !(band_hz.size() == 2 && band_hz[0] <= band_hz[1]))
-        refuse("band_hz has {} values, from {}; give its low end and then its high end, in Hz",
-               band_hz.size(), band_hz[0]);
+        refuse("band_hz has {} values, from {}; give its low end and then its high end, "
+               "in Hz",
+               band_hz.size(),
+               band_hz[0]);
     return band_hz;
 }
 
@@ -48,7 +50,8 @@ struct tuning {
     double rate_for(const char* user) const
     {
         if (!rate_hz)
-            refuse("{} needs the sample rate; give samp_rate, or send an rx_rate tag", user);
+            refuse("{} needs the sample rate; give samp_rate, or send an rx_rate tag",
+                   user);
         return *rate_hz;
     }
 

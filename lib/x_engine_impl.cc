@@ -13,8 +13,8 @@ class x_engine_impl : public x_engine, public correlator_block
 public:
     static gpudsp_xcorr_config core_of(const x_engine_config& c)
     {
-        gpudsp_xcorr_config core =
-            core_config("x_engine", c.ninputs, c.numchans, c.averages, c.mode, c.input_type);
+        gpudsp_xcorr_config core = core_config(
+            "x_engine", c.ninputs, c.numchans, c.averages, c.mode, c.input_type);
         core.channelized = true;
         core.normalize = c.normalize;
         return core;
@@ -30,7 +30,10 @@ public:
     void set_samp_rate(double samp_rate) override { retune(samp_rate, {}); }
     void set_center_freq(double center_freq) override { retune({}, center_freq); }
     int bins() const override { return n_bins(); }
-    std::string plan() const override { return on_device(gpudsp_xcorr_plan(correlator())); }
+    std::string plan() const override
+    {
+        return on_device(gpudsp_xcorr_plan(correlator()));
+    }
 
 private:
     pmt::pmt_t bin_freqs() const override
@@ -39,7 +42,8 @@ private:
         if (d_summed == 1 || !given || !pmt::is_f64vector(given))
             return given;
         const std::vector<double> freqs = to_numbers(given);
-        return from_numbers({ std::accumulate(freqs.begin(), freqs.end(), 0.0) / static_cast<double>(freqs.size()) });
+        return from_numbers({ std::accumulate(freqs.begin(), freqs.end(), 0.0) /
+                              static_cast<double>(freqs.size()) });
     }
 
     double bin_width_hz() const override { return *band().rate_hz * d_summed; }
@@ -51,7 +55,8 @@ private:
 
 x_engine::sptr x_engine::make(const x_engine_config& config)
 {
-    return gnuradio::make_block_sptr<x_engine_impl>(config, x_engine_impl::core_of(config));
+    return gnuradio::make_block_sptr<x_engine_impl>(config,
+                                                    x_engine_impl::core_of(config));
 }
 
 } // namespace gr::gpudsp

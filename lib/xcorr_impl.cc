@@ -8,10 +8,13 @@ namespace gr::gpudsp {
 
 namespace {
 
-const pmt::pmt_t calibration_port = pmt::mp("calibration");
+const pmt::pmt_t calibration_port = pmt::mp("calibration"),
+                 locked_key = pmt::mp("locked");
 
-// Watching a lock waits for the device, so it is done no more often than this.
-constexpr int64_t watched_samples = 1 << 16;
+int skew_of(const xcorr_config& c)
+{
+    return c.max_skew_samples.value_or((1 << 26) / std::max(c.ninputs, 8));
+}
 
 } // namespace
 
@@ -22,12 +25,12 @@ xcorr::sptr xcorr::make(const xcorr_config& config)
 
 gpudsp_xcorr_config xcorr_impl::core_of(const xcorr_config& c)
 {
-    gpudsp_xcorr_config core = core_config("xcorr", c.ninputs, c.numchans, c.averages, c.mode, c.input_type);
+    gpudsp_xcorr_config core =
+        core_config("xcorr", c.ninputs, c.numchans, c.averages, c.mode, c.input_type);
     calibrator::check(c);
     if (c.taps_per_channel < 1)
         refuse("xcorr: taps_per_channel is {}; use 1 or more", c.taps_per_channel);
-    const int usual_skew = (1 << 26) / std::max(c.ninputs, 8);
-    const int skew = c.max_skew_samples.value_or(usual_skew);
+    const int skew = skew_of(c);
     if (skew < 0 || skew > 1 << 28)
         refuse("xcorr: max_skew_samples is {}; use 0 to 2^28", skew);
     core.max_skew = skew + c.calibration_samples;
@@ -51,7 +54,9 @@ xcorr_impl::xcorr_impl(const xcorr_config& config, const gpudsp_xcorr_config& co
         d_calibrator = std::make_unique<calibrator>(queue(), config);
     message_port_register_out(calibration_port);
     for (const auto& field : gpudsp::corrections::fields)
-        on_command(field.name, [this, &field](const auto& value) { set(field.values, to_numbers(value)); });
+        on_command(field.name, [this, &field](const auto& value) {
+            set(field.values, to_numbers(value));
+        });
     on_command("band_hz", [this](const auto& value) { set_band_hz(to_numbers(value)); });
     on_command("calibrate", [this](const auto& value) {
         if (to_switch(value))
@@ -113,7 +118,8 @@ void xcorr_impl::begin(bool resumed)
     d_is_fresh = !resumed;
     if (!d_calibrator)
         return;
-    const bool was_requested = d_calibrator->due() == INT64_MIN;
+    const bool was_requested =
+        d_calibrator->due() == INT64_MIN || (resumed && d_calibrator->has_measured());
     d_calibrator->restart();
     if (was_requested || d_config.calibrate || d_config.calibration_period_s)
         d_calibrator->request();
@@ -133,13 +139,26 @@ void xcorr_impl::steer()
     const tuning now = band();
     if (d_track || d_corrections.need_the_rate())
         now.rate_for(d_track ? "xcorr: a tracker" : "xcorr: a delay_s or a rate");
-    const double rate_hz = now.rate_hz.value_or(1.0), time = static_cast<double>(place(0).time);
+    const double rate_hz = now.rate_hz.value_or(1.0),
+                 time = static_cast<double>(place(0).time);
     std::vector<gpudsp_correction> each = corrections_at(time);
+    const auto [earliest, latest] =
+        std::minmax_element(each.begin(), each.end(), [&](const auto& a, const auto& b) {
+            return total_delay(a, now) < total_delay(b, now);
+        });
+    const double spread = total_delay(*latest, now) - total_delay(*earliest, now);
+    if (spread > skew_of(d_config) + d_config.calibration_samples &&
+        !std::exchange(d_has_warned_of_skew, true))
+        d_logger->warn(
+            "the delays differ by {:.0f} samples; if the inputs come from one source, "
+            "raise max_skew_samples to that, or it will stall",
+            spread);
     for (gpudsp_correction& c : each) {
         c.delay_s -= c.delay_rate * time / rate_hz;
         c.phase_rad -= c.phase_rate_rad_s * time / rate_hz;
     }
-    core::check(gpudsp_xcorr_set_corrections(correlator(), each.data(), rate_hz, now.center_hz));
+    core::check(
+        gpudsp_xcorr_set_corrections(correlator(), each.data(), rate_hz, now.center_hz));
 }
 
 void xcorr_impl::describe_bins()
@@ -150,7 +169,8 @@ void xcorr_impl::describe_bins()
     if (!now.rate_hz)
         return;
     const int m = d_config.numchans;
-    const bool is_complex = gpudsp_internal_sample_is_complex(core::sample_type(d_config.input_type));
+    const bool is_complex =
+        gpudsp_internal_sample_is_complex(core::sample_type(d_config.input_type));
     values freqs;
     d_bin_width_hz = *now.rate_hz / m;
     for (int k = 0; k < (is_complex ? m : m / 2 + 1); k++) {
@@ -175,13 +195,15 @@ pmt::pmt_t xcorr_impl::time_of(double time) const
     if (pmt::pmt_t tagged = clock().time_of(time); tagged || !d_track)
         return tagged;
     const double whole = std::floor(d_track->start_time());
-    return later(pmt::make_tuple(pmt::from_double(whole), pmt::from_double(d_track->start_time() - whole)),
+    return later(pmt::make_tuple(pmt::from_double(whole),
+                                 pmt::from_double(d_track->start_time() - whole)),
                  clock().elapsed_s(time));
 }
 
 int64_t xcorr_impl::wanted_backlog() const
 {
-    return d_calibrator && d_calibrator->due() <= place(0).time ? d_calibrator->samples() : 0;
+    return d_calibrator && d_calibrator->due() <= place(0).time ? d_calibrator->samples()
+                                                                : 0;
 }
 
 bool xcorr_impl::prepare(const std::vector<backlog>& waiting, bounds& next)
@@ -198,6 +220,11 @@ bool xcorr_impl::prepare(const std::vector<backlog>& waiting, bounds& next)
     if (std::exchange(d_is_stale, false) || d_track)
         steer();
     d_is_fresh = false;
+    // Cables and synthesizers give another phase at another frequency.
+    const bool has_retuned =
+        std::exchange(d_last_center_hz, band().center_hz) != band().center_hz;
+    if (has_retuned && d_calibrator && d_calibrator->has_measured())
+        d_calibrator->request();
     const int64_t time = place(0).time;
     // Once a place has moved, what waits there must be counted again.
     if (where() != before || (wanted_backlog() > 0 && try_to_calibrate(waiting))) {
@@ -206,13 +233,22 @@ bool xcorr_impl::prepare(const std::vector<backlog>& waiting, bounds& next)
     }
     if (d_calibrator) {
         next.time = d_calibrator->due();
+        const int most_watched =
+            (16 << 20) / static_cast<int>(output_signature()->sizeof_stream_item(0));
         if (d_calibrator->any_locked())
-            next.outputs = static_cast<int>((watched_samples - 1) / integration_items() + 1);
+            next.outputs = static_cast<int>(
+                std::min<int64_t>((d_calibrator->samples_to_verdict() - 1) /
+                                      integration_items(),
+                                  most_watched) +
+                1);
     }
     if (d_track) {
-        const double seconds = clock().seconds_after(d_track->start_time(), static_cast<double>(time));
+        const double seconds =
+            clock().seconds_after(d_track->start_time(), static_cast<double>(time));
         next.is_spoiled = !d_track->covers(seconds, *d_logger);
-        next.time = std::min(next.time, time + 1 + static_cast<int64_t>(track::straight_s * *band().rate_hz));
+        next.time = std::min(
+            next.time,
+            time + 1 + static_cast<int64_t>(track::straight_s * *band().rate_hz));
     }
     return false;
 }
@@ -223,22 +259,31 @@ bool xcorr_impl::try_to_calibrate(const std::vector<backlog>& waiting)
     int64_t n = d_calibrator->samples();
     for (const backlog& input : waiting)
         n = input.can_grow ? n : std::min(n, input.items);
-    if (std::any_of(waiting.begin(), waiting.end(), [&](const backlog& input) { return input.items < n; }))
+    if (std::any_of(waiting.begin(), waiting.end(), [&](const backlog& input) {
+            return input.items < n;
+        }))
         return false;
     const int64_t time = place(0).time;
-    if (n < d_calibrator->samples() / 8 && !d_calibrator->is_first()) {
+    const bool is_only_chance =
+        !d_calibrator->has_measured() &&
+        std::any_of(waiting.begin(), waiting.end(), [&](const backlog& input) {
+            return input.is_last && input.items == n;
+        });
+    if (n < d_calibrator->samples() / 8 && !is_only_chance) {
         d_calibrator->postpone(time + n + 1);
         return true;
     }
 
     const tuning now = band();
     const std::vector<gpudsp_delay> found = d_calibrator->measure(correlator(), n);
-    const auto present = corrections_at(static_cast<double>(time) + static_cast<double>(n) / 2);
+    const auto present =
+        corrections_at(static_cast<double>(time) + static_cast<double>(n) / 2);
     std::vector<bool> kept(ninputs(), true), locked = kept;
     bool is_news = false, was_lost = false;
     for (int i = 1; i < ninputs(); i++) {
         const double in_use = total_delay(present[i], now) - total_delay(present[0], now);
-        const auto verdict = d_calibrator->judge(i, found[i], found[i].delay_samples - in_use);
+        const auto verdict =
+            d_calibrator->judge(i, found[i], found[i].delay_samples - in_use);
         if (verdict.applies)
             d_corrections.calibrate(i, found[i], present, now);
         locked[i] = found[i].locked;
@@ -247,7 +292,11 @@ bool xcorr_impl::try_to_calibrate(const std::vector<backlog>& waiting)
         is_news |= verdict.is_news;
     }
     const double period_s = d_config.calibration_period_s.value_or(0.0);
-    d_calibrator->schedule(time, period_s > 0.0 ? static_cast<int64_t>(std::ceil(period_s * now.rate_for("xcorr: calibration_period_s"))) : 0);
+    d_calibrator->schedule(
+        time,
+        period_s > 0.0 ? static_cast<int64_t>(std::ceil(
+                             period_s * now.rate_for("xcorr: calibration_period_s")))
+                       : 0);
     if (was_lost)
         report("lock lost", kept);
     if (is_news && (d_calibrator->all_locked() || !was_lost))
@@ -268,9 +317,12 @@ void xcorr_impl::report(const char* status, const std::vector<bool>& locked)
         if (locked[i])
             continue;
         now.offset_samples[i] = now.phase_rad[i] = now.gain[i] = NAN;
-        d_logger->warn("input {}: {}{}", i, status,
-                       last.locked ? ", since it slipped"
-                                   : "; it needs a signal in common with input 0, within max_lag");
+        d_logger->warn(
+            "input {}: {}{}",
+            i,
+            status,
+            last.locked ? ", since it slipped"
+                        : "; it needs a signal in common with input 0, within max_lag");
     }
     const bool all_locked = std::count(locked.begin(), locked.end(), false) == 0;
     message_port_pub(calibration_port,
@@ -284,10 +336,19 @@ void xcorr_impl::report(const char* status, const std::vector<bool>& locked)
                                   { "quality", from_numbers(qualities) } }));
 }
 
-bool xcorr_impl::inspect(const void* item, int64_t frames)
+bool xcorr_impl::inspect(const void* items, const integrations& made)
 {
-    return d_calibrator && d_calibrator->any_locked() &&
-           d_calibrator->watch(item, n_bins(), static_cast<double>(frames * d_config.numchans));
+    if (!d_calibrator)
+        return false;
+    std::vector<int64_t> samples;
+    for (const gpudsp_internal_integration& one : made) {
+        add_item_tag(0,
+                     nitems_written(0) + samples.size(),
+                     locked_key,
+                     pmt::from_bool(d_calibrator->all_locked()));
+        samples.push_back(one.frames * d_config.numchans);
+    }
+    return d_calibrator->any_locked() && d_calibrator->watch(items, n_bins(), samples);
 }
 
 } // namespace gr::gpudsp

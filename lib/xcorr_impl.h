@@ -14,11 +14,17 @@ public:
     xcorr_impl(const xcorr_config& config, const gpudsp_xcorr_config& core);
 
     using values = std::vector<double>;
-    void set_offset_samples(const values& v) override { set(&xcorr_config::offset_samples, v); }
+    void set_offset_samples(const values& v) override
+    {
+        set(&xcorr_config::offset_samples, v);
+    }
     void set_delay_s(const values& v) override { set(&xcorr_config::delay_s, v); }
     void set_delay_rate(const values& v) override { set(&xcorr_config::delay_rate, v); }
     void set_phase_rad(const values& v) override { set(&xcorr_config::phase_rad, v); }
-    void set_phase_rate_rad_s(const values& v) override { set(&xcorr_config::phase_rate_rad_s, v); }
+    void set_phase_rate_rad_s(const values& v) override
+    {
+        set(&xcorr_config::phase_rate_rad_s, v);
+    }
     void set_gain(const values& v) override { set(&xcorr_config::gain, v); }
     void set_band_hz(const values& band_hz) override;
     void set_samp_rate(double samp_rate) override { retune(samp_rate, {}); }
@@ -27,13 +33,16 @@ public:
     bool locked() const override;
     xcorr_corrections corrections() const override;
     int bins() const override { return n_bins(); }
-    std::string plan() const override { return on_device(gpudsp_xcorr_plan(correlator())); }
+    std::string plan() const override
+    {
+        return on_device(gpudsp_xcorr_plan(correlator()));
+    }
 
 private:
     void begin(bool resumed) override;
     bool prepare(const std::vector<backlog>& waiting, bounds& next) override;
     int64_t wanted_backlog() const override;
-    bool inspect(const void* item, int64_t frames) override;
+    bool inspect(const void* items, const integrations& made) override;
     void on_retune() override { d_is_stale = true; }
     pmt::pmt_t bin_freqs() const override { return d_bin_freqs; }
     double bin_width_hz() const override { return d_bin_width_hz; }
@@ -51,12 +60,14 @@ private:
     gpudsp::corrections d_corrections;
     std::optional<track> d_track;
     values d_band_hz;
-    bool d_is_stale = true;  // the core's corrections and band, and the bins' tags
-    bool d_is_fresh = true;  // no frame has been made
+    bool d_is_stale = true; // the core's corrections and band, and the bins' tags
+    bool d_is_fresh = true; // no frame has been made
     pmt::pmt_t d_bin_freqs;
     double d_bin_width_hz = 0.0;
 
     std::unique_ptr<calibrator> d_calibrator; // made when it is first wanted
+    double d_last_center_hz = 0.0;
+    bool d_has_warned_of_skew = false;
 };
 
 } // namespace gr::gpudsp

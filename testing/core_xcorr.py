@@ -58,13 +58,24 @@ class Shape(NamedTuple):
         """[input, field], with rates that move a whole delay every few dozen frames."""
         rows = np.random.default_rng(2).uniform(-1, 1, (self.ninputs, 6))
         rate = min(0.03 / self.numchans, 1e-3)
-        rows *= [3 * self.numchans + 20, 9 / RATE, rate, 3, 0.1 * RATE / self.numchans, 0.5]
+        rows *= [
+            3 * self.numchans + 20,
+            9 / RATE,
+            rate,
+            3,
+            0.1 * RATE / self.numchans,
+            0.5,
+        ]
         return (rows + np.array([0, 0, 0, 0, 0, 1])) * self.steered
 
     def samples(self, frames):
         """Raw [input, item, ...], and the values that it stands for."""
-        size = (frames, self.numchans) if self.channelized else (frames * self.numchans + 1,)
-        return random_samples(np.random.default_rng(3), self.input_type, (self.ninputs, *size))
+        size = (
+            (frames, self.numchans) if self.channelized else (frames * self.numchans + 1,)
+        )
+        return random_samples(
+            np.random.default_rng(3), self.input_type, (self.ninputs, *size)
+        )
 
     def frames(self, x, corrections):
         """[input, frame, bin], straight from the definition."""
@@ -77,12 +88,19 @@ class Shape(NamedTuple):
         def delays(first_new):
             t = (first_new + m - 1 - (len(taps) - 1) / 2) / RATE
             tau = delay_s + delay_rate * t
-            return t, tau, offset + tau * RATE, np.floor(offset + tau * RATE + 0.5).astype(int)
+            return (
+                t,
+                tau,
+                offset + tau * RATE,
+                np.floor(offset + tau * RATE + 0.5).astype(int),
+            )
 
         start = 0
         while (lack := -start - delays(start)[3].min()) > 0:
             start += lack
-        first_new = np.arange(start, x.shape[1] + np.abs(offset).max() + 20, m).astype(int)
+        first_new = np.arange(start, x.shape[1] + np.abs(offset).max() + 20, m).astype(
+            int
+        )
         first_new = first_new[(first_new + m + delays(first_new)[3] <= x.shape[1]).all(0)]
         t, tau, delay, whole = delays(first_new)
 
@@ -100,9 +118,13 @@ class Shape(NamedTuple):
         return bins * factors / np.where(gain, gain, 1)[..., None]
 
     def answer(self, x, corrections=None):
-        frames = self.frames(x, self.corrections() if corrections is None else corrections)
+        frames = self.frames(
+            x, self.corrections() if corrections is None else corrections
+        )
         starts = range(0, frames.shape[1], self.averages)
-        v = np.array([reference.visibilities(frames[:, s : s + self.averages]) for s in starts])
+        v = np.array(
+            [reference.visibilities(frames[:, s : s + self.averages]) for s in starts]
+        )
         if self.continuum:
             f = (np.fft.rfftfreq if self.is_real else np.fft.fftfreq)(self.numchans)
             v = v[..., (f > BAND[0] - 1e-9) & (f < BAND[1] + 1e-9)].sum(-1, keepdims=True)
@@ -151,7 +173,9 @@ def at_different_paces(raw, skew, seed):
     """Calls with a piece of each input, of any length, none more than `skew` ahead."""
     rng, n = np.random.default_rng(seed), raw.shape[1]
     marks = np.sort([0, 1, *rng.integers(n, size=4), *range(0, n, max(n // 3, skew))])
-    cuts = np.maximum.accumulate(marks + rng.integers(skew, size=(len(raw), len(marks))), 1)
+    cuts = np.maximum.accumulate(
+        marks + rng.integers(skew, size=(len(raw), len(marks))), 1
+    )
     cuts[0, :2] = 0, 1
     return list(zip(*map(np.split, raw, cuts), strict=True))
 
@@ -177,7 +201,9 @@ def sweep():
             ninputs,
             numchans,
             pick(1, 3, 16, 50, 1000),
-            0 if channelized else pick(0, 0, numchans, 3 * numchans - 1, 19 * numchans + 1),
+            0
+            if channelized
+            else pick(0, 0, numchans, 3 * numchans - 1, 19 * numchans + 1),
             input_type,
             channelized,
             remove_dc=not channelized and pick(False, False, True),

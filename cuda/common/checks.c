@@ -92,9 +92,9 @@ gpudsp_status gd_check_samples(const gpudsp_queue* queue,
     if (count > max_call)
         return GD_REFUSE("n_in is %zu; use at most %zu", count, max_call);
     const size_t words = gpudsp_internal_queue_limits(queue) ? 1 : gd_sample_floats(type);
-    return count > 0
-               ? gd_check_memory(name, samples, gpudsp_internal_sample_bytes(type) / words)
-               : GPUDSP_OK;
+    return count > 0 ? gd_check_memory(
+                           name, samples, gpudsp_internal_sample_bytes(type) / words)
+                     : GPUDSP_OK;
 }
 
 gpudsp_status

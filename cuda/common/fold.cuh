@@ -5,7 +5,8 @@
 
 // out[i] = sum_p g[p] window[i * Advance + p]
 template <int Advance, class Tap, int Taps, class Sample, class Sum, int Count>
-__forceinline__ void correlate(const Tap (&g)[Taps], const Sample* window, Sum (&out)[Count])
+__forceinline__ void
+correlate(const Tap (&g)[Taps], const Sample* window, Sum (&out)[Count])
 {
 #pragma unroll
     for (int i = 0; i < Count; i++) {

@@ -29,7 +29,8 @@ static inline gpudsp_status gd_check_object(const char* name, const void* object
 }
 
 /* Leaves a count of 0, for any failure that follows. */
-static inline gpudsp_status gd_begin_call(const char* name, const void* object, size_t* n_out)
+static inline gpudsp_status
+gd_begin_call(const char* name, const void* object, size_t* n_out)
 {
     GD_TRY(gd_check_object(name, object));
     if (!n_out)

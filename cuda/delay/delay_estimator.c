@@ -2,10 +2,11 @@
  * The lag correlator proposes a whole lag, plain and then whitened. The FX correlator
  * gives the cross spectrum of the signals' overlap at that lag, and fit.c judges it.
  */
+#include "internal/delay_estimator.h"
 #include "common/checks.h"
-#include "common/object.h"
 #include "common/integers.h"
 #include "common/lowpass.h"
+#include "common/object.h"
 #include "common/samples.h"
 #include "delay/fit.h"
 #include "internal/xcorr.h"
@@ -50,7 +51,8 @@ static gpudsp_status create_fine(gpudsp_delay_estimator* e)
     config.taps = taps;
     const gpudsp_internal_xcorr_options options = { .keeps_no_history = true,
                                                     .whole_windows_only = true };
-    gpudsp_status status = gd_lowpass(0.5 / config.numchans, gd_kaiser(10.0), 1.0, config.n_taps, taps);
+    gpudsp_status status =
+        gd_lowpass(0.5 / config.numchans, gd_kaiser(10.0), 1.0, config.n_taps, taps);
     if (status == GPUDSP_OK)
         status = gpudsp_internal_xcorr_create(e->queue, &config, &options, &e->fine);
     free(taps);
@@ -63,9 +65,11 @@ static gpudsp_status set_up(gpudsp_delay_estimator* e,
     GD_TRY(gd_check_config(config, sizeof *config, "GPUDSP_DELAY_ESTIMATOR_CONFIG_INIT"));
     GD_TRY(gd_check_streams(config->input_type, 1, 1, GPUDSP_SEQUENTIAL));
     if (config->length < least_length || config->length > 1U << 27)
-        return GD_REFUSE("length is %u; use %d to 2^27 samples", config->length, least_length);
+        return GD_REFUSE(
+            "length is %u; use %d to 2^27 samples", config->length, least_length);
     if (!(config->false_alarm >= 0.0 && config->false_alarm < 1.0))
-        return GD_REFUSE("false_alarm is %g; use a probability under 1", config->false_alarm);
+        return GD_REFUSE("false_alarm is %g; use a probability under 1",
+                         config->false_alarm);
     e->config = *config;
     e->spectrum.one_sided = gd_sample_floats(config->input_type) == 1;
     const size_t n_lags = 2 * (size_t)config->max_lag + 1;
@@ -85,7 +89,8 @@ static gpudsp_status set_up(gpudsp_delay_estimator* e,
     GD_NEW(e->spectrum.scratch, channels);
     e->spectrum.visibilities = e->fetched;
     GD_TRY(gpudsp_queue_alloc(e->queue, 8 * n_lags, &e->lags));
-    return gpudsp_queue_alloc(e->queue, 3 * channels * sizeof *e->fetched, &e->visibilities);
+    return gpudsp_queue_alloc(
+        e->queue, 3 * channels * sizeof *e->fetched, &e->visibilities);
 }
 
 gpudsp_status gpudsp_delay_estimator_create(gpudsp_queue* queue,
@@ -109,8 +114,8 @@ void gpudsp_delay_estimator_destroy(gpudsp_delay_estimator* e)
     free(e);
 }
 
-static gpudsp_status
-propose(gpudsp_delay_estimator* e, const void* const* in, size_t n, bool whiten, double* lag)
+static gpudsp_status propose(
+    gpudsp_delay_estimator* e, const void* const* in, size_t n, bool whiten, double* lag)
 {
     size_t count;
     gpudsp_lag_peak peak;
@@ -123,11 +128,13 @@ propose(gpudsp_delay_estimator* e, const void* const* in, size_t n, bool whiten,
 }
 
 /* Keeps the fit at this lag if it is better than the best so far. */
-static gpudsp_status
-try_lag(gpudsp_delay_estimator* e, const void* const* in, size_t n, double lag, gpudsp_delay* best)
+static gpudsp_status try_lag(gpudsp_delay_estimator* e,
+                             const void* const* in,
+                             const size_t* counts,
+                             double lag,
+                             gpudsp_delay* best)
 {
     const gpudsp_correction shifts[] = { { 0 }, { .offset_samples = lag } };
-    const size_t counts[] = { n, n };
     size_t count;
     GD_TRY(gpudsp_xcorr_set_corrections(e->fine, shifts, 1.0, 0.0));
     GD_TRY(gpudsp_xcorr_process(e->fine, in, counts, NULL, 0, &count));
@@ -135,8 +142,10 @@ try_lag(gpudsp_delay_estimator* e, const void* const* in, size_t n, double lag, 
     GD_TRY(gpudsp_xcorr_flush(e->fine, e->visibilities, 1, &count));
     if (count == 0)
         return GPUDSP_OK;
-    GD_TRY(gpudsp_queue_download(
-        e->queue, e->fetched, e->visibilities, 3 * gpudsp_xcorr_bins(e->fine) * sizeof *e->fetched));
+    GD_TRY(gpudsp_queue_download(e->queue,
+                                 e->fetched,
+                                 e->visibilities,
+                                 3 * gpudsp_xcorr_bins(e->fine) * sizeof *e->fetched));
     GD_TRY(gpudsp_queue_wait(e->queue));
     gpudsp_delay fit = gd_fit_delay(&e->spectrum, e->threshold);
     fit.delay_samples += lag;
@@ -145,9 +154,12 @@ try_lag(gpudsp_delay_estimator* e, const void* const* in, size_t n, double lag, 
     return GPUDSP_OK;
 }
 
-static gpudsp_status
-estimate(gpudsp_delay_estimator* e, const void* const* in, size_t n, gpudsp_delay* found)
+static gpudsp_status estimate(gpudsp_delay_estimator* e,
+                              const void* const* in,
+                              const size_t* counts,
+                              gpudsp_delay* found)
 {
+    const size_t n = GD_MAX(counts[0], counts[1]);
     if (n > e->config.length)
         return GD_REFUSE("n is %zu; use up to the length, %u", n, e->config.length);
     *found = (gpudsp_delay){ 0 };
@@ -155,11 +167,22 @@ estimate(gpudsp_delay_estimator* e, const void* const* in, size_t n, gpudsp_dela
         double plain, whitened;
         GD_TRY(propose(e, in, n, false, &plain));
         GD_TRY(propose(e, in, n, true, &whitened));
-        GD_TRY(try_lag(e, in, n, plain, found));
+        GD_TRY(try_lag(e, in, counts, plain, found));
         if (whitened != plain)
-            GD_TRY(try_lag(e, in, n, whitened, found));
+            GD_TRY(try_lag(e, in, counts, whitened, found));
     }
     return GPUDSP_OK;
+}
+
+gpudsp_status gpudsp_internal_estimate_delay(gpudsp_delay_estimator* e,
+                                             const void* const in[2],
+                                             const size_t counts[2],
+                                             gpudsp_delay* found)
+{
+    GD_TRY(gd_check_object(what, e));
+    if (!found)
+        return GD_REFUSE("%s: found is NULL", what);
+    return gd_blame(what, estimate(e, in, counts, found));
 }
 
 gpudsp_status gpudsp_delay_estimator_estimate(gpudsp_delay_estimator* e,
@@ -168,9 +191,6 @@ gpudsp_status gpudsp_delay_estimator_estimate(gpudsp_delay_estimator* e,
                                               size_t n,
                                               gpudsp_delay* found)
 {
-    GD_TRY(gd_check_object(what, e));
-    if (!found)
-        return GD_REFUSE("%s: found is NULL", what);
-    const void* const both[] = { reference, x };
-    return gd_blame(what, estimate(e, both, n, found));
+    return gpudsp_internal_estimate_delay(
+        e, (const void*[]){ reference, x }, (size_t[]){ n, n }, found);
 }

@@ -13,13 +13,16 @@ extern "C" __global__ void __launch_bounds__(gd_feed_threads)
     rotate(const gd_feed_arguments a)
 {
     const auto place = [](int own) {
-        return (blockIdx.x * (unsigned long long)gd_feed_own_samples + own) * gd_feed_threads + threadIdx.x;
+        return (blockIdx.x * (unsigned long long)gd_feed_own_samples + own) *
+                   gd_feed_threads +
+               threadIdx.x;
     };
     float2 v[gd_feed_own_samples][2];
 #pragma unroll
     for (int own = 0; own < gd_feed_own_samples; own++)
         for (int i = 0; i < 2; i++)
-            v[own][i] = as_complex(to_float(static_cast<const raw*>(a.in[i])[min(place(own), a.n - 1)]));
+            v[own][i] = as_complex(
+                to_float(static_cast<const raw*>(a.in[i])[min(place(own), a.n - 1)]));
 #pragma unroll
     for (int own = 0; own < gd_feed_own_samples; own++) {
         const unsigned long long n = place(own);
@@ -39,14 +42,16 @@ extern "C" __global__ void __launch_bounds__(gd_feed_threads)
 template <class Real, class Complex>
 __forceinline__ void make_element(const gd_feed_arguments& a)
 {
-    const unsigned long long index = blockIdx.x * (unsigned long long)gd_feed_threads + threadIdx.x;
+    const unsigned long long index =
+        blockIdx.x * (unsigned long long)gd_feed_threads + threadIdx.x;
     if (index / 4 >= a.n)
         return;
     const Real angle = static_cast<const Real*>(a.in[0])[index / 4];
     const Real cosine = cos(angle), sine = sin(angle);
     const bool is_first_row = index % 4 < 2, is_diagonal = index % 4 % 3 == 0;
     const Complex linear{ is_diagonal ? cosine : is_first_row ? sine : -sine, 0 };
-    const Complex circular = is_diagonal ? Complex{ cosine, is_first_row ? -sine : sine } : Complex{};
+    const Complex circular =
+        is_diagonal ? Complex{ cosine, is_first_row ? -sine : sine } : Complex{};
     static_cast<Complex*>(a.out[0])[index] = a.is_circular ? circular : linear;
 }
 

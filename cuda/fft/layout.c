@@ -192,10 +192,5 @@ void gd_fft_define_as(gd_program* program, const char* name, const gd_fft_layout
                          ",%d,%d",
                          layout->radix[i],
                          layout->stride[i]);
-    gd_define(program,
-              name,
-              "fft::layout<%d,%d%s>",
-              layout->size,
-              layout->pitch,
-              digits);
+    gd_define(program, name, "fft::layout<%d,%d%s>", layout->size, layout->pitch, digits);
 }

@@ -4,7 +4,8 @@
 
 #include "device/queue.h"
 
-/* Owns its rows, after which a vector may read on. Real input gives size / 2 + 1 bins a row. */
+/* Owns its rows, after which a vector may read on. Real input gives size / 2 + 1 bins a
+ * row. */
 typedef struct {
     float* in;
     float* out;

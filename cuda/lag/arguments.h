@@ -5,9 +5,9 @@
 
 enum {
     gd_lag_max_inputs = 64,
-    gd_lag_threads = 256,       /* of the kernels that share no transform */
-    gd_lag_search = 1 << 14,    /* lags that give one candidate for the peak */
-    gd_lag_neighbours = 32      /* on each side of it */
+    gd_lag_threads = 256,    /* of the kernels that share no transform */
+    gd_lag_search = 1 << 14, /* lags that give one candidate for the peak */
+    gd_lag_neighbours = 32   /* on each side of it */
 };
 
 typedef struct {

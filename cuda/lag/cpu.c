@@ -22,7 +22,8 @@ typedef struct {
 } job;
 
 /* Leaves the masked and whitened spectrum in the FFT's output. */
-static void transform(const gd_lag_cpu* cpu, const gd_lag_arguments* a, const void* samples)
+static void
+transform(const gd_lag_cpu* cpu, const gd_lag_arguments* a, const void* samples)
 {
     const int size = cpu->shape.size;
     const size_t n = (size_t)a->n_real;
@@ -53,7 +54,8 @@ static void correlate(const void* arguments)
     const job* j = arguments;
     const gd_lag_cpu* cpu = j->cpu;
     const gd_lag_shape* shape = &cpu->shape;
-    const size_t bytes = (size_t)shape->length * gpudsp_internal_sample_bytes(shape->type);
+    const size_t bytes =
+        (size_t)shape->length * gpudsp_internal_sample_bytes(shape->type);
     const float scale = 1.0f / (float)shape->size;
     float* out = j->call.out;
     for (size_t s = 0; s < j->n_stretches; s++) {

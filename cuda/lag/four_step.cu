@@ -39,11 +39,13 @@ __forceinline__ void transform_strip(const arguments& a, Get get, Put put)
             constexpr int stride = column_layout::stride(column_layout::passes - 1);
 #pragma unroll
             for (int i = 0; i < transforms::last_radix; i++)
-                (points + t * column_layout::pitch + column_layout::output(k))[i * stride] = v[i];
+                (points + t * column_layout::pitch +
+                 column_layout::output(k))[i * stride] = v[i];
         });
     __syncthreads();
     fft::share_out<COLUMN_THREADS, HEIGHT, COLUMNS>([&](unsigned k, unsigned t) {
-        put(k * WIDTH + first + t, points[t * column_layout::pitch + column_layout::output(k)]);
+        put(k * WIDTH + first + t,
+            points[t * column_layout::pitch + column_layout::output(k)]);
     });
 }
 
@@ -109,8 +111,9 @@ extern "C" __global__ void __launch_bounds__(gd_lag_threads, 2)
     };
     const auto transform = [&] {
         transforms{ dynamic_shared_memory(), static_cast<const float2*>(a.row_twiddles) }
-            .from_into<false>([&](unsigned, unsigned, auto& points) { copy(v, points); },
-                              [&](unsigned, unsigned, const auto& bins) { copy(bins, v); });
+            .from_into<false>(
+                [&](unsigned, unsigned, auto& points) { copy(v, points); },
+                [&](unsigned, unsigned, const auto& bins) { copy(bins, v); });
     };
 #pragma unroll 1
     for (int input = 0; input < INPUTS; input++, place += SIZE) {

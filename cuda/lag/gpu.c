@@ -15,7 +15,10 @@ struct gd_lag_gpu {
     void *spectra, *products, *column_twiddles, *row_twiddles;
 };
 
-static int rows_in_block(const gd_lag_plan* plan) { return 16 * gd_lag_threads / plan->row.size; }
+static int rows_in_block(const gd_lag_plan* plan)
+{
+    return 16 * gd_lag_threads / plan->row.size;
+}
 
 static gpudsp_status load_kernels(gd_lag_gpu* gpu)
 {
@@ -49,8 +52,10 @@ gpudsp_status gd_lag_gpu_create(gpudsp_queue* queue,
         GD_TRY(gd_fft_upload_twiddles(queue, &plan->column, &gpu->column_twiddles));
         return gd_fft_upload_twiddles(queue, &plan->row, &gpu->row_twiddles);
     }
-    GD_TRY(gpudsp_queue_alloc(queue, bytes * (size_t)(shape->inputs - 1), &gpu->products));
-    GD_TRY(gd_gpu_fft_create(queue, shape->size, plan->batch * shape->inputs, &gpu->of_inputs));
+    GD_TRY(
+        gpudsp_queue_alloc(queue, bytes * (size_t)(shape->inputs - 1), &gpu->products));
+    GD_TRY(gd_gpu_fft_create(
+        queue, shape->size, plan->batch * shape->inputs, &gpu->of_inputs));
     return gd_gpu_fft_create(
         queue, shape->size, plan->batch * (shape->inputs - 1), &gpu->of_products);
 }
@@ -59,7 +64,8 @@ static gpudsp_status run_batch(const gd_lag_gpu* gpu, const gd_lag_arguments* a)
 {
     const gd_lag_plan* plan = &gpu->plan;
     gpudsp_queue* queue = gpu->queue;
-    const size_t all = a->n_stretches * (size_t)gpu->shape.inputs, others = all - a->n_stretches;
+    const size_t all = a->n_stretches * (size_t)gpu->shape.inputs,
+                 others = all - a->n_stretches;
     if (plan->four_step) {
         const size_t strips = (size_t)(plan->row.size / plan->columns);
         const size_t bands = (size_t)(plan->column.size / rows_in_block(plan));
@@ -67,8 +73,10 @@ static gpudsp_status run_batch(const gd_lag_gpu* gpu, const gd_lag_arguments* a)
         GD_TRY(gd_kernel_launch(queue, &gpu->multiply, a->n_stretches * bands, a));
         return gd_kernel_launch(queue, &gpu->end, others * strips, a);
     }
-    const size_t size = (size_t)gpu->shape.size, blocks = GD_DIVIDE_UP(others * size, gd_lag_threads);
-    GD_TRY(gd_kernel_launch(queue, &gpu->begin, GD_DIVIDE_UP(all * size, gd_lag_threads), a));
+    const size_t size = (size_t)gpu->shape.size,
+                 blocks = GD_DIVIDE_UP(others * size, gd_lag_threads);
+    GD_TRY(gd_kernel_launch(
+        queue, &gpu->begin, GD_DIVIDE_UP(all * size, gd_lag_threads), a));
     GD_TRY(gd_gpu_fft_forward(gpu->of_inputs, a->spectra, a->spectra));
     GD_TRY(gd_kernel_launch(queue, &gpu->multiply, blocks, a));
     GD_TRY(gd_gpu_fft_forward(gpu->of_products, a->products, a->products));
@@ -78,7 +86,8 @@ static gpudsp_status run_batch(const gd_lag_gpu* gpu, const gd_lag_arguments* a)
 gpudsp_status gd_lag_gpu_run(gd_lag_gpu* gpu, gd_lag_arguments* a, size_t n_stretches)
 {
     const gd_lag_shape* shape = &gpu->shape;
-    const size_t bytes = (size_t)shape->length * gpudsp_internal_sample_bytes(shape->type);
+    const size_t bytes =
+        (size_t)shape->length * gpudsp_internal_sample_bytes(shape->type);
     a->spectra = gpu->spectra;
     a->products = gpu->products;
     a->column_twiddles = gpu->column_twiddles;

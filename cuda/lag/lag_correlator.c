@@ -1,7 +1,7 @@
 /* The lag correlator's life cycle, and the stretch that a call leaves unfinished. */
 #include "common/checks.h"
-#include "common/object.h"
 #include "common/integers.h"
+#include "common/object.h"
 #include "lag/paths.h"
 #include "lag/peaks.h"
 
@@ -44,7 +44,8 @@ static gpudsp_status set_up(gpudsp_lag_correlator* c,
         return gd_lag_cpu_create(c->queue, &c->shape, &c->cpu);
     }
     gd_lag_plan plan;
-    GD_TRY(gd_lag_choose_plan(&c->shape, limits ? limits : c->queue->limits, forced_method, &plan));
+    GD_TRY(gd_lag_choose_plan(
+        &c->shape, limits ? limits : c->queue->limits, forced_method, &plan));
     gd_lag_describe(&c->shape, &plan, c->plan, sizeof c->plan);
     return gd_lag_gpu_create(c->queue, &c->shape, &plan, &c->gpu);
 }
@@ -57,7 +58,12 @@ gpudsp_internal_lag_correlator_create(gpudsp_queue* queue,
                                       gpudsp_lag_correlator** made)
 {
     gpudsp_lag_correlator* c;
-    GD_CREATE(what, c, queue, made, set_up(c, config, forced_method, limits), gpudsp_lag_correlator_destroy);
+    GD_CREATE(what,
+              c,
+              queue,
+              made,
+              set_up(c, config, forced_method, limits),
+              gpudsp_lag_correlator_destroy);
 }
 
 gpudsp_status gpudsp_lag_correlator_create(gpudsp_queue* queue,
@@ -85,7 +91,9 @@ gpudsp_status gpudsp_lag_correlator_set_band(gpudsp_lag_correlator* c,
     GD_TRY(gd_check_object(what, c));
     gd_lag_arguments* s = &c->settings;
     return gd_blame(
-        what, gd_band_bins(low_cycles, high_cycles, c->shape.size, &s->band_low, &s->band_high));
+        what,
+        gd_band_bins(
+            low_cycles, high_cycles, c->shape.size, &s->band_low, &s->band_high));
 }
 
 gpudsp_status gpudsp_lag_correlator_set_whiten(gpudsp_lag_correlator* c, bool whiten)
@@ -105,9 +113,13 @@ static char* begun_of(const gpudsp_lag_correlator* c, int input)
     return (char*)c->begun + bytes_of(c, (size_t)input * (size_t)c->shape.length);
 }
 
-/* The stretches from sample `first` of the inputs, or with none, the one that was begun. */
-static gpudsp_status correlate(
-    gpudsp_lag_correlator* c, const void* const* in, size_t first, size_t count, void* out)
+/* The stretches from sample `first` of the inputs, or with none, the one that was begun.
+ */
+static gpudsp_status correlate(gpudsp_lag_correlator* c,
+                               const void* const* in,
+                               size_t first,
+                               size_t count,
+                               void* out)
 {
     gd_lag_arguments a = c->settings;
     a.out = out;
@@ -130,8 +142,10 @@ append(gpudsp_lag_correlator* c, const void* const* in, size_t first, size_t cou
     return GPUDSP_OK;
 }
 
-static gpudsp_status
-check_output(const gpudsp_lag_correlator* c, const void* out, size_t count, size_t capacity)
+static gpudsp_status check_output(const gpudsp_lag_correlator* c,
+                                  const void* out,
+                                  size_t count,
+                                  size_t capacity)
 {
     return gd_check_output(out, count, capacity, sizeof(float) * (c->gpu ? 2 : 1));
 }
@@ -147,7 +161,8 @@ static gpudsp_status process(gpudsp_lag_correlator* c,
         return GD_REFUSE("in is NULL");
     for (int i = 0; i < c->shape.inputs; i++)
         GD_TRY(gd_check_samples(c->queue, "an input", in[i], n_in, c->shape.type));
-    const size_t length = (size_t)c->shape.length, count = gpudsp_lag_correlator_output_count(c, n_in);
+    const size_t length = (size_t)c->shape.length,
+                 count = gpudsp_lag_correlator_output_count(c, n_in);
     GD_TRY(check_output(c, out, count, out_capacity));
 
     const size_t first = c->n_begun > 0 ? GD_MIN(n_in, length - c->n_begun) : 0;
@@ -197,7 +212,8 @@ gpudsp_status gpudsp_lag_correlator_peaks(gpudsp_lag_correlator* c,
     if (n_out > 0 && !peaks)
         return GD_REFUSE("%s: peaks is NULL", what);
     return gd_blame(
-        what, gd_find_peaks(&c->peaks, out, n_out * (size_t)(c->shape.inputs - 1), peaks));
+        what,
+        gd_find_peaks(&c->peaks, out, n_out * (size_t)(c->shape.inputs - 1), peaks));
 }
 
 gpudsp_status gpudsp_lag_correlator_reset(gpudsp_lag_correlator* c)

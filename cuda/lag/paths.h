@@ -34,7 +34,9 @@ gpudsp_status gd_lag_choose_plan(const gd_lag_shape* shape,
                                  const gpudsp_internal_limits* limits,
                                  const char* forced_method,
                                  gd_lag_plan* plan);
-void gd_lag_program(const gd_lag_shape* shape, const gd_lag_plan* plan, gd_program* program);
+void gd_lag_program(const gd_lag_shape* shape,
+                    const gd_lag_plan* plan,
+                    gd_program* program);
 void gd_lag_describe(const gd_lag_shape* shape,
                      const gd_lag_plan* plan,
                      char* text,

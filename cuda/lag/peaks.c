@@ -15,9 +15,11 @@ gpudsp_status gd_peak_finder_set_up(gd_peak_finder* f, gpudsp_queue* queue, int 
     f->rows = GD_DIVIDE_UP(1024, f->per_row);
     f->search.threads = gd_lag_threads;
     if (queue->limits)
-        GD_TRY(gd_kernel_load(queue, &(gd_program){ .path = "lag/peaks.cu" }, "search", &f->search));
+        GD_TRY(gd_kernel_load(
+            queue, &(gd_program){ .path = "lag/peaks.cu" }, "search", &f->search));
     GD_NEW(f->on_host, f->rows * f->per_row);
-    return gpudsp_queue_alloc(queue, f->rows * f->per_row * sizeof *f->on_host, &f->on_device);
+    return gpudsp_queue_alloc(
+        queue, f->rows * f->per_row * sizeof *f->on_host, &f->on_device);
 }
 
 void gd_peak_finder_free(gd_peak_finder* f)
@@ -30,7 +32,8 @@ static void search_on_cpu(const void* arguments)
 {
     const gd_lag_search_arguments* a = arguments;
     for (unsigned c = 0; c < a->n_candidates; c++) {
-        const float* row = (const float*)a->rows + 2 * (size_t)(c / a->per_row) * (size_t)a->n_lags;
+        const float* row =
+            (const float*)a->rows + 2 * (size_t)(c / a->per_row) * (size_t)a->n_lags;
         const int first = (int)(c % a->per_row) * gd_lag_search;
         gd_lag_candidate* found = &a->candidates[c];
         *found = (gd_lag_candidate){ .index = first };
@@ -51,8 +54,10 @@ static void search_on_cpu(const void* arguments)
 
 /* The correlation at `offset` from the candidate, through a low-pass filter that has
  * `reach` neighbours on each side and passes this share of the band. */
-static double complex
-interpolate(const gd_lag_candidate* c, int reach, double share, double offset)
+static double complex interpolate(const gd_lag_candidate* c,
+                                  int reach,
+                                  double share,
+                                  double offset)
 {
     double complex sum = 0.0;
     for (int j = -reach; j <= reach; j++) {
@@ -68,7 +73,8 @@ interpolate(const gd_lag_candidate* c, int reach, double share, double offset)
  * that fills the band. So the search leaves the band's edges out. */
 static gpudsp_lag_peak refine(const gd_lag_candidate* c, int max_lag)
 {
-    const int lag = c->index - max_lag, reach = GD_MIN(max_lag - abs(lag), gd_lag_neighbours);
+    const int lag = c->index - max_lag,
+              reach = GD_MIN(max_lag - abs(lag), gd_lag_neighbours);
     const double share = fmax(1.0 - 4.0 / (reach + 1), 0.5);
     double offset = 0.0, step = 0.5;
     for (int i = 0; i < 3 && reach > 0; i++, step /= 4.0) {
@@ -80,7 +86,9 @@ static gpudsp_lag_peak refine(const gd_lag_candidate* c, int max_lag)
             offset = fmin(fmax(offset + step * (right - left) / (2.0 * bend), -1.0), 1.0);
     }
     const double complex value = interpolate(c, reach, 1.0, offset);
-    return (gpudsp_lag_peak){ c->power > 0.0f ? lag + offset : 0.0, cabs(value), carg(value) };
+    return (gpudsp_lag_peak){ c->power > 0.0f ? lag + offset : 0.0,
+                              cabs(value),
+                              carg(value) };
 }
 
 gpudsp_status
@@ -97,7 +105,8 @@ gd_find_peaks(gd_peak_finder* f, const void* rows, size_t n_rows, gpudsp_lag_pea
             (unsigned)n,
         };
         GD_TRY(gd_launch_or_run(f->queue, &f->search, n, search_on_cpu, &a, sizeof a));
-        GD_TRY(gpudsp_queue_download(f->queue, f->on_host, f->on_device, n * sizeof *f->on_host));
+        GD_TRY(gpudsp_queue_download(
+            f->queue, f->on_host, f->on_device, n * sizeof *f->on_host));
         GD_TRY(gpudsp_queue_wait(f->queue));
         for (size_t row = 0; row < count; row++) {
             const gd_lag_candidate *all = f->on_host + row * f->per_row, *best = all;

@@ -1,4 +1,5 @@
-/* Finding the peak of each row of lags: the search on the device, the rest on the host. */
+/* Finding the peak of each row of lags: the search on the device, the rest on the host.
+ */
 #ifndef GD_LAG_PEAKS_H
 #define GD_LAG_PEAKS_H
 

@@ -19,11 +19,14 @@ gpudsp_status gd_lag_shape_of(const gpudsp_lag_correlator_config* config,
     if (config->length < 1 || config->length > most)
         return GD_REFUSE("length is %u; use 1 to %u", config->length, most);
     if (config->max_lag >= config->length)
-        return GD_REFUSE(
-            "max_lag is %u; use less than the length, %u", config->max_lag, config->length);
-    *shape = (gd_lag_shape){
-        (int)config->ninputs, (int)config->length, (int)config->max_lag, 1, config->input_type
-    };
+        return GD_REFUSE("max_lag is %u; use less than the length, %u",
+                         config->max_lag,
+                         config->length);
+    *shape = (gd_lag_shape){ (int)config->ninputs,
+                             (int)config->length,
+                             (int)config->max_lag,
+                             1,
+                             config->input_type };
     while (shape->size < shape->length + shape->max_lag)
         shape->size *= 2;
     return GPUDSP_OK;
@@ -49,7 +52,8 @@ static bool plan_four_step(const gd_lag_shape* shape,
     while (plan->columns > room)
         plan->columns /= 2;
     /* Columns are read side by side, so they start in different banks. */
-    while (plan->columns >= 4 && plan->column.pitch % radix != GD_MAX(radix / plan->columns, 1))
+    while (plan->columns >= 4 &&
+           plan->column.pitch % radix != GD_MAX(radix / plan->columns, 1))
         plan->column.pitch++;
     plan->column_threads = GD_MIN(plan->columns * column / radix, 1024);
     return plan->columns >= 4;
@@ -64,21 +68,25 @@ gpudsp_status gd_lag_choose_plan(const gd_lag_shape* shape,
     const bool wants_cufft = forced_method && strcmp(forced_method, "cufft") == 0;
     plan->four_step = !wants_cufft && plan_four_step(shape, limits, plan);
     if (forced_method && !wants_cufft && !plan->four_step)
-        return GD_REFUSE("this card cannot run this shape by the method '%s'", forced_method);
+        return GD_REFUSE("this card cannot run this shape by the method '%s'",
+                         forced_method);
     /* cuFFT always transforms the whole scratch, so that is smaller. */
     const int points = plan->four_step ? 1 << 22 : 1 << 19;
     plan->batch = GD_MAX(points / shape->size / shape->inputs, 1);
     return GPUDSP_OK;
 }
 
-void gd_lag_program(const gd_lag_shape* shape, const gd_lag_plan* plan, gd_program* program)
+void gd_lag_program(const gd_lag_shape* shape,
+                    const gd_lag_plan* plan,
+                    gd_program* program)
 {
     const gd_constant constants[] = {
         { "INPUTS", shape->inputs },   { "LENGTH", shape->length },
         { "MAX_LAG", shape->max_lag }, { "SIZE", shape->size },
         { "COLUMNS", plan->columns },  { "COLUMN_THREADS", plan->column_threads },
     };
-    *program = (gd_program){ .path = plan->four_step ? "lag/four_step.cu" : "lag/around_cufft.cu" };
+    *program = (gd_program){ .path = plan->four_step ? "lag/four_step.cu"
+                                                     : "lag/around_cufft.cu" };
     gd_define_all(program, constants, GD_COUNT(constants));
     gd_define(program, "INPUT_FORMAT", "format::%s", gd_sample_name(shape->type));
     if (!plan->four_step)

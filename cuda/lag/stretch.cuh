@@ -20,7 +20,8 @@ inline const raw* stretch_of(const arguments& a, unsigned stretch, unsigned inpu
 
 __forceinline__ float2 padded(const arguments& a, const raw* samples, unsigned n)
 {
-    return n < LENGTH && n < a.n_real ? as_complex(to_float(__ldg(samples + n))) : float2{};
+    return n < LENGTH && n < a.n_real ? as_complex(to_float(__ldg(samples + n)))
+                                      : float2{};
 }
 
 // Each spectrum is whitened by itself, since the product's square could overflow.

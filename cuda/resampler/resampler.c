@@ -1,7 +1,7 @@
 /* The resampler's life cycle, its place in the stream and its history. */
 #include "common/checks.h"
-#include "common/object.h"
 #include "common/integers.h"
+#include "common/object.h"
 #include "resampler/paths.h"
 
 #include <stdio.h>

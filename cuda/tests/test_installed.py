@@ -132,6 +132,7 @@ CPP_PROGRAM = """
 #include <gnuradio/gpudsp/channelizer.h>
 #include <gnuradio/gpudsp/resampler.h>
 #include <gnuradio/gpudsp/signal_source.h>
+#include <gnuradio/gpudsp/xcorr.h>
 #include <iostream>
 
 int main()
@@ -149,6 +150,13 @@ int main()
     const auto resampler = gr::gpudsp::resampler::make(rates);
     resampler->set_taps(std::vector<float>(200, 1.0f));
     std::cout << " with " << std::get<std::vector<float>>(resampler->taps()).size();
+
+    gr::gpudsp::xcorr_config fx;
+    fx.ninputs = 2;
+    fx.numchans = 8;
+    fx.averages = 1;
+    fx.offset_samples = { 0, 7.25 };
+    std::cout << " and " << gr::gpudsp::xcorr::make(fx)->corrections().offset_samples[1];
 }
 """
 
@@ -159,4 +167,4 @@ def test_a_cpp_program_finds_the_blocks(tmp_path):
     package = f"-Dgnuradio-gpudsp_DIR={LIBRARY.parent}/cmake/gnuradio-gpudsp"
     output_of("cmake", "-S", tmp_path, "-B", tmp_path / "build", package)
     output_of("cmake", "--build", tmp_path / "build")
-    assert "at -4000 with 320" in output_of(tmp_path / "build/user")
+    assert "at -4000 with 320 and 7.25" in output_of(tmp_path / "build/user")

@@ -71,7 +71,13 @@ def test_every_plan_compiles(cache, card, method, shape):
 
 @pytest.mark.parametrize("card", CARDS)
 def test_the_other_kernels_compile(cache, card):
-    paths = ["splitter/splitter", "generator/generator", "stopwatch/spin", "lag/peaks", "feed/feed_rotation"]
+    paths = [
+        "splitter/splitter",
+        "generator/generator",
+        "stopwatch/spin",
+        "lag/peaks",
+        "feed/feed_rotation",
+    ]
     for path in paths:
         _core.compile(f"{path}.cu", CARDS[card].arch)
     assert [is_cubin(path) for path in cache.iterdir()] == [True] * len(paths)

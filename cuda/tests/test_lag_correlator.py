@@ -84,7 +84,9 @@ def test_every_plan(device, shape):
 @pytest.mark.parametrize("length", [2**20, 2**21, 2**22, 5_000_000])
 def test_long_transforms(card, length):
     queue = _core.Queue("cuda")
-    check(queue, (2, length, length - 1, "cf32"), 1, CARDS[card] if card != "H100" else None)
+    check(
+        queue, (2, length, length - 1, "cf32"), 1, CARDS[card] if card != "H100" else None
+    )
 
 
 @pytest.mark.gpu
@@ -93,7 +95,9 @@ def test_more_stretches_than_the_scratch_holds():
 
 
 @pytest.mark.parametrize("whiten", [False, True])
-@pytest.mark.parametrize(("length", "size"), [(900, 1024), (8000, 8192), (250_000, 2**18)])
+@pytest.mark.parametrize(
+    ("length", "size"), [(900, 1024), (8000, 8192), (250_000, 2**18)]
+)
 def test_band_and_whitening(real_device, length, size, whiten):
     queue, x = _core.Queue(real_device), delayed_noise(length, [0, 5], noise_power=1)
     bins, f = np.fft.fft(x.astype(complex), size), np.fft.fftfreq(size)

@@ -34,13 +34,18 @@ def test_a_call_longer_than_the_scratch(shape, frames):
     raw, x = shape.samples(frames)
     wanted = shape.answer(x)
     for method in shape.methods(queue.limits):
-        assert relative_error(Driver(queue, shape, method).stream([raw]), wanted) < TOLERANCE
+        assert (
+            relative_error(Driver(queue, shape, method).stream([raw]), wanted) < TOLERANCE
+        )
 
 
 def test_channelized_input_need_only_be_aligned_to_a_sample(real_device):
     queue, shape = _core.Queue(real_device), Shape(16, 32, 300, channelized=True)
     raw, x = shape.samples(300)
-    driver, source = Driver(queue, shape), Guarded(queue, np.append(np.float32([0, 0]), raw))
+    driver, source = (
+        Driver(queue, shape),
+        Guarded(queue, np.append(np.float32([0, 0]), raw)),
+    )
     out = Guarded(queue, np.zeros((1, 136, 32), np.complex64))
     rows = [source.address + 8 + i * raw[0].nbytes for i in range(16)]
     driver.xcorr.process(rows, [300] * 16, out.address, 1)
@@ -77,8 +82,12 @@ def test_a_refused_call_changes_nothing(device):
         driver.xcorr.process(both, [0, 9000], 0, 0)
     with pytest.raises(ValueError, match="an input is NULL"):
         driver.xcorr.process([source.address, 0], [1, 1], 0, 0)
-    with pytest.raises(ValueError, match="input 1's delay_rate is 0.5; use a value within"):
-        driver.xcorr.set_corrections([[5, 0, 0, 0, 0, 0], [0, 0, 0.5, 0, 0, 0]], RATE, CENTER)
+    with pytest.raises(
+        ValueError, match="input 1's delay_rate is 0.5; use a value within"
+    ):
+        driver.xcorr.set_corrections(
+            [[5, 0, 0, 0, 0, 0], [0, 0, 0.5, 0, 0, 0]], RATE, CENTER
+        )
     with pytest.raises(ValueError, match="input 0's gain is -1"):
         driver.xcorr.set_corrections([[0, 0, 0, 0, 0, -1]] * 2, RATE, CENTER)
     with pytest.raises(ValueError, match="samp_rate is 0"):
@@ -93,11 +102,16 @@ def test_a_refused_call_changes_nothing(device):
         ({"numchans": 0}, "numchans is 0; with 2 inputs, use 1 to 1048576"),
         ({"averages": 0}, "averages is 0"),
         ({"taps": np.ones(8193, np.float32)}, "there are 8193 taps; use 1 to 8192"),
-        ({"channelized": True, "remove_dc": True}, "remove_dc is set; channelized input is not"),
+        (
+            {"channelized": True, "remove_dc": True},
+            "remove_dc is set; channelized input is not",
+        ),
         ({"max_skew": 2**30}, "max_skew is 1073741824; use up to"),
     ],
 )
 def test_bad_configs(arguments, message):
-    request = _core.XcorrRequest(**{"ninputs": 2, "numchans": 8, "averages": 1, **arguments})
+    request = _core.XcorrRequest(
+        **{"ninputs": 2, "numchans": 8, "averages": 1, **arguments}
+    )
     with pytest.raises(ValueError, match=f"xcorr: {message}"):
         _core.Xcorr(_core.Queue("cpu"), request)

@@ -13,7 +13,9 @@ SHAPES = list(sweep())
 def check(queue, shape, methods, limits=None):
     frames = 3_000_000 // (shape.ninputs * max(shape.n_taps, 4 * shape.numchans))
     products = shape.ninputs**2 * shape.numchans
-    frames = int(np.clip(frames, 27, min(3000, max(2_000_000 // products * shape.averages, 27))))
+    frames = int(
+        np.clip(frames, 27, min(3000, max(2_000_000 // products * shape.averages, 27)))
+    )
     raw, x = shape.samples(frames)
     wanted = shape.answer(x)
     # Rings this short wrap many times.

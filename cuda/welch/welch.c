@@ -1,7 +1,7 @@
 /* The Welch estimator's life cycle and its place in the stream. */
 #include "common/checks.h"
-#include "common/object.h"
 #include "common/integers.h"
+#include "common/object.h"
 #include "welch/paths.h"
 
 #include <math.h>
@@ -69,7 +69,12 @@ gpudsp_status gpudsp_internal_welch_create(gpudsp_queue* queue,
                                            gpudsp_welch** made)
 {
     gpudsp_welch* w;
-    GD_CREATE(what, w, queue, made, set_up(w, config, forced_method, limits), gpudsp_welch_destroy);
+    GD_CREATE(what,
+              w,
+              queue,
+              made,
+              set_up(w, config, forced_method, limits),
+              gpudsp_welch_destroy);
 }
 
 gpudsp_status gpudsp_welch_create(gpudsp_queue* queue,

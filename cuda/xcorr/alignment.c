@@ -156,8 +156,8 @@ int64_t gd_alignment_span(const gd_alignment* a, const int64_t* ends)
         n = GD_MIN(n, (ends[i] - item) / shape->hop);
         /* The X stage reads frames that lie in one piece: in the ring, or in the call. */
         if (shape->channelized && item < taken)
-            n = GD_MIN(n,
-                       GD_MIN(taken - item, shape->ring_items - item % shape->ring_items));
+            n = GD_MIN(
+                n, GD_MIN(taken - item, shape->ring_items - item % shape->ring_items));
     }
     for (int i = 0; n > 0 && i < shape->inputs; i++)
         n = steady_frames(a, i, n);

@@ -1,5 +1,6 @@
 /*
- * What the correlator's kernels and its CPU path are given. Both C and NVRTC compile this.
+ * What the correlator's kernels and its CPU path are given. Both C and NVRTC compile
+ * this.
  *
  * A span is a stretch of frames in which no input's whole shift changes. Its input is
  * rows of numchans samples, and frame m's window is the P rows from row m on.

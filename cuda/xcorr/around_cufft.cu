@@ -7,7 +7,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     make_spectra(const __grid_constant__ arguments a)
 {
     const unsigned index = blockIdx.x * THREADS + threadIdx.x;
-    const int column = index % M, input = index / M % INPUTS, first = index / M / INPUTS * RUN;
+    const int column = index % M, input = index / M % INPUTS,
+              first = index / M / INPUTS * RUN;
     if (first >= a.n_frames)
         return;
     const any_rows rows{ a, input, first };

@@ -100,8 +100,11 @@ static const float* transform(const gd_xcorr_cpu* cpu, const float* window, int 
             cpu->fft.in[2 * k] = window[k];
         return cpu->floats == 1 ? cpu->fft.in : window;
     }
-    gd_fold(
-        cpu->taps, window, (size_t)shape->branch_taps * cpu->width, cpu->width, cpu->fft.in);
+    gd_fold(cpu->taps,
+            window,
+            (size_t)shape->branch_taps * cpu->width,
+            cpu->width,
+            cpu->fft.in);
     if (shape->remove_dc)
         remove_dc(cpu, window, (size_t)zero_rows * cpu->width);
     gd_cpu_fft_forward(&cpu->fft);
@@ -150,8 +153,8 @@ GD_WIDEST_VECTORS static void lay_out(const gd_xcorr_cpu* cpu,
     }
 }
 
-static void
-make_spectra(gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int i, int64_t first, size_t n)
+static void make_spectra(
+    gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int i, int64_t first, size_t n)
 {
     const gd_xcorr_input* input = &a->inputs[i];
     gather(cpu, a, i, first, n + (size_t)cpu->shape.branch_taps - 1);
@@ -162,8 +165,10 @@ make_spectra(gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int i, int64_t firs
         const eight_bins* slope = NULL;
         float complex factor = 1.0f;
         if (a->is_corrected) {
-            const double angle = gd_radians(input->turn + (uint64_t)frame * input->turn_step);
-            slope = slope_of(cpu, i, input->fraction + (float)frame * input->fraction_step);
+            const double angle =
+                gd_radians(input->turn + (uint64_t)frame * input->turn_step);
+            slope =
+                slope_of(cpu, i, input->fraction + (float)frame * input->fraction_step);
             factor = (float complex)(input->scale * cexp(I * angle));
         }
         lay_out(cpu, bins, slope, factor, cpu->spectra + (size_t)i * cpu->batch + f);
@@ -217,7 +222,8 @@ static float*
 emit(const gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int64_t frames, float* out)
 {
     const gd_xcorr_shape* shape = &cpu->shape;
-    const int bins = shape->continuum ? 1 : shape->bins, turn = shape->shift ? bins / 2 : 0;
+    const int bins = shape->continuum ? 1 : shape->bins,
+              turn = shape->shift ? bins / 2 : 0;
     for (int i = 0; i < shape->inputs; i++) {
         for (int j = i; j < shape->inputs; j++, out += 2 * bins) {
             for (int k = 0; k < bins; k++) {
@@ -225,7 +231,8 @@ emit(const gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int64_t frames, float
                                         ? sqrt(creal(total(cpu, a, i, i, k)) *
                                                creal(total(cpu, a, j, j, k)))
                                         : (double)frames;
-                const double complex v = size == 0.0 ? 0.0 : total(cpu, a, i, j, k) / size;
+                const double complex v =
+                    size == 0.0 ? 0.0 : total(cpu, a, i, j, k) / size;
                 out[2 * ((k + turn) % bins)] = (float)creal(v);
                 out[2 * ((k + turn) % bins) + 1] = (float)cimag(v);
             }
@@ -243,8 +250,8 @@ static void sum(const void* arguments)
     if (a->n_frames == 0)
         emit(cpu, a, pending, out);
     for (int64_t done = 0; done < a->n_frames;) {
-        const int64_t n =
-            GD_MIN(GD_MIN(a->n_frames - done, a->averages - pending), (int64_t)cpu->batch);
+        const int64_t n = GD_MIN(GD_MIN(a->n_frames - done, a->averages - pending),
+                                 (int64_t)cpu->batch);
         if (pending == 0)
             memset(cpu->sums,
                    0,
@@ -280,7 +287,8 @@ gpudsp_status gd_xcorr_cpu_keep(gd_xcorr_cpu* cpu, gd_xcorr_keep_arguments* a)
         const size_t straight = GD_MIN(count, size - to);
         const char* from = a->inputs[i].from;
         char* ring = (char*)a->rings + i * size * bytes;
-        GD_TRY(gpudsp_internal_copy(cpu->queue, ring + to * bytes, from, straight * bytes));
+        GD_TRY(
+            gpudsp_internal_copy(cpu->queue, ring + to * bytes, from, straight * bytes));
         GD_TRY(gpudsp_internal_copy(
             cpu->queue, ring, from + straight * bytes, (count - straight) * bytes));
     }

@@ -1,5 +1,5 @@
-// x_stage.cuh for up to 8 inputs. A thread owns every baseline of one bin of one unit, and
-// reads straight from memory, which is what limits it.
+// x_stage.cuh for up to 8 inputs. A thread owns every baseline of one bin of one unit,
+// and reads straight from memory, which is what limits it.
 #pragma once
 
 // Frames that a thread loads before it uses one: 128 bytes in flight.
@@ -14,7 +14,8 @@ add_frames(const arguments& a, int frame, unsigned k, float (&sums)[INPUTS][INPU
     for (int f = 0; f < Frames; f++)
 #pragma unroll
         for (int i = 0; i < INPUTS; i++)
-            v[f][i] = value_at(spectra_of(a, i) + (frame + f * a.units) * FRAME_PITCH + k);
+            v[f][i] =
+                value_at(spectra_of(a, i) + (frame + f * a.units) * FRAME_PITCH + k);
 #pragma unroll
     for (int f = 0; f < Frames; f++) {
         if (!CHANNELIZED && a.is_corrected)

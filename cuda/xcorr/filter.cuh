@@ -37,7 +37,8 @@ struct any_rows {
                              (wrapped < 0 ? wrapped + a.ring_samples : wrapped);
         const bool is_there = is_row && n >= -input.n_ring;
         const raw* from = n >= 0 ? in_call : in_ring;
-        const sample v = to_float(__ldg(is_there ? from : static_cast<const raw*>(a.taps)));
+        const sample v =
+            to_float(__ldg(is_there ? from : static_cast<const raw*>(a.taps)));
         return is_there ? v : sample{};
     }
 
@@ -50,9 +51,11 @@ struct any_rows {
             return nullptr;
         if (n >= 0)
             return static_cast<const raw*>(input.in) + n;
-        const long long place = input.ring_end + n + (input.ring_end + n < 0) * a.ring_samples;
+        const long long place =
+            input.ring_end + n + (input.ring_end + n < 0) * a.ring_samples;
         return n + count <= 0 && place + count <= a.ring_samples
-                   ? static_cast<const raw*>(a.rings) + (long long)index * a.ring_samples + place
+                   ? static_cast<const raw*>(a.rings) +
+                         (long long)index * a.ring_samples + place
                    : nullptr;
     }
 };
@@ -153,7 +156,8 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
 extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     find_means(const __grid_constant__ arguments a)
 {
-    const int index = blockIdx.x * PLAIN_THREADS + threadIdx.x, frame = index % row_count(a);
+    const int index = blockIdx.x * PLAIN_THREADS + threadIdx.x,
+              frame = index % row_count(a);
     if (index >= INPUTS * row_count(a) || frame >= a.n_frames)
         return;
     double2 sum{};

@@ -9,8 +9,10 @@ constexpr bool REDUCES = NORMALIZE || CONTINUUM;
 inline unsigned output_bin(unsigned k) { return SHIFT ? (k + BINS / 2) % BINS : k; }
 
 // The first of a value's lanes gets its sum. Every thread of the block calls this.
-__forceinline__ double2
-add_units(const arguments& a, unsigned group_index, unsigned value, unsigned lane)
+__forceinline__ double2 add_units(const arguments& a,
+                                  unsigned group_index,
+                                  unsigned value,
+                                  unsigned lane)
 {
     __shared__ double2 parts[PLAIN_THREADS];
     const float2* partials = partial_sums(a, group_index * a.units) + value;
@@ -131,6 +133,7 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
          n < input.count;
          n += a.blocks_per_input * PLAIN_THREADS) {
         const unsigned place = input.to + n;
-        ring[place < size ? place : place - size] = __ldg(static_cast<const raw*>(input.from) + n);
+        ring[place < size ? place : place - size] =
+            __ldg(static_cast<const raw*>(input.from) + n);
     }
 }

@@ -1,5 +1,5 @@
-// The whole correlator in one kernel, for few inputs: filter, FFT, correction, product and
-// sum. Memory sees each sample once, and no spectrum.
+// The whole correlator in one kernel, for few inputs: filter, FFT, correction, product
+// and sum. Memory sees each sample once, and no spectrum.
 //
 // A block is one unit. It takes every units-th tile of its group, so that the card works
 // on one stretch of the stream and shared rows stay in L2. A thread keeps the sums of
@@ -17,9 +17,11 @@ __forceinline__ void prefetch(const arguments& a, int first_frame)
     constexpr int per_line = 128 / sizeof(raw);
 #pragma unroll
     for (int i = 0; i < INPUTS; i++) {
-        const raw* rows = any_rows{ a, i, first_frame + P - 1 }.in_one_piece(Tile::frames);
+        const raw* rows =
+            any_rows{ a, i, first_frame + P - 1 }.in_one_piece(Tile::frames);
 #pragma unroll 2
-        for (int n = threadIdx.x * per_line; rows && n < Tile::frames * M; n += THREADS * per_line)
+        for (int n = threadIdx.x * per_line; rows && n < Tile::frames * M;
+             n += THREADS * per_line)
             prefetch_to_l2(rows + n);
     }
 }
@@ -51,7 +53,8 @@ __forceinline__ void add_tile(const arguments& a,
     }
 }
 
-__forceinline__ void store(const arguments& a, const float (&sums)[OWN_BINS][INPUTS][INPUTS])
+__forceinline__ void store(const arguments& a,
+                           const float (&sums)[OWN_BINS][INPUTS][INPUTS])
 {
     float2* shared = dynamic_shared_memory();
 #pragma unroll
@@ -80,7 +83,8 @@ __forceinline__ void sum_unit(const arguments& a)
     const int step = a.units * Tile::frames;
     float sums[OWN_BINS][INPUTS][INPUTS] = {};
 #pragma unroll 1
-    for (int frame = g.first + blockIdx.x % a.units * Tile::frames; frame < g.end; frame += step) {
+    for (int frame = g.first + blockIdx.x % a.units * Tile::frames; frame < g.end;
+         frame += step) {
         __syncthreads();
         t.filter(a, 0, frame);
         if (frame + step < g.end)

@@ -12,7 +12,8 @@ cut_piece(const gd_xcorr_gpu* gpu, int64_t left, gd_xcorr_arguments* a)
 {
     left = GD_MIN(left, gpu->plan.piece_frames);
     const int64_t averages = a->averages, due = averages - a->pending;
-    const int64_t longest = left <= due ? left : GD_MAX(due, GD_MIN(left - due, averages));
+    const int64_t longest =
+        left <= due ? left : GD_MAX(due, GD_MIN(left - due, averages));
     const gd_xcorr_summer* s = &gpu->summer;
     if (2 * left <= (int64_t)s->tile_frames * s->wave_units || longest < s->tile_frames)
         s = &gpu->short_summer;
@@ -23,7 +24,8 @@ cut_piece(const gd_xcorr_gpu* gpu, int64_t left, gd_xcorr_arguments* a)
 
     /* As many units as make whole waves, if there is room and work for them. */
     const int64_t most = gpu->max_units / s->wave_units * s->wave_units;
-    int64_t units = GD_MIN(GD_ROUND_UP(groups * least_units, s->wave_units), most) / groups;
+    int64_t units =
+        GD_MIN(GD_ROUND_UP(groups * least_units, s->wave_units), most) / groups;
     units = GD_MIN(units, GD_DIVIDE_UP(longest, s->tile_frames));
     units = groups > 1 ? GD_MAX(units, least_units) : units;
 

@@ -20,11 +20,14 @@ static gpudsp_status load_fused(gd_xcorr_gpu* gpu,
         .threads = plan->threads,
         .shared_bytes = is_short ? plan->short_shared_bytes : plan->shared_bytes,
     };
-    GD_TRY(gd_kernel_load(
-        gpu->queue, program, is_short ? "sum_short_units" : "sum_units", &summer->kernel));
+    GD_TRY(gd_kernel_load(gpu->queue,
+                          program,
+                          is_short ? "sum_short_units" : "sum_units",
+                          &summer->kernel));
     summer->tile_frames = (is_short ? plan->short_run : plan->run) * plan->groups;
     const int sharers = GD_MAX(plan->threads / gpu->shape.bins, 1);
-    summer->max_frames = GD_MAX(max_float_run * sharers / summer->tile_frames, 1) * summer->tile_frames;
+    summer->max_frames =
+        GD_MAX(max_float_run * sharers / summer->tile_frames, 1) * summer->tile_frames;
     summer->wave_units = summer->kernel.resident_blocks;
     return GPUDSP_OK;
 }
@@ -91,10 +94,12 @@ static gpudsp_status allocate(gd_xcorr_gpu* gpu, const float* reversed_taps)
     const size_t unit_bytes = 8 * gd_xcorr_products(shape);
 
     /* A wave at least, and for large sums, a few units for each trip of the state. */
-    const size_t wave = (size_t)GD_MAX(gpu->summer.wave_units, gpu->short_summer.wave_units);
+    const size_t wave =
+        (size_t)GD_MAX(gpu->summer.wave_units, gpu->short_summer.wave_units);
     const size_t few = unit_bytes <= partial_bytes ? 4 : 1;
     gpu->max_units = (int)GD_MAX(GD_MAX(wave, few), partial_bytes / unit_bytes);
-    GD_TRY(gpudsp_queue_alloc(queue, (size_t)gpu->max_units * unit_bytes, &gpu->partials));
+    GD_TRY(
+        gpudsp_queue_alloc(queue, (size_t)gpu->max_units * unit_bytes, &gpu->partials));
     GD_TRY(gpudsp_queue_alloc(queue, 2 * unit_bytes, &gpu->state));
     if (shape->channelized)
         return GPUDSP_OK;
@@ -109,7 +114,8 @@ static gpudsp_status allocate(gd_xcorr_gpu* gpu, const float* reversed_taps)
     if (plan->method != gd_xcorr_fused)
         GD_TRY(gpudsp_queue_alloc(queue, 8 * inputs * frames * channels, &gpu->spectra));
     return plan->method == gd_xcorr_cufft
-               ? gd_gpu_fft_create(queue, shape->channels, (int)(inputs * frames), &gpu->cufft)
+               ? gd_gpu_fft_create(
+                     queue, shape->channels, (int)(inputs * frames), &gpu->cufft)
                : GPUDSP_OK;
 }
 

@@ -41,7 +41,8 @@ struct block_frames {
                 (BINS % X_BINS == 0 || first_bin + bin < BINS))
                 visit(input,
                       first_bin + bin,
-                      stage_of(stage) + input / TEAM * TEAM_PITCH + input % TEAM * X_BINS + bin);
+                      stage_of(stage) + input / TEAM * TEAM_PITCH +
+                          input % TEAM * X_BINS + bin);
         }
     }
 
@@ -67,7 +68,8 @@ struct block_frames {
                 for (int i = 0; i < 2; i++) {
                     const bool is_there = f < left && k + i < BINS;
                     if constexpr (is_float)
-                        copy_async_if(is_there, to + i, reinterpret_cast<const float2*>(from + i));
+                        copy_async_if(
+                            is_there, to + i, reinterpret_cast<const float2*>(from + i));
                     else
                         to[i] = is_there ? value_at(from + i) : float2{};
                 }
@@ -142,8 +144,10 @@ struct team_sums {
                     put(first + i, second + j, { one[i][j], two[i][j] });
             return;
         }
-        visit_triangle(one, [&](int i, int j, float2 v) { put(first + i, first + j, v); });
-        visit_triangle(two, [&](int i, int j, float2 v) { put(second + i, second + j, v); });
+        visit_triangle(one,
+                       [&](int i, int j, float2 v) { put(first + i, first + j, v); });
+        visit_triangle(two,
+                       [&](int i, int j, float2 v) { put(second + i, second + j, v); });
     }
 };
 
@@ -152,10 +156,13 @@ extern "C" __global__ void __launch_bounds__(X_THREADS, 1)
 {
     constexpr unsigned blocks_per_unit = divide_up(BINS, X_BINS);
     const unsigned unit = blockIdx.x / blocks_per_unit;
-    const unsigned first_bin = blockIdx.x % blocks_per_unit * X_BINS, k = first_bin + threadIdx.x % X_BINS;
+    const unsigned first_bin = blockIdx.x % blocks_per_unit * X_BINS,
+                   k = first_bin + threadIdx.x % X_BINS;
     const group g(a, unit / a.units);
     const int first = g.first + unit % a.units;
-    const block_frames frames{ a, first, divide_up(max(g.end - first, 0), a.units), first_bin };
+    const block_frames frames{
+        a, first, divide_up(max(g.end - first, 0), a.units), first_bin
+    };
 #pragma unroll 1
     for (int stage = 0; stage < STAGES - 1; stage++)
         frames.request(stage);

@@ -8,23 +8,29 @@
 
 enum {
     warp = 32,
-    team = 8,          /* inputs, in many_inputs.cuh */
-    x_stages = 3,      /* and its stages */
+    team = 8,     /* inputs, in many_inputs.cuh */
+    x_stages = 3, /* and its stages */
     tile_points = 8192,
     max_own_sums = 64, /* floats, of a thread's 128 registers */
     max_piece_frames = 1 << 24
 };
 
-static int frames_per_fft(const gd_xcorr_shape* shape) { return shape->one_sided ? 2 : 1; }
-
-static int tile_bytes(const gd_xcorr_shape* shape, const gd_xcorr_plan* plan, int inputs, int run)
+static int frames_per_fft(const gd_xcorr_shape* shape)
 {
-    const int points = inputs * run * plan->groups / frames_per_fft(shape) * plan->fft.pitch;
+    return shape->one_sided ? 2 : 1;
+}
+
+static int
+tile_bytes(const gd_xcorr_shape* shape, const gd_xcorr_plan* plan, int inputs, int run)
+{
+    const int points =
+        inputs * run * plan->groups / frames_per_fft(shape) * plan->fft.pitch;
     return 8 * GD_MAX(points + gd_fft_twiddle_count(&plan->fft), plan->threads);
 }
 
 /* A longer run reads the overlap less often, but leaves less room for L1. For 2 inputs of
- * 2^26 samples in 4096 channels, an H200 took 740, 605 and 630 us with runs of 1, 2 and 3. */
+ * 2^26 samples in 4096 channels, an H200 took 740, 605 and 630 us with runs of 1, 2
+ * and 3. */
 static bool plan_tile(const gd_xcorr_shape* shape,
                       const gpudsp_internal_limits* limits,
                       int inputs,
@@ -78,24 +84,28 @@ static bool plan_x_stage(const gd_xcorr_shape* shape,
     for (plan->x_bins = warp;; plan->x_bins /= 2) {
         plan->x_threads = GD_ROUND_UP(pairs * plan->x_bins, warp) +
                           GD_ROUND_UP(singles * plan->x_bins, warp);
-        if (plan->x_threads <= 256 && (plan->x_bins < 2 * shape->bins || plan->x_bins == 8))
+        if (plan->x_threads <= 256 &&
+            (plan->x_bins < 2 * shape->bins || plan->x_bins == 8))
             break;
     }
     const int frame_bytes = 8 * teams * (team * plan->x_bins + 8);
     const int sharers = 256 / plan->x_threads;
-    plan->x_frames = GD_MAX(GD_MIN(limits->shared_bytes_per_block / sharers / x_stages / frame_bytes, 8), 1);
+    plan->x_frames = GD_MAX(
+        GD_MIN(limits->shared_bytes_per_block / sharers / x_stages / frame_bytes, 8), 1);
     plan->x_shared_bytes = x_stages * plan->x_frames * frame_bytes;
     return true;
 }
 
-/* Each piece writes and reads all its sums, so long pieces beat a scratch that stays in L2:
- * for 8 inputs, an H200 took 972 us with 24 MiB and 692 with 128. */
-static void plan_scratch(const gd_xcorr_shape* shape, int64_t least_bytes, gd_xcorr_plan* plan)
+/* Each piece writes and reads all its sums, so long pieces beat a scratch that stays in
+ * L2: for 8 inputs, an H200 took 972 us with 24 MiB and 692 with 128. */
+static void
+plan_scratch(const gd_xcorr_shape* shape, int64_t least_bytes, gd_xcorr_plan* plan)
 {
     const int64_t frame_bytes = 8LL * shape->inputs * shape->channels;
     const int64_t wanted = GD_MIN(4LL * shape->inputs, shape->averages) * frame_bytes;
     const int64_t bytes = GD_MIN(GD_MAX(wanted, least_bytes), 512LL << 20);
-    plan->piece_frames = (int)GD_MAX(GD_MIN(bytes / frame_bytes, (1 << 19) / shape->inputs), 1);
+    plan->piece_frames =
+        (int)GD_MAX(GD_MIN(bytes / frame_bytes, (1 << 19) / shape->inputs), 1);
 }
 
 static bool plan_spectra(const gd_xcorr_shape* shape,

@@ -35,7 +35,8 @@ inline float2* partial_sums(const arguments& a, unsigned unit)
 __forceinline__ float2 corrected(float2 v, const gd_xcorr_input& input, int frame, int k)
 {
     constexpr float two_pi = 6.283185307179586f;
-    const float turn = int((input.turn + frame * input.turn_step) >> 32) * (two_pi / 0x1p32f);
+    const float turn =
+        int((input.turn + frame * input.turn_step) >> 32) * (two_pi / 0x1p32f);
     const float fraction = fmaf(frame, input.fraction_step, input.fraction);
     float2 factor;
     __sincosf(fmaf(fraction * (two_pi / M), signed_bin(k), turn), &factor.y, &factor.x);
@@ -49,7 +50,8 @@ __forceinline__ void add_product(float& re, float& im, float2 x, float2 y)
     im = fmaf(-x.x, y.y, fmaf(x.y, y.x, im));
 }
 
-// Every pair of N inputs, in N x N floats: real parts above the diagonal, imaginary below.
+// Every pair of N inputs, in N x N floats: real parts above the diagonal, imaginary
+// below.
 template <int N>
 __forceinline__ void add_triangle(float (&sums)[N][N], const float2 (&v)[N])
 {

@@ -104,7 +104,8 @@ gpudsp_status gd_xcorr_taps_of(const gpudsp_xcorr_config* config,
             (*reversed)[padded - 1 - i] = config->taps[i];
         return GPUDSP_OK;
     }
-    /* effex's filter: a sinc of unit gain, which is symmetric, under a periodic window. */
+    /* effex's filter: a sinc of unit gain, which is symmetric, under a periodic window.
+     */
     GD_TRY(gd_lowpass(0.5 / shape->channels, gd_kaiser(0.0), 1.0, (size_t)n, *reversed));
     for (int i = 0; n > 1 && i < n; i++)
         (*reversed)[n - 1 - i] *= (float)(0.54 - 0.46 * cos(2.0 * M_PI * i / n));

@@ -29,9 +29,12 @@ struct tile {
     }
 
     // The caller puts a barrier between the last use of a tile and this.
-    __forceinline__ void filter(const arguments& a, int first_input, int first_frame) const
+    __forceinline__ void
+    filter(const arguments& a, int first_input, int first_frame) const
     {
-        const auto anywhere = [&](int i) { return any_rows{ a, first_input + i, first_frame }; };
+        const auto anywhere = [&](int i) {
+            return any_rows{ a, first_input + i, first_frame };
+        };
         // A short piece waits for its slowest tile, which would be the stream's first.
         const int zeros = Run <= FRAMES_PER_FFT ? max(a.zero_rows - first_frame, 0) : 0;
         plain_rows plain[Inputs];
@@ -39,12 +42,14 @@ struct tile {
 #pragma unroll
         for (int i = 0; i < Inputs; i++) {
             const raw* first =
-                any_rows{ a, first_input + i, first_frame + zeros }.in_one_piece(n_rows - zeros);
+                any_rows{ a, first_input + i, first_frame + zeros }.in_one_piece(n_rows -
+                                                                                 zeros);
             all_plain &= first != nullptr;
             plain[i] = { first - zeros * M, zeros };
         }
         if (all_plain)
-            filter_from<FILTER_UNROLL>(a, first_input, first_frame, [&](int i) { return plain[i]; });
+            filter_from<FILTER_UNROLL>(
+                a, first_input, first_frame, [&](int i) { return plain[i]; });
         else
             filter_from<1>(a, first_input, first_frame, anywhere);
     }
@@ -69,24 +74,35 @@ struct tile {
 
 private:
     template <int Unroll, class RowsOf>
-    __forceinline__ void
-    filter_from(const arguments& a, int first_input, int first_frame, RowsOf rows_of) const
+    __forceinline__ void filter_from(const arguments& a,
+                                     int first_input,
+                                     int first_frame,
+                                     RowsOf rows_of) const
     {
 #pragma unroll Unroll
         for (unsigned first = 0; first < GROUPS * M; first += THREADS) {
             const unsigned item = first + threadIdx.x;
             if (GROUPS * M % THREADS != 0 && item >= GROUPS * M)
                 break;
-            const unsigned column = GROUPS > 1 ? item % M : item, run = GROUPS > 1 ? item / M : 0;
+            const unsigned column = GROUPS > 1 ? item % M : item,
+                           run = GROUPS > 1 ? item / M : 0;
             sample* to = reinterpret_cast<sample*>(
-                points + run * (Run / FRAMES_PER_FFT) * layout::pitch + layout::input(column));
+                points + run * (Run / FRAMES_PER_FFT) * layout::pitch +
+                layout::input(column));
 #pragma unroll
             for (int i = 0; i < Inputs; i++) {
                 sample values[Run];
-                filter_run(a, rows_of(i), first_input + i, first_frame + run * Run, run * Run, column, values);
+                filter_run(a,
+                           rows_of(i),
+                           first_input + i,
+                           first_frame + run * Run,
+                           run * Run,
+                           column,
+                           values);
 #pragma unroll
                 for (int f = 0; f < Run; f++)
-                    to[(i * ffts_each + f / FRAMES_PER_FFT) * layout::pitch * FRAMES_PER_FFT +
+                    to[(i * ffts_each + f / FRAMES_PER_FFT) * layout::pitch *
+                           FRAMES_PER_FFT +
                        f % FRAMES_PER_FFT] = values[f];
             }
         }

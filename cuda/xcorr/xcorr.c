@@ -1,7 +1,7 @@
 /* The correlator's life cycle, and a call as spans of frames. */
 #include "common/checks.h"
-#include "common/object.h"
 #include "common/integers.h"
+#include "common/object.h"
 #include "xcorr/alignment.h"
 #include "xcorr/paths.h"
 
@@ -115,7 +115,8 @@ gpudsp_status gpudsp_xcorr_set_corrections(gpudsp_xcorr* x,
     if (x->shape.channelized)
         return GD_REFUSE("%s: channelized input takes no corrections", what);
     if (!(samp_rate > 0.0 && isfinite(samp_rate)))
-        return GD_REFUSE("%s: samp_rate is %g; use a positive rate in Hz", what, samp_rate);
+        return GD_REFUSE(
+            "%s: samp_rate is %g; use a positive rate in Hz", what, samp_rate);
     if (!isfinite(center_freq))
         return GD_REFUSE("%s: center_freq is %g; use a finite one", what, center_freq);
     gd_steering steering[gd_xcorr_max_inputs];
@@ -128,7 +129,8 @@ gpudsp_status gpudsp_xcorr_set_corrections(gpudsp_xcorr* x,
     return GPUDSP_OK;
 }
 
-gpudsp_status gpudsp_xcorr_set_band(gpudsp_xcorr* x, double low_cycles, double high_cycles)
+gpudsp_status
+gpudsp_xcorr_set_band(gpudsp_xcorr* x, double low_cycles, double high_cycles)
 {
     GD_TRY(gd_check_object(what, x));
     return gd_blame(
@@ -175,7 +177,8 @@ static gpudsp_status sum(gpudsp_xcorr* x, const call* c, int64_t n_frames, size_
 static gpudsp_status walk(gd_alignment* a, const call* c, gpudsp_xcorr* x, size_t* n_out)
 {
     for (*n_out = 0; *n_out < c->capacity;) {
-        gpudsp_internal_integration* described = c->described ? c->described + *n_out : NULL;
+        gpudsp_internal_integration* described =
+            c->described ? c->described + *n_out : NULL;
         if (a->closed.frames > 0) {
             GD_TRY(x ? sum(x, c, 0, *n_out) : GPUDSP_OK);
             if (described)
@@ -202,7 +205,8 @@ static gpudsp_status keep(gpudsp_xcorr* x, const call* c)
 {
     const gd_xcorr_shape* shape = &x->shape;
     gd_xcorr_keep_arguments k = { .rings = x->rings,
-                                  .ring_samples = shape->ring_items * shape->item_samples };
+                                  .ring_samples =
+                                      shape->ring_items * shape->item_samples };
     for (int i = 0; i < shape->inputs; i++) {
         gd_lane* lane = &x->alignment.lanes[i];
         const int64_t end = lane->taken + (int64_t)c->n_in[i];
@@ -237,7 +241,8 @@ size_t gpudsp_xcorr_output_count(const gpudsp_xcorr* x, const size_t* n_in)
     return count;
 }
 
-static gpudsp_status run(gpudsp_xcorr* x, call* c, void* out, size_t capacity, size_t* n_out)
+static gpudsp_status
+run(gpudsp_xcorr* x, call* c, void* out, size_t capacity, size_t* n_out)
 {
     const gd_xcorr_shape* shape = &x->shape;
     for (int i = 0; i < shape->inputs; i++)
@@ -320,7 +325,8 @@ gpudsp_internal_xcorr_place gpudsp_internal_xcorr_place_of(const gpudsp_xcorr* x
     return (gpudsp_internal_xcorr_place){
         .time = a->time,
         .item = gd_alignment_item(a, (int)input),
-        .whole_delay = gd_alignment_item(a, (int)input) - a->time + a->lanes[input].missing,
+        .whole_delay =
+            gd_alignment_item(a, (int)input) - a->time + a->lanes[input].missing,
         .room = gd_alignment_keep_from(a, (int)input) + x->shape.ring_items -
                 a->lanes[input].taken,
     };

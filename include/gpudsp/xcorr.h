@@ -60,7 +60,7 @@ typedef struct {
     double delay_rate;     /* seconds a second, within +-1e-3 */
     double phase_rad;
     double phase_rate_rad_s;
-    double gain;       /* of the amplitude; 0 means 1 */
+    double gain; /* of the amplitude; 0 means 1 */
 } gpudsp_correction;
 
 /* Checks, plans, compiles and allocates. No other call does any of that. */

@@ -4,7 +4,19 @@ import numpy as np
 import pytest
 from correlating import Rig, timetable
 from gnuradio import gpudsp, gr
-from graphs import Feed, assert_close, attach_sinks, data, post, run, running, source, tags_of, time_tag, until
+from graphs import (
+    Feed,
+    assert_close,
+    attach_sinks,
+    data,
+    post,
+    run,
+    running,
+    source,
+    tags_of,
+    time_tag,
+    until,
+)
 from samples import FORMATS, noise, random_samples
 
 
@@ -21,11 +33,17 @@ def rotated(x, angles, feed_type="linear"):
 
 @pytest.mark.parametrize(("angle", "receptor"), [(30, 0), (10, 20)])
 def test_the_sign_and_the_inverse(device, angle, receptor):
-    options = {"angle_rad": np.radians(angle), "receptor_angle_rad": np.radians(receptor), "device": device}
+    options = {
+        "angle_rad": np.radians(angle),
+        "receptor_angle_rad": np.radians(receptor),
+        "device": device,
+    }
     x = np.array([[1] * 5, [0] * 5], np.complex64)
     turned = pair(Rig(gpudsp.feed_rotation("linear", **options), x).run())
     np.testing.assert_allclose(turned[:, 0], [0.866, -0.5], atol=1e-4)
-    assert_close(pair(Rig(gpudsp.feed_rotation(inverse=True, **options), turned).run()), x)
+    assert_close(
+        pair(Rig(gpudsp.feed_rotation(inverse=True, **options), turned).run()), x
+    )
 
 
 @pytest.mark.parametrize("feed_type", ["linear", "circular"])
@@ -68,11 +86,15 @@ def test_bad_arguments():
 
 @pytest.mark.parametrize("angle", [0.0, 0.7])
 def test_the_effelsberg_recording(device, recordings, angle):
-    raw = np.fromfile(recordings / "effelsberg_b2016_dualpol.dada", np.int8, offset=4096).reshape(-1, 2, 2)
+    raw = np.fromfile(
+        recordings / "effelsberg_b2016_dualpol.dada", np.int8, offset=4096
+    ).reshape(-1, 2, 2)
     graph = gr.top_block()
     rotation = gpudsp.feed_rotation("linear", angle, input_type="ci8", device=device)
     # A boxcar makes the frames plain FFTs, so the continuum is the mean over the samples.
-    correlator = gpudsp.xcorr(2, 32, 500, taps=[128 / 32] * 32, mode="continuum", device=device)
+    correlator = gpudsp.xcorr(
+        2, 32, 500, taps=[128 / 32] * 32, mode="continuum", device=device
+    )
     for i in range(2):
         graph.connect(source(raw[:, i].copy()), (rotation, i))
         graph.connect((rotation, i), (correlator, i))
@@ -80,5 +102,7 @@ def test_the_effelsberg_recording(device, recordings, angle):
     run(graph)
     xx, xy, yy = data(sink)
     assert xx + yy == pytest.approx(20.5026 + 18.4409, abs=2e-4)
-    unturned = [xx, yy, xy] == pytest.approx([20.5026, 18.4409, 0.3182 - 0.1992j], abs=1e-4)
+    unturned = [xx, yy, xy] == pytest.approx(
+        [20.5026, 18.4409, 0.3182 - 0.1992j], abs=1e-4
+    )
     assert unturned == (angle == 0)

@@ -12,9 +12,14 @@ from graphs import assert_close, post, time_tag
 def test_an_echo_is_at_a_positive_lag(device):
     x = delayed_noise(25_000, [0, 25, -3.4])
     block = gpudsp.lag_correlator(3, 10_000, 100, device=device)
-    rig = Rig(block, [x[0], x[1], np.tile(x[2], 2)], port="peak", at_a_time={1: 777}).run()
+    rig = Rig(
+        block, [x[0], x[1], np.tile(x[2], 2)], port="peak", at_a_time={1: 777}
+    ).run()
     stretches = np.split(x, [10_000, 20_000], 1)
-    assert_close(rig.items(2), [[reference.lags(row, s[0], 100) for row in s[1:]] for s in stretches])
+    assert_close(
+        rig.items(2),
+        [[reference.lags(row, s[0], 100) for row in s[1:]] for s in stretches],
+    )
     assert abs(rig.items(2)[0, 0]).argmax() == 100 + 25
     assert [message["item"] for message in rig.messages()] == [0, 1, 2]
     for message, count in zip(rig.messages(), [10_000, 10_000, 5000], strict=True):
@@ -27,13 +32,21 @@ def test_an_echo_is_at_a_positive_lag(device):
 @pytest.mark.parametrize("by_message", [False, True])
 def test_a_mask_or_whitening_sees_past_interference(device, cure, by_message):
     x = delayed_noise(2**14, [0, 17])
-    x += 3 * delayed_noise(2**14, [0, -40], fill=0.05, seed=1) * np.exp(0.6j * np.pi * np.arange(2**14))
+    x += (
+        3
+        * delayed_noise(2**14, [0, -40], fill=0.05, seed=1)
+        * np.exp(0.6j * np.pi * np.arange(2**14))
+    )
     band = {"samp_rate": 1e6, "center_freq": 100e6}
-    block = gpudsp.lag_correlator(2, 2**14, 64, device=device, **band, **({} if by_message else cure))
+    block = gpudsp.lag_correlator(
+        2, 2**14, 64, device=device, **band, **({} if by_message else cure)
+    )
     if by_message:
         post(block, cure)
     (message,) = Rig(block, x, port="peak").run().messages()
-    assert message["lag_samples"][0] == pytest.approx(17 if cure else -40, abs=0.05 if cure else 2)
+    assert message["lag_samples"][0] == pytest.approx(
+        17 if cure else -40, abs=0.05 if cure else 2
+    )
 
 
 def test_tags(device):

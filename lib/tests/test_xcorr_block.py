@@ -8,9 +8,29 @@ from delays import delayed_noise
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
-from graphs import Feed, Log, assert_close, attach_sinks, data, post, run, running, source, tags_of, time_tag, until
+from graphs import (
+    Feed,
+    Log,
+    assert_close,
+    attach_sinks,
+    data,
+    post,
+    run,
+    running,
+    source,
+    tags_of,
+    time_tag,
+    until,
+)
 
-FIELDS = ("offset_samples", "delay_s", "delay_rate", "phase_rad", "phase_rate_rad_s", "gain")
+FIELDS = (
+    "offset_samples",
+    "delay_s",
+    "delay_rate",
+    "phase_rad",
+    "phase_rate_rad_s",
+    "gain",
+)
 
 
 def block_of(shape, device):
@@ -81,7 +101,9 @@ def test_a_radio_that_starts_early_is_not_held_up(device, offset):
     graph.connect(head, late, (block, 1))
     (sink,) = attach_sinks(graph, block)
     run(graph)
-    assert coherence(data(sink).reshape(-1, 3, 256))[:2] == pytest.approx([1, 1], abs=1e-3)
+    assert coherence(data(sink).reshape(-1, 3, 256))[:2] == pytest.approx(
+        [1, 1], abs=1e-3
+    )
 
 
 def test_after_channelizers_the_x_engine_is_the_same_and_samples_stay_put(remote_device):
@@ -89,22 +111,32 @@ def test_after_channelizers_the_x_engine_is_the_same_and_samples_stay_put(remote
     graph, engine = gr.top_block(), gpudsp.x_engine(2, 64, 500, device=remote_device)
     band = {"samp_rate": 64e3, "center_freq": 1e6}
     for i in range(2):
-        split = gpudsp.channelizer(64, taps, vector_output=True, device=remote_device, **band)
+        split = gpudsp.channelizer(
+            64, taps, vector_output=True, device=remote_device, **band
+        )
         graph.connect(source(x[i], [time_tag(0, 10, 0.0)]), split, (engine, i))
     (sink,) = attach_sinks(graph, engine)
     before = _core.traffic()
     run(graph)
     assert _core.traffic()[1] - before[1] == 2 * 3 * 64 * 8
-    whole = Rig(gpudsp.xcorr(2, 64, 500, device="cpu", **band), x, {0: [time_tag(0, 10, 0.0)]}).run()
+    whole = Rig(
+        gpudsp.xcorr(2, 64, 500, device="cpu", **band), x, {0: [time_tag(0, 10, 0.0)]}
+    ).run()
     assert_close(data(sink).reshape(2, 3, 64), whole.items(3), TOLERANCE)
     for key in ("channel_freqs_hz", "bin_width_hz", "integration_s", "rx_rate"):
         np.testing.assert_allclose(tags_of(sink, key)[1][1], whole.tags(key)[1])
-    assert sum(tags_of(sink, "rx_time")[1][1]) == pytest.approx(sum(whole.tags("rx_time")[1]), abs=1e-3)
+    assert sum(tags_of(sink, "rx_time")[1][1]) == pytest.approx(
+        sum(whole.tags("rx_time")[1]), abs=1e-3
+    )
 
 
 def test_the_sign_of_the_conjugate(device):
     x = delayed_noise(4096, [0])[0]
-    v = Rig(gpudsp.xcorr(2, 64, 64, device=device), [x, x * np.complex64(1j)]).run().items(3)[0]
+    v = (
+        Rig(gpudsp.xcorr(2, 64, 64, device=device), [x, x * np.complex64(1j)])
+        .run()
+        .items(3)[0]
+    )
     assert_close(v[1], -1j * v[0])
 
 
@@ -113,7 +145,9 @@ def test_tags_say_what_each_integration_is(device):
     x[:, 541] = 1
     tags = [(0, "rx_rate", 1e6), (0, "rx_freq", 100e6), time_tag(0, 50, 0.25)]
     block = gpudsp.xcorr(2, 4, 4, shift=True, samp_rate=5, device=device)
-    rig = Rig(block, x, {0: tags, 1: [*tags, (100, "note", 7), (300, "flagged", True)]}).run()
+    rig = Rig(
+        block, x, {0: tags, 1: [*tags, (100, "note", 7), (300, "flagged", True)]}
+    ).run()
     assert list(rig.tags("averages").values()) == [4] * 62 + [2]
     assert list(rig.tags("channel_freqs_hz")[0]) == [99.5e6, 99.75e6, 100e6, 100.25e6]
     assert (rig.tags("bin_width_hz")[0], rig.tags("rx_rate")[0]) == (250e3, 62.5e3)
@@ -129,7 +163,10 @@ def test_a_continuum_is_labelled_with_its_band(device):
     band = {"samp_rate": 8e3, "center_freq": 1e6, "band_hz": (0.999e6, 1.0025e6)}
     block = gpudsp.xcorr(2, 8, 10, mode="continuum", device=device, **band)
     rig = Rig(block, delayed_noise(80, [0, 0])).run()
-    assert (list(rig.tags("channel_freqs_hz")[0]), rig.tags("bin_width_hz")[0]) == ([1.0005e6], 4e3)
+    assert (list(rig.tags("channel_freqs_hz")[0]), rig.tags("bin_width_hz")[0]) == (
+        [1.0005e6],
+        4e3,
+    )
 
 
 def test_a_retune_ends_the_integration_under_its_old_frequency(device):
@@ -158,13 +195,53 @@ def test_a_time_tag_realigns_after_an_overflow(device, dropped, at_a_time):
     assert rig.tags("rx_time")[3][1] == pytest.approx(resumes - 150e-6, abs=1e-9)
 
 
-@pytest.mark.parametrize(("late_s", "skipped"), [(0.004, 4000), (-0.004, -4000), (5e4, 0)])
-def test_first_time_tags_align_the_start_unless_their_clocks_are_unrelated(device, late_s, skipped):
+@pytest.mark.parametrize(
+    ("late_s", "skipped"), [(0.004, 4000), (-0.004, -4000), (5e4, 0)]
+)
+def test_first_time_tags_align_the_start_unless_their_clocks_are_unrelated(
+    device, late_s, skipped
+):
     x = delayed_noise(30_000, [0, -skipped])
-    tags = {0: [time_tag(0, 7, 0.5)], 1: [time_tag(0, 7 + int(late_s), 0.5 + late_s - int(late_s))]}
+    tags = {
+        0: [time_tag(0, 7, 0.5)],
+        1: [time_tag(0, 7 + int(late_s), 0.5 + late_s - int(late_s))],
+    }
     rig = Rig(gpudsp.xcorr(2, 100, 100, samp_rate=1e6, device=device), x, tags).run()
     np.testing.assert_allclose(coherence(rig.items(3)), 1, atol=1e-5)
     assert not rig.tags("flagged")
+
+
+@pytest.mark.parametrize(
+    ("lost_frames", "flagged"), [(3, [1]), (3.9, [1, 2, 3]), (0.1, [1, 2, 3])]
+)
+def test_the_x_engine_realigns_whole_frames_and_flags_any_other_gap(
+    device, lost_frames, flagged
+):
+    frames = delayed_noise(16 * 353, [0])[0].reshape(-1, 16)
+    start = time_tag(0, 0, 0.0)
+    tags = {0: [start], 1: [start, time_tag(150, 0, (150 + lost_frames) / 1e3)]}
+    inputs = [frames, np.delete(frames, range(150, 150 + round(lost_frames)), 0)]
+    rig = Rig(
+        gpudsp.x_engine(2, 16, 100, samp_rate=1e3, device=device), inputs, tags
+    ).run()
+    np.testing.assert_allclose(coherence(rig.items(3)), 1, atol=1e-5)
+    assert list(rig.tags("flagged"))[:3] == flagged
+
+
+def test_it_says_why_it_cannot_realign_or_may_stall(capfd):
+    block = gpudsp.xcorr(
+        2,
+        16,
+        10,
+        offset_samples=[0, 9000],
+        max_skew_samples=0,
+        calibration_samples=1024,
+        device="cpu",
+    )
+    Rig(block, delayed_noise(20_000, [0, 0]), {0: [time_tag(500, 1, 0.0)]}).run()
+    log = str(Log(capfd))
+    assert "realigning by it needs samp_rate" in log
+    assert "raise max_skew_samples" in log
 
 
 def test_a_clock_that_is_set_only_flags(device):
@@ -176,7 +253,9 @@ def test_a_clock_that_is_set_only_flags(device):
 
 
 @pytest.mark.parametrize("by_message", [False, True])
-@pytest.mark.parametrize(("delay", "cut_short"), [(900.5, False), (-900.5, False), (-9000, True)])
+@pytest.mark.parametrize(
+    ("delay", "cut_short"), [(900.5, False), (-900.5, False), (-9000, True)]
+)
 def test_corrections_change_live(device, by_message, delay, cut_short):
     x = delayed_noise(64 * 1000, [0, delay], fill=0.8)
     x[1] *= 2 * np.exp(1j)
@@ -214,7 +293,9 @@ def test_follows_a_timetable_by_its_own_clock(device, tagged_s):
     post(block, timetable("delay_track", 1e-12 * knots**2, 2e-12 * knots, first_s=-100.0))
     rig = Rig(block, x, {0: [time_tag(0, tagged_s, 0.0)]} if tagged_s else {}).run()
     assert abs(np.angle(coherence(rig.items(3)), deg=True)).max() < 0.05
-    assert sum(rig.tags("rx_time")[1]) == pytest.approx((tagged_s or 1.7e9) + 0.4, abs=0.01)
+    assert sum(rig.tags("rx_time")[1]) == pytest.approx(
+        (tagged_s or 1.7e9) + 0.4, abs=0.01
+    )
     assert not rig.tags("flagged")
 
 
@@ -230,7 +311,10 @@ def test_a_stream_beyond_the_timetable_is_flagged(capfd):
 
 
 def test_a_delay_in_seconds_needs_a_rate(capfd):
-    rig = Rig(gpudsp.xcorr(2, 16, 4, delay_s=[0, 1e-9], device="cpu"), delayed_noise(999, [0, 0]))
+    rig = Rig(
+        gpudsp.xcorr(2, 16, 4, delay_s=[0, 1e-9], device="cpu"),
+        delayed_noise(999, [0, 0]),
+    )
     assert len(rig.run().items(3)) == 0
     assert "needs the sample rate; give samp_rate" in str(Log(capfd))
 
@@ -238,7 +322,15 @@ def test_a_delay_in_seconds_needs_a_rate(capfd):
 def test_a_second_run_is_the_same(device):
     x = delayed_noise(5000, [0, 3])
     sources = [source(row) for row in x]
-    block = gpudsp.xcorr(2, 16, 70, offset_samples=[0, 3], phase_rate_rad_s=[0, 1e-3], samp_rate=1, device=device)
+    block = gpudsp.xcorr(
+        2,
+        16,
+        70,
+        offset_samples=[0, 3],
+        phase_rate_rad_s=[0, 1e-3],
+        samp_rate=1,
+        device=device,
+    )
     rig = Rig(block, sources).run()
     for one in sources:
         one.rewind()
@@ -280,4 +372,6 @@ def test_an_empty_input_ends_the_graph(device):
 )
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
-        gpudsp.xcorr(**{"ninputs": 2, "numchans": 8, "averages": 1, "device": "cpu", **arguments})
+        gpudsp.xcorr(
+            **{"ninputs": 2, "numchans": 8, "averages": 1, "device": "cpu", **arguments}
+        )

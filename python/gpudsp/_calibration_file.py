@@ -31,4 +31,6 @@ def load(block: Any, path: str | os.PathLike[str]) -> None:
     except ValueError as error:
         for key in _KEYS:
             getattr(block, f"set_{key}")(before[key])
-        raise ValueError(f"cannot load the calibration {os.fspath(path)}: {error}") from None
+        raise ValueError(
+            f"cannot load the calibration {os.fspath(path)}: {error}"
+        ) from None

@@ -10,7 +10,12 @@ from gnuradio import gr
 from . import _core
 from .bench import channelize, channelizer_block, resample, welch, xcorr
 
-_BENCHMARKS = {"channelize": channelize.run, "resample": resample.run, "welch": welch.run, "xcorr": xcorr.run}
+_BENCHMARKS = {
+    "channelize": channelize.run,
+    "resample": resample.run,
+    "welch": welch.run,
+    "xcorr": xcorr.run,
+}
 
 
 def _info(_arguments: argparse.Namespace) -> None:

@@ -12,7 +12,9 @@ from graphs import assert_close
 
 def test_two_inputs_give_effexs_spectrum(real_device):
     m, x = 4096, delayed_noise(2**18, [0, 0.3], noise_power=0.5)
-    taps = scipy.signal.get_window("hamming", 4 * m) * scipy.signal.firwin(4 * m, 1 / m, window="boxcar")
+    taps = scipy.signal.get_window("hamming", 4 * m) * scipy.signal.firwin(
+        4 * m, 1 / m, window="boxcar"
+    )
     first, second = (reference.channelize(row, taps, m, m) for row in x)
     got = signal.fx_correlate(x, m, shift=True, device=real_device)
     assert (got.shape, got.dtype) == ((3, m), np.complex64)
@@ -22,13 +24,30 @@ def test_two_inputs_give_effexs_spectrum(real_device):
 @pytest.mark.parametrize("input_type", ["cf32", "f32"])
 @pytest.mark.parametrize("continuum", [False, True])
 def test_every_option(real_device, input_type, continuum):
-    shape = Shape(3, 50, 10**6, 170, input_type, False, True, continuum, True, steered=True)
+    shape = Shape(
+        3, 50, 10**6, 170, input_type, False, True, continuum, True, steered=True
+    )
     x = shape.samples(400)[1]
-    names = ("offset_samples", "delay_s", "delay_rate", "phase_rad", "phase_rate_rad_s", "gain")
+    names = (
+        "offset_samples",
+        "delay_s",
+        "delay_rate",
+        "phase_rad",
+        "phase_rate_rad_s",
+        "gain",
+    )
     band = {"mode": "continuum", "band_hz": (CENTER - 0.3 * RATE, CENTER + 0.2 * RATE)}
     got = signal.fx_correlate(
-        x, 50, taps=shape.taps(), remove_dc=True, normalize=True, samp_rate=RATE, center_freq=CENTER, device=real_device,
-        **dict(zip(names, shape.corrections().T, strict=True)), **band if continuum else {},
+        x,
+        50,
+        taps=shape.taps(),
+        remove_dc=True,
+        normalize=True,
+        samp_rate=RATE,
+        center_freq=CENTER,
+        device=real_device,
+        **dict(zip(names, shape.corrections().T, strict=True)),
+        **band if continuum else {},
     )
     assert got.dtype == np.complex128
     assert_close(got, shape.answer(x)[0], TOLERANCE)
@@ -37,9 +56,14 @@ def test_every_option(real_device, input_type, continuum):
 def test_removing_dc_leaves_no_spike(real_device):
     x = delayed_noise(2**16, [0, 0], noise_power=1)
     spiked = x + np.array([[30], [20j]], np.complex64)
-    clean, got = (signal.fx_correlate(v, 64, remove_dc=True, device=real_device) for v in (x, spiked))
+    clean, got = (
+        signal.fx_correlate(v, 64, remove_dc=True, device=real_device)
+        for v in (x, spiked)
+    )
     assert_close(got, clean, 1e-4)
-    assert_close(got[:, 2:-1], signal.fx_correlate(x, 64, device=real_device)[:, 2:-1], 1e-3)
+    assert_close(
+        got[:, 2:-1], signal.fx_correlate(x, 64, device=real_device)[:, 2:-1], 1e-3
+    )
 
 
 @pytest.mark.parametrize(
@@ -54,6 +78,11 @@ def test_removing_dc_leaves_no_spike(real_device):
         ((2, 100), {"gain": [1, 0]}, "use gains above 0"),
         ((2, 100), {"taps": [1j]}, "taps are complex"),
         ((2, 100), {"mode": "lag"}, "use 'spectrum' or 'continuum'"),
+        (
+            (2, 100),
+            {"mode": "continuum", "samp_rate": 8, "band_hz": (5, 6)},
+            "that hold a bin",
+        ),
         ((2, 100), {"shift": True}, "real input has one side"),
     ],
 )
@@ -63,7 +92,9 @@ def test_bad_fx_arguments(shape, options, message):
 
 
 @pytest.mark.parametrize("mode", ["full", "same", "valid"])
-@pytest.mark.parametrize("lengths", [(1, 1), (7, 4), (4, 7), (6, 9), (64, 64), (5000, 13), (33, 5001)])
+@pytest.mark.parametrize(
+    "lengths", [(1, 1), (7, 4), (4, 7), (6, 9), (64, 64), (5000, 13), (33, 5001)]
+)
 def test_correlate_is_scipys(real_device, mode, lengths):
     a, b = (delayed_noise(n, [0], seed=n)[0] for n in lengths)
     wanted = scipy.signal.correlate(a.astype(complex), b.astype(complex), mode, "fft")
@@ -71,7 +102,16 @@ def test_correlate_is_scipys(real_device, mode, lengths):
 
 
 @pytest.mark.parametrize(
-    "types", [("f4", "f4"), ("f8", "f4"), ("c8", "f4"), ("f8", "c8"), ("i2", "i2"), ("i8", "u1"), ("i2", "f4")]
+    "types",
+    [
+        ("f4", "f4"),
+        ("f8", "f4"),
+        ("c8", "f4"),
+        ("f8", "c8"),
+        ("i2", "i2"),
+        ("i8", "u1"),
+        ("i2", "f4"),
+    ],
 )
 def test_correlate_gives_scipys_types(real_device, types):
     a, b = np.array([1, 2, 3, 40], types[0]), np.array([5, 0, 7], types[1])
@@ -91,20 +131,29 @@ def test_what_correlate_refuses():
         signal.correlate([1.0], [1.0], method="quick")
 
 
-@pytest.mark.parametrize(("dtype", "result", "error"), [("f4", "c8", 2e-7), ("f8", "c16", 1e-15)])
+@pytest.mark.parametrize(
+    ("dtype", "result", "error"), [("f4", "c8", 2e-7), ("f8", "c16", 1e-15)]
+)
 @pytest.mark.parametrize("shape", [(), (0,), (300, 7)])
 def test_feed_rotation_is_africanuss(real_device, dtype, result, error, shape):
     angles = np.asarray(np.random.default_rng(0).uniform(-1e3, 1e3, shape), dtype).T
     c, s = np.cos(angles, dtype=float), np.sin(angles, dtype=float)
-    wanted = {"linear": [[c, s], [-s, c]], "circular": [[c - 1j * s, 0 * c], [0 * c, c + 1j * s]]}
+    wanted = {
+        "linear": [[c, s], [-s, c]],
+        "circular": [[c - 1j * s, 0 * c], [0 * c, c + 1j * s]],
+    }
     for feed_type, matrix in wanted.items():
         got = signal.feed_rotation(angles, feed_type, device=real_device)
         assert (got.dtype, got.shape) == (result, (*angles.shape, 2, 2))
-        np.testing.assert_allclose(got, np.moveaxis(matrix, (0, 1), (-2, -1)), rtol=0, atol=error)
+        np.testing.assert_allclose(
+            got, np.moveaxis(matrix, (0, 1), (-2, -1)), rtol=0, atol=error
+        )
 
 
 def test_the_feeds_sign_and_what_it_refuses():
-    np.testing.assert_allclose(signal.feed_rotation(np.pi / 6) @ [1, 0], [0.866, -0.5], atol=1e-4)
+    np.testing.assert_allclose(
+        signal.feed_rotation(np.pi / 6) @ [1, 0], [0.866, -0.5], atol=1e-4
+    )
     with pytest.raises(ValueError, match="holds int64; use float32 or float64"):
         signal.feed_rotation(np.arange(3))
     with pytest.raises(ValueError, match="use linear or circular"):
@@ -118,7 +167,10 @@ def test_arrays_on_the_gpu_stay_there(library):
     x = delayed_noise(10_000, [0, 4.5])
 
     def check(function, *arrays):
-        there = [module.asarray(a) if library == "cupy" else module.asarray(a).cuda() for a in arrays]
+        there = [
+            module.asarray(a) if library == "cupy" else module.asarray(a).cuda()
+            for a in arrays
+        ]
         got, wanted = function(*there), function(*arrays, device="cpu")
         got = got.get() if library == "cupy" else got.cpu().numpy()
         assert got.dtype == wanted.dtype
@@ -129,4 +181,6 @@ def test_arrays_on_the_gpu_stay_there(library):
     check(signal.correlate, x[0].real.astype(float), x[1, :99].real.copy())
     check(signal.correlate, np.arange(9, dtype=np.int32), np.arange(4, dtype=np.int32))
     check(signal.feed_rotation, x.real.astype(float))
-    assert signal.estimate_delay(*check(signal.correlate, *x)).delay == pytest.approx(4.5, abs=0.01)
+    assert signal.estimate_delay(*check(signal.correlate, *x)).delay == pytest.approx(
+        4.5, abs=0.01
+    )

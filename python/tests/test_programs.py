@@ -104,6 +104,13 @@ def test_bench_welch_on_a_gpu(tmp_path):
     assert float(row["scratch_MB"]) > 0
 
 
+@pytest.mark.gpu
+def test_bench_xcorr_on_a_gpu(tmp_path):
+    rows = bench(tmp_path, "xcorr", "cuda", "samples_per_input=262144,4194304")
+    assert [row["case"] for row in rows] == ["fx", "xengine", "lag", "lag"]
+    assert all(0 < float(row["error"]) < 2e-6 for row in rows)
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -47,7 +47,9 @@ class Shape(NamedTuple):
     @property
     def group(self) -> str:
         if self.case == "fx":
-            return f"FX, {self.inputs} inputs of 2^{self.samples_per_input.bit_length() - 1}"
+            return (
+                f"FX, {self.inputs} inputs of 2^{self.samples_per_input.bit_length() - 1}"
+            )
         if self.case == "lag":
             return "lag"
         return f"X stage, {'up to 16' if self.inputs <= 16 else self.inputs} inputs"
@@ -84,7 +86,9 @@ def _error(rig: gpu.Rig, shape: Shape, correlator: Any) -> float:
     n = shape.samples_per_input
     rig.spoil_outputs(shape)
     rows = [rig.inputs.address + 8 * n * i for i in range(shape.inputs)]
-    counts = {"lag": n, "fx": [n] * shape.inputs}.get(shape.case) or [shape.frames] * shape.inputs
+    counts = {"lag": n, "fx": [n] * shape.inputs}.get(shape.case) or [
+        shape.frames
+    ] * shape.inputs
     correlator.process(rows, counts, rig.outputs.address, 1)
     got = rig.fetch(rig.outputs, shape.dtype, 0, shape.out_bytes // 8)
     if shape.case != "lag":
@@ -96,7 +100,8 @@ def _error(rig: gpu.Rig, shape: Shape, correlator: Any) -> float:
 
 def _time_cupy(rig: gpu.Rig, shape: Shape) -> float:
     import cupy
-    from cupyx.scipy.signal import channelize_poly, correlate
+    from cupyx.scipy.signal import correlate
+    from cupyx.signal import channelize_poly
 
     def products(frames: Any) -> Any:
         by_channel = cupy.ascontiguousarray(frames)
@@ -106,7 +111,9 @@ def _time_cupy(rig: gpu.Rig, shape: Shape) -> float:
         if shape.case == "lag":
             return correlate(x[1], x[0], method="fft")
         if shape.case == "xengine":
-            return products(x.reshape(shape.inputs, -1, shape.channels).transpose(2, 0, 1))
+            return products(
+                x.reshape(shape.inputs, -1, shape.channels).transpose(2, 0, 1)
+            )
         spectra = [channelize_poly(row, taps, shape.channels) for row in x]
         if shape.inputs == 2:
             return (spectra[0] * spectra[1].conj()).mean(1)

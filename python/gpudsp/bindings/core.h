@@ -40,7 +40,10 @@ const std::vector<Value>& one_each(const std::vector<Value>& values, size_t inpu
     return values;
 }
 
-inline const char* or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
+inline const char* or_null(const std::string& text)
+{
+    return text.empty() ? nullptr : text.c_str();
+}
 
 using floats = py::array_t<float, py::array::c_style>;
 using optional_limits = std::optional<gpudsp_internal_limits>;

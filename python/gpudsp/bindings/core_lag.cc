@@ -1,6 +1,7 @@
 // The lag correlator, and the delay estimator that is built on it.
 #include "core.h"
 
+#include "internal/delay_estimator.h"
 #include "internal/lag_correlator.h"
 
 using namespace py::literals;
@@ -18,7 +19,12 @@ request make_request(uint32_t ninputs,
                      const std::string& input_type,
                      const std::string& method)
 {
-    return { { sizeof(request::config), ninputs, length, max_lag, core::sample_type(input_type) }, method };
+    return { { sizeof(request::config),
+               ninputs,
+               length,
+               max_lag,
+               core::sample_type(input_type) },
+             method };
 }
 
 template <bool Compile>
@@ -47,11 +53,18 @@ public:
 
     gpudsp_lag_correlator* get() const { return d_object.get(); }
 
-    size_t process(const std::vector<uintptr_t>& in, size_t n_in, uintptr_t out, size_t capacity) const
+    size_t process(const std::vector<uintptr_t>& in,
+                   size_t n_in,
+                   uintptr_t out,
+                   size_t capacity) const
     {
         size_t n_out = 0;
-        core::check(gpudsp_lag_correlator_process(
-            get(), pointers(one_each(in, d_inputs)).data(), n_in, pointer(out), capacity, &n_out));
+        core::check(gpudsp_lag_correlator_process(get(),
+                                                  pointers(one_each(in, d_inputs)).data(),
+                                                  n_in,
+                                                  pointer(out),
+                                                  capacity,
+                                                  &n_out));
         return n_out;
     }
 
@@ -65,15 +78,25 @@ public:
     std::vector<gpudsp_lag_peak> peaks(uintptr_t out, size_t n_out) const
     {
         std::vector<gpudsp_lag_peak> found(n_out * (d_inputs - 1));
-        core::check(gpudsp_lag_correlator_peaks(get(), pointer(out), n_out, found.data()));
+        core::check(
+            gpudsp_lag_correlator_peaks(get(), pointer(out), n_out, found.data()));
         return found;
     }
 
     // A call's inputs lie so many bytes apart.
-    double time(const buffer_pairs& buffers, size_t pitch, size_t n_in, size_t capacity, int groups) const
+    double time(const buffer_pairs& buffers,
+                size_t pitch,
+                size_t n_in,
+                size_t capacity,
+                int groups) const
     {
         std::vector<const void*> rows(d_inputs);
-        const auto call = [&](gpudsp_lag_correlator* c, const void* in, size_t n, void* out, size_t room, size_t* n_out) {
+        const auto call = [&](gpudsp_lag_correlator* c,
+                              const void* in,
+                              size_t n,
+                              void* out,
+                              size_t room,
+                              size_t* n_out) {
             point_at_rows(rows, in, pitch);
             return gpudsp_lag_correlator_process(c, rows.data(), n, out, room, n_out);
         };
@@ -99,13 +122,19 @@ struct delay_estimator {
             sizeof config, length, max_lag, false_alarm, core::sample_type(input_type)
         };
         const py::gil_scoped_release others_may_run;
-        object = core::make(q.queue, gpudsp_delay_estimator_create, gpudsp_delay_estimator_destroy, &config);
+        object = core::make(q.queue,
+                            gpudsp_delay_estimator_create,
+                            gpudsp_delay_estimator_destroy,
+                            &config);
     }
 
-    gpudsp_delay estimate(uintptr_t reference, uintptr_t x, size_t n) const
+    gpudsp_delay
+    estimate(uintptr_t reference, uintptr_t x, std::array<size_t, 2> counts) const
     {
+        const void* const in[] = { pointer(reference), pointer(x) };
         gpudsp_delay found{};
-        core::check(gpudsp_delay_estimator_estimate(object.get(), pointer(reference), pointer(x), n, &found));
+        core::check(
+            gpudsp_internal_estimate_delay(object.get(), in, counts.data(), &found));
         return found;
     }
 };
@@ -115,7 +144,12 @@ struct delay_estimator {
 void bind_core_lag(py::module& m)
 {
     py::class_<request>(m, "LagRequest")
-        .def(py::init(&make_request), "ninputs"_a, "length"_a, "max_lag"_a, "input_type"_a = "cf32", "method"_a = "")
+        .def(py::init(&make_request),
+             "ninputs"_a,
+             "length"_a,
+             "max_lag"_a,
+             "input_type"_a = "cf32",
+             "method"_a = "")
         .def("plan", &plan<false>)
         .def("compile", &plan<true>, without_gil());
 
@@ -145,7 +179,9 @@ void bind_core_lag(py::module& m)
         .def("flush", &lag_correlator::flush, without_gil())
         .def("peaks", &lag_correlator::peaks, without_gil())
         .def("time", &lag_correlator::time, without_gil())
-        .def_property_readonly("plan", [](const lag_correlator& c) { return gpudsp_lag_correlator_plan(c.get()); });
+        .def_property_readonly("plan", [](const lag_correlator& c) {
+            return gpudsp_lag_correlator_plan(c.get());
+        });
 
     py::class_<gpudsp_delay>(m, "Delay")
         .def_readonly("locked", &gpudsp_delay::locked)
@@ -157,6 +193,10 @@ void bind_core_lag(py::module& m)
         .def_readonly("quality", &gpudsp_delay::quality);
 
     py::class_<delay_estimator>(m, "DelayEstimator")
-        .def(py::init<const queue_handle&, uint32_t, uint32_t, double, const std::string&>())
+        .def(py::init<const queue_handle&,
+                      uint32_t,
+                      uint32_t,
+                      double,
+                      const std::string&>())
         .def("estimate", &delay_estimator::estimate, without_gil());
 }

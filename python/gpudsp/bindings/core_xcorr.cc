@@ -60,7 +60,8 @@ std::string plan(const request& r, const gpudsp_internal_limits& limits)
 {
     char text[200];
     const auto options = r.options(&limits);
-    core::check(gpudsp_internal_xcorr_plan(&r.config, &options, Compile, text, sizeof text));
+    core::check(
+        gpudsp_internal_xcorr_plan(&r.config, &options, Compile, text, sizeof text));
     return text;
 }
 
@@ -72,8 +73,11 @@ public:
     {
         const py::gil_scoped_release others_may_run;
         const auto options = r.options(limits ? &*limits : nullptr);
-        d_object = core::make(
-            d_queue, gpudsp_internal_xcorr_create, gpudsp_xcorr_destroy, &r.config, &options);
+        d_object = core::make(d_queue,
+                              gpudsp_internal_xcorr_create,
+                              gpudsp_xcorr_destroy,
+                              &r.config,
+                              &options);
     }
 
     gpudsp_xcorr* get() const { return d_object.get(); }
@@ -86,7 +90,8 @@ public:
         std::vector<gpudsp_correction> each;
         for (const auto& r : one_each(rows, d_inputs))
             each.push_back({ r[0], r[1], r[2], r[3], r[4], r[5] });
-        core::check(gpudsp_xcorr_set_corrections(get(), each.data(), samp_rate, center_freq));
+        core::check(
+            gpudsp_xcorr_set_corrections(get(), each.data(), samp_rate, center_freq));
     }
 
     size_t output_count(const std::vector<size_t>& n_in) const
@@ -117,11 +122,20 @@ public:
     }
 
     // Each call is a stream of its own, whose inputs lie so many bytes apart.
-    double time(const buffer_pairs& buffers, size_t pitch, size_t n_in, size_t capacity, int groups) const
+    double time(const buffer_pairs& buffers,
+                size_t pitch,
+                size_t n_in,
+                size_t capacity,
+                int groups) const
     {
         const std::vector<size_t> counts(d_inputs, n_in);
         std::vector<const void*> rows(d_inputs);
-        const auto whole = [&](gpudsp_xcorr* x, const void* in, size_t, void* out, size_t room, size_t* n_out) {
+        const auto whole = [&](gpudsp_xcorr* x,
+                               const void* in,
+                               size_t,
+                               void* out,
+                               size_t room,
+                               size_t* n_out) {
             point_at_rows(rows, in, pitch);
             gpudsp_xcorr_reset(x);
             return gpudsp_xcorr_process(x, rows.data(), counts.data(), out, room, n_out);

@@ -27,7 +27,15 @@ Args:
     buffer_bytes: the ring behind a CPU block. None gives 20 ms of samp_rate.
 )";
 
-feed_rotation::sptr make(const std::string& feed_type, double angle_rad, bool inverse, double receptor_angle_rad, const std::string& device, const std::string& input_type, std::optional<double> samp_rate, double center_freq, std::optional<int64_t> buffer_bytes)
+feed_rotation::sptr make(const std::string& feed_type,
+                         double angle_rad,
+                         bool inverse,
+                         double receptor_angle_rad,
+                         const std::string& device,
+                         const std::string& input_type,
+                         std::optional<double> samp_rate,
+                         double center_freq,
+                         std::optional<int64_t> buffer_bytes)
 {
     gr::gpudsp::feed_rotation_config config;
     config.feed_type = feed_type;
@@ -47,10 +55,37 @@ feed_rotation::sptr make(const std::string& feed_type, double angle_rad, bool in
 
 void bind_feed_rotation(py::module& m)
 {
-    py::class_<feed_rotation, gr::block, gr::basic_block, feed_rotation::sptr>(m, "feed_rotation", summary)
-        .def(py::init(&make), "feed_type"_a = "linear", "angle_rad"_a = 0.0, py::kw_only(), "inverse"_a = false, "receptor_angle_rad"_a = 0.0, "device"_a = "auto", "input_type"_a = "cf32", "samp_rate"_a = py::none(), "center_freq"_a = 0.0, "buffer_bytes"_a = py::none())
-        .def("set_angle_rad", &feed_rotation::set_angle_rad, "angle_rad"_a, without_gil(), "In radians.")
-        .def("set_receptor_angle_rad", &feed_rotation::set_receptor_angle_rad, "receptor_angle_rad"_a, without_gil(), "In radians.")
-        .def("set_inverse", &feed_rotation::set_inverse, "inverse"_a, without_gil(), "Whether the rotation is undone.")
-        .def("set_samp_rate", &feed_rotation::set_samp_rate, "samp_rate"_a, without_gil(), "The inputs' rate in Hz, unless an rx_rate tag has given it.");
+    py::class_<feed_rotation, gr::block, gr::basic_block, feed_rotation::sptr>(
+        m, "feed_rotation", summary)
+        .def(py::init(&make),
+             "feed_type"_a = "linear",
+             "angle_rad"_a = 0.0,
+             py::kw_only(),
+             "inverse"_a = false,
+             "receptor_angle_rad"_a = 0.0,
+             "device"_a = "auto",
+             "input_type"_a = "cf32",
+             "samp_rate"_a = py::none(),
+             "center_freq"_a = 0.0,
+             "buffer_bytes"_a = py::none())
+        .def("set_angle_rad",
+             &feed_rotation::set_angle_rad,
+             "angle_rad"_a,
+             without_gil(),
+             "In radians.")
+        .def("set_receptor_angle_rad",
+             &feed_rotation::set_receptor_angle_rad,
+             "receptor_angle_rad"_a,
+             without_gil(),
+             "In radians.")
+        .def("set_inverse",
+             &feed_rotation::set_inverse,
+             "inverse"_a,
+             without_gil(),
+             "Whether the rotation is undone.")
+        .def("set_samp_rate",
+             &feed_rotation::set_samp_rate,
+             "samp_rate"_a,
+             without_gil(),
+             "The inputs' rate in Hz, unless an rx_rate tag has given it.");
 }

@@ -28,7 +28,16 @@ Args:
     buffer_bytes: the ring behind a CPU block. None gives 20 ms of samp_rate.
 )";
 
-lag_correlator::sptr make(int ninputs, int length, int max_lag, const py::object& band_hz, bool whiten, const std::string& device, const std::string& input_type, std::optional<double> samp_rate, double center_freq, std::optional<int64_t> buffer_bytes)
+lag_correlator::sptr make(int ninputs,
+                          int length,
+                          int max_lag,
+                          const py::object& band_hz,
+                          bool whiten,
+                          const std::string& device,
+                          const std::string& input_type,
+                          std::optional<double> samp_rate,
+                          double center_freq,
+                          std::optional<int64_t> buffer_bytes)
 {
     gr::gpudsp::lag_correlator_config config;
     config.ninputs = ninputs;
@@ -49,11 +58,41 @@ lag_correlator::sptr make(int ninputs, int length, int max_lag, const py::object
 
 void bind_lag_correlator(py::module& m)
 {
-    py::class_<lag_correlator, gr::block, gr::basic_block, lag_correlator::sptr>(m, "lag_correlator", summary)
-        .def(py::init(&make), "ninputs"_a, "length"_a, "max_lag"_a, py::kw_only(), "band_hz"_a = py::none(), "whiten"_a = false, "device"_a = "auto", "input_type"_a = "cf32", "samp_rate"_a = py::none(), "center_freq"_a = 0.0, "buffer_bytes"_a = py::none())
-        .def("set_band_hz", sequence_setter("band_hz", &lag_correlator::set_band_hz), "band_hz"_a, "The two ends in Hz, or None for all.")
-        .def("set_whiten", &lag_correlator::set_whiten, "whiten"_a, without_gil(), "Whether only each frequency's phase is kept.")
-        .def("set_samp_rate", &lag_correlator::set_samp_rate, "samp_rate"_a, without_gil(), "The inputs' rate in Hz, unless an rx_rate tag has given it.")
-        .def("set_center_freq", &lag_correlator::set_center_freq, "center_freq"_a, without_gil(), "The inputs' centre in Hz, unless an rx_freq tag has given it.")
-        .def("plan", &lag_correlator::plan, without_gil(), "The device and the method chosen, for people to read.");
+    py::class_<lag_correlator, gr::block, gr::basic_block, lag_correlator::sptr>(
+        m, "lag_correlator", summary)
+        .def(py::init(&make),
+             "ninputs"_a,
+             "length"_a,
+             "max_lag"_a,
+             py::kw_only(),
+             "band_hz"_a = py::none(),
+             "whiten"_a = false,
+             "device"_a = "auto",
+             "input_type"_a = "cf32",
+             "samp_rate"_a = py::none(),
+             "center_freq"_a = 0.0,
+             "buffer_bytes"_a = py::none())
+        .def("set_band_hz",
+             sequence_setter("band_hz", &lag_correlator::set_band_hz),
+             "band_hz"_a,
+             "The two ends in Hz, or None for all.")
+        .def("set_whiten",
+             &lag_correlator::set_whiten,
+             "whiten"_a,
+             without_gil(),
+             "Whether only each frequency's phase is kept.")
+        .def("set_samp_rate",
+             &lag_correlator::set_samp_rate,
+             "samp_rate"_a,
+             without_gil(),
+             "The inputs' rate in Hz, unless an rx_rate tag has given it.")
+        .def("set_center_freq",
+             &lag_correlator::set_center_freq,
+             "center_freq"_a,
+             without_gil(),
+             "The inputs' centre in Hz, unless an rx_freq tag has given it.")
+        .def("plan",
+             &lag_correlator::plan,
+             without_gil(),
+             "The device and the method chosen, for people to read.");
 }

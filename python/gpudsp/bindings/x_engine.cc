@@ -26,7 +26,16 @@ Args:
     buffer_bytes: the ring behind a CPU block. None gives 20 ms of samp_rate.
 )";
 
-x_engine::sptr make(int ninputs, int numchans, int64_t averages, const std::string& mode, bool normalize, const std::string& device, const std::string& input_type, std::optional<double> samp_rate, double center_freq, std::optional<int64_t> buffer_bytes)
+x_engine::sptr make(int ninputs,
+                    int numchans,
+                    int64_t averages,
+                    const std::string& mode,
+                    bool normalize,
+                    const std::string& device,
+                    const std::string& input_type,
+                    std::optional<double> samp_rate,
+                    double center_freq,
+                    std::optional<int64_t> buffer_bytes)
 {
     gr::gpudsp::x_engine_config config;
     config.ninputs = ninputs;
@@ -47,10 +56,33 @@ x_engine::sptr make(int ninputs, int numchans, int64_t averages, const std::stri
 
 void bind_x_engine(py::module& m)
 {
-    py::class_<x_engine, gr::block, gr::basic_block, x_engine::sptr>(m, "x_engine", summary)
-        .def(py::init(&make), "ninputs"_a, "numchans"_a, "averages"_a, py::kw_only(), "mode"_a = "spectrum", "normalize"_a = false, "device"_a = "auto", "input_type"_a = "cf32", "samp_rate"_a = py::none(), "center_freq"_a = 0.0, "buffer_bytes"_a = py::none())
-        .def("set_samp_rate", &x_engine::set_samp_rate, "samp_rate"_a, without_gil(), "The inputs' rate in Hz, unless an rx_rate tag has given it.")
-        .def("set_center_freq", &x_engine::set_center_freq, "center_freq"_a, without_gil(), "The inputs' centre in Hz, unless an rx_freq tag has given it.")
+    py::class_<x_engine, gr::block, gr::basic_block, x_engine::sptr>(
+        m, "x_engine", summary)
+        .def(py::init(&make),
+             "ninputs"_a,
+             "numchans"_a,
+             "averages"_a,
+             py::kw_only(),
+             "mode"_a = "spectrum",
+             "normalize"_a = false,
+             "device"_a = "auto",
+             "input_type"_a = "cf32",
+             "samp_rate"_a = py::none(),
+             "center_freq"_a = 0.0,
+             "buffer_bytes"_a = py::none())
+        .def("set_samp_rate",
+             &x_engine::set_samp_rate,
+             "samp_rate"_a,
+             without_gil(),
+             "The inputs' rate in Hz, unless an rx_rate tag has given it.")
+        .def("set_center_freq",
+             &x_engine::set_center_freq,
+             "center_freq"_a,
+             without_gil(),
+             "The inputs' centre in Hz, unless an rx_freq tag has given it.")
         .def("bins", &x_engine::bins, without_gil(), "For each baseline.")
-        .def("plan", &x_engine::plan, without_gil(), "The device and the method chosen, for people to read.");
+        .def("plan",
+             &x_engine::plan,
+             without_gil(),
+             "The device and the method chosen, for people to read.");
 }

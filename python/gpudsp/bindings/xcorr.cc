@@ -42,7 +42,33 @@ Args:
     buffer_bytes: the ring behind a CPU block. None gives 20 ms of samp_rate.
 )";
 
-xcorr::sptr make(int ninputs, int numchans, int64_t averages, const py::object& taps, int taps_per_channel, const py::object& offset_samples, const py::object& delay_s, bool calibrate, bool shift, const py::object& delay_rate, const py::object& phase_rad, const py::object& phase_rate_rad_s, const py::object& gain, bool remove_dc, const std::string& mode, const py::object& band_hz, bool normalize, int calibration_samples, std::optional<double> calibration_period_s, std::optional<int> max_lag, double false_alarm, std::optional<int> max_skew_samples, const std::string& device, const std::string& input_type, std::optional<double> samp_rate, double center_freq, std::optional<int64_t> buffer_bytes)
+xcorr::sptr make(int ninputs,
+                 int numchans,
+                 int64_t averages,
+                 const py::object& taps,
+                 int taps_per_channel,
+                 const py::object& offset_samples,
+                 const py::object& delay_s,
+                 bool calibrate,
+                 bool shift,
+                 const py::object& delay_rate,
+                 const py::object& phase_rad,
+                 const py::object& phase_rate_rad_s,
+                 const py::object& gain,
+                 bool remove_dc,
+                 const std::string& mode,
+                 const py::object& band_hz,
+                 bool normalize,
+                 int calibration_samples,
+                 std::optional<double> calibration_period_s,
+                 std::optional<int> max_lag,
+                 double false_alarm,
+                 std::optional<int> max_skew_samples,
+                 const std::string& device,
+                 const std::string& input_type,
+                 std::optional<double> samp_rate,
+                 double center_freq,
+                 std::optional<int64_t> buffer_bytes)
 {
     gr::gpudsp::xcorr_config config;
     config.ninputs = ninputs;
@@ -82,13 +108,19 @@ py::dict corrections(const xcorr& block)
         const py::gil_scoped_release others_may_run;
         return block.corrections();
     }();
-    return py::dict("offset_samples"_a = c.offset_samples, "delay_s"_a = c.delay_s, "delay_rate"_a = c.delay_rate, "phase_rad"_a = c.phase_rad, "phase_rate_rad_s"_a = c.phase_rate_rad_s, "gain"_a = c.gain);
+    return py::dict("offset_samples"_a = c.offset_samples,
+                    "delay_s"_a = c.delay_s,
+                    "delay_rate"_a = c.delay_rate,
+                    "phase_rad"_a = c.phase_rad,
+                    "phase_rate_rad_s"_a = c.phase_rate_rad_s,
+                    "gain"_a = c.gain);
 }
 
 auto on_file(const char* function)
 {
     return [function](const py::object& block, const py::object& path) {
-        py::module::import("gnuradio.gpudsp._calibration_file").attr(function)(block, path);
+        py::module::import("gnuradio.gpudsp._calibration_file")
+            .attr(function)(block, path);
     };
 }
 
@@ -97,21 +129,95 @@ auto on_file(const char* function)
 void bind_xcorr(py::module& m)
 {
     py::class_<xcorr, gr::block, gr::basic_block, xcorr::sptr>(m, "xcorr", summary)
-        .def(py::init(&make), "ninputs"_a, "numchans"_a, "averages"_a, py::kw_only(), "taps"_a = py::none(), "taps_per_channel"_a = 4, "offset_samples"_a = py::none(), "delay_s"_a = py::none(), "calibrate"_a = false, "shift"_a = false, "delay_rate"_a = py::none(), "phase_rad"_a = py::none(), "phase_rate_rad_s"_a = py::none(), "gain"_a = py::none(), "remove_dc"_a = false, "mode"_a = "spectrum", "band_hz"_a = py::none(), "normalize"_a = false, "calibration_samples"_a = 1 << 18, "calibration_period_s"_a = py::none(), "max_lag"_a = py::none(), "false_alarm"_a = 1e-6, "max_skew_samples"_a = py::none(), "device"_a = "auto", "input_type"_a = "cf32", "samp_rate"_a = py::none(), "center_freq"_a = 0.0, "buffer_bytes"_a = py::none())
-        .def("set_offset_samples", sequence_setter("offset_samples", &xcorr::set_offset_samples), "offset_samples"_a, "One for each input, from the next frame on.")
-        .def("set_delay_s", sequence_setter("delay_s", &xcorr::set_delay_s), "delay_s"_a, "One for each input, from the next frame on.")
-        .def("set_delay_rate", sequence_setter("delay_rate", &xcorr::set_delay_rate), "delay_rate"_a, "One for each input, from the next frame on.")
-        .def("set_phase_rad", sequence_setter("phase_rad", &xcorr::set_phase_rad), "phase_rad"_a, "One for each input, from the next frame on.")
-        .def("set_phase_rate_rad_s", sequence_setter("phase_rate_rad_s", &xcorr::set_phase_rate_rad_s), "phase_rate_rad_s"_a, "One for each input, from the next frame on.")
-        .def("set_gain", sequence_setter("gain", &xcorr::set_gain), "gain"_a, "One for each input, from the next frame on.")
-        .def("set_band_hz", sequence_setter("band_hz", &xcorr::set_band_hz), "band_hz"_a, "The two ends in Hz, or None for all.")
-        .def("set_samp_rate", &xcorr::set_samp_rate, "samp_rate"_a, without_gil(), "The inputs' rate in Hz, unless an rx_rate tag has given it.")
-        .def("set_center_freq", &xcorr::set_center_freq, "center_freq"_a, without_gil(), "The inputs' centre in Hz, unless an rx_freq tag has given it.")
-        .def("calibrate", &xcorr::calibrate, without_gil(), "Calibrates on the next samples.")
-        .def("locked", &xcorr::locked, without_gil(), "Whether every input has a calibration that still holds.")
-        .def("corrections", &corrections, "As they stand now, by name, apart from any tracker's delays.")
-        .def("save_calibration", on_file("save"), "path"_a, "Writes offset_samples, phase_rad and gain as JSON.")
-        .def("load_calibration", on_file("load"), "path"_a, "Sets what save_calibration wrote.")
+        .def(py::init(&make),
+             "ninputs"_a,
+             "numchans"_a,
+             "averages"_a,
+             py::kw_only(),
+             "taps"_a = py::none(),
+             "taps_per_channel"_a = 4,
+             "offset_samples"_a = py::none(),
+             "delay_s"_a = py::none(),
+             "calibrate"_a = false,
+             "shift"_a = false,
+             "delay_rate"_a = py::none(),
+             "phase_rad"_a = py::none(),
+             "phase_rate_rad_s"_a = py::none(),
+             "gain"_a = py::none(),
+             "remove_dc"_a = false,
+             "mode"_a = "spectrum",
+             "band_hz"_a = py::none(),
+             "normalize"_a = false,
+             "calibration_samples"_a = 1 << 18,
+             "calibration_period_s"_a = py::none(),
+             "max_lag"_a = py::none(),
+             "false_alarm"_a = 1e-6,
+             "max_skew_samples"_a = py::none(),
+             "device"_a = "auto",
+             "input_type"_a = "cf32",
+             "samp_rate"_a = py::none(),
+             "center_freq"_a = 0.0,
+             "buffer_bytes"_a = py::none())
+        .def("set_offset_samples",
+             sequence_setter("offset_samples", &xcorr::set_offset_samples),
+             "offset_samples"_a,
+             "One for each input, from the next frame on.")
+        .def("set_delay_s",
+             sequence_setter("delay_s", &xcorr::set_delay_s),
+             "delay_s"_a,
+             "One for each input, from the next frame on.")
+        .def("set_delay_rate",
+             sequence_setter("delay_rate", &xcorr::set_delay_rate),
+             "delay_rate"_a,
+             "One for each input, from the next frame on.")
+        .def("set_phase_rad",
+             sequence_setter("phase_rad", &xcorr::set_phase_rad),
+             "phase_rad"_a,
+             "One for each input, from the next frame on.")
+        .def("set_phase_rate_rad_s",
+             sequence_setter("phase_rate_rad_s", &xcorr::set_phase_rate_rad_s),
+             "phase_rate_rad_s"_a,
+             "One for each input, from the next frame on.")
+        .def("set_gain",
+             sequence_setter("gain", &xcorr::set_gain),
+             "gain"_a,
+             "One for each input, from the next frame on.")
+        .def("set_band_hz",
+             sequence_setter("band_hz", &xcorr::set_band_hz),
+             "band_hz"_a,
+             "The two ends in Hz, or None for all.")
+        .def("set_samp_rate",
+             &xcorr::set_samp_rate,
+             "samp_rate"_a,
+             without_gil(),
+             "The inputs' rate in Hz, unless an rx_rate tag has given it.")
+        .def("set_center_freq",
+             &xcorr::set_center_freq,
+             "center_freq"_a,
+             without_gil(),
+             "The inputs' centre in Hz, unless an rx_freq tag has given it.")
+        .def("calibrate",
+             &xcorr::calibrate,
+             without_gil(),
+             "Calibrates on the next samples.")
+        .def("locked",
+             &xcorr::locked,
+             without_gil(),
+             "Whether every input has a calibration that still holds.")
+        .def("corrections",
+             &corrections,
+             "As they stand now, by name, apart from any tracker's delays.")
+        .def("save_calibration",
+             on_file("save"),
+             "path"_a,
+             "Writes offset_samples, phase_rad and gain as JSON.")
+        .def("load_calibration",
+             on_file("load"),
+             "path"_a,
+             "Sets what save_calibration wrote.")
         .def("bins", &xcorr::bins, without_gil(), "For each baseline.")
-        .def("plan", &xcorr::plan, without_gil(), "The device and the method chosen, for people to read.");
+        .def("plan",
+             &xcorr::plan,
+             without_gil(),
+             "The device and the method chosen, for people to read.");
 }

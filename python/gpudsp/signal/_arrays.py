@@ -202,7 +202,8 @@ class Input:
     def _apply_from_host(self, operation: Operation, out: NDArray[Any]) -> NDArray[Any]:
         queue = self._queue
         inputs = [
-            np.ascontiguousarray(v, self._read_type) for v in (self._values, *self._others)
+            np.ascontiguousarray(v, self._read_type)
+            for v in (self._values, *self._others)
         ]
         if queue.device == "cpu":
             operation(queue, *(a.ctypes.data for a in (*inputs, out)))

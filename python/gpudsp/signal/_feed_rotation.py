@@ -23,7 +23,11 @@ def feed_rotation(
     Returns:
         [*angles_rad.shape, 2, 2], complex, in the angles' own precision.
     """
-    angles = angles_rad if hasattr(angles_rad, "dtype") else _arrays.to_numpy("angles_rad", angles_rad)
+    angles = (
+        angles_rad
+        if hasattr(angles_rad, "dtype")
+        else _arrays.to_numpy("angles_rad", angles_rad)
+    )
     kind = _arrays.type_name(angles)
     if kind not in ("float32", "float64"):
         raise ValueError(f"angles_rad holds {kind}; use float32 or float64")

@@ -39,7 +39,9 @@ def _correlator(
 def _for_each(name: str, given: _arrays.Array, ninputs: int, usual: float) -> list[float]:
     values = _arrays.to_numpy(name, [usual] * ninputs if given is None else given)
     if values.shape != (ninputs,) or values.dtype.kind == "c":
-        raise ValueError(f"{name} is {given!r}; give {ninputs} real numbers, one an input")
+        raise ValueError(
+            f"{name} is {given!r}; give {ninputs} real numbers, one an input"
+        )
     if name == "gain" and not values.all():
         raise ValueError(f"gain is {given!r}; use gains above 0")
     return list(values.astype(float))
@@ -95,7 +97,11 @@ def fx_correlate(
     if len(source.shape) != 2:
         raise ValueError(f"x has the shape {source.shape}; use [inputs, samples]")
     ninputs, n_samples = source.shape
-    timed = {"delay_s": delay_s, "delay_rate": delay_rate, "phase_rate_rad_s": phase_rate_rad_s}
+    timed = {
+        "delay_s": delay_s,
+        "delay_rate": delay_rate,
+        "phase_rate_rad_s": phase_rate_rad_s,
+    }
     for name, value in {**timed, "band_hz": band_hz}.items():
         if value is not None and samp_rate is None:
             raise ValueError(f"{name} is given without samp_rate; give that too")
@@ -105,6 +111,22 @@ def fx_correlate(
     if band_hz is not None and not continuum:
         raise ValueError("band_hz is given for a spectrum; use mode='continuum'")
     rate = 1.0 if samp_rate is None else samp_rate
+    if not rate > 0:
+        raise ValueError(f"samp_rate is {samp_rate!r}; use a positive rate in Hz")
+    band = (
+        [-np.inf, np.inf]
+        if band_hz is None
+        else [(f - center_freq) / rate for f in band_hz]
+    )
+    bins_at = (np.fft.fftfreq if source.is_complex else np.fft.rfftfreq)(channels)
+    if (
+        len(band) != 2
+        or not ((bins_at > band[0] - 1e-12) & (bins_at < band[1] + 1e-12)).any()
+    ):
+        raise ValueError(
+            f"band_hz is {band_hz!r}; give a low and a high end that hold a bin, "
+            f"about the center_freq of {center_freq}"
+        )
     columns = [
         _for_each("offset_samples", offset_samples, ninputs, 0),
         _for_each("delay_s", delay_s, ninputs, 0),
@@ -130,8 +152,7 @@ def fx_correlate(
         )
         correlator.reset()
         correlator.set_corrections(list(zip(*columns, strict=True)), rate, center_freq)
-        band = (-np.inf, np.inf) if band_hz is None else band_hz
-        correlator.set_band(*((edge - center_freq) / rate for edge in band))
+        correlator.set_band(*band)
         row_bytes = n_samples * (8 if source.is_complex else 4)
         rows = [samples + i * row_bytes for i in range(ninputs)]
         correlator.process(rows, [n_samples] * ninputs, 0, 0)
@@ -141,6 +162,5 @@ def fx_correlate(
                 f"frame of {channels}; use more samples, or fewer channels"
             )
 
-    bins = 1 if continuum else channels if source.is_complex else channels // 2 + 1
-    shape = (ninputs * (ninputs + 1) // 2, bins)
+    shape = (ninputs * (ninputs + 1) // 2, 1 if continuum else len(bins_at))
     return source.apply(run, shape, is_complex=True, is_double=source.is_double)

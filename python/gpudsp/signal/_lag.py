@@ -52,8 +52,9 @@ def correlate(
     Args:
         in1, in2: real or complex, of up to 2**27 samples each.
         mode: "full", "same" or "valid".
-        method: "auto", "fft" or "direct". All three go by FFT, so errors are small
-            beside the largest value, and a NaN spoils them all.
+        method: "auto", "fft" or "direct". All three go by FFT in float32. So errors
+            are some 1e-7 of the largest value, for integers and float64 too, and a NaN
+            spoils every lag.
         device: "auto", "cpu", "cuda" or "cuda:N", for arrays in host memory.
 
     Returns:
@@ -112,19 +113,29 @@ def estimate_delay(
         delay, delay_error, phase, gain, coherence, quality and locked. The delay is in
         samples, and positive if x is late. Without a lock it is only the best guess.
     """
-    n = max(_lengths(device, _LEAST_TO_ESTIMATE, reference=reference, x=x))
+    counts = _lengths(device, _LEAST_TO_ESTIMATE, reference=reference, x=x)
+    n = max(counts)
     reach = n - 1 if max_lag is None else min(whole("max_lag", max_lag, 2**62, 0), n - 1)
     if not 0 < false_alarm < 1:
-        raise ValueError(f"false_alarm is {false_alarm!r}; use a probability, such as 1e-6")
+        raise ValueError(
+            f"false_alarm is {false_alarm!r}; use a probability, such as 1e-6"
+        )
     source = _arrays.Pair(reference, x, -1, device)
     found = []
 
     def run(queue: _core.Queue, first: int, second: int, _out: int) -> None:
         config = (n, reach, false_alarm, source.input_type)
-        found.append(_estimator(queue, threading.get_ident(), *config).estimate(first, second, n))
+        estimator = _estimator(queue, threading.get_ident(), *config)
+        found.append(estimator.estimate(first, second, counts))
 
     source.apply(run, (1,), is_complex=False, is_double=False)
     d = found[0]
     return DelayEstimate(
-        d.delay_samples, d.delay_error_samples, d.phase_rad, d.gain, d.coherence, d.quality, d.locked
+        d.delay_samples,
+        d.delay_error_samples,
+        d.phase_rad,
+        d.gain,
+        d.coherence,
+        d.quality,
+        d.locked,
     )

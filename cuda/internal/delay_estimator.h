@@ -1,0 +1,22 @@
+/* What arrays need beyond the public delay estimator. */
+#ifndef GPUDSP_INTERNAL_DELAY_ESTIMATOR_H
+#define GPUDSP_INTERNAL_DELAY_ESTIMATOR_H
+
+#include <gpudsp/delay_estimator.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As the public estimate, for two lengths. Zeros must fill the shorter up to the longer.
+ */
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_estimate_delay(gpudsp_delay_estimator* e,
+                                                           const void* const in[2],
+                                                           const size_t counts[2],
+                                                           gpudsp_delay* found);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
