@@ -210,7 +210,7 @@ def sweep():
             continuum=pick(False, False, False, True),
             steered=not channelized and pick(False, True),
         )
-        # A quotient is only as good as its smallest power, which few frames can make tiny.
+        # A quotient is only as good as its smallest power, which few frames make tiny.
         yield shape._replace(
             shift=not shape.is_real and pick(False, True),
             normalize=shape.averages >= 16 and pick(False, True),

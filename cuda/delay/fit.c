@@ -236,6 +236,8 @@ gpudsp_delay gd_fit_delay(const gd_cross_spectrum* spectrum, double threshold)
     double statistic = 0.0;
     weigh_by_neighbours(c, spectrum->frames, leakage);
     detect(c, limit, &p, &statistic);
+    if (statistic < threshold) /* those weights are then mostly noise, and a poor guess */
+        statistic = 0.0;
     weigh_by_power(c, mean);
     detect(c, limit, &p, &statistic);
     weigh_by_power(c, leakage);

@@ -64,7 +64,7 @@ static double complex interpolate(const gd_lag_candidate* c,
         const double t = j - offset, taper = cos(M_PI / 2.0 * t / (reach + 1));
         const double sinc = t == 0.0 ? share : sin(M_PI * share * t) / (M_PI * t);
         const float* v = c->around[gd_lag_neighbours + j];
-        sum += sinc * taper * taper * CMPLX(v[0], v[1]);
+        sum += sinc * taper * taper * (v[0] + I * v[1]);
     }
     return sum;
 }

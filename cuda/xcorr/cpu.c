@@ -212,7 +212,7 @@ total(const gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int i, int j, int k)
         const eight_sums* s = cpu->sums + k / gd_lanes * shape->baselines + baseline;
         const int place = signed_bin(shape, k);
         if (!shape->continuum || (place >= a->band_low && place <= a->band_high))
-            sum += CMPLX(s->re[k % gd_lanes], i == j ? 0.0 : s->im[k % gd_lanes]);
+            sum += s->re[k % gd_lanes] + I * (i == j ? 0.0 : s->im[k % gd_lanes]);
     }
     return sum;
 }

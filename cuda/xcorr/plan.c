@@ -49,7 +49,9 @@ static bool plan_tile(const gd_xcorr_shape* shape,
     while (tile_bytes(shape, plan, inputs, plan->run) > room) {
         if (plan->groups > 1)
             plan->groups /= 2;
-        else if ((plan->run -= least) == 0)
+        else if (plan->run > least)
+            plan->run -= least;
+        else
             return false;
     }
     plan->min_blocks = 512 / plan->threads;

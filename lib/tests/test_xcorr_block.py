@@ -93,7 +93,7 @@ def test_inputs_may_come_at_different_paces_and_end_apart(device, at_a_time):
 
 @pytest.mark.parametrize("offset", [2**22, -(2**22)])
 def test_a_radio_that_starts_early_is_not_held_up(device, offset):
-    """Its samples wait in the block. Both have one source, so a wait would be for ever."""
+    """Both inputs have one source, so a wait upstream would be for ever."""
     graph, period = gr.top_block(), delayed_noise(2**14, [0])[0]
     block = gpudsp.xcorr(2, 256, 128, offset_samples=[0, offset + 3], device=device)
     head, late = blocks.head(8, 2**22 + 2**16 + 300), blocks.delay(8, 3)

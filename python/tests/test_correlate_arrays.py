@@ -1,4 +1,4 @@
-"""fx_correlate, correlate and feed_rotation, against effex's, SciPy's and africanus's sums."""
+"""fx_correlate, correlate and feed_rotation, against effex, SciPy and africanus."""
 
 import numpy as np
 import pytest

@@ -102,7 +102,7 @@ def test_dc_and_a_strong_tone_do_not_move_it(real_device):
 
 
 def test_weak_band_edges_count_less(real_device):
-    """As behind a receiver's filter, the outer fifth is 20 dB down, with a wrong phase."""
+    """As behind a receiver's filter, the outer fifth is 20 dB down and out of phase."""
     bins, f = np.fft.fft(delayed_noise(2**16, [0, 3.3])), np.fft.fftfreq(2**16)
     bins[:, abs(f) > 0.4] *= 0.1
     bins[1, abs(f) > 0.4] *= np.exp(0.5j * np.sign(f[abs(f) > 0.4]))
@@ -142,7 +142,7 @@ def test_the_tart_recording(real_device, recordings):
     packed = np.fromfile(recordings / "tart_5ant_1bit.bin", np.uint8).reshape(5, -1)
     x = np.unpackbits(packed, 1)[:, :65535] * 2.0 - 1
 
-    def estimate(pair, part=slice(None)):
+    def estimate(pair, part=np.s_[:]):
         return estimate_delay(*x[list(pair), part], max_lag=1000, device=real_device)
 
     assert estimate((2, 3)).locked

@@ -74,8 +74,8 @@ def fx_correlate(
         x: real or complex, [inputs, samples], for 2 to 64 inputs.
         numchans: the FFT's length.
         taps, taps_per_channel: a real low-pass filter, or the length of the block's own.
-        offset_samples, delay_s, delay_rate, phase_rad, phase_rate_rad_s, gain: one value for
-            each input, to be undone. A positive delay means that the input is late.
+        offset_samples, delay_s, delay_rate, phase_rad, phase_rate_rad_s, gain: one value
+            for each input, to be undone. A positive delay means that the input is late.
             delay_s turns the carrier, and offset_samples does not.
         remove_dc: takes the mean out of each frame's window.
         mode, band_hz: "spectrum", or "continuum", which is one bin: the sum of those
