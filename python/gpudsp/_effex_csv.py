@@ -21,9 +21,13 @@ class CsvWriter:
         # Our continuum is the sum of the channels; that of effex, their mean per hertz.
         channels = max(1, round(bandwidth_hz * first.duration_s / first.averages))
         self._scale = 1 / (channels * bandwidth_hz) if bins == 1 else 1.0
+        center_hz = float(freqs_hz[bins // 2])
+        if bins == 1 and channels % 2 == 0:
+            # Their mean lies half a channel under the one that the radio is tuned to.
+            center_hz += bandwidth_hz / channels / 2
         fields = {
             "bandwidth": bandwidth_hz,
-            "frequency": float(freqs_hz[bins // 2]),
+            "frequency": center_hz,
             "num_samp": round(bandwidth_hz * first.duration_s),
             "resolution": channels if bins == 1 else bins,
             "gain": "nan",
