@@ -4,6 +4,7 @@ The blocks are here, and `gpudsp.signal` has the same operations for whole array
 """
 
 from . import _core, signal
+from ._simulator import sky_source
 from ._tracker import tracker
 from ._visibility_sink import visibility_sink
 from .gpudsp_python import (
@@ -26,6 +27,7 @@ __all__ = [
     "resampler",
     "signal",
     "signal_source",
+    "sky_source",
     "tracker",
     "visibility_sink",
     "x_engine",

@@ -35,8 +35,12 @@ _BLOCK = _FFT - 2 * _MARGIN
 _KNOTS = 17  # the carrier's phase is interpolated between so many in a block
 
 
-class DriftingSource:
-    """The arguments that it shares with `tracker` mean the same. Powers are of |x|^2."""
+class sky_source(KeptAlive, gr.sync_block):  # type: ignore[misc]
+    """Simulates an array's receivers, with a port for each, as a point source drifts by.
+
+    The arguments that it shares with `tracker` mean the same. Powers are of |x|^2. Every
+    run starts from the first sample.
+    """
 
     def __init__(
         self,
@@ -58,10 +62,11 @@ class DriftingSource:
         seed: int = 0,
     ) -> None:
         site = Site.of(latitude_deg, longitude_deg, height_m, dut1_s)
-        self._sky = Sky(site, Source.of(ra_deg, dec_deg, body))
         antennas = antenna_positions(antennas_enu_m)
-        self._positions_m = antennas[antennas_of_inputs(input_antennas, len(antennas))]
-        self.ninputs = len(self._positions_m)
+        positions_m = antennas[antennas_of_inputs(input_antennas, len(antennas))]
+        super().__init__("sky_source", None, [np.complex64] * len(positions_m))
+        self._positions_m, self.ninputs = positions_m, len(positions_m)
+        self._sky = Sky(site, Source.of(ra_deg, dec_deg, body))
         self._rate_hz = number("samp_rate", samp_rate, 1, 1e11)
         self._carrier_hz = number("center_freq", center_freq, 0, 1e13)
         self._source_rms = math.sqrt(number("source_power", source_power, 0, 1e30))
@@ -70,13 +75,27 @@ class DriftingSource:
         self._given_start_s = (
             None if start_time is None else unix_time("start_time", start_time)
         )
-        self.restart()
+        self.start()
 
-    def restart(self) -> None:
+    def start(self) -> bool:
         """With no start_time, sample 0 is now."""
         given = self._given_start_s
         self._start_s = time.time() if given is None else given
         self._latest: tuple[int, Samples] | None = None
+        self._sent = 0
+        return True
+
+    def work(self, _inputs: object, outputs: list[Samples]) -> int:
+        count = len(outputs[0])
+        try:
+            samples = self.samples(count, self._sent)
+        except Exception as error:  # one that escaped would hang the flowgraph
+            self.logger.error(f"the stream ends: {error}")
+            return -1
+        for output, row in zip(outputs, samples, strict=True):
+            output[:] = row
+        self._sent += count
+        return count
 
     def samples(self, count: int, first: int = 0) -> Samples:
         """[input, count]. A sample is the same however the stream is cut."""
@@ -113,28 +132,3 @@ class DriftingSource:
             block[i] = self._source_rms * delayed * np.exp(-2j * np.pi * turns)
             block[i] += self._noise_rms * self._white(1 + i, index)
         return block
-
-
-class DriftingSourceBlock(KeptAlive, gr.sync_block):  # type: ignore[misc]
-    """Has a port for each input. Every run starts from the first sample."""
-
-    def __init__(self, source: DriftingSource) -> None:
-        super().__init__("drifting_source", None, [np.complex64] * source.ninputs)
-        self._source, self._sent = source, 0
-
-    def start(self) -> bool:
-        self._source.restart()
-        self._sent = 0
-        return True
-
-    def work(self, _inputs: object, outputs: list[Samples]) -> int:
-        count = len(outputs[0])
-        try:
-            samples = self._source.samples(count, self._sent)
-        except Exception as error:  # one that escaped would hang the flowgraph
-            self.logger.error(f"the stream ends: {error}")
-            return -1
-        for output, row in zip(outputs, samples, strict=True):
-            output[:] = row
-        self._sent += count
-        return count
