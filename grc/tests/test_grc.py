@@ -27,7 +27,10 @@ def command(*words, cwd):
 
 
 def compile_graph(folder, blocks, connections):
-    """blocks is {name: (id, fields)}. Fields that are left out keep their defaults."""
+    """blocks is {name: (id, fields)}. Fields that are left out keep their defaults.
+
+    A connection is (from, port, to, port), and the last may be left out if it is 0.
+    """
     states = {"coordinate": [0, 0], "rotation": 0, "state": "enabled"}
     blocks = {"samp_rate": ("variable", {"value": "1024e3"}), **blocks}
     options = {"id": "graph", "generate_options": "no_gui", "run_options": "run"}
@@ -37,7 +40,7 @@ def compile_graph(folder, blocks, connections):
             {"name": name, "id": kind, "parameters": fields, "states": states}
             for name, (kind, fields) in blocks.items()
         ],
-        "connections": [[a, str(port), b, "0"] for a, port, b in connections],
+        "connections": [[*map(str, ends), "0"][:4] for ends in connections],
         "metadata": {"file_format": 1},
     }
     (folder / "graph.grc").write_text(yaml.safe_dump(graph))
