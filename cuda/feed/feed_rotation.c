@@ -69,8 +69,10 @@ static void rotate_on_cpu(const void* arguments)
         double complex turn = cexp(I * gd_radians(a->turn + first * a->turn_step));
         for (size_t n = 0; n < count; n++, turn *= step) {
             const float cosine = (float)creal(turn), sine = (float)cimag(turn);
-            const float complex x = in[0][n * floats] + I * (floats == 2 ? in[0][2 * n + 1] : 0.0f),
-                                y = in[1][n * floats] + I * (floats == 2 ? in[1][2 * n + 1] : 0.0f);
+            const float complex x = in[0][n * floats] +
+                                    I * (floats == 2 ? in[0][2 * n + 1] : 0.0f),
+                                y = in[1][n * floats] +
+                                    I * (floats == 2 ? in[1][2 * n + 1] : 0.0f);
             ((float complex*)a->out[0])[first + n] =
                 a->is_circular ? x * (cosine - I * sine) : cosine * x + sine * y;
             ((float complex*)a->out[1])[first + n] =
