@@ -55,8 +55,10 @@ private:
 
 x_engine::sptr x_engine::make(const x_engine_config& config)
 {
+    // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the runtime takes it over
     return gnuradio::make_block_sptr<x_engine_impl>(config,
                                                     x_engine_impl::core_of(config));
+    // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 }
 
 } // namespace gr::gpudsp

@@ -20,7 +20,9 @@ int skew_of(const xcorr_config& c)
 
 xcorr::sptr xcorr::make(const xcorr_config& config)
 {
+    // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the runtime takes it over
     return gnuradio::make_block_sptr<xcorr_impl>(config, xcorr_impl::core_of(config));
+    // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 }
 
 gpudsp_xcorr_config xcorr_impl::core_of(const xcorr_config& c)
