@@ -98,6 +98,15 @@ def test_silence_has_a_finite_level_in_db(real_device):
         assert (driver.stream([as_raw(np.zeros(4096))]) == -300).all(), driver.welch.plan
 
 
+def test_db_output_recovers_after_silence(real_device):
+    shape, x = Shape(256, 4, db=True), noise(1024)
+    for driver in drivers(real_device, shape):
+        got = driver.stream([as_raw(np.append(np.zeros(1024), x))]).ravel()
+        assert (got[:256] == -300).all()
+        wanted = shape.answer(x[None, None]).ravel()
+        assert relative_error(10 ** (got[256:] / 10), wanted) < 1e-5, driver.welch.plan
+
+
 @pytest.mark.parametrize("mode", ["mean", "exponential"])
 def test_a_nan_spoils_one_spectrum(real_device, mode):
     shape = Shape(1000, 4, nfft=2048, mode=mode)
