@@ -1,7 +1,8 @@
 #include "common/fold.h"
 
-GD_WIDEST_VECTORS void
-gd_fold(const float* taps, const float* window, size_t length, size_t width, float* row)
+/* Static, since GCC exports any other function that it clones. */
+GD_WIDEST_VECTORS static void
+fold(const float* taps, const float* window, size_t length, size_t width, float* row)
 {
     size_t i = 0;
     const size_t whole = length / width * width;
@@ -35,4 +36,10 @@ gd_fold(const float* taps, const float* window, size_t length, size_t width, flo
     }
     for (size_t j = whole; j < length; j++)
         row[j - whole] += taps[j] * window[j];
+}
+
+void gd_fold(
+    const float* taps, const float* window, size_t length, size_t width, float* row)
+{
+    fold(taps, window, length, width, row);
 }
