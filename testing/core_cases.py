@@ -13,7 +13,7 @@ import core_resampler
 import core_welch
 import core_xcorr
 import numpy as np
-from core import TOLERANCE, ragged_pieces
+from core import TOLERANCE, methods_that_fit, ragged_pieces
 from delays import delayed_noise
 from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
@@ -80,6 +80,11 @@ class Case:
         return f"{type(self).__name__.lower()} {self.method} {self.shape}".replace(
             "  ", " "
         ).strip()
+
+    def fits(self, limits):
+        return not self.method or any(
+            methods_that_fit(self.shape.request, [self.method], limits)
+        )
 
     def compile(self, limits):
         if self.method:
@@ -493,6 +498,10 @@ EACH_PLAN = [
     Welch(
         "split", W(16384, 2, result="cross", mode="exponential", **SIDE_BY_SIDE), 60_000
     ),
+    Welch("split", W(2**18, 2, 2**18 - 9999, detrend=True), 290_000),
+    Welch("split", W(9000, 2, 0, 200_000, input_type="i16"), 30_000),
+    Welch("cluster", W(32768, 3, 30_000, input_type="ci8", batch=2), 50_000),
+    Welch("cluster", W(60_000, 40, 59_000, 65536, detrend=True), 95_000),
     Welch("cufft", W(97, 7, 40, result="coherence", input_type="cu8", batch=2), 3000),
     Welch("cufft", W(21, 30, 0, 64, detrend=True, **SIDE_BY_SIDE), 2000),
     Welch("lag", W(500, 9, 250, 4096, detrend=True), 6000),
@@ -502,6 +511,7 @@ EACH_PLAN = [
     Xcorr("fused", X(5, 100, 50, 299, "i8", continuum=True), 120),
     Xcorr("spectra", X(3, 1024, 16, input_type="f32", steered=True), 40),
     Xcorr("spectra", X(20, 64, 16, 0, "cu8", normalize=True, shift=True), 40),
+    Xcorr("spectra", X(9, 256, 16), 50),
     Xcorr("cufft", X(4, 17, 9, remove_dc=True, steered=True), 60),
     Xcorr("x_engine", X(55, 33, 9, 0, "ci16", channelized=True), 30),
     Xcorr("x_engine", X(9, 8, 300, channelized=True), 700),

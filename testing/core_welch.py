@@ -8,7 +8,7 @@ from core import POISON, Guarded, methods_that_fit
 from gnuradio.gpudsp import _core
 from samples import FORMATS, random_samples
 
-METHODS = ("fused", "split", "cufft", "lag")
+METHODS = ("fused", "cluster", "split", "cufft", "lag")
 TOLERANCE = 1e-5
 RATE, ALPHA = 48e3, 0.07
 
@@ -176,3 +176,20 @@ def sweep(count=150):
             batch=batch,
             interleaved=batch > 1 and pick(False, True),
         )
+
+
+def long_sweep():
+    """Lengths for the cluster plan, and for the split plan's strips of columns."""
+    options = [
+        {"shift": True},
+        {"detrend": True, "mode": "exponential", "input_type": "ci16", "batch": 2},
+        {"mode": "max", "input_type": "f32", "batch": 2, "interleaved": True},
+        {"detrend": True, "db": True, "input_type": "i8"},
+    ]
+    for nfft in (32768, 65536, 33 * 4096, 2**18):
+        spans = [(nfft, 0), (nfft, nfft // 2), (nfft - 1001, 77), (5000, 4000)]
+        for (nperseg, noverlap), more in zip(spans, options, strict=True):
+            yield Shape(nperseg, 7, noverlap, nfft, **more)
+    yield Shape(200_000, 4, 1, result="coherence", input_type="cu8")
+    yield Shape(10**6, 3, 900_000, result="cross", detrend=True)
+    yield Shape(2**21, 4, 2**21 - 999)

@@ -39,7 +39,9 @@ RACE = """extern "C" __global__ void race(int* out)
 def limits_for(queue, index):
     """Every other case plans for a card so small that its calls go in many pieces."""
     if queue.limits and index % 2:
-        return _core.Limits(queue.limits.arch, 4, 64 << 10, 1 << 20)
+        small = _core.Limits(queue.limits.arch, 4, 64 << 10, 1 << 20)
+        if EACH_PLAN[index].fits(small):
+            return small
     return queue.limits
 
 
@@ -126,10 +128,11 @@ class Runner:
         return found
 
 
-def report(tools, found):
+def report(tools, indices, found):
     """found[tool][case] is empty if all went well."""
     rows = collections.defaultdict(list)
-    for index, case in enumerate(EACH_PLAN):
+    for index in indices:
+        case = EACH_PLAN[index]
         rows[f"{type(case).__name__.lower()} {case.method}"].append(index)
     rows = dict(sorted(rows.items()))
     if tools[0] in TOOLS:
@@ -171,7 +174,10 @@ def main():
         Runner(options),
         _core.Queue(options.device),
     )
-    indices, shares = range(len(EACH_PLAN)), max(options.jobs // len(tools), 1)
+    indices = [
+        i for i, c in enumerate(EACH_PLAN) if not queue.limits or c.fits(queue.limits)
+    ]
+    shares = max(options.jobs // len(tools), 1)
     found = {tool: {} for tool in tools}
     with ThreadPoolExecutor(options.jobs) as pool:
         jobs = [(t, pool.submit(runner.check_tool, t)) for t in tools if t in TOOLS]
@@ -184,7 +190,7 @@ def main():
                 jobs.append((tool, pool.submit(runner.check_cases, tool, own)))
         for tool, job in jobs:
             found[tool] |= job.result()
-    is_clean = report(tools, found)
+    is_clean = report(tools, indices, found)
     print(
         f"{queue.card}: {compiled - started:.0f} s to compile, "
         f"and {time.monotonic() - compiled:.0f} s to run"

@@ -255,22 +255,22 @@ int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks,
     return success;
 }
 
-int cuLaunchKernel(const function* f,
-                   unsigned blocks_x,
-                   unsigned blocks_y,
-                   unsigned blocks_z,
-                   unsigned threads_x,
-                   unsigned threads_y,
-                   unsigned threads_z,
-                   unsigned dynamic_bytes,
-                   void* stream,
-                   void** parameters,
-                   void** extra)
+/* This card has no clusters. */
+int cuOccupancyMaxActiveClusters(void) { return not_supported; }
+
+typedef struct {
+    unsigned blocks[3], threads[3], dynamic_bytes;
+    void *stream, *attributes;
+    unsigned n_attributes;
+} launch;
+
+int cuLaunchKernelEx(const launch* l, const function* f, void** parameters, void** extra)
 {
     IN_CONTEXT();
-    const unsigned threads = threads_x * threads_y * threads_z;
-    REQUIRE(blocks_x > 0 && blocks_x <= INT32_MAX, invalid_value);
+    const unsigned threads = l->threads[0] * l->threads[1] * l->threads[2];
+    REQUIRE(l->n_attributes == 0, not_supported);
+    REQUIRE(l->blocks[0] > 0 && l->blocks[0] <= INT32_MAX, invalid_value);
     REQUIRE(threads > 0 && threads <= (unsigned)f->most_threads, invalid_value);
-    REQUIRE(dynamic_bytes <= (unsigned)f->dynamic_bytes, invalid_value);
+    REQUIRE(l->dynamic_bytes <= (unsigned)f->dynamic_bytes, invalid_value);
     return success;
 }

@@ -10,6 +10,7 @@ inline unsigned thread_index() { return blockIdx.x * THREADS + threadIdx.x; }
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     channelize(const arguments a)
 {
+    await_earlier_kernels();
     save_history(a);
     const unsigned s = thread_index() % STREAMS, column = thread_index() / STREAMS % M;
     const unsigned runs = a.piece_frames / RUN,
@@ -37,6 +38,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 // From transformed scratch to the output. A thread owns one bin of one transform.
 extern "C" __global__ void __launch_bounds__(THREADS) deliver(const arguments a)
 {
+    await_earlier_kernels();
     const unsigned k = thread_index() % M, transform = thread_index() / M;
     const unsigned s = transform * FRAMES_PER_FFT / a.piece_frames;
     const unsigned index = a.first_set * STREAMS + s;

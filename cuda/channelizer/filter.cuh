@@ -52,7 +52,7 @@ __forceinline__ void load_taps(const arguments& a, int first, tap (&g)[Count])
     const tap* from = static_cast<const tap*>(a.taps) + first;
 #pragma unroll
     for (int p = 0; p < Count; p++)
-        g[p] = __ldg(from + p * M);
+        g[p] = from_table(from + p * M);
 }
 
 template <int Taps, class Source, class Index>

@@ -11,6 +11,7 @@ constexpr int FRAMES = RUN * PERIOD;
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     channelize(const arguments a)
 {
+    await_earlier_kernels();
     save_history(a);
     const unsigned index = blockIdx.x % a.n_sets, run_frames = a.tiles_per_run * FRAMES;
     const long long first_frame =

@@ -64,6 +64,7 @@ __forceinline__ void prefetch_tile(const stream& source, long long first_frame)
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     channelize(const arguments a)
 {
+    await_earlier_kernels();
     save_history(a);
     const unsigned tile = blockIdx.x / a.n_sets;
     const unsigned first_stream = blockIdx.x % a.n_sets * STREAMS;

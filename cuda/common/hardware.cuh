@@ -7,6 +7,35 @@ inline float2* dynamic_shared_memory()
     return dynamic_shared;
 }
 
+// Every kernel starts with this. From sm_90 on, a launch does not wait for the writes of
+// the kernel before it to land, which saves an H200 1.6 us. Starting it earlier still,
+// with launch_dependents, was slower.
+__forceinline__ void await_earlier_kernels()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// Reads what the host uploaded and no kernel writes.
+template <class Word>
+__forceinline__ Word from_table(const Word* place)
+{
+    return __ldg(place);
+}
+
+// Reads what an earlier kernel may have written. An __ldg could go ahead of the wait.
+template <class Word>
+__forceinline__ Word from_input(const Word* place)
+{
+#if __CUDA_ARCH__ >= 900
+    __builtin_assume(__isGlobal(place));
+    return *place;
+#else
+    return __ldg(place);
+#endif
+}
+
 inline void prefetch_to_l2(const void* address)
 {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
@@ -69,6 +98,21 @@ __forceinline__ void await_batches_but()
     asm volatile("cp.async.wait_group %0;" ::"n"(Latest) : "memory");
 #endif
 }
+
+#if __CUDA_ARCH__ >= 900
+// Writes to the same place in the shared memory of a block of this cluster.
+__forceinline__ void send_to_block(unsigned rank, float2* place, float2 v)
+{
+    unsigned to = __cvta_generic_to_shared(place);
+    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(to) : "r"(rank));
+    asm volatile("st.shared::cluster.v2.f32 [%0], {%1, %2};" ::"r"(to), "f"(v.x), "f"(v.y)
+                 : "memory");
+}
+
+// A cluster's barrier, in two halves, so that other work can hide the wait.
+inline void arrive_in_cluster() { asm volatile("barrier.cluster.arrive;" ::: "memory"); }
+inline void await_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+#endif
 
 // Hides how an offset was made. The compiler then neither folds constants into it, which
 // belong in the instructions, nor lifts what follows from it out of a loop.

@@ -75,7 +75,7 @@ struct stream_view {
         if (first >= 0 && first + (long long)(Count - 1) * Step < n_in) {
 #pragma unroll
             for (int i = 0; i < Count; i++)
-                to[i] = to_float(__ldg(from + (long long)i * Step * Stride));
+                to[i] = to_float(from_input(from + (long long)i * Step * Stride));
             return;
         }
         const sample* past = history_end + first;
@@ -85,9 +85,9 @@ struct stream_view {
         for (int i = 0; i < Count; i++) {
             sample v{};
             if (i * Step >= oldest && i * Step < begin)
-                v = __ldg(past + i * Step);
+                v = from_input(past + i * Step);
             if (i * Step >= begin && i * Step < end)
-                v = to_float(__ldg(from + (long long)i * Step * Stride));
+                v = to_float(from_input(from + (long long)i * Step * Stride));
             to[i] = v;
         }
     }

@@ -33,6 +33,7 @@ typedef struct {
     void* function; /* loaded until the process ends */
     int threads;
     int shared_bytes;
+    int cluster_blocks;  /* as in its __cluster_dims__, or 0 */
     int resident_blocks; /* how many the whole card runs at once */
 } gd_kernel;
 
@@ -45,7 +46,7 @@ gpudsp_status gd_kernel_load(gpudsp_queue* queue,
                              const char* entry,
                              gd_kernel* kernel);
 
-/* Every kernel takes one struct, by value. */
+/* Every kernel takes one struct, by value, and starts with await_earlier_kernels(). */
 gpudsp_status gd_kernel_launch(gpudsp_queue* queue,
                                const gd_kernel* kernel,
                                size_t blocks,

@@ -12,6 +12,7 @@ using raw = INPUT_FORMAT;
 extern "C" __global__ void __launch_bounds__(gd_feed_threads)
     rotate(const gd_feed_arguments a)
 {
+    await_earlier_kernels();
     const auto place = [](int own) {
         return (blockIdx.x * (unsigned long long)gd_feed_own_samples + own) *
                    gd_feed_threads +
@@ -58,11 +59,13 @@ __forceinline__ void make_element(const gd_feed_arguments& a)
 extern "C" __global__ void __launch_bounds__(gd_feed_threads)
     matrices_f32(const gd_feed_arguments a)
 {
+    await_earlier_kernels();
     make_element<float, float2>(a);
 }
 
 extern "C" __global__ void __launch_bounds__(gd_feed_threads)
     matrices_f64(const gd_feed_arguments a)
 {
+    await_earlier_kernels();
     make_element<double, double2>(a);
 }

@@ -106,24 +106,25 @@ struct block {
     static constexpr int last_radix = Layout::radix(Layout::passes - 1);
     static constexpr int bin_step = Layout::size / last_radix;
 
-    template <int FirstPass = 0, class Take>
+    template <int FirstPass = 0, bool Across = false, class Take>
     __forceinline__ void into(Take take) const
     {
         all_but_last<FirstPass>();
-        pass<Layout::passes - 1>(
+        pass<Layout::passes - 1, Across>(
             [&](unsigned t, unsigned k, point*, const auto& v) { take(t, k, v); });
     }
 
     // As into, but give(transform, j, points) supplies inputs j + i * input_step, which
     // saves a trip through shared memory. It needs two passes or more. Neighbouring
-    // threads get neighbouring j, or with Across, neighbouring transforms.
+    // threads give neighbouring j, or with Across, neighbouring transforms. TakeAcross
+    // says the same of k.
     static constexpr int first_radix = Layout::radix(0);
     static constexpr int input_step = Layout::size / first_radix;
 
-    template <bool Across, class Give, class Take>
+    template <bool Across, bool TakeAcross = false, class Give, class Take>
     __forceinline__ void from_into(Give give, Take take) const
     {
-        const auto first_pass = [&](unsigned t, unsigned j) {
+        each_butterfly<input_step, Across>([&](unsigned t, unsigned j) {
             point v[first_radix];
             give(t, j, v);
             dft(v);
@@ -132,14 +133,9 @@ struct block {
 #pragma unroll
             for (int i = 0; i < first_radix; i++)
                 points[i * Layout::stride(0)] = v[i];
-        };
-        if constexpr (Across)
-            share_out<Threads, input_step, Count>(
-                [&](unsigned j, unsigned t) { first_pass(t, j); });
-        else
-            share_out<Threads, Count, input_step>(first_pass);
+        });
         __syncthreads();
-        into<1>(take);
+        into<1, TakeAcross>(take);
     }
 
     // Loads 6 of radix 16's 15 twiddles and multiplies for the rest: the table is small
@@ -160,13 +156,23 @@ struct block {
     }
 
 private:
-    template <int Pass, class Finish>
+    template <unsigned Butterflies, bool Across, class Visit>
+    static __forceinline__ void each_butterfly(Visit visit)
+    {
+        if constexpr (Across)
+            share_out<Threads, Butterflies, Count>(
+                [&](unsigned butterfly, unsigned t) { visit(t, butterfly); });
+        else
+            share_out<Threads, Count, Butterflies>(visit);
+    }
+
+    template <int Pass, bool Across = false, class Finish>
     __forceinline__ void pass(Finish finish) const
     {
         constexpr int radix = Layout::radix(Pass), stride = Layout::stride(Pass);
         constexpr unsigned done = Layout::done(Pass), span = Layout::span(Pass);
         constexpr int table = Layout::twiddles_before(Pass);
-        share_out<Threads, Count, done * span>([&](unsigned t, unsigned butterfly) {
+        each_butterfly<done * span, Across>([&](unsigned t, unsigned butterfly) {
             const unsigned k = butterfly % done, j = butterfly / done;
             point* points = data + t * Layout::pitch +
                             Layout::template output<Pass - 1>(k) +

@@ -140,6 +140,37 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
     set_strides(layout, padding);
 }
 
+bool gd_fft_plan_strip(int height, int max_columns, int max_bytes, gd_fft_strip* strip)
+{
+    gd_fft_layout* fft = &strip->fft;
+    if (!gd_fft_factor(height, fft) || fft->passes < 2)
+        return false;
+    gd_fft_pad(fft, 1, height + height / 8);
+
+    /* Four columns are one sector of memory. Eight are better where they fit: lags of
+     * 2^23 points took an H200 256 us, against 296. */
+    const int room = max_bytes / 8 / (fft->pitch + banks);
+    int columns = max_columns;
+    while (columns > GD_MIN(GD_MAX(4096 / height, 8), room))
+        columns /= 2;
+    if (columns < 4)
+        return false;
+    /* Columns are read side by side, so they start in different banks. */
+    while (fft->pitch % banks != GD_MAX(banks / columns, 1))
+        fft->pitch++;
+    strip->columns = columns;
+    strip->threads = GD_MIN(GD_ROUND_UP(GD_DIVIDE_UP(columns * height, 16), 32), 1024);
+    strip->shared_bytes = 8 * columns * fft->pitch;
+    return true;
+}
+
+void gd_fft_define_strip(gd_program* program, const gd_fft_strip* strip)
+{
+    gd_fft_define_as(program, "COLUMN_LAYOUT", &strip->fft);
+    gd_define(program, "COLUMNS", "%d", strip->columns);
+    gd_define(program, "COLUMN_THREADS", "%d", strip->threads);
+}
+
 /* The table holds the powers 1, 2, 3, 4, 8, 12 ... and the kernel multiplies two. */
 static int next_power(int k) { return k < 4 ? k + 1 : k + 4; }
 

@@ -30,6 +30,18 @@ bool gd_fft_stores_directly(const gd_fft_layout* layout);
  */
 void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch);
 
+/* Neighbouring columns of a table, which one block transforms side by side. */
+typedef struct {
+    gd_fft_layout fft;
+    int columns, threads, shared_bytes;
+} gd_fft_strip;
+
+/* Its columns are a power of two, up to max_columns. False if too few would fit. */
+bool gd_fft_plan_strip(int height, int max_columns, int max_bytes, gd_fft_strip* strip);
+
+/* Defines COLUMN_LAYOUT, COLUMNS and COLUMN_THREADS. */
+void gd_fft_define_strip(gd_program* program, const gd_fft_strip* strip);
+
 int gd_fft_twiddle_count(const gd_fft_layout* layout);
 gpudsp_status
 gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** made);

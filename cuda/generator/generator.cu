@@ -1,6 +1,7 @@
 // out[n] = sum_i a_i exp(j 2 pi (phase_i + n step_i)) + noise.
 // A thread owns one sample, and writes 8 bytes.
 #include "common/complex.cuh"
+#include "common/hardware.cuh"
 #include "generator/arguments.h"
 
 inline float2 phasor(unsigned long long phase)
@@ -13,6 +14,7 @@ inline float2 phasor(unsigned long long phase)
 extern "C" __global__ void __launch_bounds__(gd_generator_threads)
     generate(const __grid_constant__ gd_generator_arguments a)
 {
+    await_earlier_kernels();
     const unsigned n = blockIdx.x * gd_generator_threads + threadIdx.x;
     if (n >= a.n)
         return;

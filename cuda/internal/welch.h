@@ -11,8 +11,8 @@ extern "C" {
 #endif
 
 /*
- * As the public create. forced_method is "fused", "split", "cufft" or "lag", and fails if
- * that cannot run. It and limits may be NULL.
+ * As the public create. forced_method is "fused", "cluster", "split", "cufft" or "lag",
+ * and fails if that cannot run. It and limits may be NULL.
  */
 GPUDSP_EXPORT gpudsp_status
 gpudsp_internal_welch_create(gpudsp_queue* queue,

@@ -7,6 +7,7 @@ inline unsigned thread_index() { return blockIdx.x * gd_lag_threads + threadIdx.
 extern "C" __global__ void __launch_bounds__(gd_lag_threads)
     begin(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const unsigned i = thread_index(), row = i / SIZE;
     if (row < a.n_stretches * INPUTS)
         static_cast<float2*>(a.spectra)[i] =
@@ -16,6 +17,7 @@ extern "C" __global__ void __launch_bounds__(gd_lag_threads)
 extern "C" __global__ void __launch_bounds__(gd_lag_threads)
     multiply(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const unsigned i = thread_index(), row = i / SIZE, k = i % SIZE;
     if (row >= a.n_stretches * (INPUTS - 1))
         return;
@@ -29,6 +31,7 @@ extern "C" __global__ void __launch_bounds__(gd_lag_threads)
 extern "C" __global__ void __launch_bounds__(gd_lag_threads)
     end(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const unsigned i = thread_index(), row = i / SIZE;
     if (row < a.n_stretches * (INPUTS - 1))
         deliver(lags_of(a, row), i % SIZE, static_cast<const float2*>(a.products)[i]);

@@ -21,56 +21,60 @@ inline float2* table_of(const arguments& a, unsigned index)
     return static_cast<float2*>(a.spectra) + (long long)index * SIZE;
 }
 
-// A block transforms COLUMNS neighbouring columns. get(n) and put(n, v) take places in
-// the table.
+// How far along its rows a product is stored, so that the strips of `end` write whole
+// sectors of the output. The lags of 2^22 samples then take an H200 210 us, not 238.
+inline unsigned skew_for(const float2* lags)
+{
+    return (reinterpret_cast<size_t>(lags) / sizeof(float2) + MAX_LAG) % 16;
+}
+
+// A block transforms COLUMNS neighbouring columns. get(row, column) supplies a point, and
+// put(row, column, v) takes one.
 template <class Get, class Put>
 __forceinline__ void transform_strip(const arguments& a, Get get, Put put)
 {
-    using transforms = fft::block<column_layout, COLUMNS, COLUMN_THREADS>;
-    float2* points = dynamic_shared_memory();
+    using strip = fft::block<column_layout, COLUMNS, COLUMN_THREADS>;
     const unsigned first = blockIdx.x % STRIPS * COLUMNS;
-    transforms{ points, static_cast<const float2*>(a.column_twiddles) }.from_into<true>(
-        [&](unsigned t, unsigned j, auto& v) {
+    strip{ dynamic_shared_memory(), static_cast<const float2*>(a.column_twiddles) }
+        .from_into<true, true>(
+            [&](unsigned t, unsigned j, auto& v) {
 #pragma unroll
-            for (int i = 0; i < transforms::first_radix; i++)
-                v[i] = get((j + i * transforms::input_step) * WIDTH + first + t);
-        },
-        [&](unsigned t, unsigned k, const auto& v) {
-            constexpr int stride = column_layout::stride(column_layout::passes - 1);
+                for (int i = 0; i < strip::first_radix; i++)
+                    v[i] = get(j + i * strip::input_step, first + t);
+            },
+            [&](unsigned t, unsigned k, const auto& v) {
 #pragma unroll
-            for (int i = 0; i < transforms::last_radix; i++)
-                (points + t * column_layout::pitch +
-                 column_layout::output(k))[i * stride] = v[i];
-        });
-    __syncthreads();
-    fft::share_out<COLUMN_THREADS, HEIGHT, COLUMNS>([&](unsigned k, unsigned t) {
-        put(k * WIDTH + first + t,
-            points[t * column_layout::pitch + column_layout::output(k)]);
-    });
+                for (int i = 0; i < strip::last_radix; i++)
+                    put(k + i * strip::bin_step, first + t, v[i]);
+            });
 }
 
 extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, 1024 / COLUMN_THREADS)
     begin(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const unsigned index = blockIdx.x / STRIPS;
     const raw* samples = stretch_of(a, index / INPUTS, index % INPUTS);
     float2* table = table_of(a, index);
     transform_strip(
         a,
-        [&](unsigned n) { return padded(a, samples, n); },
-        [&](unsigned n, float2 v) { table[n] = v; });
+        [&](unsigned r, unsigned c) { return padded(a, samples, r * WIDTH + c); },
+        [&](unsigned r, unsigned c, float2 v) { table[r * WIDTH + c] = v; });
 }
 
 extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, 1024 / COLUMN_THREADS)
     end(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const unsigned row = blockIdx.x / STRIPS;
     const float2* table = table_of(a, row + row / (INPUTS - 1) + 1);
     float2* lags = lags_of(a, row);
     transform_strip(
         a,
-        [&](unsigned n) { return __ldg(table + n); },
-        [&](unsigned n, float2 v) { deliver(lags, n, v); });
+        [&](unsigned r, unsigned c) { return from_input(table + r * WIDTH + c); },
+        [&](unsigned r, unsigned c, float2 v) {
+            deliver(lags, r * WIDTH + (c - skew_for(lags)) % WIDTH, v);
+        });
 }
 
 constexpr unsigned RADIX = 16, STEP = WIDTH / RADIX, ROWS = gd_lag_threads / STEP;
@@ -87,6 +91,7 @@ inline float2 root(unsigned n)
 extern "C" __global__ void __launch_bounds__(gd_lag_threads, 2)
     multiply(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     using transforms = fft::block<row_layout, ROWS, gd_lag_threads>;
     static_assert(transforms::first_radix == RADIX && transforms::last_radix == RADIX);
     __shared__ float2 coarse_roots[ROWS][RADIX];
@@ -139,8 +144,10 @@ extern "C" __global__ void __launch_bounds__(gd_lag_threads, 2)
         __syncthreads();
         transform();
         twiddle();
+        const unsigned skew = skew_for(lags_of(a, stretch * (INPUTS - 1) + input - 1));
 #pragma unroll
-        for (int i = 0; i < RADIX; i++)
-            place[i * STEP] = v[i];
+        for (int i = 0; i < RADIX - 1; i++)
+            (place + skew)[i * STEP] = v[i];
+        (place - j)[(j + skew + WIDTH - STEP) % WIDTH] = v[RADIX - 1];
     }
 }

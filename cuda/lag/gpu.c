@@ -25,8 +25,8 @@ static gpudsp_status load_kernels(gd_lag_gpu* gpu)
     const gd_lag_plan* plan = &gpu->plan;
     gpu->begin = gpu->multiply = (gd_kernel){ .threads = gd_lag_threads };
     if (plan->four_step) {
-        gpu->begin.threads = plan->column_threads;
-        gpu->begin.shared_bytes = 8 * plan->columns * plan->column.pitch;
+        gpu->begin.threads = plan->strip.threads;
+        gpu->begin.shared_bytes = plan->strip.shared_bytes;
         gpu->multiply.shared_bytes = 8 * rows_in_block(plan) * plan->row.pitch;
     }
     gpu->end = gpu->begin;
@@ -49,7 +49,7 @@ gpudsp_status gd_lag_gpu_create(gpudsp_queue* queue,
     const size_t bytes = 8 * (size_t)shape->size * (size_t)plan->batch;
     if (plan->four_step) {
         GD_TRY(gpudsp_queue_alloc(queue, bytes * (size_t)shape->inputs, &gpu->spectra));
-        GD_TRY(gd_fft_upload_twiddles(queue, &plan->column, &gpu->column_twiddles));
+        GD_TRY(gd_fft_upload_twiddles(queue, &plan->strip.fft, &gpu->column_twiddles));
         return gd_fft_upload_twiddles(queue, &plan->row, &gpu->row_twiddles);
     }
     GD_TRY(gd_alloc_zeros(queue, bytes * (size_t)shape->inputs, &gpu->spectra));
@@ -67,8 +67,8 @@ static gpudsp_status run_batch(const gd_lag_gpu* gpu, const gd_lag_arguments* a)
     const size_t all = a->n_stretches * (size_t)gpu->shape.inputs,
                  others = all - a->n_stretches;
     if (plan->four_step) {
-        const size_t strips = (size_t)(plan->row.size / plan->columns);
-        const size_t bands = (size_t)(plan->column.size / rows_in_block(plan));
+        const size_t strips = (size_t)(plan->row.size / plan->strip.columns);
+        const size_t bands = (size_t)(plan->strip.fft.size / rows_in_block(plan));
         GD_TRY(gd_kernel_launch(queue, &gpu->begin, all * strips, a));
         GD_TRY(gd_kernel_launch(queue, &gpu->multiply, a->n_stretches * bands, a));
         return gd_kernel_launch(queue, &gpu->end, others * strips, a);

@@ -18,8 +18,8 @@ typedef struct {
 typedef struct {
     bool four_step;
     int batch; /* stretches at a time */
-    gd_fft_layout column, row;
-    int columns, column_threads; /* of a block */
+    gd_fft_strip strip;
+    gd_fft_layout row;
 } gd_lag_plan;
 
 gpudsp_status gd_lag_shape_of(const gpudsp_lag_correlator_config* config,

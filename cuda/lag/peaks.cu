@@ -1,10 +1,12 @@
 // A block searches gd_lag_search lags of one row, and leaves the highest with its
 // neighbours. The first of equals wins, and a NaN never does.
+#include "common/hardware.cuh"
 #include "lag/arguments.h"
 
 extern "C" __global__ void __launch_bounds__(gd_lag_threads)
     search(const gd_lag_search_arguments a)
 {
+    await_earlier_kernels();
     __shared__ unsigned long long best;
     const float2* row = static_cast<const float2*>(a.rows) +
                         (long long)(blockIdx.x / a.per_row) * a.n_lags;

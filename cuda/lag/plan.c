@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { least_column = 32, radix = 16 };
+enum { least_column = 32 };
 
 gpudsp_status gd_lag_shape_of(const gpudsp_lag_correlator_config* config,
                               gd_lag_shape* shape)
@@ -42,21 +42,7 @@ static bool plan_four_step(const gd_lag_shape* shape,
         return false;
     gd_fft_factor(row, &plan->row);
     gd_fft_pad(&plan->row, 1, row + row / 8);
-    gd_fft_factor(column, &plan->column);
-    gd_fft_pad(&plan->column, 1, column + column / 8);
-
-    /* Four columns are one sector of memory. Eight are better where they fit: 2^23 points
-     * took an H200 256 us, against 296. */
-    const int room = limits->shared_bytes_per_block / 8 / (plan->column.pitch + radix);
-    plan->columns = GD_MAX(4096 / column, 8);
-    while (plan->columns > room)
-        plan->columns /= 2;
-    /* Columns are read side by side, so they start in different banks. */
-    while (plan->columns >= 4 &&
-           plan->column.pitch % radix != GD_MAX(radix / plan->columns, 1))
-        plan->column.pitch++;
-    plan->column_threads = GD_MIN(plan->columns * column / radix, 1024);
-    return plan->columns >= 4;
+    return gd_fft_plan_strip(column, row, limits->shared_bytes_per_block, &plan->strip);
 }
 
 gpudsp_status gd_lag_choose_plan(const gd_lag_shape* shape,
@@ -81,9 +67,10 @@ void gd_lag_program(const gd_lag_shape* shape,
                     gd_program* program)
 {
     const gd_constant constants[] = {
-        { "INPUTS", shape->inputs },   { "LENGTH", shape->length },
-        { "MAX_LAG", shape->max_lag }, { "SIZE", shape->size },
-        { "COLUMNS", plan->columns },  { "COLUMN_THREADS", plan->column_threads },
+        { "INPUTS", shape->inputs },
+        { "LENGTH", shape->length },
+        { "MAX_LAG", shape->max_lag },
+        { "SIZE", shape->size },
     };
     *program = (gd_program){ .path = plan->four_step ? "lag/four_step.cu"
                                                      : "lag/around_cufft.cu" };
@@ -91,7 +78,7 @@ void gd_lag_program(const gd_lag_shape* shape,
     gd_define(program, "INPUT_FORMAT", "format::%s", gd_sample_name(shape->type));
     if (!plan->four_step)
         return;
-    gd_fft_define_as(program, "COLUMN_LAYOUT", &plan->column);
+    gd_fft_define_strip(program, &plan->strip);
     gd_fft_define_as(program, "ROW_LAYOUT", &plan->row);
 }
 
@@ -104,9 +91,9 @@ void gd_lag_describe(const gd_lag_shape* shape,
         snprintf(text,
                  capacity,
                  "four_step: %d x %d points, %d columns a block",
-                 plan->column.size,
+                 plan->strip.fft.size,
                  plan->row.size,
-                 plan->columns);
+                 plan->strip.columns);
     else
         snprintf(text, capacity, "cufft: %d points", shape->size);
 }

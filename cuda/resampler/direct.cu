@@ -28,7 +28,7 @@ inline output share_of_sum(const stream& x, long long start, const tap* branch, 
         sample window[CHUNK];
 #pragma unroll
         for (int i = 0; i < CHUNK; i++)
-            g[i] = k + i * LANES < K ? __ldg(branch + k + i * LANES) : tap{};
+            g[i] = k + i * LANES < K ? from_table(branch + k + i * LANES) : tap{};
         x.load<CHUNK, LANES>(start + k, window);
         output chunk{};
 #pragma unroll
@@ -64,6 +64,7 @@ inline output add_shares(output share)
 extern "C" __global__ void __launch_bounds__(DIRECT_THREADS)
     resample_directly(const arguments a)
 {
+    await_earlier_kernels();
     using namespace direct;
     if (blockIdx.x < a.input.movers)
         return move_history(a.input);

@@ -60,6 +60,7 @@ __forceinline__ void for_each_bin(const transform& forward, Take take)
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     resample(const arguments a)
 {
+    await_earlier_kernels();
     if (blockIdx.x < a.input.movers)
         return move_history(a.input);
     const unsigned branch = (blockIdx.x - a.input.movers) % I;

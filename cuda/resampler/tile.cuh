@@ -39,9 +39,9 @@ copy_either(sample* to, bool is_past, bool exists, const sample* past, const Raw
 {
     sample value{};
     if (exists && is_past)
-        value = __ldg(past);
+        value = from_input(past);
     if (exists && !is_past)
-        value = to_float(__ldg(present));
+        value = to_float(from_input(present));
     *to = value;
 }
 

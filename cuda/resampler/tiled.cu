@@ -192,6 +192,7 @@ deliver(const arguments& a, const cursor& at, unsigned slab, const output* parti
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     resample(const arguments a)
 {
+    await_earlier_kernels();
     if (blockIdx.x < a.input.movers)
         return move_history(a.input);
     const unsigned slab = (blockIdx.x - a.input.movers) % SLABS;

@@ -1,10 +1,12 @@
 // Moves chosen columns of [frame][width] complex floats: 8 bytes in and out a value.
+#include "common/hardware.cuh"
 #include "splitter/arguments.h"
 
 // out[frame][port] = in[frame][columns[port]]. A thread owns one output.
 extern "C" __global__ void __launch_bounds__(gd_splitter_threads)
     gather(const gd_splitter_arguments a)
 {
+    await_earlier_kernels();
     const unsigned long long i =
         (unsigned long long)blockIdx.x * gd_splitter_threads + threadIdx.x;
     const unsigned long long frame = i / a.n_ports;
@@ -18,6 +20,7 @@ extern "C" __global__ void __launch_bounds__(gd_splitter_threads)
 extern "C" __global__ void __launch_bounds__(gd_splitter_threads)
     scatter(const gd_splitter_arguments a)
 {
+    await_earlier_kernels();
     constexpr unsigned warps = gd_splitter_threads / 32;
     static_assert(gd_scatter_targets == 32);
     __shared__ float2 tile[gd_scatter_targets][gd_scatter_frames + 1];

@@ -1,10 +1,12 @@
 // Multiply-adds and nothing else, for the card's float32 peak. With no rounds, it is the
 // empty kernel that shows the cost of a launch.
+#include "common/hardware.cuh"
 #include "stopwatch/arguments.h"
 
 extern "C" __global__ void __launch_bounds__(gd_spin_threads)
     spin(const gd_spin_arguments a)
 {
+    await_earlier_kernels();
     constexpr int chains = 8;
     float v[chains];
 #pragma unroll

@@ -1,5 +1,7 @@
 """Compiling and caching kernels, which needs no GPU."""
 
+import re
+from pathlib import Path
 from typing import NamedTuple
 
 import core_resampler
@@ -41,10 +43,12 @@ SAMPLE = [
     ("fft", core_resampler.Shape(3, 2, 100_000, "f32")),
     ("fused", core_welch.Shape(1000, 9, detrend=True, input_type="i16")),
     ("split", core_welch.Shape(65536, 9, result="cross", mode="exponential")),
+    ("split", core_welch.Shape(10**6, 9, detrend=True, input_type="i16")),
     ("cufft", core_welch.Shape(1009, 9, db=True, mode="max", input_type="cu8")),
     ("lag", core_welch.Shape(500, 9, nfft=65536, batch=2, interleaved=True)),
     ("fused", core_xcorr.Shape(3, 100, 99, 0, "i8", remove_dc=True, continuum=True)),
     ("spectra", core_xcorr.Shape(20, 1024, 9, 9000, "cu8", normalize=True)),
+    ("spectra", core_xcorr.Shape(9, 1024, 9, input_type="f32")),
     ("cufft", core_xcorr.Shape(8, 17, 9, shift=True)),
     ("x_engine", core_xcorr.Shape(55, 33, 9, 0, "ci16", channelized=True)),
     ("four_step", LagShape(3, 100_000, 50, "f32")),
@@ -67,6 +71,20 @@ def is_cubin(path):
 def test_every_plan_compiles(cache, card, method, shape):
     assert method in shape.request(method).compile(CARDS[card])
     assert [is_cubin(path) for path in cache.iterdir()] == [True]
+
+
+def test_the_cluster_plan_compiles():
+    shape = core_welch.Shape(65536, 9, detrend=True, input_type="i16")
+    assert "cluster" in shape.request("cluster").compile(CARDS["H100"])
+
+
+def test_no_kernel_reads_before_the_one_ahead_has_written():
+    """From sm_90 on, a launch leaves that to the kernel. A race would seldom show."""
+    texts = {p.name: p.read_text() for p in Path(__file__).parents[1].glob("*/*.cu*")}
+    first_lines = re.findall(r"__global__[^{]*{\s*(.*)", "".join(texts.values()))
+    assert set(first_lines) == {"await_earlier_kernels();"}
+    unordered = re.compile(r"__ldg\(|__restrict|\.nc\b")
+    assert [name for name in texts if unordered.search(texts[name])] == ["hardware.cuh"]
 
 
 @pytest.mark.parametrize("card", CARDS)

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from core import CARDS, ragged_pieces
-from core_welch import METHODS, TOLERANCE, Driver, sweep
+from core_welch import METHODS, TOLERANCE, Driver, long_sweep, sweep
 from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench.reference import relative_error
 
-SHAPES = list(sweep())
+SHAPES = [*sweep(), *long_sweep()]
 
 
 def check(queue, shape, methods, limits=None):
@@ -46,4 +46,5 @@ def test_the_plan_for_a_small_card(shape):
 @pytest.mark.parametrize("card", CARDS)
 def test_the_sweep_reaches_every_method(card):
     planned = [method for shape in SHAPES for method in shape.methods(CARDS[card])]
-    assert min(map(planned.count, METHODS)) >= 20
+    assert min(planned.count(m) for m in METHODS if m != "cluster") >= 20
+    assert (planned.count("cluster") >= 8) == (card == "H100")

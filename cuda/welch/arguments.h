@@ -29,7 +29,7 @@ typedef struct {
     double scale;
     double decay; /* 1 - alpha */
     void* window;
-    void *twiddles, *split_twiddles;
+    void *twiddles, *split_twiddles, *column_twiddles;
     void* partials; /* [row][stream][value][bin] */
     void* state;    /* [stream][value, then weight][bin] doubles, of the open average */
     void* next_state;

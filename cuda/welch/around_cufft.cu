@@ -7,6 +7,7 @@ constexpr int STAGE_LANES = divide_up(STAGE_STEP, WARP) * WARP;
 // A thread windows STAGE_POINTS samples of a segment, and a warp stays within one.
 extern "C" __global__ void __launch_bounds__(STAGING_THREADS) stage(const arguments a)
 {
+    await_earlier_kernels();
     const unsigned thread = blockIdx.x * STAGING_THREADS + threadIdx.x;
     const unsigned slot = thread / STAGE_LANES, j = thread % STAGE_LANES;
     if (slot >= a.n_units * a.run * INPUTS)
@@ -27,6 +28,7 @@ extern "C" __global__ void __launch_bounds__(STAGING_THREADS) stage(const argume
 // as many bins and few segments do.
 extern "C" __global__ void __launch_bounds__(THREADS) sum_units(const arguments a)
 {
+    await_earlier_kernels();
     const unsigned thread = blockIdx.x * THREADS + threadIdx.x;
     const unsigned local = thread / NFFT, k = thread % NFFT;
     if (local >= a.n_units)

@@ -90,6 +90,7 @@ inline double add_lanes(double share, unsigned lanes)
 
 extern "C" __global__ void __launch_bounds__(FINISH_THREADS) finish(const arguments a)
 {
+    await_earlier_kernels();
     if (blockIdx.x < a.x.movers) {
         move_history(a.x);
         if constexpr (INPUTS == 2)

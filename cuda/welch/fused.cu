@@ -45,6 +45,7 @@ inline float2 as_point(float first, float second) { return { first, second }; }
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     sum_units(const arguments a)
 {
+    await_earlier_kernels();
     __shared__ unit units[COUNT];
     __shared__ block_means means;
     const unsigned first_unit = blockIdx.x * COUNT;

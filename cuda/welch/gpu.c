@@ -4,6 +4,8 @@
 #include "common/error.h"
 #include "common/integers.h"
 
+enum { warp = 32 };
+
 /* Sets a piece's groups and rows, for up to `left` segments, of which `due` close an
  * average. */
 static void
@@ -43,17 +45,25 @@ static gpudsp_status launch_threads(const gd_welch_gpu* gpu,
         gpu->queue, kernel, GD_DIVIDE_UP(threads, (size_t)kernel->threads), a);
 }
 
+/* For one segment. */
+static size_t stage_threads(const gd_welch_gpu* gpu)
+{
+    const gd_welch_plan* plan = &gpu->plan;
+    const int lanes = GD_DIVIDE_UP(gpu->shape.nfft, plan->stage_points);
+    return (size_t)(plan->strip.columns > 0
+                        ? plan->size / plan->strip.columns * plan->strip.threads
+                        : GD_ROUND_UP(lanes, warp));
+}
+
 static gpudsp_status sum_staged_units(const gd_welch_gpu* gpu,
                                       const gd_welch_arguments* a)
 {
     const gd_welch_shape* shape = &gpu->shape;
-    const size_t warp = 32,
-                 slots = (size_t)a->n_units * (size_t)(a->run * gd_welch_inputs(shape));
+    const size_t slots = (size_t)a->n_units * (size_t)(a->run * gd_welch_inputs(shape));
     const size_t mean_parts = (size_t)GD_DIVIDE_UP(shape->nperseg, gd_welch_mean_stretch);
-    const size_t lanes = (size_t)GD_DIVIDE_UP(shape->nfft, gpu->plan.stage_points);
     if (shape->detrend)
         GD_TRY(launch_threads(gpu, &gpu->find_means, slots * mean_parts * warp, a));
-    GD_TRY(launch_threads(gpu, &gpu->stage, slots * GD_ROUND_UP(lanes, warp), a));
+    GD_TRY(launch_threads(gpu, &gpu->stage, slots * stage_threads(gpu), a));
     if (!gpu->cufft)
         return gd_kernel_launch(gpu->queue,
                                 &gpu->sum_units,
@@ -68,10 +78,11 @@ static gpudsp_status sum_units(const gd_welch_gpu* gpu, gd_welch_arguments* a)
 {
     const unsigned units = a->n_groups * a->rows_per_group * a->x.n_streams;
     if (!gpu->plan.staged)
-        return gd_kernel_launch(gpu->queue,
-                                &gpu->sum_units,
-                                GD_DIVIDE_UP(units, (unsigned)gpu->plan.count),
-                                a);
+        return gd_kernel_launch(
+            gpu->queue,
+            &gpu->sum_units,
+            GD_DIVIDE_UP(units * (unsigned)gpu->plan.residues, (unsigned)gpu->plan.count),
+            a);
     const unsigned at_a_time =
         (unsigned)(gpu->plan.staged / gd_welch_inputs(&gpu->shape) / a->run);
     for (a->first_unit = 0; a->first_unit < units; a->first_unit += at_a_time) {

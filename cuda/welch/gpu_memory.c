@@ -24,6 +24,11 @@ static gpudsp_status load_kernels(gd_welch_gpu* gpu)
         (gd_kernel){ .threads = plan->threads, .shared_bytes = plan->shared_bytes };
     gpu->find_means = gpu->stage = (gd_kernel){ .threads = gd_welch_staging_threads };
     gpu->finish = (gd_kernel){ .threads = gd_welch_finish_threads };
+    if (plan->method == gd_welch_cluster)
+        gpu->sum_units.cluster_blocks = plan->residues / plan->count;
+    if (plan->strip.columns > 0)
+        gpu->stage = (gd_kernel){ .threads = plan->strip.threads,
+                                  .shared_bytes = plan->strip.shared_bytes };
     if (plan->staged) {
         GD_TRY(gd_kernel_load(gpu->queue, &program, "find_means", &gpu->find_means));
         GD_TRY(gd_kernel_load(gpu->queue, &program, "stage", &gpu->stage));
@@ -40,10 +45,13 @@ static gpudsp_status prepare_transforms(gd_welch_gpu* gpu)
     const int nfft = gpu->shape.nfft;
     if (plan->method == gd_welch_cufft)
         return gd_gpu_fft_create(gpu->queue, nfft, plan->staged, &gpu->cufft);
-    if (plan->method == gd_welch_split) {
-        const gd_fft_layout outer = { .size = nfft,
+    if (plan->strip.columns > 0)
+        GD_TRY(gd_fft_upload_twiddles(
+            gpu->queue, &plan->strip.fft, &gpu->fixed.column_twiddles));
+    if (plan->residues > 1) {
+        const gd_fft_layout outer = { .size = plan->stage_points * plan->size,
                                       .passes = 2,
-                                      .radix = { plan->residues, plan->size } };
+                                      .radix = { plan->stage_points, plan->size } };
         GD_TRY(gd_fft_upload_twiddles(gpu->queue, &outer, &gpu->fixed.split_twiddles));
     }
     return gd_fft_upload_twiddles(gpu->queue, &plan->fft, &gpu->fixed.twiddles);
@@ -59,9 +67,9 @@ static gpudsp_status reserve_sums(gd_welch_gpu* gpu)
     const size_t row_bytes =
         streams * (widens ? (size_t)plan->size * sizeof(double)
                           : values * (size_t)shape->nfft * sizeof(float));
-    gpu->wave_units = plan->staged
-                          ? plan->staged / gd_welch_inputs(shape) / plan->max_run
-                          : (int64_t)gpu->sum_units.resident_blocks * plan->count;
+    gpu->wave_units = plan->staged ? plan->staged / gd_welch_inputs(shape) / plan->max_run
+                                   : (int64_t)gpu->sum_units.resident_blocks *
+                                         plan->count / plan->residues;
     gpu->max_rows = GD_MAX((int64_t)(usual_partial_bytes / row_bytes),
                            GD_DIVIDE_UP(gpu->wave_units, (int64_t)streams));
     GD_TRY(reserve(gpu, (size_t)gpu->max_rows * row_bytes, &gpu->fixed.partials));
@@ -112,8 +120,9 @@ void gd_welch_gpu_destroy(gd_welch_gpu* gpu)
     if (!gpu)
         return;
     const gd_welch_arguments* a = &gpu->fixed;
-    void* const owned[] = { a->window, a->twiddles,   a->split_twiddles, a->partials,
-                            a->state,  a->next_state, a->scratch,        a->means };
+    void* const owned[] = { a->window,          a->twiddles, a->split_twiddles,
+                            a->column_twiddles, a->partials, a->state,
+                            a->next_state,      a->scratch,  a->means };
     /* Freeing waits for the queue, as it must before cuFFT's plan goes. */
     for (size_t i = 0; i < GD_COUNT(owned); i++)
         gpudsp_queue_free(gpu->queue, owned[i]);

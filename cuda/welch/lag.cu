@@ -22,6 +22,7 @@ fft::block<layout, 1, Threads> shared_transform(const arguments& a)
 // A block owns one unit, and a thread the bins that the FFT's last pass gives it.
 extern "C" __global__ void __launch_bounds__(THREADS) sum_units(const arguments a)
 {
+    await_earlier_kernels();
     using transform = fft::block<layout, 1, THREADS>;
     const unit u = unit::number(a, blockIdx.x);
     double* sums = static_cast<double*>(a.partials) + (long long)blockIdx.x * SIZE;
@@ -55,6 +56,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) sum_units(const arguments 
 // chains, whose DFT is that many bins spread evenly over the band.
 extern "C" __global__ void __launch_bounds__(WIDEN_THREADS) widen(const arguments a)
 {
+    await_earlier_kernels();
     using transform = fft::block<layout, 1, WIDEN_THREADS>;
     constexpr int spacing = NFFT / CHAINS, blocks = divide_up(spacing, WIDEN_THREADS);
     const unsigned spectrum = blockIdx.x / blocks,

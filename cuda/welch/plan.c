@@ -12,7 +12,9 @@ enum {
     block_points = 4096,
     thread_points = 16,
     max_float_run = 64, /* a float sum of so many equal terms is good to 1e-6 */
-    max_residues = 32,
+    thread_residues = 32,
+    max_residues = 2048,
+    cluster_blocks = 8,
     reserved_bytes = 8 << 10 /* of shared memory, for the units and their means */
 };
 
@@ -67,6 +69,26 @@ static bool plan_fused(const gd_welch_shape* shape,
     return false;
 }
 
+/* Only Hopper is known to gain. At 65536 points an H200 took 351 us, and 494 when split.
+ * Clusters of 16 blocks took 393, and 131072 points gained little. */
+static bool plan_cluster(const gd_welch_shape* shape,
+                         const gpudsp_internal_limits* limits,
+                         gd_welch_plan* plan)
+{
+    plan->size = block_points;
+    plan->residues = plan->stage_points = shape->nfft / block_points;
+    const int count = plan->residues / cluster_blocks;
+    if (limits->arch != 90 || gd_welch_inputs(shape) > 1 || count > 2 ||
+        shape->nfft != count * cluster_blocks * block_points ||
+        !plan_on_chip(shape, limits, count, plan))
+        return false;
+    plan->threads = block_points / thread_points;
+    plan->min_blocks = 4 / count;
+    plan->max_run = max_float_run;
+    plan->cycles = 1.5 * shape->nfft;
+    return true;
+}
+
 /* The scratch takes so many bytes, or fewer if a short average would leave them idle. */
 static int plan_scratch(const gd_welch_shape* shape, int64_t bytes, gd_welch_plan* plan)
 {
@@ -92,9 +114,17 @@ static bool plan_split(const gd_welch_shape* shape,
         if (shape->nfft % (residues * warp) != 0 || plan->size < 1024 ||
             !gd_fft_factor(residues, &outer) || !plan_on_chip(shape, limits, 1, plan))
             continue;
+        if (residues > thread_residues) {
+            if (!gd_fft_plan_strip(
+                    residues, warp, limits->shared_bytes_per_block, &plan->strip))
+                return false;
+            plan->stage_points = plan->strip.fft.radix[plan->strip.fft.passes - 1];
+        }
         /* Few long launches beat a scratch that stays in L2: at 65536 points an H100 took
-         * 1615 us with 16 MiB, and 1119 with 96. Its units make one wave of blocks. */
-        const int segments = plan_scratch(shape, 96 << 20, plan);
+         * 1615 us with 16 MiB, and 1119 with 96. At 2^22 an H200 took 975 with 96, and
+         * 753 with 192. Its units make one wave of blocks. */
+        const int segments =
+            plan_scratch(shape, (shape->nfft > 1 << 20 ? 192 : 96) << 20, plan);
         plan->min_blocks = plan->min_blocks * 3 / 2;
         const int units = GD_MAX(limits->sm_count * plan->min_blocks / residues, 1);
         plan->max_run = GD_MIN(GD_DIVIDE_UP(segments, units), max_float_run);
@@ -161,9 +191,8 @@ gpudsp_status gd_welch_choose_plan(const gd_welch_shape* shape,
 {
     static bool (*const planners[])(
         const gd_welch_shape*, const gpudsp_internal_limits*, gd_welch_plan*) = {
-        [gd_welch_fused] = plan_fused,
-        [gd_welch_split] = plan_split,
-        [gd_welch_cufft] = plan_cufft,
+        [gd_welch_fused] = plan_fused, [gd_welch_cluster] = plan_cluster,
+        [gd_welch_split] = plan_split, [gd_welch_cufft] = plan_cufft,
         [gd_welch_lag] = plan_lag,
     };
     *plan = (gd_welch_plan){ .cycles = INFINITY };

@@ -7,10 +7,11 @@
 #include "welch/shape.h"
 
 typedef enum {
-    gd_welch_fused, /* fused.cu */
-    gd_welch_split, /* split.cu */
-    gd_welch_cufft, /* around_cufft.cu */
-    gd_welch_lag    /* lag.cu */
+    gd_welch_fused,   /* fused.cu */
+    gd_welch_cluster, /* cluster.cu */
+    gd_welch_split,   /* split.cu */
+    gd_welch_cufft,   /* around_cufft.cu */
+    gd_welch_lag      /* lag.cu */
 } gd_welch_method;
 
 enum {
@@ -25,15 +26,16 @@ typedef struct {
     gd_welch_method method;
     int size;     /* of the transforms on chip */
     int count;    /* of those that a block takes at once */
-    int residues; /* split: nfft / size; otherwise 1 */
+    int residues; /* cluster and split: nfft / size; otherwise 1 */
     int chains;   /* lag: bins that a thread widens at once */
     bool paired;  /* two real segments share a transform */
     int threads, min_blocks, shared_bytes;
     int max_run;      /* segments in a unit */
     int staged;       /* split and cufft: transforms in the scratch */
-    int stage_points; /* and the points that a thread stages */
+    int stage_points; /* that a thread stages, or sends, at once */
     double cycles;    /* of one SM, for a segment */
     gd_fft_layout fft;
+    gd_fft_strip strip; /* split: for more residues than a thread holds */
 } gd_welch_plan;
 
 /* forced_method may be NULL, and then there is always a plan. */
@@ -49,6 +51,6 @@ void gd_welch_program(const gd_welch_shape* shape,
 void gd_welch_describe(const gd_welch_plan* plan, char* text, size_t capacity);
 
 /* Indexed by gd_welch_method. */
-extern const char* const gd_welch_method_names[4];
+extern const char* const gd_welch_method_names[5];
 
 #endif

@@ -5,16 +5,17 @@
 
 #include <stdio.h>
 
-const char* const gd_welch_method_names[] = { "fused", "split", "cufft", "lag" };
+const char* const gd_welch_method_names[] = {
+    "fused", "cluster", "split", "cufft", "lag"
+};
 
 void gd_welch_program(const gd_welch_shape* shape,
                       const gd_welch_plan* plan,
                       gd_program* program)
 {
     static const char* const paths[] = {
-        [gd_welch_fused] = "welch/fused.cu",
-        [gd_welch_split] = "welch/split.cu",
-        [gd_welch_cufft] = "welch/around_cufft.cu",
+        [gd_welch_fused] = "welch/fused.cu", [gd_welch_cluster] = "welch/cluster.cu",
+        [gd_welch_split] = "welch/split.cu", [gd_welch_cufft] = "welch/around_cufft.cu",
         [gd_welch_lag] = "welch/lag.cu",
     };
     const gd_constant constants[] = {
@@ -50,6 +51,8 @@ void gd_welch_program(const gd_welch_shape* shape,
               plan->method == gd_welch_lag ? "double" : "float");
     if (plan->fft.size > 0)
         gd_fft_define(program, &plan->fft);
+    if (plan->strip.columns > 0)
+        gd_fft_define_strip(program, &plan->strip);
 }
 
 void gd_welch_describe(const gd_welch_plan* plan, char* text, size_t capacity)
@@ -61,7 +64,7 @@ void gd_welch_describe(const gd_welch_plan* plan, char* text, size_t capacity)
                  capacity,
                  "%s: %d x %d points, %d threads, %d KiB shared",
                  gd_welch_method_names[plan->method],
-                 plan->count * plan->residues,
+                 GD_MAX(plan->count, plan->residues),
                  plan->size,
                  plan->threads,
                  GD_DIVIDE_UP(plan->shared_bytes, 1024));

@@ -96,13 +96,24 @@ struct segment {
         for (int i = 0; i < Count; i++) {
             const sample value = DETREND ? (to[i] - origin) - mean : to[i];
             const bool inside = NPERSEG >= (i + 1) * Step || first + i * Step < NPERSEG;
-            to[i] =
-                inside
-                    ? value * __ldg(static_cast<const float*>(window) + first + i * Step)
-                    : sample{};
+            to[i] = inside ? value * from_table(static_cast<const float*>(window) +
+                                                first + i * Step)
+                           : sample{};
         }
     }
 };
+
+// As segment::load, but a real sample becomes a complex point.
+template <int Step, int Count>
+__forceinline__ void load_points(
+    const arguments& a, const segment& s, int first, sample mean, float2 (&to)[Count])
+{
+    sample values[Count];
+    s.load<Count, Step>(a.window, first, mean, values);
+#pragma unroll
+    for (int i = 0; i < Count; i++)
+        to[i] = as_complex(values[i]);
+}
 
 inline float power(float2 v) { return fmaf(v.x, v.x, v.y * v.y); }
 

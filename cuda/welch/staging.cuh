@@ -16,6 +16,7 @@ inline segment staged_segment(const arguments& a, unsigned slot)
 extern "C" __global__ void __launch_bounds__(STAGING_THREADS)
     find_means(const arguments a)
 {
+    await_earlier_kernels();
     const unsigned job = (blockIdx.x * STAGING_THREADS + threadIdx.x) / WARP;
     if (job >= a.n_units * a.run * INPUTS * MEAN_PARTS)
         return;

@@ -58,3 +58,13 @@ public:
         });
     }
 };
+
+// v[r] is u_r[n] of split.cu.
+template <int Residues>
+__forceinline__ void make_residues(
+    const arguments& a, const segment& s, unsigned n, sample mean, float2 (&v)[Residues])
+{
+    load_points<SIZE>(a, s, n, mean, v);
+    fft::dft(v);
+    transforms::apply_twiddles<SIZE>(v, static_cast<const float2*>(a.split_twiddles) + n);
+}

@@ -6,6 +6,7 @@
 extern "C" __global__ void __launch_bounds__(THREADS)
     make_spectra(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const unsigned index = blockIdx.x * THREADS + threadIdx.x;
     const int column = index % M, input = index / M % INPUTS,
               first = index / M / INPUTS * RUN;

@@ -29,6 +29,7 @@ add_frames(const arguments& a, int frame, unsigned k, float (&sums)[INPUTS][INPU
 extern "C" __global__ void __launch_bounds__(X_THREADS, X_MIN_BLOCKS)
     sum_units(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const unsigned index = blockIdx.x * X_THREADS + threadIdx.x;
     const unsigned k = index % BINS, unit = index / BINS;
     if (unit >= a.n_groups * a.units)

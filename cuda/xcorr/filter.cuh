@@ -38,7 +38,7 @@ struct any_rows {
         const bool is_there = is_row && n >= -input.n_ring;
         const raw* from = n >= 0 ? in_call : in_ring;
         const sample v =
-            to_float(__ldg(is_there ? from : static_cast<const raw*>(a.taps)));
+            to_float(from_input(is_there ? from : static_cast<const raw*>(a.taps)));
         return is_there ? v : sample{};
     }
 
@@ -68,7 +68,7 @@ struct plain_rows {
     __forceinline__ bool is_real(unsigned row) const { return row >= zeros; }
     __forceinline__ sample at(int row, int column) const
     {
-        return is_real(row) ? to_float(__ldg(first + column + row * M)) : sample{};
+        return is_real(row) ? to_float(from_input(first + column + row * M)) : sample{};
     }
 };
 
@@ -89,7 +89,7 @@ __forceinline__ void filter_chunk(const arguments& a,
         window[i] = rows.at(row + p + i, column);
 #pragma unroll
     for (int i = 0; i < Taps; i++)
-        g[i] = __ldg(static_cast<const float*>(a.taps) + column + (p + i) * M);
+        g[i] = from_table(static_cast<const float*>(a.taps) + column + (p + i) * M);
     correlate<1>(g, window, out);
 #pragma unroll
     for (int f = 0; REMOVE_DC && f < Run; f++) {
@@ -114,8 +114,8 @@ __forceinline__ void filter_run(const arguments& a,
     sample means[Run];
 #pragma unroll
     for (int f = 0; REMOVE_DC && f < Run; f++)
-        means[f] = __ldg(static_cast<const sample*>(a.means) + input * row_count(a) +
-                         min(frame + f, int(a.n_frames) - 1));
+        means[f] = from_input(static_cast<const sample*>(a.means) + input * row_count(a) +
+                              min(frame + f, int(a.n_frames) - 1));
     constexpr int last = (P - 1) / CHUNK * CHUNK;
     filter_chunk<P - last>(a, rows, row, column, last, means, out);
 #pragma unroll 1
@@ -133,6 +133,7 @@ __forceinline__ void filter_run(const arguments& a,
 extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     sum_rows(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const int index = blockIdx.x * (PLAIN_THREADS / WARP) + threadIdx.x / WARP;
     if (index >= INPUTS * row_count(a))
         return;
@@ -156,6 +157,7 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
 extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     find_means(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const int index = blockIdx.x * PLAIN_THREADS + threadIdx.x,
               frame = index % row_count(a);
     if (index >= INPUTS * row_count(a) || frame >= a.n_frames)

@@ -37,6 +37,7 @@ __forceinline__ double2 add_units(const arguments& a,
 extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     finish(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const unsigned width = PLAIN_THREADS / a.unit_lanes, lane = threadIdx.x / width;
     const unsigned blocks_per_group = (PRODUCTS + width - 1) / width;
     const unsigned index = blockIdx.x / blocks_per_group;
@@ -92,6 +93,7 @@ __forceinline__ float2 normalized(Complex cross, Complex powers)
 extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     reduce(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const unsigned index = blockIdx.x * (PLAIN_THREADS / WARP) + threadIdx.x / WARP;
     if (index >= a.n_closed * BASELINES)
         return;
@@ -113,6 +115,7 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
 extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     reduce(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     const unsigned value = blockIdx.x * PLAIN_THREADS + threadIdx.x, k = value % BINS;
     if (value >= a.n_closed * PRODUCTS)
         return;
@@ -125,6 +128,7 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
 extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     keep(const __grid_constant__ gd_xcorr_keep_arguments a)
 {
+    await_earlier_kernels();
     const unsigned index = blockIdx.x / a.blocks_per_input, size = a.ring_samples;
     const auto& input = a.inputs[index];
     raw* ring = static_cast<raw*>(a.rings) + (long long)index * size;
@@ -134,6 +138,6 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
          n += a.blocks_per_input * PLAIN_THREADS) {
         const unsigned place = input.to + n;
         ring[place < size ? place : place - size] =
-            __ldg(static_cast<const raw*>(input.from) + n);
+            from_input(static_cast<const raw*>(input.from) + n);
     }
 }

@@ -102,6 +102,7 @@ __forceinline__ void sum_unit(const arguments& a)
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     sum_units(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     sum_unit<RUN>(a);
 }
 
@@ -110,6 +111,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     sum_short_units(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     sum_unit<SHORT_RUN>(a);
 }
 #endif

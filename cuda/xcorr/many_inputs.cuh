@@ -154,6 +154,7 @@ struct team_sums {
 extern "C" __global__ void __launch_bounds__(X_THREADS, 1)
     sum_units(const __grid_constant__ arguments a)
 {
+    await_earlier_kernels();
     constexpr unsigned blocks_per_unit = divide_up(BINS, X_BINS);
     const unsigned unit = blockIdx.x / blocks_per_unit;
     const unsigned first_bin = blockIdx.x % blocks_per_unit * X_BINS,

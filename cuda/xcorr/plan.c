@@ -30,7 +30,7 @@ tile_bytes(const gd_xcorr_shape* shape, const gd_xcorr_plan* plan, int inputs, i
 
 /* A longer run reads the overlap less often, but leaves less room for L1. For 2 inputs of
  * 2^26 samples in 4096 channels, an H200 took 740, 605 and 630 us with runs of 1, 2
- * and 3. */
+ * and 3. For 8 inputs in 1024 channels, one a tile, runs of 4 and 8 took 622 and 600. */
 static bool plan_tile(const gd_xcorr_shape* shape,
                       const gpudsp_internal_limits* limits,
                       int inputs,
@@ -43,6 +43,8 @@ static bool plan_tile(const gd_xcorr_shape* shape,
     gd_fft_pad(&plan->fft, 1, m + m / 8 + 1);
     plan->short_run = least;
     plan->run = least * (4 * inputs * m <= 2 * tile_points ? 4 : 2);
+    if (inputs == 1 && 8 * m <= tile_points)
+        plan->run *= 2;
     plan->groups = GD_MAX(tile_points * least / (inputs * plan->run * m), 1);
     const bool is_large = inputs * plan->run / least * m > tile_points;
     plan->threads = is_large ? 512 : 256;
@@ -99,7 +101,7 @@ static bool plan_x_stage(const gd_xcorr_shape* shape,
 }
 
 /* Each piece writes and reads all its sums, so long pieces beat a scratch that stays in
- * L2: for 8 inputs, an H200 took 972 us with 24 MiB and 692 with 128. */
+ * L2: for 8 inputs, an H200 took 600 us with 128 MiB. Twice the memory gave 542. */
 static void
 plan_scratch(const gd_xcorr_shape* shape, int64_t least_bytes, gd_xcorr_plan* plan)
 {

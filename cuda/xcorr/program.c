@@ -45,6 +45,11 @@ void gd_xcorr_program(const gd_xcorr_shape* shape,
     gd_define(program, "INPUT_FORMAT", "format::%s", gd_sample_name(shape->type));
     if (plan->fft.size > 0)
         gd_fft_define(program, &plan->fft);
+    if (plan->method == gd_xcorr_spectra)
+        gd_define(program,
+                  "DIRECT_STORE",
+                  "%d",
+                  !shape->one_sided && gd_fft_stores_directly(&plan->fft));
 }
 
 void gd_xcorr_describe(const gd_xcorr_plan* plan, char* text, size_t capacity)

@@ -20,7 +20,10 @@ inline const stored* spectra_of(const arguments& a, int input)
 }
 #endif
 
-inline float2 value_at(const stored* place) { return as_complex(to_float(__ldg(place))); }
+inline float2 value_at(const stored* place)
+{
+    return as_complex(to_float(from_input(place)));
+}
 
 #if INPUTS <= 8
 #include "xcorr/few_inputs.cuh"

@@ -101,3 +101,11 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks,
     *blocks = 2;
     return stub_fails("cuOccupancyMaxActiveBlocksPerMultiprocessor") ? 2 : 0;
 }
+
+CUresult cuOccupancyMaxActiveClusters(int* clusters,
+                                      CUfunction function,
+                                      const CUlaunchConfig* launch)
+{
+    *clusters = 1;
+    return stub_fails("cuOccupancyMaxActiveClusters") ? 2 : 0;
+}

@@ -53,15 +53,35 @@ get_module(gpudsp_queue* queue, const gd_program* program, CUmodule* module)
     return GPUDSP_OK;
 }
 
+static CUlaunchConfig
+launch_of(const gpudsp_queue* queue, const gd_kernel* kernel, size_t blocks)
+{
+    return (CUlaunchConfig){ .gridDimX = (unsigned)blocks,
+                             .gridDimY = 1,
+                             .gridDimZ = 1,
+                             .blockDimX = (unsigned)kernel->threads,
+                             .blockDimY = 1,
+                             .blockDimZ = 1,
+                             .sharedMemBytes = (unsigned)kernel->shared_bytes,
+                             .hStream = queue->stream };
+}
+
 static gpudsp_status count_resident(const gpudsp_queue* queue, gd_kernel* kernel)
 {
     int count = 0;
-    GD_TRY(GD_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor,
-                     &count,
-                     kernel->function,
-                     kernel->threads,
-                     (size_t)kernel->shared_bytes));
-    kernel->resident_blocks = count * queue->limits->sm_count;
+    if (kernel->cluster_blocks > 0) {
+        const CUlaunchConfig one =
+            launch_of(queue, kernel, (size_t)kernel->cluster_blocks);
+        GD_TRY(GD_DRIVER(cuOccupancyMaxActiveClusters, &count, kernel->function, &one));
+        kernel->resident_blocks = count * kernel->cluster_blocks;
+    } else {
+        GD_TRY(GD_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor,
+                         &count,
+                         kernel->function,
+                         kernel->threads,
+                         (size_t)kernel->shared_bytes));
+        kernel->resident_blocks = count * queue->limits->sm_count;
+    }
     if (count == 0)
         return GD_FAIL(GPUDSP_DEVICE_ERROR,
                        "%s has no room for %d threads with %d bytes of shared memory",
@@ -102,17 +122,13 @@ gpudsp_status gd_kernel_launch(gpudsp_queue* queue,
             "this call needs %zu thread blocks; cut it so that it needs under 2^31",
             blocks);
     void* parameters[] = { (void*)arguments };
-    return GD_IN_CONTEXT(queue,
-                         GD_DRIVER(cuLaunchKernel,
-                                   kernel->function,
-                                   (unsigned)blocks,
-                                   1,
-                                   1,
-                                   (unsigned)kernel->threads,
-                                   1,
-                                   1,
-                                   (unsigned)kernel->shared_bytes,
-                                   queue->stream,
-                                   parameters,
-                                   NULL));
+    CUlaunchAttribute waits_by_itself = {
+        .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+        .value.programmaticStreamSerializationAllowed = 1,
+    };
+    CUlaunchConfig launch = launch_of(queue, kernel, blocks);
+    launch.attrs = &waits_by_itself;
+    launch.numAttrs = queue->limits->arch >= 90;
+    return GD_IN_CONTEXT(
+        queue, GD_DRIVER(cuLaunchKernelEx, &launch, kernel->function, parameters, NULL));
 }
