@@ -5,6 +5,7 @@ Usage: command_cost.py DEVICE GIGABYTES. The files go in $TMPDIR.
 
 import os
 import re
+import select
 import statistics
 import subprocess
 import sys
@@ -88,7 +89,9 @@ def latency(device, rate_hz):
             os.write(process.stdin.fileno(), packet)
 
     os.write(process.stdin.fileno(), packet)
-    process.stdout.read(8 * frames)  # it has started
+    select.select([process.stdout], [], [])
+    time.sleep(0.2)
+    process.stdout.read1()  # short by the filter's delay
     threading.Thread(target=send, daemon=True).start()
     ages_ms = []
     for number in range(3000):

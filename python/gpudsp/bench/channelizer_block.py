@@ -21,6 +21,7 @@ WARM_UP_SAMPLES = 2**24  # enough to have touched every page of every ring
 
 def _creation_s(device: str, numchans: int, oversample_rate: int, cache: str) -> float:
     os.environ["GPUDSP_CACHE_DIR"] = cache
+    os.environ["CUDA_CACHE_DISABLE"] = "1"  # NVRTC has a cache of its own
     _core.Queue(device)  # starts CUDA
     started = time.perf_counter()
     channelizer(numchans, None, oversample_rate, device=device)
