@@ -1,6 +1,7 @@
 """The block at the head of a command's flowgraph, whatever the input is."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -116,6 +117,9 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
         self._tags["rx_freq"] = pmt.from_double(self._center_hz)
         self._tags["rx_time"] = time_value(self.start_s)
         self.set_tag_propagation_policy(gr.TPP_DONT)
+        if not ports:  # `read` waits, so the scheduler need not add 250 ms to a silence
+            with suppress(AttributeError):  # it is deprecated
+                self.set_blkd_input_timer_value(1)
         for port in range(ports):
             job.graph.connect((upstream, port), (self, port))
         job.sources.append(self)
