@@ -152,6 +152,38 @@ def test_cupy_stays_on_its_device_and_stream():
         channelize_poly(x, TAPS, 8, device="cpu")
 
 
+LATE_COPY = """extern "C" __global__ void late_copy(float2* to, const float2* from, int n)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+    for (int i = 0; i < 100; i++)
+        __nanosleep(1000000);
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+        to[i] = from[i];
+}"""
+OPERATIONS = {
+    "channelize": lambda x: channelize_poly(x, TAPS, 8),
+    "resample": lambda x: resample_poly(x, 4, 5),
+    "welch": lambda x: gpudsp.signal.welch(x, nperseg=1024, return_onesided=False)[1],
+    "correlate": lambda x: correlate(x, x),
+    "fx": lambda x: gpudsp.signal.fx_correlate(x.reshape(2, -1), 64),
+}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_a_kernel_that_lets_ours_start_early_is_still_waited_for(name):
+    cupy = pytest.importorskip("cupy")
+    operation, x = OPERATIONS[name], cupy.asarray(noise(65536))
+    expected, late = operation(x).get(), 2 * x
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True):
+        operation(late).get()  # plans for this stream
+        cupy.RawKernel(LATE_COPY, "late_copy")((1,), (256,), (late, x, np.int32(len(x))))
+        assert_close(operation(late).get(), expected)
+
+
 @pytest.mark.gpu
 def test_cupy_views_at_every_alignment():
     cupy = pytest.importorskip("cupy")
