@@ -120,13 +120,14 @@ def test_the_spectrum_analyser_shows_its_tones_and_obeys_its_controls(tmp_path):
     seen, _ = watch(tmp_path, read("spectrum_analyser"), {"spectrum": [10, 4]}, steps)
     freqs_mhz, levels_db = peaks(seen, "0 spectrum", -45)
     assert freqs_mhz == pytest.approx([433.2, 434.1], abs=1e-3)
-    assert levels_db == pytest.approx(db([0.1, 0.01]), abs=0.5)
+    # Noise of power 0.01 in 4096 bins, each 3.77 wide under a flat top.
+    noise_rms = np.sqrt(0.01 * 3.77 / 4096)
+    assert levels_db == pytest.approx(db(np.hypot([0.1, 0.01], noise_rms)), abs=0.5)
     assert_drawn(seen, "0 spectrum")
     assert peaks(seen, "1 spectrum", -45)[0] == pytest.approx([434.1], abs=1e-3)
 
-    # Noise of power 0.01 in 4096 bins, each 3.77 wide under a flat top.
     long, short, held = (seen[f"{step} spectrum"][-1, 2500:] for step in (1, 2, 3))
-    assert long.mean() == pytest.approx(10 * np.log10(0.01 * 3.77 / 4096), abs=0.2)
+    assert long.mean() == pytest.approx(20 * np.log10(noise_rms), abs=0.2)
     assert short.std() > 2 * long.std()
     assert held.mean() > long.mean() + 3
 
