@@ -494,12 +494,12 @@ EACH_PLAN = [
     Welch("fused", W(4096, 5, 2048, shift=True), 50_000),
     Welch("fused", W(1000, 9, 500, input_type="i16", batch=2), 30_000),
     Welch("fused", W(256, 70, mode="max", input_type="ci8", **SIDE_BY_SIDE), 30_000),
+    Welch("split", W(9000, 2, 0, 200_000, detrend=True, input_type="i16"), 30_000),
     Welch("split", W(8192, 3, 4096, detrend=True, input_type="f32", batch=2), 40_000),
     Welch(
         "split", W(16384, 2, result="cross", mode="exponential", **SIDE_BY_SIDE), 60_000
     ),
     Welch("split", W(2**18, 2, 2**18 - 9999, detrend=True), 290_000),
-    Welch("split", W(9000, 2, 0, 200_000, input_type="i16"), 30_000),
     Welch("cluster", W(32768, 3, 30_000, input_type="ci8", batch=2), 50_000),
     Welch("cluster", W(60_000, 40, 59_000, 65536, detrend=True), 95_000),
     Welch("cufft", W(97, 7, 40, result="coherence", input_type="cu8", batch=2), 3000),

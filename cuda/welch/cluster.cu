@@ -26,10 +26,7 @@ __forceinline__ sample shared_mean(const segment& s, unsigned rank)
 #pragma unroll
     for (int warp = 0; warp < warps; warp += WARP)
         sum = sum + reinterpret_cast<const sample&>(parts[warp + lane]);
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2)
-        sum = sum + from_lane_across(sum, distance);
-    return sum * (1.0f / NPERSEG);
+    return across_warp(sum) * (1.0f / NPERSEG);
 }
 
 // It waits for the others to be done with the last segment, as late as it can.

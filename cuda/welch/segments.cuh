@@ -16,6 +16,15 @@ constexpr int INPUTS = RESULT == result::power ? 1 : 2;
 constexpr int VALUES = RESULT == result::coherence ? 4 : INPUTS;
 constexpr int WARP = 32;
 
+// Every lane gets the warp's total.
+__forceinline__ sample across_warp(sample sum)
+{
+#pragma unroll
+    for (int distance = 1; distance < WARP; distance *= 2)
+        sum = sum + from_lane_across(sum, distance);
+    return sum;
+}
+
 inline unsigned unit_count(const arguments& a)
 {
     return a.n_groups * a.rows_per_group * a.x.n_streams;
@@ -79,10 +88,7 @@ struct segment {
                 if (n + i * Stride < NPERSEG)
                     sum = sum + (values[i] - origin);
         }
-#pragma unroll
-        for (int distance = 1; distance < WARP; distance *= 2)
-            sum = sum + from_lane_across(sum, distance);
-        return sum;
+        return across_warp(sum);
     }
 
     // to[i] is sample first + i * Step, windowed. `mean` counts from the pivot.

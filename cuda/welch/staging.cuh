@@ -34,8 +34,7 @@ inline sample staged_mean(const arguments& a, unsigned slot)
     if constexpr (DETREND) {
         for (int part = threadIdx.x % WARP; part < MEAN_PARTS; part += WARP)
             sum = sum + static_cast<const sample*>(a.means)[slot * MEAN_PARTS + part];
-        for (int distance = 1; distance < WARP; distance *= 2)
-            sum = sum + from_lane_across(sum, distance);
+        sum = across_warp(sum);
     }
     return sum * (1.0f / NPERSEG);
 }
