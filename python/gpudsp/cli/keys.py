@@ -18,7 +18,6 @@ def _has_terminal() -> bool:
 
 
 def on_key(job: Job, key: bytes, action: Callable[[], None]) -> None:
-    """Call it last, since only a run that has begun restores the terminal."""
     if not _has_terminal():
         return
     settings = termios.tcgetattr(0)
@@ -34,4 +33,4 @@ def on_key(job: Job, key: bytes, action: Callable[[], None]) -> None:
 
     tty.setcbreak(0)
     job.polls.append(poll)
-    job.finishers.insert(0, restore)
+    job.restorers.append(restore)
