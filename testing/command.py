@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -24,10 +25,15 @@ class Command:
     def __init__(self):
         self._started = []
 
-    def start(self, line, **settings):
+    def start(self, line, first="", **settings):
+        """`first` is Python to run before the command, in its process."""
+        program = [LAUNCHER]
+        if first:
+            launch = f"import runpy; runpy.run_path({str(LAUNCHER)!r}, None, '__main__')"
+            program = ["-c", f"{first}\n{launch}"]
         pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
-            [sys.executable, LAUNCHER, *shlex.split(line)],
+            [sys.executable, *program, *shlex.split(line)],
             **{"stdin": subprocess.DEVNULL, **pipes, **settings},
         )
         self._started.append(process)
@@ -42,11 +48,22 @@ class Command:
         (told,) = self(line, status=status, **settings).stderr.splitlines()
         assert told.startswith("gpudsp: ")
         assert message in told
+        return told
 
     def close(self):
         for process in self._started:
             process.kill()
             process.wait()
+
+
+def told_at_exit(name):
+    """For `first`: keeps the command's own /proc/self/NAME as the file NAME."""
+    copy = f"open({name!r}, 'w').write(open('/proc/self/{name}').read())"
+    return f"import atexit; atexit.register(lambda: {copy})"
+
+
+def figure_in(name, key):
+    return int(re.search(rf"{key}:\s*(\d+)", Path(name).read_text())[1])
 
 
 def finish(process, status=0, piped=None):
@@ -73,15 +90,23 @@ def tone(freq_hz, rate_hz, n, amplitude=0.5):
     return amplitude * np.exp(2j * np.pi * freq_hz / rate_hz * np.arange(n))
 
 
+def copied(command, line, dtype=np.complex64, **settings):
+    """The samples as the blocks see them, and the metadata of a copy."""
+    command(f"resample {line} --ratio 1 -o copy --force", **settings)
+    return np.fromfile("copy.sigmf-data", dtype), metadata_of("copy")
+
+
 def save(name, samples):
     samples.astype(np.complex64 if np.iscomplexobj(samples) else np.float32).tofile(name)
 
 
 def save_sigmf(base, stored, datatype, captures=(), annotations=(), **fields):
-    """Keys get their "core:" here. A field of None is left out."""
+    """Keys with no colon get their "core:" here. A field of None is left out."""
 
     def core(part):
-        return {f"core:{k}": v for k, v in part.items() if v is not None}
+        return {
+            k if ":" in k else f"core:{k}": v for k, v in part.items() if v is not None
+        }
 
     shared = {"datatype": datatype, "sample_rate": 1e6, "version": "1.2.0", **fields}
     metadata = {

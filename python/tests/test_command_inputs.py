@@ -8,18 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import metadata_of, save, save_sigmf
+from command import copied, save, save_sigmf
 from gnuradio.gpudsp.cli import names, quantities
 from samples import FORMATS, noise, random_samples
 from scipy.io import wavfile
 
 RNG = np.random.default_rng
-
-
-def copied(command, line, dtype=np.complex64, **settings):
-    """The samples as the blocks see them, and the metadata of a copy."""
-    command(f"resample {line} --ratio 1 -o copy --force", **settings)
-    return np.fromfile("copy.sigmf-data", dtype), metadata_of("copy")
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -148,6 +142,27 @@ def test_the_sigmf_logo_is_two_channels(command, recordings):
         ("40m_ft8.f32", "f32", None, None),
         ("x_2.4e+06Hz.cf32", "cf32", None, 2.4e6),
         ("take2.fc32", "cf32", None, None),
+        (
+            "HackRF-20240301_120000-433_92MHz-2_4MSps-2MHz.complex",
+            "cf32",
+            2.4e6,
+            433.92e6,
+        ),
+        ("RTL-SDR-20240301_120000-868_3MHz-1MSps.complex16u", "cu8", 1e6, 868.3e6),
+        ("USRP-1_09GHz-250KSps.complex32u", "cu16", 250e3, 1.09e9),
+        ("bladerf_sc16q11_915M_2000k.cs16", "ci16q11", 2e6, 915e6),
+        ("rx_SC16_Q11_915MHz.bin", "ci16q11", None, 915e6),
+        ("rx_915M_2000k.sc16q11", "ci16q11", 2e6, 915e6),
+        ("take_2_433M_250k.cu8", "cu8", 250e3, 433e6),
+        ("take_2_48k.cf32", "cf32", 48e3, None),
+        ("rx0_2MHz_cs16_8k.bin", None, 8e3, 2e6),
+        ("a_ch123_3M_1k.cf32", "cf32", 1e3, 3e6),
+        ("b210_915MHz.cs16", "ci16", None, 915e6),
+        ("2024-03-12_433MHz.cs8", "ci8", None, 433e6),
+        ("20240312_121500_7MHz.cs8", "ci8", None, 7e6),
+        ("fc_7074k_fs_48kHz_bw_3kHz.cf32", "cf32", 48e3, 7074e3),
+        ("fm_200kHz_wide_10k_samples.cf32", "cf32", None, None),
+        ("beacon 14.1 MHz.cf32", "cf32", None, 14.1e6),
     ],
 )
 def test_what_a_name_says(name, stored, rate_hz, freq_hz):
@@ -155,6 +170,73 @@ def test_what_a_name_says(name, stored, rate_hz, freq_hz):
     assert (hints.format and hints.format.name) == stored
     assert hints.rates_hz == {rate_hz} - {None}
     assert hints.freqs_hz == {freq_hz} - {None}
+
+
+@pytest.mark.parametrize(
+    ("name", "flag"),
+    [
+        ("remote_868_3MHz_1Msps.cu8", "--freq"),
+        ("remote_868_3M_250k.cu8", "--freq"),
+        ("aprs_144_800M_250k.cu8", "--freq"),
+        ("fm_88-108MHz_20Msps.cs8", "--freq"),
+        ("hi_1_420_405_751Hz_1Msps.cs8", "--freq"),
+        ("x_433,92MHz_1Msps.cs8", "--freq"),
+        ("x_100MHz_2_4Msps.cs8", "--rate"),
+        ("fs2_4Msps.cs8", "--rate"),
+        ("voice_44_1k.f32", "--rate"),
+        ("x_100MHz_2 400 000sps.cs8", "--rate"),
+        ("gqrx_20240301_120000_145500000_1800000_fc_48k.raw", "--rate"),
+    ],
+)
+def test_a_name_that_may_mean_two_things(name, flag):
+    hints = names.read(Path(name))
+    with pytest.raises(ValueError, match=f"may mean .* or .*; give {flag}"):
+        hints.center_hz(name, hints.rate_hz(name))
+
+
+def test_a_rate_in_hertz_is_no_centre():
+    assert names.read(Path("voice_44kHz.wav")).center_hz("", 44100) is None
+    assert names.read(Path("x_1M_1000k.cf32")).center_hz("", 1e6) == 1e6
+
+
+@pytest.mark.parametrize(
+    ("line", "full_scale"),
+    [("", 2**11), ("--format ci16", 2**11), ("--format ci16q15", 2**15)],
+)
+def test_twelve_bits_in_sixteen(command, line, full_scale):
+    stored = np.array([2047, -2048, 1, 0], "<i2")
+    stored.tofile("sc16q11_1k.cs16")
+    samples, _ = copied(command, f"sc16q11_1k.cs16 {line}", np.float32)
+    np.testing.assert_array_equal(samples, stored / full_scale)
+
+
+@pytest.mark.parametrize(
+    ("part", "fields", "full_scale"),
+    [
+        ("i4", {"recorder": "SDRangel"}, 2**23),
+        ("i4", {"sdrangel:rx_bits": 16}, 2**23),
+        ("i2", {"recorder": "SDRangel", "sdrangel:rx_bits": 24}, 2**15),
+    ],
+)
+def test_sdrangel_fills_24_bits_of_32(command, part, fields, full_scale):
+    stored = np.array([full_scale - 1, -full_scale, 1, 0], part)
+    save_sigmf("in", stored.tobytes(), f"ci{8 * stored.itemsize}_le", **fields)
+    np.testing.assert_array_equal(
+        copied(command, "in", np.float32)[0], stored / full_scale
+    )
+
+
+def test_captures_at_different_rates_are_read_one_at_a_time(command):
+    captures = [
+        {"frequency": 145e6, "sdrangel:sample_rate": 48000},
+        {"sample_start": 100, "frequency": 146e6, "sdrangel:sample_rate": 96000},
+    ]
+    save_sigmf("in", noise(300).tobytes(), "cf32_le", captures, sample_rate=48000)
+    told = command.fails("psd in", "its captures differ in their sample rate")
+    samples, metadata = copied(command, f"in {told.partition('and then ')[2]}")
+    np.testing.assert_array_equal(samples, noise(300)[100:])
+    assert metadata["global"]["sample_rate"] == 96000
+    assert metadata["captures"][0]["frequency"] == 146e6
 
 
 def test_a_raw_file_is_read_by_its_name(command):
@@ -200,23 +282,32 @@ def test_real_wav(command, channels, flags):
     assert metadata["global"]["num_channels"] == channels
 
 
-@pytest.mark.parametrize(("stated_frames", "status"), [(0, 1), (1000, 0)])
-def test_a_wav_whose_header_is_unfinished(command, stated_frames, status):
+@pytest.mark.parametrize(
+    ("stated_bytes", "flags"),
+    [(0, ""), (4000, ""), (2**32 - 1, ""), (4000, "--format ci16 --rate 48k")],
+)
+def test_a_wav_whose_header_is_unfinished(command, stated_bytes, flags):
     stored = RNG(0).integers(-32768, 32768, (50_000, 2), np.int16)
     wavfile.write(name := "HDSDR_20200907_184033Z_7100kHz_RF.wav", 48000, stored)
     with open(name, "r+b") as file:
         file.seek(40)
-        file.write((4 * stated_frames).to_bytes(4, "little"))
-    assert (
-        "--format and --rate read it" in command(f"psd {name} -n 8", status=status).stderr
-    )
-    samples, metadata = copied(command, f"{name} --format ci16 --rate 48k", np.float32)
+        file.write(stated_bytes.to_bytes(4, "little"))
+    samples, metadata = copied(command, f"{name} {flags}", np.float32)
     np.testing.assert_array_equal(samples * 32768, stored.ravel())
     (capture,) = metadata["captures"]
     assert (capture["frequency"], capture["datetime"][:19]) == (
         7.1e6,
         "2020-09-07T18:40:33",
     )
+
+
+def test_stereo_audio_is_not_taken_for_i_and_q(command):
+    voice, other = RNG(0).standard_normal((2, 5000), np.float32)
+    wavfile.write("in.wav", 44100, np.column_stack([voice, 0.8 * voice + 0.1 * other]))
+    command.fails("psd in.wav", "give --streams 2 for audio, or --streams 1 for I and Q")
+    assert b"as cf32, 44.1 kS/s" in command("psd in.wav --streams 1").stdout
+    wavfile.write("in.wav", 44100, np.column_stack([voice, 0.8 * other]))
+    assert b"as cf32, 44.1 kS/s" in command("psd in.wav").stdout
 
 
 def test_it_says_what_it_took_the_input_for(command):
@@ -281,6 +372,7 @@ def test_numbers_as_radio_people_type_them(parse, texts, value):
         *(("rate", text) for text in ("", "0", "-1k", "nan", "inf", "2,4M", "1e999")),
         *(("count", text) for text in ("0", "4k", "1.5", "2^40")),
         ("ratio", "1/0"),
+        ("byte_span", "8:8"),
         ("duration", "1m"),
         ("moment", "01/02/2024"),
     ],

@@ -2,7 +2,8 @@
 
 import re
 from argparse import ArgumentTypeError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
 
-# What GNU Radio, UHD, SoapySDR, rtl_433 and Universal Radio Hacker call them.
+# What GNU Radio, UHD, SoapySDR, rtl_433, bladeRF and Universal Radio Hacker call them.
 _ALIASES = {
     "cfile": "cf32",
     "complex": "cf32",
@@ -20,6 +21,8 @@ _ALIASES = {
     "cs16": "ci16",
     "sc16": "ci16",
     "complex32s": "ci16",
+    "complex32u": "cu16",
+    "sc16q11": "ci16q11",
     "cs8": "ci8",
     "sc8": "ci8",
     "complex16s": "ci8",
@@ -35,18 +38,24 @@ USUAL = ", ".join(_BLOCK_TYPES)
 class Format:
     part: np.dtype[Any]
     is_complex: bool
+    # Where it is stated, a signed integer's full scale is 2 to this power, as in ci16q11.
+    fraction_bits: int | None = None
 
     @classmethod
+    @lru_cache
     def find(cls, name: str) -> "Format | None":
         found = re.fullmatch(
-            r"([cr]?)(f32|f64|[iu](?:8|16|32))(?:_([lb])e)?",
+            r"([cr]?)(f32|f64|[iu](?:8|16|32))(?:q([1-9]\d?))?(?:_([lb])e)?",
             _ALIASES.get(name.lower(), name.lower()),
         )
         if not found:
             return None
-        order = ">" if found[3] == "b" else "<"
+        order = ">" if found[4] == "b" else "<"
         part = np.dtype(f"{order}{found[2][0]}{int(found[2][1:]) // 8}")
-        return cls(part, found[1] == "c")
+        fraction_bits = int(found[3]) if found[3] else None
+        if fraction_bits and (part.kind != "i" or fraction_bits >= 8 * part.itemsize):
+            return None
+        return cls(part, found[1] == "c", fraction_bits)
 
     @classmethod
     def named(cls, name: str) -> "Format":
@@ -60,15 +69,41 @@ class Format:
     def floats(cls, is_complex: bool) -> "Format":
         return cls(np.dtype("<f4"), is_complex)
 
+    def as_filled_in(self, other: "Format | str | None") -> "Format":
+        """Takes the full scale of a format with the same words, unless it has one."""
+        other = Format.named(other) if isinstance(other, str) else other
+        if not other or self.fraction_bits or self._word != other._word:
+            return self
+        return replace(self, fraction_bits=other.fraction_bits)
+
+    @property
+    def _word(self) -> str:
+        return f"{self.part.kind}{8 * self.part.itemsize}"
+
+    @property
+    def _full_bits(self) -> int:
+        return self.fraction_bits or 8 * self.part.itemsize - 1
+
+    @property
+    def fills_its_word(self) -> bool:
+        return self._full_bits == 8 * self.part.itemsize - 1
+
     @property
     def name(self) -> str:
         """Without the byte order."""
-        return f"{'c' * self.is_complex}{self.part.kind}{8 * self.part.itemsize}"
+        scale = "" if self.fills_its_word else f"q{self.fraction_bits}"
+        return f"{'c' * self.is_complex}{self._word}{scale}"
+
+    @property
+    def flag(self) -> str:
+        """As --format takes it."""
+        return self.name + "_be" * (self.part.str[0] == ">")
 
     @property
     def datatype(self) -> str:
+        """SigMF's name, which cannot say that a word is only partly filled."""
         order = {"<": "_le", ">": "_be", "|": ""}[self.part.str[0]]
-        return f"{'' if self.is_complex else 'r'}{self.name}{order}"
+        return f"{'c' if self.is_complex else 'r'}{self._word}{order}"
 
     @property
     def size(self) -> int:
@@ -82,7 +117,7 @@ class Format:
         return Format.floats(self.is_complex)
 
     def _zero_and_scale(self) -> tuple[float, float]:
-        full = 2.0 ** (8 * self.part.itemsize - 1)
+        full = 2.0**self._full_bits
         return {"f": (0.0, 1.0), "i": (0.0, full), "u": (full - 0.5, full)}[
             self.part.kind
         ]
@@ -105,7 +140,8 @@ class Format:
         zero, scale = self._zero_and_scale()
         precise: Any = np.float64 if self.part.itemsize > 2 else np.float32
         rounded = np.rint(parts.astype(precise, copy=False) * (gain * scale) + zero)
-        kept = np.clip(rounded, np.iinfo(self.part).min, np.iinfo(self.part).max)
+        lowest = 0 if self.part.kind == "u" else -scale
+        kept = np.clip(rounded, lowest, lowest + 2 * scale - 1)
         spoiled = kept != rounded
         clipped = 0
         if spoiled.any():

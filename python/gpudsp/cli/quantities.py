@@ -85,6 +85,15 @@ def count(text: str) -> int:
     raise _refuse(text, "1 or more")
 
 
+def byte_span(text: str) -> tuple[int, int | None]:
+    """The first byte, and the one after the last if it is given."""
+    if found := re.fullmatch(r"(\d{1,18})(?::(\d{1,18})?)?", text):
+        first, end = int(found[1]), int(found[2]) if found[2] else None
+        if end is None or end > first:
+            return first, end
+    raise _refuse(text, "a first byte or a span of bytes, such as 4096 or 512:66048")
+
+
 def ratio(text: str) -> Fraction:
     if found := re.fullmatch(f"{_NUMBER}(?:[/:]{_NUMBER})?", text.lower()):
         above, below = Fraction(found[1]), Fraction(found[2] or 1)

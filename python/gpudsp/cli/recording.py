@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from . import containers
 from .formats import Bytes
 from .job import POLL_S, Job, naming
 from .quantities import counted
@@ -22,8 +23,7 @@ from .source import Facts, Source
 # One thread copies from the page cache at a fraction of what the bus takes.
 _READERS = min(len(os.sched_getaffinity(0)), 4)
 _LEAST_SHARE_BYTES = 1 << 20
-_WAV_NOTES_FRAMES = 1 << 13  # what its other chunks may amount to
-WAV_CURE = "if its header is unfinished, --format and --rate read it as it is"
+_PEEK_S, _PEEK_BYTES = 0.1, 1 << 16  # what a pipe is given, to show a header
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Segment:
     end_byte: int
     center_hz: float | None = None
     jump_s: Fraction = Fraction(0)
+    follows_loss: bool = False  # of an unknown number of frames
 
 
 def _warn_of_remainder(job: Job, name: str, spare_bytes: int) -> None:
@@ -59,6 +60,7 @@ class FileSource(Source):
             raise ValueError(f"{facts.name} holds no samples{of_each}")
         _warn_of_remainder(job, facts.name, spare_bytes)
         super().__init__(job, replace(facts, frames=frames), split)
+        self.known_gaps = sum(bool(s.jump_s or s.follows_loss) for s in segments)
         self._file, self._segments = file, deque(segments)
         self._position = self._end = 0
         self._readers = ThreadPoolExecutor(_READERS)
@@ -88,6 +90,8 @@ class FileSource(Source):
             self.set_center(segment.center_hz)
         if segment.jump_s:
             self.set_time(self.next_time_s() + segment.jump_s)
+        if segment.follows_loss:
+            self.flag()
 
     def _fill(self, room: Bytes, position: int) -> None:
         while len(room):
@@ -98,22 +102,87 @@ class FileSource(Source):
             room, position = room[got:], position + got
 
 
+class Pipe:
+    """Gives the bytes of `span`. With none it gives all, unless they have a header.
+
+    Samples cannot wait for the megabyte that may take to tell, so the start is looked at
+    again each time that it has doubled, before what has just come is handed on.
+    """
+
+    def __init__(
+        self, name: str, descriptor: int, span: tuple[int, int | None] | None
+    ) -> None:
+        self._name, self._descriptor = name, descriptor
+        self._first, self._end = span or (0, None)
+        self._position = self._judged_bytes = 0
+        self._head = None if span else bytearray()
+        self._waiter = select.poll()
+        self._waiter.register(descriptor, select.POLLIN)
+        with suppress(OSError):  # it only saves calls
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
+        self._peeked = memoryview(b"" if span else self._peek())
+
+    def _peek(self) -> bytes:
+        """So that a header that has already come is refused whole, before all else."""
+        peeked, due_s = b"", time.monotonic() + _PEEK_S
+        while len(peeked) < _PEEK_BYTES and (left_s := due_s - time.monotonic()) > 0:
+            if self._waiter.poll(1000 * left_s):
+                with naming(f"read {self._name}"):
+                    more = os.read(self._descriptor, containers.HEAD_BYTES)
+                if not more:
+                    break
+                peeked += more
+        self._judge(memoryview(peeked))
+        return peeked
+
+    def _judge(self, more: memoryview) -> None:
+        if (head := self._head) is None:
+            return
+        head += more[: containers.HEAD_BYTES - len(head)]
+        if len(head) == containers.HEAD_BYTES:
+            self._head = None
+        if not more or self._head is None or len(head) >= 2 * self._judged_bytes:
+            self._judged_bytes = len(head)
+            containers.require_raw(self._name, bytes(head))
+
+    def read_into(self, room: memoryview) -> int | None:
+        """Gives the count of bytes: 0 after a short silence, and None at the end."""
+        if self._peeked:
+            got = min(len(room), len(self._peeked))
+            room[:got], self._peeked = self._peeked[:got], self._peeked[got:]
+            return got
+        if self._position == self._end:
+            return None
+        while self._waiter.poll(1000 * POLL_S):
+            is_skipping = self._position < self._first
+            until = self._first if is_skipping else self._end
+            wanted = room[: until - self._position] if until else room
+            with naming(f"read {self._name}"):
+                got = os.readv(self._descriptor, [wanted])
+            self._position += got
+            self._judge(room[:got])
+            if not (got and is_skipping):
+                return got or None
+        return 0
+
+
 class PipeSource(Source):
     """Hands on whatever has come. The stock block would wait to fill its request."""
 
-    def __init__(self, job: Job, facts: Facts, split: bool, pipe: int) -> None:
+    def __init__(self, job: Job, facts: Facts, split: bool, pipe: Pipe) -> None:
         super().__init__(job, replace(facts, is_live=True), split)
         self._pipe = pipe
         self._begun = np.empty(0, np.uint8)  # the start of a frame
         self._heard_s: float | None = None
-        self._waiter = select.poll()
-        self._waiter.register(pipe, select.POLLIN)
-        with suppress(OSError):  # it only saves calls
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
 
     def read(self, frames: Bytes, _inputs: list[Bytes]) -> int | None:
         self._heard_s = self._heard_s or time.monotonic()
-        if not self._waiter.poll(1000 * POLL_S):
+        room, held = frames.reshape(-1), len(self._begun)
+        got = self._pipe.read_into(room[held:].data)
+        if got is None:
+            _warn_of_remainder(self.job, self.facts.name, held)
+            return None
+        if not got:
             patience_s = self.job.options.timeout
             if patience_s and time.monotonic() - self._heard_s > patience_s:
                 raise RuntimeError(
@@ -121,13 +190,7 @@ class PipeSource(Source):
                 )
             return 0
         self._heard_s = None
-        room, held = frames.reshape(-1), len(self._begun)
         room[:held] = self._begun
-        with naming(f"read {self.facts.name}"):
-            got = os.readv(self._pipe, [room[held:].data])
-        if not got:
-            _warn_of_remainder(self.job, self.facts.name, held)
-            return None
         made = (held + got) // self.frame_bytes
         self._begun = room[made * self.frame_bytes : held + got].copy()
         return made
@@ -148,7 +211,6 @@ class WavSource(Source):
     def read(self, frames: Bytes, inputs: list[Bytes]) -> int | None:
         made = min(len(frames), *map(len, inputs))
         if not made and self._is_all_here:
-            self._check_length()
             return None
         if not made:
             time.sleep(0.001)
@@ -160,10 +222,3 @@ class WavSource(Source):
             parts[:, column] = channel[:made].view(np.float32)[:, 0] * scale
         self.consume_each(made)
         return made
-
-    def _check_length(self) -> None:
-        if self.facts.frames and self.frames + _WAV_NOTES_FRAMES < self.facts.frames:
-            self.job.console.warn(
-                f"{self.facts.name} has room for {self.facts.frames:,} samples, but says "
-                f"that it holds {self.frames:,}; {WAV_CURE}"
-            )

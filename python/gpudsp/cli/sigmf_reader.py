@@ -5,12 +5,14 @@ import math
 import os
 import re
 import tarfile
+import zlib
 from argparse import ArgumentTypeError
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from . import containers
 from .formats import Format
 from .job import Job
 from .quantities import moment
@@ -18,6 +20,10 @@ from .recording import FileSource, Segment
 from .source import Facts, Source
 
 META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
+MISSING = "samples missing"  # the label of an annotation, where a gap's length is unknown
+# Metadata beside a raw file has these, since other programs may write over that file.
+CHECKED_BYTES = 4096
+CHECKSUM, FORMAT = "gpudsp:head_crc32", "gpudsp:format"
 Json = dict[str, Any]
 _JITTER_S = Fraction(1, 10)  # of a computer's clock, beside a count of the samples
 
@@ -38,9 +44,11 @@ def _number(fields: Json, key: str, least: float = -math.inf) -> float | None:
 
 
 def _whole(fields: Json, key: str, default: int, least: int = 0) -> int:
-    value = _number(fields, key, least - 1)
-    if value is not None and value % 1:
-        raise ValueError(f"core:{key} is {value}, where it needs a whole number")
+    value = _number(fields, key)
+    if value is not None and (value % 1 or value < least):
+        raise ValueError(
+            f"core:{key} is {value}, where it needs a whole number from {least}"
+        )
     return default if value is None else int(value)
 
 
@@ -134,8 +142,9 @@ def _segments(
     jumps_s: list[Fraction],
     span: range,
     frame_bytes: int,
+    losses: set[int],
 ) -> list[Segment]:
-    """`span` is the bytes of the dataset."""
+    """`span` is the bytes of the dataset. `losses` are the samples that follow one."""
     segments: list[Segment] = []
     headers = 0
     for (start, capture), center_hz, jump_s in zip(
@@ -149,9 +158,8 @@ def _segments(
             break
         if segments:
             segments[-1] = replace(segments[-1], end_byte=header_byte)
-        segments.append(
-            Segment(first_byte, max(span.stop, first_byte), center_hz, jump_s)
-        )
+        end_byte = max(span.stop, first_byte)
+        segments.append(Segment(first_byte, end_byte, center_hz, jump_s, start in losses))
     return segments
 
 
@@ -176,6 +184,10 @@ def _from_archive(path: Path) -> tuple[bytes, range]:
             if len(bases) != 1 or bases[0] + DATA not in members:
                 raise ValueError(f"{path} does not hold just one recording; unpack it")
     except tarfile.TarError as error:
+        with path.open("rb") as file:
+            found = containers.recognise(file.read(containers.HEAD_BYTES))
+        if found and "tar" not in found.kind:
+            raise found.refusal(str(path)) from None
         raise ValueError(f"{path} is not a whole tar archive: {error}") from None
     meta, data = members[bases[0] + META], members[bases[0] + DATA]
     with path.open("rb") as file:
@@ -183,7 +195,63 @@ def _from_archive(path: Path) -> tuple[bytes, range]:
     return text, range(data.offset_data, data.offset_data + data.size)
 
 
-def open_sigmf(job: Job, name: str, split: bool) -> Source:
+def _stored_format(job: Job, shared: Json) -> Format:
+    stated = Format.find(str(shared.get(FORMAT, shared.get("core:datatype"))))
+    if not (stored := job.options.format or stated):
+        raise ValueError(
+            f"core:datatype is {json.dumps(shared.get('core:datatype')):.40}, "
+            "which is not a known format; mend it, or give --format"
+        )
+    is_sdrangels = any(key.startswith("sdrangel:") for key in shared) or (
+        "sdrangel" in str(shared.get("core:recorder")).lower()
+    )
+    # It fills only 24 bits of a word of 32.
+    return stored.as_filled_in("ci32q23" if is_sdrangels else stated)
+
+
+def _rate_of(capture: Json) -> float | None:
+    """SigMF has one rate for a recording, but some programs give each capture its own."""
+    rates_hz = (v for k, v in capture.items() if k.endswith(":sample_rate"))
+    return next(
+        (r for r in rates_hz if type(r) in (int, float) and 0 < r < math.inf), None
+    )
+
+
+def _require_one_rate(
+    data_path: Path, stored: Format, streams: int, parts: list[tuple[Json, Segment]]
+) -> None:
+    runs: list[containers.Samples] = []
+    rate_hz = None
+    for capture, segment in parts:
+        rate_hz = _rate_of(capture) or rate_hz
+        if rate_hz and segment.end_byte > segment.first_byte:
+            first, end, center_hz = (
+                segment.first_byte,
+                segment.end_byte,
+                segment.center_hz,
+            )
+            runs.append(
+                containers.Samples(first, end, stored, rate_hz, center_hz, streams)
+            )
+    if other := next((run for run in runs if run.rate_hz != runs[0].rate_hz), None):
+        raise ValueError(
+            f"its captures differ in their sample rate; read one at a time from "
+            f"{data_path}, as with {runs[0].flags}, and then {other.flags}"
+        )
+
+
+def marks_breaks_in(name: str, head: bytes) -> bool:
+    """Whether we wrote this raw file, and metadata for its gaps and retunes."""
+    try:
+        metadata = _parse(Path(name + META).read_bytes())
+        is_ours = metadata["global"].get(CHECKSUM) == zlib.crc32(head[:CHECKED_BYTES])
+        return is_ours and len(_objects(metadata, "captures")) > 1
+    except (OSError, ValueError):
+        return False
+
+
+def open_sigmf(job: Job, name: str, split: bool, raw: Path | None = None) -> Source:
+    """`raw` is the dataset, whatever the metadata calls it."""
     options, base = job.options, base_name(name)
     is_archive = name.endswith(ARCHIVE) and os.path.exists(name)
     meta_path = Path(name if is_archive else base + META)
@@ -196,32 +264,36 @@ def open_sigmf(job: Job, name: str, split: bool) -> Source:
         shared = metadata["global"]
         if shared.get("core:metadata_only") is True:
             raise ValueError("it is marked core:metadata_only, and has no samples")
-        stored = options.format or Format.find(str(shared.get("core:datatype")))
-        if not stored:
-            raise ValueError(
-                f"core:datatype is {json.dumps(shared.get('core:datatype')):.40}, "
-                "which is not a known format; mend it, or give --format"
-            )
-        rate_hz = options.rate or _number(shared, "sample_rate", 0)
+        stored, captures = _stored_format(job, shared), _captures(metadata)
+        own_hz = next(filter(None, map(_rate_of, captures.values())), None)
+        rate_hz = options.rate or own_hz or _number(shared, "sample_rate", 0)
         if not rate_hz:
             raise ValueError("it has no core:sample_rate; give --rate")
         streams = options.streams or _whole(shared, "num_channels", 1, 1)
         data_path = meta_path
         if span is None:
             dataset = Path(str(shared.get("core:dataset", base + DATA)))
-            data_path = meta_path.with_name(dataset.name)
+            data_path = raw or meta_path.with_name(dataset.name)
             span = range(data_path.stat().st_size)
         span = range(span.start, span.stop - _whole(shared, "trailing_bytes", 0))
-        captures = _captures(metadata)
         # Its times were reckoned at the rate that it states, even if that is wrong.
-        stated_hz = shared.get("core:sample_rate")
+        stated_hz: Any = own_hz or shared.get("core:sample_rate")
         is_sound = isinstance(stated_hz, int | float) and 0 < stated_hz < math.inf
         start_s, jumps_s = _timeline(captures, stated_hz if is_sound else rate_hz)
-        segments = _segments(job, captures, jumps_s, span, stored.size * streams)
-        notes = {"global": shared, "annotations": _annotations(metadata)}
+        marks = _annotations(metadata)
+        losses = {n["core:sample_start"] for n in marks if n.get("core:label") == MISSING}
+        segments = _segments(job, captures, jumps_s, span, stored.size * streams, losses)
+        parts = list(zip(captures.values(), segments, strict=False))
+        _require_one_rate(data_path, stored, streams, parts)
     except ValueError as error:
         raise ValueError(f"{meta_path}: {error}") from None
     job.protect(data_path)
+    file, first = os.open(data_path, os.O_RDONLY), segments[0]
+    head_bytes = min(first.end_byte - first.first_byte, containers.HEAD_BYTES)
+    if found := containers.recognise(
+        os.pread(file, max(head_bytes, 0), first.first_byte)
+    ):
+        raise found.moved_by(first.first_byte, span.stop).refusal(str(data_path))
     facts = Facts(
         str(data_path),
         stored,
@@ -229,6 +301,6 @@ def open_sigmf(job: Job, name: str, split: bool) -> Source:
         segments[0].center_hz,
         options.start_time or start_s,
         streams,
-        sigmf=notes,
+        sigmf={"global": shared, "annotations": marks},
     )
-    return FileSource(job, facts, split, os.open(data_path, os.O_RDONLY), segments)
+    return FileSource(job, facts, split, file, segments)
