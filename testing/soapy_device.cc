@@ -18,6 +18,12 @@
 //   vanish            "silent": those reads only time out
 //   hold_at           it delivers only so many samples, and then reads time out
 //   time              0: it has no hardware time, which otherwise starts at 0
+//   clock_pace        its hardware time over the true time (1). SoapyRTLSDR 0.3.3 has 2.
+//   full_scale        of CS16 (32768). A bladeRF's is 2048.
+//   direct_samp       as on an RTL-SDR: it then lists this setting, and tunes outside the
+//                     band that it lists
+//   unlocked_above    a tuning in Hz, above which it prints what librtlsdr does when the
+//                     tuner fails to lock
 //   formats           those that it can stream ("CF32;CS16;CS8")
 //   max_rate          the highest sample rate in Hz (20e6). It starts at 1e6 or this.
 //   min_freq          the lowest tuning in Hz (1e6). It starts at 100e6.
@@ -45,6 +51,7 @@
 #include <complex>
 #include <condition_variable>
 #include <fstream>
+#include <iostream>
 #include <limits>
 #include <mutex>
 #include <sstream>
@@ -110,9 +117,8 @@ private:
 };
 
 template <typename Integer>
-void quantize(const std::vector<sample>& samples, void* out)
+void quantize(const std::vector<sample>& samples, float scale, void* out)
 {
-    constexpr float scale = std::numeric_limits<Integer>::max() + 1.0f;
     auto* next = static_cast<Integer*>(out);
     for (const sample x : samples)
         for (const float part : { x.real(), x.imag() }) {
@@ -134,6 +140,10 @@ public:
           d_vanish_at_s(number(args, "vanish_at", never)),
           d_vanishes_silently(text(args, "vanish", "") == "silent"),
           d_has_time(number(args, "time", 1) != 0),
+          d_clock_pace(number(args, "clock_pace", 1)),
+          d_full_scale(static_cast<float>(number(args, "full_scale", 32768))),
+          d_is_rtl_sdr(args.count("direct_samp") > 0),
+          d_unlocked_above_hz(number(args, "unlocked_above", never)),
           d_formats(split(text(args, "formats", "CF32;CS16;CS8"))),
           d_max_rate(number(args, "max_rate", 20e6)),
           d_band(number(args, "min_freq", 1e6), number(args, "max_freq", 6e9)),
@@ -189,7 +199,10 @@ public:
     void setFrequency(
         int, size_t channel, const std::string&, double freq_hz, const Kwargs&) override
     {
-        require_within(d_band, freq_hz, "frequency");
+        if (!d_is_rtl_sdr)
+            require_within(d_band, freq_hz, "frequency");
+        if (freq_hz > d_unlocked_above_hz)
+            std::cerr << "[R82XX] PLL not locked!\n";
         const std::lock_guard lock(d_mutex);
         d_tuners.at(channel).freq_hz = freq_hz;
         record("frequency", channel, freq_hz);
@@ -235,10 +248,18 @@ public:
             setting.value = std::to_string(value);
             setting.type = SoapySDR::ArgInfo::FLOAT;
         }
+        if (d_is_rtl_sdr) {
+            SoapySDR::ArgInfo& setting = settings.emplace_back();
+            setting.key = "direct_samp";
+            setting.value = "0";
+            setting.type = SoapySDR::ArgInfo::STRING;
+        }
         return settings;
     }
     void writeSetting(const std::string& key, const std::string& value) override
     {
+        if (key == "direct_samp")
+            return;
         if (key != "hold_at")
             throw std::invalid_argument("gpudsp_test: " + key + " is read-only");
         const std::lock_guard lock(d_mutex);
@@ -295,7 +316,7 @@ public:
             fill(d_streamed[i], n, buffers[i]);
         if (d_has_time) {
             flags = SOAPY_SDR_HAS_TIME;
-            time_ns = std::llround(1e9 * time_s(d_next));
+            time_ns = std::llround(1e9 * d_clock_pace * time_s(d_next));
         }
         d_next += n;
         d_delivered += n;
@@ -393,9 +414,9 @@ private:
             }
         }
         if (d_format == SOAPY_SDR_CS16)
-            quantize<int16_t>(d_samples, out);
+            quantize<int16_t>(d_samples, d_full_scale, out);
         else if (d_format == SOAPY_SDR_CS8)
-            quantize<int8_t>(d_samples, out);
+            quantize<int8_t>(d_samples, 128, out);
         else
             std::copy(d_samples.begin(), d_samples.end(), static_cast<sample*>(out));
     }
@@ -408,6 +429,10 @@ private:
     const int64_t d_overflow_samples;
     const double d_vanish_at_s;
     const bool d_vanishes_silently, d_has_time;
+    const double d_clock_pace;
+    const float d_full_scale;
+    const bool d_is_rtl_sdr;
+    const double d_unlocked_above_hz;
     const std::vector<std::string> d_formats;
     const double d_max_rate;
     const SoapySDR::Range d_band;

@@ -11,17 +11,19 @@ import h5py
 import numpy as np
 import pytest
 from command import finish, metadata_of, table, wait_for_bytes
+from gnuradio.gpudsp.cli import clocks
 
 pytestmark = pytest.mark.usefixtures("radio")
 RADIO = "soapy:driver=gpudsp_test"
 TUNED = "--rate 250k --freq 100M"
+RTL_SDR = ",min_freq=24e6,direct_samp="
 
 
 @pytest.mark.parametrize(
     ("flags", "streamed"),
-    [("", "CS16"), ("--format ci8", "CS8"), ("--format cf32", "CF32")],
+    [("", "CF32"), ("--format ci8", "CS8"), ("--format ci16", "CS16")],
 )
-def test_it_tunes_and_streams_integers(command, flags, streamed):
+def test_it_tunes_and_streams_each_format(command, flags, streamed):
     line = f"psd {RADIO},tones=100.05e6,log=log {TUNED} --gain 30 --time 0.2 {flags}"
     done = command(f"{line} -n 1000 --scaling spectrum")
     level = re.search(rb"The peak is at 100.05 MHz: (\S+) dBFS", done.stdout)[1]
@@ -48,13 +50,61 @@ def test_an_overflow_is_counted_and_marked(command):
     assert resumed_s - start_s == pytest.approx(0.12, abs=2e-6)
 
 
-def test_an_overflow_of_unknown_length_is_marked(command):
-    radio = f"{RADIO},overflow_at=0.1,time=0"
-    done = command(f"resample {radio} {TUNED} --time 0.2 --to 50k -o out -o out.cf32")
-    assert "raw output cannot mark" in done.stderr
-    metadata = metadata_of("out")
-    assert metadata["annotations"] == [{"sample_start": 5000, "label": "samples missing"}]
-    assert "datetime" not in metadata["captures"][1]
+@pytest.mark.parametrize("rest", ["2", "0 --trust-freq"])
+def test_an_rtl_sdr_on_hf_at_its_true_level(command, rest):
+    """This one's ci16 has only 12 bits."""
+    radio = f"{RADIO},tones=7.15e6,full_scale=2048{RTL_SDR}{rest}"
+    line = f"psd {radio} --rate 250k --freq 7.1M --time 0.05 -n 1000 --scaling spectrum"
+    assert b"The peak is at 7.15 MHz: -12.0 dBFS" in command(line).stdout
+
+
+@pytest.mark.parametrize("clock", ["time=0", "clock_pace=2", "clock_pace=0.5"])
+def test_an_overflow_of_unknown_length_is_marked(command, clock):
+    radio = f"{RADIO},overflow_at=0.4,{clock}"
+    command(f"resample {radio} {TUNED} --time 0.5 --to 50k -o out -o out.cf32")
+    for metadata in map(metadata_of, ("out", "out.cf32")):
+        assert metadata["annotations"] == [
+            {"sample_start": 20000, "label": "samples missing"}
+        ]
+        assert metadata["captures"][1] == {"sample_start": 20000, "frequency": 100e6}
+
+
+def test_after_a_long_gap_a_wrong_clock_gives_way_to_the_computers(command):
+    radio = f"{RADIO},overflow_at=0.1,overflow_samples=250000,clock_pace=2"
+    command(f"psd {radio} {TUNED} --time 0.3 -n 250 --overlap 0 --interval 50ms -o a.h5")
+    with h5py.File("a.h5") as file:
+        assert list(file["flagged"]) == [False, False, True, False, False, False]
+        assert file["time_s"][-1] == pytest.approx(1.25, abs=clocks.EARLY_S)
+
+
+@pytest.mark.parametrize(
+    ("clock_s", "counted_s", "waited_s", "is_believable"),
+    [
+        (0.12, 0.1, 0.05, True),
+        (0.24, 0.1, 0.12, False),
+        (5, 0.1, 5.2, True),
+        (10, 0.1, 5.2, False),
+        (86400, 86399, 86395, True),  # crystals differ
+        (110, 99, 100, False),
+        (60, 50, 120, False),
+    ],
+)
+def test_which_clocks_are_believed(clock_s, counted_s, waited_s, is_believable):
+    assert clocks.Elapsed(clock_s, counted_s, waited_s).is_believable == is_believable
+
+
+def test_an_overflow_that_gnu_radio_only_prints_is_marked(command):
+    """As before 3.10.5. The tone shows where samples are missing."""
+    old = "from gnuradio import gr; gr.version = lambda: '3.10.1.1'"
+    radio = f"{RADIO},tones=100.001e6,overflow_at=0.3,overflow_samples=1111"
+    done = command(f"resample {radio} {TUNED} --time 0.5 --ratio 1 -o out", first=old)
+    assert done.stdout.endswith(b", 1 overflow\n")
+    (note,) = metadata_of("out")["annotations"]
+    samples = np.fromfile("out.sigmf-data", np.complex64)
+    turns = np.angle(samples[1:] / samples[:-1]) / (2 * np.pi)
+    assert list(np.flatnonzero(abs(turns - 1e3 / 250e3) > 1e-5) + 1) == [
+        note["sample_start"]
+    ]
 
 
 @pytest.mark.parametrize("how", ["loud", "silent"])
@@ -78,7 +128,11 @@ def test_a_radio_that_goes_away(command, how):
         (f" {TUNED} --gain 500", "--gain is 500; use"),
         (f" {TUNED} --format cu8", "a radio gives ci16, ci8 or cf32"),
         (f" {TUNED} --streams 2", "channel"),
-        (f",formats=CF32 {TUNED}", "CS16"),
+        (f",formats=CS16 {TUNED}", "CF32"),
+        (f" {TUNED} --bytes 0", "--bytes is for a file or a pipe"),
+        (f"{RTL_SDR}0 --rate 1M --freq 7.1M", "add ,direct_samp=2 to the radio's name"),
+        (f"{RTL_SDR}2 {TUNED}", "use 0 Hz to 28.8 MHz, or leave out direct_samp"),
+        (f",unlocked_above=90e6 {TUNED}", "its tuner does not lock at 100 MHz"),
     ],
 )
 def test_a_radio_that_cannot_do_it(command, rest, message):
