@@ -6,6 +6,7 @@ Usage: command_cost.py DEVICE GIGABYTES. The files go in $TMPDIR.
 import os
 import re
 import select
+import shutil
 import statistics
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from command import Command, finish
+from command import Command, finish, save_sigmf
 
 JOBS = [
     "psd -o /dev/null",
@@ -74,6 +75,40 @@ def files(folder, device, size):
     print(f"psd of {huge.stat().st_size / 1e9:.0f} GB, more than RAM: {megabytes:.0f} MB")
 
 
+def many_files(folder, device, size):
+    """Every channel to a file of its own, against all of them interleaved in one."""
+    recording, out = folder / "band_50000k.cs16", folder / "channels"
+    make_recording(recording, size)
+
+    def seconds(line):
+        out.mkdir()
+        began_s = time.monotonic()
+        with open(out / "all", "wb") as file:
+            finish(Command().start(f"{line} --device {device} -q", stdout=file))
+        elapsed_s = time.monotonic() - began_s
+        shutil.rmtree(out)
+        return elapsed_s
+
+    for channels in (1000, 2000):
+        line = f"channelize {recording} -n {channels} -o"
+        names = ["-", out / "a.cf32", out / "a"]
+        one_s, raw_s, sigmf_s = np.median(
+            [[seconds(f"{line} {name}") for name in names] for _ in range(RUNS)], 0
+        )
+        print(
+            f"{channels} channels of {size / 1e6:.0f} MB: {one_s:.2f} s into one file, "
+            f"{raw_s:.2f} s into raw files, {sigmf_s:.2f} s into SigMF"
+        )
+
+
+def sweep(folder, device, tunings=10_000):
+    captures = [{"sample_start": 4096 * n, "frequency": 1e6 * n} for n in range(tunings)]
+    save_sigmf(folder / "sweep", b"", "ci16_le", captures)
+    make_recording(folder / "sweep.sigmf-data", 4 * 4096 * tunings + 2_000_000)
+    _, whole_s, megabytes = cost(f"psd {folder}/sweep -o {folder}/a.h5 --device {device}")
+    print(f"psd of {tunings} tunings: {whole_s:.1f} s, {megabytes:.0f} MB")
+
+
 def latency(device, rate_hz):
     """From a millisecond's samples entering the pipe to their output leaving another."""
     line = f"channelize - --format cu8 --rate {rate_hz} -n 10 --map 1 -o -"
@@ -108,4 +143,7 @@ if __name__ == "__main__":
     for rate_hz in (250_000, 2_400_000):
         latency(sys.argv[1], rate_hz)
     with tempfile.TemporaryDirectory() as scratch:
-        files(Path(scratch), sys.argv[1], round(float(sys.argv[2]) * 1e9))
+        device, size = sys.argv[1], round(float(sys.argv[2]) * 1e9)
+        many_files(Path(scratch), device, size // 10)
+        sweep(Path(scratch), device)
+        files(Path(scratch), device, size)

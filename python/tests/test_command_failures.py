@@ -4,7 +4,7 @@ import os
 import resource
 import signal
 from pathlib import Path
-from subprocess import PIPE
+from subprocess import PIPE, TimeoutExpired
 
 import h5py
 import numpy as np
@@ -66,6 +66,14 @@ def contents():
         (f"correlate {IN} {IN} --site 100,0 -o a.uvh5", "the latitude of --site is 100"),
         (f"psd {IN} --device foo", "--device is"),
         (f"channelize {IN} -n 8 --select 433M", "a frequency of --select is 433000000"),
+        (f"channelize {IN} -n 8 --select 100.1234567M", "100.125M or 100M, or tune"),
+        (f"resample {IN} --to 48k -o soapy:driver=x", "gpudsp does not transmit"),
+        (f"channelize {IN} -n 4 -o tcp://127.0.0.1:5555", "is an address; use NAME"),
+        (f"psd {IN} -o zmq:ipc://a.csv", "is an address; use NAME.csv"),
+        (f"psd {IN} --plot udp:a.png", "--plot udp:a.png is an address"),
+        (f"correlate {IN} {IN} -o soapy:a.csv", "gpudsp does not transmit"),
+        (f"resample {IN} --to 48k -o a.vdif --out-format cu8", "samples as .vdif"),
+        (f"resample {IN} --to 48k -o b --out-format sc16q11", "no type for ci16q11"),
         (f"correlate {IN}", "that makes 1 input; give 2 to 64"),
         (f"correlate {IN} a_100M_250k.cf32", "the rates differ"),
         (f"correlate {IN} {IN} -o a.h5", "cannot write visibilities to a.h5"),
@@ -253,6 +261,18 @@ def test_a_signal_ends_a_silent_pipe_and_loses_no_sample(command):
     assert os.path.getsize("out.sigmf-data") == 8000 * 8
     os.close(reader)
     os.close(writer)
+
+
+def test_a_second_signal_ends_a_run_whose_files_cannot_be_finished(command):
+    pytest.importorskip("matplotlib")
+    os.mkfifo("unread.png")
+    process = command.start(f"psd {ENDLESS} --interval 1s -o a.csv --plot unread.png")
+    wait_for_bytes("a.csv")
+    process.terminate()
+    with pytest.raises(TimeoutExpired):
+        process.wait(0.5)
+    process.terminate()
+    assert "interrupted again" in finish(process, 128 + signal.SIGTERM).stderr
 
 
 def test_a_signal_ends_a_run_whose_reader_is_stuck(command):

@@ -39,6 +39,20 @@ def test_axes_have_real_units(command, line, labels):
     assert words & {"1420.0", "1420.00"}
 
 
+@pytest.mark.parametrize(
+    ("line", "label"),
+    [
+        ("psd -n 64", "Frequency from the centre (kHz)"),
+        ("channelize -n 4", "The first of 3 tunings"),
+    ],
+)
+def test_a_sweep(command, line, label):
+    captures = [{"sample_start": 5000 * n, "frequency": 1e8 + 1e6 * n} for n in range(3)]
+    save_sigmf("in", noise(15_000).tobytes(), "cf32_le", captures)
+    assert command(f"{line} in --plot a.svg").stderr == ""
+    assert {"Frequency (MHz)", label} <= words_in("a.svg")
+
+
 @pytest.mark.parametrize("line", ["psd", "channelize -n 4", "correlate --streams 2"])
 def test_silence_with_no_frequency_and_an_odd_name(command, line):
     save("$_^$.cf32", np.zeros(20_000, complex))

@@ -5,7 +5,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from command import save, save_sigmf, table, tone, welch
+from command import figure_in, save, save_sigmf, table, told_at_exit, tone, welch
 from samples import noise, random_samples
 
 CSV_DB = 1e-4  # its last digit
@@ -67,6 +67,54 @@ def test_each_tuning_of_a_sweep_has_its_own_mean(command):
     np.testing.assert_allclose(rows["frequency_hz"], 100.5e6 + 1e4 * np.arange(200))
     power = np.concatenate([welch(part, 1e6, 100)[1] for part in reversed(parts)])
     np.testing.assert_allclose(rows["power_dbfs_per_hz"], 10 * np.log10(power), 0, CSV_DB)
+
+
+def test_a_long_sweep_is_right_in_little_memory(command):
+    """Two passes over tunings whose sums come to 130 MB."""
+    tunings, bins = 250, 1 << 16
+    captures = [
+        {"sample_start": bins * n, "frequency": 1e6 * (1000 - n % tunings)}
+        for n in range(2 * tunings)
+    ]
+    levels = np.arange(2 * tunings) % 100 + 1
+    save_sigmf("in", levels.astype("i1").repeat(2 * bins).tobytes(), "ci8", captures)
+    line = f"psd in -n {bins} --scaling spectrum --device cpu -o a.h5 --force"
+    kibibytes = []
+    for flags in ("--time 0.2", ""):
+        command(f"{line} {flags}", first=told_at_exit("status"))
+        kibibytes.append(figure_in("status", "VmHWM"))
+    assert np.ptp(kibibytes) < 100_000  # the sums and their means would take 256,000
+    with h5py.File("a.h5") as file:
+        np.testing.assert_array_equal(file["center_hz"], 1e6 * np.arange(751, 1001))
+        expected = (2 * (levels / 128) ** 2).reshape(2, -1).mean(0)[::-1]
+        np.testing.assert_allclose(file["power"][:, 0, bins // 2], expected, 1e-5)
+
+
+def with_gaps(starts, length):
+    """A tone on a bin, which each gap turns by half a cycle."""
+    turns = np.searchsorted(starts, np.arange(length), "right")
+    stored = (tone(250e3, 1e6, length, 0.1) * (-1.0) ** turns).astype(np.complex64)
+    captures = [
+        {"sample_start": start, "global_index": start + 2 * number}
+        for number, start in enumerate([0, *starts])
+    ]
+    save_sigmf("in", stored.tobytes(), "cf32_le", captures)
+
+
+def test_gaps_do_not_splatter_over_the_mean(command):
+    with_gaps(list(range(1010, 100_000, 1000)), 100_000)
+    command("psd in -n 64 --scaling spectrum -o a.csv -o a.h5")
+    levels = np.sort(table("a.csv")["power_dbfs"])
+    assert levels[-1] == pytest.approx(-20, abs=CSV_DB)
+    assert levels[-4] < -140  # beyond the window's three bins, only rounding
+    with h5py.File("a.h5") as file:
+        assert file["averages"][0] == 100_000 // 32 - 1 - 2 * 99
+
+
+def test_a_mean_that_must_hold_gaps_is_flagged(command):
+    with_gaps(list(range(50, 1000, 50)), 1000)
+    command("psd in -n 64 -o a.csv")
+    assert table("a.csv")["flagged"].all()
 
 
 def test_a_nan_spoils_only_its_part_and_is_told(command):

@@ -60,6 +60,7 @@ def test_dump1090_decodes_the_resampled_recording(command, recordings, real_devi
     [
         ("out.cs8", "i1", [0, 1, -1, 127, 127, -128, 0, 64]),
         ("out.cu8", "u1", [128, 128, 127, 254, 255, 0, 128, 192]),
+        ("out.sc16q11", "<i2", [6, 10, -10, 2032, 2047, -2048, 6, 1024]),
         ("out.cs16", "<i2", [102, 154, -154, 32512, 32767, -32768, 102, 16384]),
     ],
 )
@@ -68,6 +69,8 @@ def test_integers_are_rounded_and_clipped(command, name, part, expected):
     done = command(f"resample in.cf32 --rate 1M --ratio 1 --scale 2 -o {name}")
     assert np.fromfile(name, part).tolist() == expected
     assert f"{name}: 1 sample of 4 clipped" in done.stderr
+    (note,) = metadata_of(name)["annotations"]
+    assert (note["label"], note["comment"]) == ("clipped", "1 sample of 4 clipped")
 
 
 def test_several_outputs_and_only_samples_on_standard_output(command):
@@ -130,15 +133,15 @@ def test_channels_span_the_whole_input(command, real_device, name):
     np.testing.assert_allclose(levels[[5, 250, 495]], [0.5, 0, 0.5], atol=0.03)
 
 
-def test_a_name_that_would_mislead_is_a_warning(command):
+def test_a_name_that_would_mislead_is_refused(command):
     save("in_100M_1000k.cf32", noise(1000))
-    told = command("resample in_100M_1000k.cf32 --to 48k -o in_100M_1000k_b.cf32").stderr
-    assert "will be read as 1 MS/s, but the samples are at 48 kS/s" in told
+    line = "resample in_100M_1000k.cf32 --to 48k -o in_100M_1000k_b.cf32"
+    command.fails(line, "read as 1 MS/s, but the samples are at 48 kS/s; put {rate} in")
 
 
 def test_raw_channels_say_their_tuning_in_their_names(command, real_device):
     save("in_100M_1000k.cf32", noise(8000))
-    line = "channelize in_100M_1000k.cf32 --spacing 125k --select 99.76M,100.1M"
+    line = "channelize in_100M_1000k.cf32 --spacing 125k --select 99.75M,100.125M"
     done = command(f"{line} -o a.cf32 -o 'b{{channel}}.cf32' -o - --device {real_device}")
     frames = np.frombuffer(done.stdout, np.complex64).reshape(1000, 2)
     for column, names in enumerate(
@@ -147,6 +150,42 @@ def test_raw_channels_say_their_tuning_in_their_names(command, real_device):
         for name in names:
             assert Path(f"{name}.cf32").read_bytes() == frames[:, column].tobytes()
     assert len(list(Path().iterdir())) == 5
+
+
+def offset_of_the_tone_hz(name, rate_hz):
+    samples = np.fromfile(name, np.complex64)[100:-100]
+    return np.angle(np.vdot(samples[:-1], samples[1:])) / (2 * np.pi) * rate_hz
+
+
+def test_a_frequency_between_channels_is_refused_with_a_count_that_has_it(command):
+    save("in.cf32", tone(320e3, 1e6, 40_000))
+    line = "channelize in.cf32 --rate 1M --freq 100M --select 100.32M -o out.cf32"
+    advice = "use 100.325M or 100.3M, or --channels 25, which are 40 kHz apart"
+    command.fails(f"{line} --spacing 25k", advice)
+    command(f"{line} --channels 25")
+    assert offset_of_the_tone_hz("out.cf32", 40e3) == pytest.approx(0, abs=0.01)
+
+
+def test_the_advice_for_the_air_band_gives_its_channels(command):
+    save("in_125M_2048k.cf32", tone(25e3 / 3, 2.048e6, 200_000))
+    flags = "--spacing 8.33k --select 125.008333M -o out.cf32"
+    command.fails(f"channelize in_125M_2048k.cf32 {flags}", "gpudsp resample --to 2050k")
+    command("resample in_125M_2048k.cf32 --to 2050k -o fitted")
+    command(f"channelize fitted {flags}")
+    assert offset_of_the_tone_hz("out.cf32", 25e3 / 3) == pytest.approx(0, abs=0.01)
+
+
+def test_the_powers_of_each_tuning_are_listed(command):
+    stored = np.r_[tone(250e3, 1e6, 80_000, 0.1), tone(-250e3, 1e6, 80_000, 1)]
+    captures = [{"frequency": 100e6}, {"sample_start": 80_000, "frequency": 200e6}]
+    save_sigmf("in", stored.astype(np.complex64).tobytes(), "cf32_le", captures)
+    rows = [
+        line.split() for line in command("channelize in -n 4").stdout.splitlines()[1:9]
+    ]
+    loud = [
+        (int(r[1]), float(r[2]), round(float(r[4]))) for r in rows if float(r[4]) > -30
+    ]
+    assert loud == [(1, 100.25, -20), (3, 199.75, 0)]
 
 
 def test_each_stream_is_channelized(command, real_device):

@@ -8,7 +8,7 @@ import sys
 from typing import Any, NoReturn
 
 from .. import _core
-from . import channelize, correlate, machine, psd, resample
+from . import channelize, correlate, destinations, machine, psd, resample
 from .job import Job, describe
 
 _JOBS: dict[str, Any] = {
@@ -56,7 +56,12 @@ def _add_job(commands: Any, name: str, module: Any) -> None:
     add(
         "-v", "--verbose", action="store_true", help="show what GNU Radio and drivers log"
     )
-    command.set_defaults(run=lambda options: Job(options).perform(module.build))
+
+    def build(job: Job) -> None:
+        destinations.check(job.options, module.OUTPUTS)
+        module.build(job)
+
+    command.set_defaults(run=lambda options: Job(options).perform(build))
 
 
 def parser() -> argparse.ArgumentParser:

@@ -29,21 +29,21 @@ class Mean:
         self.start_s = start_s
         self.weight = 0
         self.spoiled = 0
-        self._sum: Any = 0.0
+        self.sum: Any = 0.0
 
     def add(self, values: Array, weight: int) -> None:
         if np.isfinite(values).all():
-            self._sum = (
-                self._sum + values.astype(np.promote_types(values.dtype, "f8")) * weight
+            self.sum = (
+                self.sum + values.astype(np.promote_types(values.dtype, "f8")) * weight
             )
             self.weight += weight
         else:
-            self._sum = self._sum + np.zeros(values.shape)
+            self.sum = self.sum + np.zeros(values.shape)
             self.spoiled += 1
 
     @property
     def values(self) -> Array:
-        mean: Array = self._sum / (self.weight or np.nan)
+        mean: Array = self.sum / (self.weight or np.nan)
         return mean
 
 

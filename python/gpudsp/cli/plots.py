@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from .source import Source
 
 MOST_TRACES = 4
 ROWS, COLUMNS = 512, 1024  # of a waterfall
+_MOST_POINTS = 1 << 17  # in the line of a sweep
 _MOST_BARS = 128
 _KINDS = (".png", ".pdf", ".svg")
 
@@ -30,6 +31,15 @@ def _edges(middles: Array, width: float) -> Array:
     """Of the columns that `narrowed` leaves."""
     step = -(-len(middles) // COLUMNS)
     return np.append(middles[::step] - width / 2, middles[-1] + width / 2)
+
+
+def _outline(freqs_hz: Array, power: Array, most: int) -> Array:
+    """The frequencies, and then each stream's levels, at no more than so many points.
+    Peaks are kept, and a blank at the end parts it from the next tuning."""
+    starts = np.arange(0, len(freqs_hz), -(-len(freqs_hz) // most))
+    peaks = decibels(np.maximum.reduceat(power, starts, -1))
+    rows = np.vstack([narrowed(freqs_hz, most), peaks])
+    return np.pad(rows, [(0, 0), (0, 1)], constant_values=np.nan)
 
 
 class Plot:
@@ -111,19 +121,26 @@ class Plot:
         self._drawn.colorbar(mesh, ax=axes, label=label, pad=0.01)
 
     def spectra(
-        self, offsets_hz: Array, means: dict[float, Array], history: History, label: str
+        self,
+        offsets_hz: Array,
+        means: Iterable[tuple[float, Array]],
+        tunings: int,
+        history: History,
+        label: str,
     ) -> None:
-        """`means` has [stream, bin] for each centre frequency."""
+        """`means` has the centre frequency and [stream, bin] of each of the tunings."""
         rows = decibels(history.rows)
-        streams, is_swept = rows.shape[1], len(means) > 1
+        streams, is_swept = rows.shape[1], tunings > 1
         (top,), *others = self._figure(
             4 + 3 * streams, 1 + streams, 1, sharex=not is_swept
         )
-        freqs_hz = np.add.outer(list(means), offsets_hz)
-        unit_hz = self._frequency_axis(top, freqs_hz)
-        for band_hz, mean in zip(freqs_hz, means.values(), strict=True):
-            for stream in range(streams):
-                top.plot(band_hz / unit_hz, decibels(mean[stream]), f"C{stream}", lw=0.7)
+        most = max(_MOST_POINTS // tunings, 2) if is_swept else len(offsets_hz)
+        freqs_hz, *levels = np.hstack(
+            [_outline(hz + offsets_hz, mean[:streams], most) for hz, mean in means]
+        )
+        unit_hz = self._frequency_axis(top, np.nan_to_num(freqs_hz))
+        for stream, line in enumerate(levels):
+            top.plot(freqs_hz / unit_hz, line, f"C{stream}", lw=0.7)
         top.set_ylabel(label)
         top.grid(alpha=0.3)
         top.margins(x=0)
@@ -131,7 +148,7 @@ class Plot:
             top.legend(
                 [f"Stream {stream}" for stream in range(streams)], loc="upper right"
             )
-        columns_hz = offsets_hz if is_swept else freqs_hz[0]
+        columns_hz = offsets_hz if is_swept else freqs_hz[:-1]
         for stream, (axes,) in enumerate(others):
             unit_hz = self._frequency_axis(axes, columns_hz, is_swept)
             edges = _edges(columns_hz, offsets_hz[1] - offsets_hz[0]) / unit_hz
@@ -141,10 +158,17 @@ class Plot:
         self._save()
 
     def channels(
-        self, freqs_hz: Array, spacing_hz: float, mean: Array, history: History
+        self,
+        freqs_hz: Array,
+        spacing_hz: float,
+        mean: Array,
+        history: History,
+        tunings: int,
     ) -> None:
         """The channels ascend, and `history` has them narrowed if they make one band."""
         (top,), (bottom,) = self._figure(7, 2, 1, sharex=True)
+        if tunings > 1:
+            top.set_title(f"The first of {tunings:,} tunings", fontsize="medium")
         unit_hz = self._frequency_axis(top, freqs_hz)
         self._frequency_axis(bottom, freqs_hz)
         label, levels = "Channel power (dBFS)", decibels(mean)

@@ -3,25 +3,26 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..gpudsp_python import pwelch
 from . import inputs, plots, quantities, spectrum_files
-from .history import Array, History, Mean, narrowed, tell_if_spoiled
+from .history import Array, History, narrowed, tell_if_spoiled
 from .job import Job
 from .quantities import counted, with_unit
 from .source import Source
 from .spectrum_files import CsvWriter, Hdf5Writer, Layout, Spectrum
 from .tap import Stamp, Tap
+from .tunings import Tunings
 
 SUMMARY = "measure the power spectrum"
 OUTPUTS = spectrum_files.KINDS
 PLOT = "the spectrum and a waterfall"
 _MOST_AVERAGES = 1 << 24
 _LIVE_ROW_S = 0.05  # of a waterfall whose length is not known
+_MOST_SKIPPED = 0.01  # of a recording, in the spectra that hold its gaps
 
 
 def _window(text: str) -> str | tuple[str, float]:
@@ -84,59 +85,72 @@ class Spectra:
     ) -> None:
         self._job, self._source, self._layout = job, source, layout
         self._step_s, self._files = step_s, files
+        self._failed: list[CsvWriter | Hdf5Writer] = []
         self._plot = plots.Plot(job, [source]) if job.options.plot else None
         self._history = History(plots.ROWS)
-        self._means: dict[float, Mean] = {}  # by centre frequency
-        self._flagged: set[float] = set()
+        shape = (layout.streams, len(layout.offsets_hz))
+        self._tunings = Tunings(shape, skips_gaps=not layout.is_series)
 
     def write(self, items: Array, stamp: Stamp) -> None:
         (power,) = items.reshape(len(items), self._layout.streams, -1)  # each has tags
-        mean = self._means.setdefault(stamp.center_hz, Mean(stamp.time_s))
-        mean.add(power, stamp.averages)
-        if stamp.flagged or mean.spoiled:
-            self._flagged.add(stamp.center_hz)
+        self._tunings.add(power, stamp)
         if self._plot:
             self._history.add(
                 self._source.elapsed_s(stamp.time_s),
                 stamp.averages * self._step_s,
                 narrowed(power[: plots.MOST_TRACES], plots.COLUMNS),
             )
-        spectrum = Spectrum(
-            power, stamp.center_hz, stamp.time_s, stamp.averages, stamp.flagged
-        )
-        for file in self._files if self._layout.is_series else ():
-            file.add([spectrum])
+        if self._layout.is_series:
+            self._add(
+                Spectrum(
+                    power, stamp.center_hz, stamp.time_s, stamp.averages, stamp.flagged
+                )
+            )
+
+    def _add(self, spectrum: Spectrum) -> None:
+        """A file that fails does not cost the others."""
+        for file in self._files:
+            try:
+                if file not in self._failed:
+                    file.add(spectrum)
+            except Exception as error:
+                self._failed.append(file)
+                self._job.fail(error)
 
     def close(self) -> None:
-        means = [
-            Spectrum(m.values, center_hz, m.start_s, m.weight, center_hz in self._flagged)
-            for center_hz, m in sorted(self._means.items())
-        ]
-        for file in self._files:  # one that fails does not cost the others
-            if not self._layout.is_series:
-                self._job.attempt(partial(file.add, means))
+        tunings, layout = self._tunings, self._layout
+        if not layout.is_series:
+            for file in self._files:
+                if isinstance(file, CsvWriter):
+                    file.has_flags = tunings.any_mean_has_gap
+            for mean in tunings:
+                self._add(mean)
+        for file in self._files:
             self._job.attempt(file.close)
-        tell_if_spoiled(self._job, self._means.values())
+        tell_if_spoiled(self._job, tunings.means)
         if self._plot:
-            by_center = {mean.center_hz: mean.power for mean in means}
+            means = ((mean.center_hz, mean.power) for mean in tunings)
             self._plot.spectra(
-                self._layout.offsets_hz, by_center, self._history, self._layout.label
+                layout.offsets_hz, means, len(tunings), self._history, layout.label
             )
         if self._job.options.command == "psd" and not self._job.has_failed:
-            self._tell_peaks(means)
+            self._tell_peaks()
 
-    def _tell_peaks(self, means: list[Spectrum]) -> None:
-        layout = self._layout
-        freqs_hz = np.concatenate([m.center_hz + layout.offsets_hz for m in means])
+    def _tell_peaks(self) -> None:
+        """The median of a sweep is that of its tunings' medians."""
+        layout, found = self._layout, []
+        for mean in (mean for mean in self._tunings if mean.averages):
+            levels = plots.decibels(mean.power)
+            peaks_hz = mean.center_hz + layout.offsets_hz[levels.argmax(1)]
+            found.append([peaks_hz, levels.max(1), np.median(levels, 1)])
         unit = "dBFS/Hz" if layout.is_density else "dBFS"
-        for stream, levels in enumerate(
-            plots.decibels(np.hstack([m.power for m in means]))
+        for stream, (freqs_hz, peaks, medians) in enumerate(
+            np.transpose(found, (2, 1, 0))
         ):
-            peak = np.nanargmax(levels)
             self._job.console.say(
                 f"{f'Stream {stream} peaks' if layout.streams > 1 else 'The peak is'} at "
-                f"{with_unit(round(freqs_hz[peak]), 'Hz')}: {levels[peak]:.1f} {unit}, "
-                f"over a median of {np.nanmedian(levels):.1f}"
+                f"{with_unit(round(freqs_hz[peaks.argmax()]), 'Hz')}: {peaks.max():.1f} "
+                f"{unit}, over a median of {np.median(medians):.1f}"
             )
 
 
@@ -145,11 +159,18 @@ def offsets_hz(bins: int, rate_hz: float, is_complex: bool) -> Array:
     return numbers * (rate_hz / bins)
 
 
-def averages_for_plot(source: Source, step_s: float) -> int:
-    """Segments in a row of the waterfall."""
-    total = source.total_frames
-    row_s = total / source.facts.rate_hz / plots.ROWS if total else _LIVE_ROW_S
-    return min(int(row_s / step_s) + 1, _MOST_AVERAGES)
+def _averages_in_a_part(source: Source, step_s: float, is_drawn: bool) -> int:
+    """The mean of a run is made in parts, so that a NaN or a gap spoils only one of them.
+    Each is a row of the waterfall."""
+    part_s = _LIVE_ROW_S
+    if source.total_frames:
+        parts = max(
+            plots.ROWS / (1 if is_drawn else 8), source.known_gaps / _MOST_SKIPPED
+        )
+        part_s = source.total_frames / source.facts.rate_hz / parts
+    if source.can_overflow:
+        part_s = min(part_s, _LIVE_ROW_S)
+    return min(int(part_s / step_s) + 1, _MOST_AVERAGES)
 
 
 def draw(job: Job, source: Source, block: Any, rate_hz: float) -> None:
@@ -158,7 +179,7 @@ def draw(job: Job, source: Source, block: Any, rate_hz: float) -> None:
     step_s = bins / 2 / rate_hz
     welch = pwelch(
         bins,
-        averages_for_plot(source, step_s),
+        _averages_in_a_part(source, step_s, True),
         shift=is_complex,
         vlen=source.streams,
         input_type="cf32" if is_complex else "f32",
@@ -187,8 +208,8 @@ def build(job: Job) -> None:
                 f"spectra are {float(averages * step_s):.4g} s apart, the nearest that "
                 "whole segments allow; lower --bins to come closer"
             )
-    else:  # a NaN then spoils only a part
-        averages = averages_for_plot(source, float(step_s)) * (1 if options.plot else 8)
+    else:
+        averages = _averages_in_a_part(source, float(step_s), bool(options.plot))
     welch = pwelch(
         options.bins,
         averages,

@@ -1,8 +1,10 @@
 """The options that describe an output of samples, and the choice of its writer."""
 
+import os
 import re
 from argparse import ArgumentParser
 from dataclasses import replace
+from math import isclose
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from . import names, quantities, zeromq
 from .formats import USUAL, Format
 from .job import Job
 from .quantities import counted, iso_time, with_unit
-from .sample_files import Origin, RawWriter, SigmfWriter
+from .sample_files import Origin, RawWriter, SigmfWriter, StreamWriter
 from .sigmf_reader import base_name
 from .tap import Stamp
 
@@ -20,7 +22,13 @@ KINDS = (
     "NAME.sigmf-meta or a bare NAME for SigMF, a raw file such as NAME.cu8, - for "
     "standard output, or zmq:tcp://*:PORT"
 )
-_FOREIGN_SUFFIXES = (".wav", ".csv", ".h5", ".png", ".npy", ".sigmf")
+# Other programs would look for a header in a file of such a name.
+_FOREIGN_SUFFIXES = re.compile(
+    r"\.(wav|rf64|w64|flac|csv|txt|json|h5|hdf5|uvh5|fits|mat|png|np[yz]|sigmf|sdriq|dada"
+    r"|vdif|vrt|blue|fil|pcap|gz|bz2|xz|zst|zip|tar)",
+    re.I,
+)
+_MOST_CLIPPED = 0.01  # of the samples of an output that cannot say so
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -37,17 +45,23 @@ def add_options(parser: ArgumentParser) -> None:
         metavar="FACTOR",
         help="multiply the output by this; an integer format's full scale is 1",
     )
+    parser.add_argument(
+        "--unmarked",
+        action="store_true",
+        help="let a pipe carry gaps, retunes and clipping, which it cannot mark",
+    )
 
 
 def _is_stream(name: str) -> bool:
-    path = Path(name)
-    is_special = path.exists() and not path.is_file() and not path.is_dir()
+    is_special = os.path.exists(name) and not (
+        os.path.isfile(name) or os.path.isdir(name)
+    )
     return name in ("-", "/dev/stdout") or name.startswith(zeromq.SCHEME) or is_special
 
 
 def _suffix(name: str) -> str:
     """The dot of 433.92M starts no extension."""
-    suffix = "" if name.startswith(zeromq.SCHEME) else Path(name).suffix
+    suffix = "" if name.startswith(zeromq.SCHEME) else os.path.splitext(name)[1]
     return suffix if re.fullmatch(r"\.[a-z][a-z0-9-]*", suffix, re.I) else ""
 
 
@@ -57,7 +71,9 @@ def _is_sigmf(name: str) -> bool:
 
 def _stored_format(job: Job, name: str, is_complex: bool) -> Format:
     given, by_name = job.options.out_format, Format.find(_suffix(name)[1:])
-    if _suffix(name).lower() in _FOREIGN_SUFFIXES:
+    if by_name and names.says_q11(os.path.basename(name)):
+        by_name = by_name.as_filled_in("sc16q11")
+    if _FOREIGN_SUFFIXES.fullmatch(_suffix(name)):
         raise ValueError(f"cannot write samples as {_suffix(name)}; use {KINDS}")
     if name.endswith("/"):
         raise ValueError(f"{name} is a folder; name a file in it")
@@ -72,6 +88,11 @@ def _stored_format(job: Job, name: str, is_complex: bool) -> Format:
         raise ValueError(
             f"the output is {'complex' if is_complex else 'real'}, and {stored.name} is "
             f"not; use {replace(stored, is_complex=is_complex).name}"
+        )
+    if not stored.fills_its_word and (_is_sigmf(name) or name.startswith(zeromq.SCHEME)):
+        raise ValueError(
+            f"SigMF and ZeroMQ have no type for {stored.name}; use "
+            f"{replace(stored, fraction_bits=None).name}, or write a raw file"
         )
     return stored
 
@@ -95,16 +116,23 @@ def channel_name(name: str, label: str, place: int, count: int, origin: Origin) 
     return name
 
 
-def _warn_if_misnamed(job: Job, name: str, origin: Origin) -> None:
+def _require_true_name(name: str, origin: Origin) -> None:
+    """A raw file's name is all that says what it holds."""
     hints = names.read(Path(name))
-    for said, true, unit in (
-        (hints.rates_hz, origin.rate_hz, "S/s"),
-        (hints.freqs_hz - {origin.rate_hz}, origin.center_hz, "Hz"),
+    for said, true, unit, word in (
+        (hints.rates_hz, origin.rate_hz, "S/s", "{rate}"),
+        (hints.centers_hz(origin.rate_hz), origin.center_hz, "Hz", "{freq}"),
     ):
-        if said and true and not any(abs(value / true - 1) < 1e-6 for value in said):
-            job.console.warn(
+        if (
+            said
+            and true
+            and not any(
+                isclose(value, true, rel_tol=1e-6, abs_tol=1e-3) for value in said
+            )
+        ):
+            raise ValueError(
                 f"the name {name} will be read as {with_unit(min(said), unit)}, but the "
-                f"samples are at {with_unit(true, unit)}"
+                f"samples are at {with_unit(true, unit)}; put {word} in that place"
             )
 
 
@@ -121,16 +149,19 @@ class SampleOutput:
     ) -> None:
         self._job, self._origin = job, origin
         self._stored = stored = _stored_format(job, name, is_complex)
-        self._writer: zeromq.Publisher | SigmfWriter | RawWriter
+        self._writer: zeromq.Publisher | SigmfWriter | StreamWriter
         if name.startswith(zeromq.SCHEME):
             is_tuned = origin.center_hz is not None
             self._writer = zeromq.Publisher(job, name, stored, streams, is_tuned)
         elif _is_sigmf(name):
             self._writer = SigmfWriter(job, base_name(name), stored, streams, origin)
-        else:
+        elif _is_stream(name):
             name = "-" if name == "/dev/stdout" else name
-            self._writer = RawWriter(job, name, stored, streams)
-            _warn_if_misnamed(job, name, origin)
+            self._writer = StreamWriter(job, name, stored, streams)
+        else:
+            self._writer = RawWriter(job, name, stored, streams, origin)
+            _require_true_name(name, origin)
+        self.is_file = isinstance(self._writer, SigmfWriter)
         self._first: Stamp | None = None
         self._frames = self._samples = self._clipped = 0
 
@@ -143,13 +174,18 @@ class SampleOutput:
         self._clipped += clipped
 
     def close(self) -> None:
+        name, first, options = self._writer.name, self._first, self._job.options
+        words = f"{counted(self._clipped, 'sample')} of {self._samples:,} clipped"
+        is_told = not self._clipped or self._writer.mark_clipping(words)
         self._writer.close()
-        name, first = self._writer.name, self._first
+        message = f"{name}: {words}; lower --scale, or write floats"
+        if (
+            not (is_told or options.unmarked)
+            and self._clipped > _MOST_CLIPPED * self._samples
+        ):
+            raise RuntimeError(f"{message}, or give --unmarked")
         if self._clipped:
-            self._job.console.warn(
-                f"{name}: {counted(self._clipped, 'sample')} of {self._samples:,} "
-                "clipped; lower --scale, or write floats"
-            )
+            self._job.console.warn(message)
         if first is None or self._job.has_failed:
             return
         facts = [

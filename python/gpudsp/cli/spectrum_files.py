@@ -1,6 +1,5 @@
 """CSV and HDF5 files of spectra as outputs."""
 
-import io
 import time
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -13,7 +12,7 @@ from .. import _core
 from .._atomic_file import AtomicFile
 from .._observation import require
 from .history import Array
-from .job import Job, naming
+from .job import Job, naming, taken_by_another
 from .plots import decibels
 from .quantities import iso_time
 from .sample_files import File
@@ -49,30 +48,33 @@ class Spectrum:
 class CsvWriter:
     def __init__(self, job: Job, name: str, layout: Layout) -> None:
         self._file, self._layout = File(job, name), layout
-        power = "power_dbfs_per_hz" if layout.is_density else "power_dbfs"
-        columns = [f"{power}_{stream}" for stream in range(layout.streams)]
-        columns = ["frequency_hz", *(columns if layout.streams > 1 else [power])]
-        if layout.is_series:
-            columns = [
-                "unix_time_s" if layout.is_dated else "time_s",
-                *columns,
-                "flagged",
-            ]
-        self._heading = ",".join(columns) + "\n"
+        self.has_flags = layout.is_series  # may be set until the first spectrum
+        self._has_begun = False
 
-    def add(self, spectra: list[Spectrum]) -> None:
-        text = io.StringIO()
-        text.write(self._heading)
-        self._heading = ""
-        for spectrum in spectra:
-            line = "%.15g" + ",%.4f" * self._layout.streams
-            if self._layout.is_series:
-                line = f"{float(spectrum.time_s):.6f},{line},{spectrum.flagged:d}"
-            freqs_hz = spectrum.center_hz + self._layout.offsets_hz
-            table = np.vstack([freqs_hz, decibels(spectrum.power)]).T
-            # np.savetxt takes three times as long, which a live run would feel.
-            text.write(f"{line}\n" * len(table) % tuple(table.ravel().tolist()))
-        self._file.append(text.getvalue().encode())
+    def _heading(self) -> str:
+        layout = self._layout
+        power = "power_dbfs_per_hz" if layout.is_density else "power_dbfs"
+        powers = [f"{power}_{stream}" for stream in range(layout.streams)]
+        columns = [
+            *["unix_time_s" if layout.is_dated else "time_s"] * layout.is_series,
+            "frequency_hz",
+            *(powers if layout.streams > 1 else [power]),
+            *["flagged"] * self.has_flags,
+        ]
+        return ",".join(columns) + "\n"
+
+    def add(self, spectrum: Spectrum) -> None:
+        line = "%.15g" + ",%.4f" * self._layout.streams
+        if self._layout.is_series:
+            line = f"{float(spectrum.time_s):.6f},{line}"
+        if self.has_flags:
+            line = f"{line},{spectrum.flagged:d}"
+        freqs_hz = spectrum.center_hz + self._layout.offsets_hz
+        table = np.vstack([freqs_hz, decibels(spectrum.power)]).T
+        # np.savetxt takes three times as long, which a live run would feel.
+        text = f"{line}\n" * len(table) % tuple(table.ravel().tolist())
+        self._file.append((text if self._has_begun else self._heading() + text).encode())
+        self._has_begun = True
 
     def close(self) -> None:
         self._file.close()
@@ -91,6 +93,9 @@ class Hdf5Writer:
     def _open(self, first: Spectrum) -> None:
         self._job.make_way(self._path)
         self._file = AtomicFile(self._path, self._job.console.warn)
+        if self._file.path != self._path:
+            self._file.close()
+            raise taken_by_another(self._path)
         self._hdf5 = hdf5 = self._h5py.File(self._file, "w")
         self._start_s = first.time_s
         hdf5.attrs["format"] = "gpudsp spectra 1"
@@ -100,9 +105,9 @@ class Hdf5Writer:
             hdf5.attrs["start_time"] = iso_time(first.time_s)
         hdf5["frequency_hz"] = first.center_hz + self._layout.offsets_hz
 
-    def add(self, spectra: list[Spectrum]) -> None:
-        self._batch += [replace(s, power=s.power.copy()) for s in spectra]
-        is_large = len(self._batch) * spectra[0].power.nbytes >= _BATCH_BYTES
+    def add(self, spectrum: Spectrum) -> None:
+        self._batch.append(replace(spectrum, power=spectrum.power.copy()))
+        is_large = len(self._batch) * spectrum.power.nbytes >= _BATCH_BYTES
         if is_large or time.monotonic() > self._due_s:
             self._commit()
 

@@ -53,6 +53,30 @@ class Writer(Protocol):
         """Called once, and only if something has been written."""
 
 
+class Writers:
+    """One that fails ends the run, but the others still get all that was read."""
+
+    def __init__(self, job: Job, writers: Sequence[Writer]) -> None:
+        self._job, self._writers = job, writers
+        self._failed: set[int] = set()
+
+    def write_to(self, place: int, items: NDArray[Any], stamp: Stamp) -> None:
+        try:
+            if place not in self._failed:
+                self._writers[place].write(items, stamp)
+        except Exception as error:
+            self._failed.add(place)
+            self._job.fail(error)
+
+    def write(self, items: NDArray[Any], stamp: Stamp) -> None:
+        for place in range(len(self._writers)):
+            self.write_to(place, items, stamp)
+
+    def close(self) -> None:
+        for writer in self._writers:
+            self._job.attempt(writer.close)
+
+
 class Tap(KeptAlive, gr.sync_block):  # type: ignore[misc]
     def __init__(
         self,
@@ -70,7 +94,7 @@ class Tap(KeptAlive, gr.sync_block):  # type: ignore[misc]
         item_bytes = blocks[0].output_signature().sizeof_stream_item(0)
         width = item_bytes // np.dtype(dtype).itemsize
         super().__init__("output", [(dtype, (width,))] * len(blocks), None)
-        self._job, self._writers, self._if_empty = job, writers, if_empty
+        self._job, self._writers, self._if_empty = job, Writers(job, writers), if_empty
         self._stamp, self._skipped = Stamp(), skipped_items
         self._changes: dict[int, dict[str, Any]] = defaultdict(dict)
         self._has_written = False
@@ -106,8 +130,7 @@ class Tap(KeptAlive, gr.sync_block):  # type: ignore[misc]
             if "time_s" in changes:
                 stamp = replace(stamp, time_s=stamp.after(self._skipped).time_s)
             self._has_written = True
-            for writer in self._writers:
-                writer.write(items[start - first : stop - first], stamp)
+            self._writers.write(items[start - first : stop - first], stamp)
             self._stamp = stamp.after(stop - start)
         self._job.output_moved_s = time.monotonic()
 
@@ -120,5 +143,5 @@ class Tap(KeptAlive, gr.sync_block):  # type: ignore[misc]
         if not self._has_written and self._if_empty:
             is_cut = self._job.is_stopping
             self._job.fail("interrupted before any output" if is_cut else self._if_empty)
-        for writer in self._writers if self._has_written else ():
-            self._job.attempt(writer.close)
+        if self._has_written:
+            self._writers.close()
