@@ -39,6 +39,7 @@ add_library(gpudsp SHARED
     channelizer/program.c
     channelizer/shape.c
     common/checks.c
+    common/config.c
     common/error.c
     common/faults.c
     common/fold.c

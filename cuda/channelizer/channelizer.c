@@ -3,6 +3,7 @@
 #include "common/checks.h"
 #include "common/error.h"
 #include "common/integers.h"
+#include "common/object.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,7 +36,7 @@ static gpudsp_status create_path(gpudsp_channelizer* c, const gd_channelizer_pla
         plan ? gd_channelizer_gpu_create(c->queue, &c->shape, plan, reversed, &c->gpu)
              : gd_channelizer_cpu_create(c->queue, &c->shape, reversed, &c->cpu);
     free(reversed);
-    return gd_blame(what, status);
+    return status;
 }
 
 static gpudsp_status set_up(gpudsp_channelizer* c,
@@ -62,18 +63,13 @@ gpudsp_status gpudsp_internal_channelizer_create(gpudsp_queue* queue,
                                                  const gpudsp_internal_limits* limits,
                                                  gpudsp_channelizer** made)
 {
-    if (!queue || !made)
-        return GD_REFUSE("%s: %s is NULL", what, queue ? "made" : "queue");
-    *made = NULL;
     gpudsp_channelizer* c;
-    GD_NEW(c, 1);
-    c->queue = queue;
-    const gpudsp_status status = set_up(c, config, forced_method, limits);
-    if (status == GPUDSP_OK)
-        *made = c;
-    else
-        gpudsp_channelizer_destroy(c);
-    return status;
+    GD_CREATE(what,
+              c,
+              queue,
+              made,
+              set_up(c, config, forced_method, limits),
+              gpudsp_channelizer_destroy);
 }
 
 gpudsp_status gpudsp_channelizer_create(gpudsp_queue* queue,

@@ -298,6 +298,5 @@ gpudsp_status gd_channelizer_choose_plan(const gd_channelizer_shape* shape,
         if (wanted && planners[i](&r, plan))
             return GPUDSP_OK;
     }
-    return GD_REFUSE(
-        "channelizer: the plan that was forced does not fit this shape and card");
+    return GD_REFUSE("the plan that was forced does not fit this shape and card");
 }

@@ -33,7 +33,6 @@ static size_t designed_count(uint32_t channels, double atten_db)
 
 static gpudsp_status check(const gpudsp_channelizer_config* config)
 {
-    GD_TRY(gd_check_config(config, sizeof *config, "GPUDSP_CHANNELIZER_CONFIG_INIT"));
     if (config->numchans < 1 || config->numchans > max_channels)
         return GD_REFUSE("numchans is %u; use 1 to %d", config->numchans, max_channels);
     if (config->decimation > config->numchans)
@@ -57,7 +56,7 @@ static gpudsp_status check(const gpudsp_channelizer_config* config)
 gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
                                       gd_channelizer_shape* shape)
 {
-    GD_TRY(gd_blame("channelizer", check(config)));
+    GD_TRY(check(config));
     const size_t n_taps =
         config->taps ? config->n_taps : designed_count(config->numchans, config->atten);
     *shape = (gd_channelizer_shape){
@@ -70,8 +69,7 @@ gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
         .input_type = config->input_type,
         .n_taps = n_taps,
     };
-    return gd_blame("channelizer",
-                    gd_check_kept("batch", config->batch, (size_t)gd_padded_taps(shape)));
+    return gd_check_kept("batch", config->batch, (size_t)gd_padded_taps(shape));
 }
 
 gpudsp_status gd_channelizer_taps_of(const gpudsp_channelizer_config* config,

@@ -5,19 +5,6 @@
 
 #include <math.h>
 
-gpudsp_status gd_check_config(const void* config, size_t size, const char* initializer)
-{
-    if (!config)
-        return GD_REFUSE("config is NULL; start one with %s", initializer);
-    if (*(const size_t*)config != size)
-        return GD_REFUSE("struct_size is %zu, not %zu; start from %s, with headers no "
-                         "newer than the library",
-                         *(const size_t*)config,
-                         size,
-                         initializer);
-    return GPUDSP_OK;
-}
-
 gpudsp_status gd_check_streams(gpudsp_sample_type input_type,
                                size_t batch,
                                size_t max_batch,

@@ -4,9 +4,6 @@
 
 #include <gpudsp/queue.h>
 
-/* A config starts with its struct_size. */
-gpudsp_status gd_check_config(const void* config, size_t size, const char* initializer);
-
 gpudsp_status gd_check_streams(gpudsp_sample_type input_type,
                                size_t batch,
                                size_t max_batch,

@@ -62,7 +62,6 @@ static gpudsp_status create_fine(gpudsp_delay_estimator* e)
 static gpudsp_status set_up(gpudsp_delay_estimator* e,
                             const gpudsp_delay_estimator_config* config)
 {
-    GD_TRY(gd_check_config(config, sizeof *config, "GPUDSP_DELAY_ESTIMATOR_CONFIG_INIT"));
     GD_TRY(gd_check_streams(config->input_type, 1, 1, GPUDSP_SEQUENTIAL));
     if (config->length < least_length || config->length > 1U << 27)
         return GD_REFUSE(

@@ -23,7 +23,6 @@ static const char what[] = "feed_rotation";
 static gpudsp_status set_up(gpudsp_feed_rotation* r,
                             const gpudsp_feed_rotation_config* config)
 {
-    GD_TRY(gd_check_config(config, sizeof *config, "GPUDSP_FEED_ROTATION_CONFIG_INIT"));
     GD_TRY(gd_check_streams(config->input_type, 1, 1, GPUDSP_SEQUENTIAL));
     if (config->feed_type != GPUDSP_LINEAR_FEED &&
         config->feed_type != GPUDSP_CIRCULAR_FEED)

@@ -12,7 +12,6 @@ enum { least_column = 32 };
 gpudsp_status gd_lag_shape_of(const gpudsp_lag_correlator_config* config,
                               gd_lag_shape* shape)
 {
-    GD_TRY(gd_check_config(config, sizeof *config, "GPUDSP_LAG_CORRELATOR_CONFIG_INIT"));
     GD_TRY(gd_check_streams(config->input_type, 1, 1, GPUDSP_SEQUENTIAL));
     GD_TRY(gd_check_ninputs(config->ninputs, gd_lag_max_inputs));
     const uint32_t most = (1U << 28) / config->ninputs;

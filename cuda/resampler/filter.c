@@ -24,7 +24,6 @@ static gpudsp_status check_factor(const char* name, uint32_t factor, uint32_t ot
 
 static gpudsp_status check(const gpudsp_resampler_config* config)
 {
-    GD_TRY(gd_check_config(config, sizeof *config, "GPUDSP_RESAMPLER_CONFIG_INIT"));
     GD_TRY(check_factor("interpolation", config->interpolation, config->decimation));
     GD_TRY(check_factor("decimation", config->decimation, config->interpolation));
     GD_TRY(

@@ -49,7 +49,6 @@ static gpudsp_status check_options(const gpudsp_welch_config* c, bool one_sided)
 
 gpudsp_status gd_welch_shape_of(const gpudsp_welch_config* c, gd_welch_shape* shape)
 {
-    GD_TRY(gd_check_config(c, sizeof *c, "GPUDSP_WELCH_CONFIG_INIT"));
     GD_TRY(check_lengths(c));
     GD_TRY(gd_check_streams(c->input_type, c->batch, max_batch, c->layout));
     const bool one_sided = gd_sample_floats(c->input_type) == 1 && !c->two_sided;

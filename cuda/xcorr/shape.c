@@ -67,7 +67,6 @@ static gpudsp_status size_rings(const gpudsp_xcorr_config* config, gd_xcorr_shap
 
 gpudsp_status gd_xcorr_shape_of(const gpudsp_xcorr_config* config, gd_xcorr_shape* shape)
 {
-    GD_TRY(gd_check_config(config, sizeof *config, "GPUDSP_XCORR_CONFIG_INIT"));
     GD_TRY(gd_check_streams(config->input_type, 1, 1, GPUDSP_SEQUENTIAL));
     GD_TRY(check_counts(config));
     const int inputs = (int)config->ninputs, channels = (int)config->numchans;

@@ -31,6 +31,7 @@ typedef struct {
     gpudsp_tap_type tap_type;
     size_t batch; /* independent streams, up to 2^20; 0 means 1 */
     gpudsp_layout layout;
+    uint32_t padding; /* never read */
 } gpudsp_channelizer_config;
 
 #define GPUDSP_CHANNELIZER_CONFIG_INIT   \
@@ -43,7 +44,8 @@ typedef struct {
       GPUDSP_CF32,                       \
       GPUDSP_REAL_TAPS,                  \
       0,                                 \
-      GPUDSP_SEQUENTIAL }
+      GPUDSP_SEQUENTIAL,                 \
+      0 }
 
 /* Checks, plans, compiles and allocates. No other call does any of that. */
 GPUDSP_EXPORT gpudsp_status

@@ -1,4 +1,10 @@
-/* Errors, sample formats and layouts, common to every operation. */
+/*
+ * Errors, sample formats and layouts, common to every operation.
+ *
+ * A program runs on any later libgpudsp.so.0. A struct that starts with struct_size may
+ * gain fields at its end, and 0 in those means what the library did without them. Every
+ * other struct stays as it is, and so does each value of an enum.
+ */
 #ifndef GPUDSP_TYPES_H
 #define GPUDSP_TYPES_H
 

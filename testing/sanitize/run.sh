@@ -8,7 +8,7 @@ cd "$here/../.."
 # These drive the CPU path, the fake device, the planners and the host's side of the GPU path.
 address_tests=(cuda/tests lib/tests/test_failures.py python/tests/test_failing_arrays.py
     python/tests/test_estimate_delay.py
-    --ignore cuda/tests/test_{installed,kernels,gpu_troubles}.py)
+    --ignore cuda/tests/test_{compatibility,installed,kernels,gpu_troubles}.py)
 
 build() { # folder, source, target, flags, options...
     local flags="-O1 -g1 -fno-omit-frame-pointer $4"

@@ -1,0 +1,245 @@
+"""A C program runs on a library that is older or newer than its headers."""
+
+import ctypes
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from core_cases import LIBRARY, c_call
+from gnuradio.gpudsp import _core
+
+SOURCE = Path(__file__).parents[2]
+RELEASED = SOURCE / "testing/released/gpudsp.h"
+PRESENT = SOURCE / "include/gpudsp/gpudsp.h"
+INSTALLED = next(
+    up for up in Path(_core.__file__).parents if (up / "libgpudsp.so").exists()
+)
+STRICT = ["-Wall", "-Wextra", "-Werror"]
+ANSWERS = {
+    "channelizer": 10,
+    "delay_estimator": 1,
+    "feed_rotation": 1,
+    "lag_correlator": 3,
+    "resampler": 3,
+    "welch": 33,
+    "xcorr": 16,
+}
+ALL_MADE = [f"{name} {answer}" for name, answer in ANSWERS.items()]
+
+pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+
+
+def output_of(*words, given=None, **variables):
+    done = subprocess.run(
+        words, input=given, env=os.environ | variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def using(header):
+    return ["-I", header.parents[1], "-include", header]
+
+
+def members(header, kind):
+    """{type: the names of its fields or values}, for "struct" or "enum"."""
+    text = output_of("cc", "-E", "-P", *using(header), "-xc", "-", given="")
+    found = re.findall(rf"typedef {kind} {{([^}}]*)}} (gpudsp_\w+);", text)
+    pattern = r"(\w+)[,;]" if kind == "struct" else r"GPUDSP_\w+"
+    return {name: re.findall(pattern, body) for body, name in found}
+
+
+def evaluate(header, expressions, folder):
+    lines = "".join(f'printf("%ld ", (long)({each}));' for each in expressions)
+    program = f"#include <stdio.h>\nint main(void) {{ {lines} }}"
+    output_of("cc", *using(header), "-xc", "-", "-o", folder / "values", given=program)
+    return list(map(int, output_of(folder / "values").split()))
+
+
+def layouts(header, folder):
+    """{struct: (its size, {field: the range of its bytes})}"""
+    structs, asked = members(header, "struct"), []
+    for name, fields in structs.items():
+        asked.append(f"sizeof({name})")
+        for field in fields:
+            start = f"offsetof({name}, {field})"
+            asked += [start, f"{start} + sizeof((({name}*)0)->{field})"]
+    values = iter(evaluate(header, asked, folder))
+    return {
+        name: (next(values), {f: range(next(values), next(values)) for f in fields})
+        for name, fields in structs.items()
+    }
+
+
+def breaches(header, folder):
+    """How the structs of these headers would fail a program built on other ones."""
+    present, found = layouts(header, folder), []
+    released = layouts(RELEASED, folder)
+    for name, (old_size, old_fields) in released.items():
+        size, fields = present[name]
+        found += [f"{name}.{f} moved" for f in old_fields if fields[f] != old_fields[f]]
+        added = {f: fields[f] for f in fields.keys() - old_fields.keys()}
+        if "struct_size" not in fields and (added or size != old_size):
+            found.append(f"{name} cannot grow")
+        found += [
+            f"{name}.{field} lies in old padding"
+            for field, place in added.items()
+            if place.start < old_size and not field.startswith("padding")
+        ]
+    # C leaves padding unset. A later field must not lie there, nor an older library look.
+    for name, (size, fields) in present.items():
+        named = {byte for place in fields.values() for byte in place}
+        first = min(released[name][0] if name in released else size, size - 1)
+        if "struct_size" in fields and not named >= set(range(first, size)):
+            found.append(f"{name} has padding with no name")
+    return found
+
+
+def copy_headers(folder):
+    shutil.copytree(SOURCE / "include/gpudsp", folder / "include/gpudsp")
+    return folder / "include/gpudsp/gpudsp.h"
+
+
+def test_the_structs_suit_programs_of_every_version(tmp_path):
+    assert breaches(PRESENT, tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "breach"),
+    [
+        ("welch", "uint32_t padding;", "uint32_t more;", "more lies in old padding"),
+        ("welch", "uint32_t nfft;", "uint32_t nfft, more;", "more lies in old padding"),
+        ("welch", "bool detrend;", "bool more; bool detrend;", "detrend moved"),
+        ("welch", "} gpudsp_welch_c", "int more; } gpudsp_welch_c", "with no name"),
+        ("xcorr", "} gpudsp_correction", "int more; } gpudsp_correction", "cannot grow"),
+    ],
+)
+def test_a_careless_change_is_noticed(tmp_path, file, old, new, breach):
+    header = copy_headers(tmp_path)
+    changed = header.with_name(f"{file}.h")
+    changed.write_text(changed.read_text().replace(old, new))
+    assert breach in "\n".join(breaches(header, tmp_path))
+
+
+def test_the_released_values_and_functions_are_still_there(tmp_path):
+    names = [name for enum in members(RELEASED, "enum").values() for name in enum]
+    assert evaluate(PRESENT, names, tmp_path) == evaluate(RELEASED, names, tmp_path)
+    calls = re.findall(
+        r"(?m)^(\w[^;{}#]*?(gpudsp_\w+)\([^;{}]*\);)", RELEASED.read_text()
+    )
+    assert len(calls) > 60
+    assert [name for _, name in calls if not hasattr(LIBRARY, name)] == []
+    again = "\n".join(declaration for declaration, _ in calls)
+    output_of("cc", "-fsyntax-only", *using(PRESENT), "-xc", "-", given=again)
+
+
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_each_initializer_sets_the_size_and_zeros(tmp_path, language):
+    program = "int main(void) {"
+    for name, fields in members(PRESENT, "struct").items():
+        if "struct_size" in fields:
+            program += f"{{ {name} c = {name.upper()}_INIT;"
+            wrong = " || c.".join(["c.struct_size != sizeof c", *fields[1:]])
+            program += f"if ({wrong}) return 1; }}"
+    flags = [*STRICT, "-pedantic", *using(PRESENT), "-x", language]
+    output_of("cc", *flags, "-", "-o", tmp_path / "a", given=program + "}")
+    output_of(tmp_path / "a")
+
+
+@pytest.fixture(scope="module")
+def later_headers(tmp_path_factory):
+    """Every config has gained two fields."""
+    header = copy_headers(tmp_path_factory.mktemp("later"))
+    for file in header.parent.iterdir():
+        text = re.sub(r"(?=} gpudsp_\w+_config;)", "uint32_t a, b;\n", file.read_text())
+        file.write_text(re.sub(r"(#define \w+_CONFIG_INIT[^}]*)", r"\1, 0, 0", text))
+    return header
+
+
+@pytest.fixture(scope="module")
+def later_library(later_headers):
+    if subprocess.call(["pkg-config", "fftw3f", "volk"]) != 0:
+        pytest.skip("needs FFTW's and VOLK's development files")
+    top = later_headers.parents[2]
+    for name in ("cuda", "cmake"):
+        shutil.copytree(SOURCE / name, top / name)
+    quickly = ["-DCMAKE_BUILD_TYPE=None", "-DGPUDSP_CUDA=OFF"]
+    output_of("cmake", "-S", top / "cuda", "-B", top / "build", *quickly)
+    output_of("cmake", "--build", top / "build")
+    return top / "build"
+
+
+def every_config(header, library, folder, *arguments):
+    structs, flags = layouts(header, folder), [*STRICT, *using(header)]
+    for name in ANSWERS:
+        size, fields = structs[f"gpudsp_{name}_config"]
+        flags.append(f"-DPADDING_{name}={size - max(f.stop for f in fields.values())}")
+    source = SOURCE / "testing/every_config.c"
+    output_of("cc", *flags, source, f"-L{library}", "-lgpudsp", "-o", folder / "a")
+    return output_of(folder / "a", *arguments, LD_LIBRARY_PATH=str(library)).splitlines()
+
+
+def test_every_config_is_tried():
+    configs = {n for n, f in members(PRESENT, "struct").items() if "struct_size" in f}
+    assert configs == {f"gpudsp_{name}_config" for name in ANSWERS}
+
+
+def test_a_released_program_runs_on_this_library(tmp_path):
+    assert every_config(RELEASED, INSTALLED, tmp_path) == ALL_MADE
+
+
+@pytest.mark.parametrize("header", [RELEASED, PRESENT], ids=["released", "present"])
+def test_a_program_runs_on_a_later_library(tmp_path, later_library, header):
+    assert every_config(header, later_library, tmp_path) == ALL_MADE
+
+
+def test_a_later_program_runs_here_unless_it_sets_a_new_field(tmp_path, later_headers):
+    assert breaches(later_headers, tmp_path) == []
+    assert every_config(later_headers, INSTALLED, tmp_path) == ALL_MADE
+    refusals = every_config(later_headers, INSTALLED, tmp_path, "set")
+    sizes = {name: size for name, (size, _) in layouts(PRESENT, tmp_path).items()}
+    for name, refusal in zip(ANSWERS, refusals, strict=True):
+        size = sizes[f"gpudsp_{name}_config"]
+        assert refusal == (
+            f"{name}: the config sets a field, at byte {size + 7}, that libgpudsp "
+            f"{_core.version()} does not have; upgrade the library, or leave the fields "
+            f"from byte {size} on at 0"
+        )
+
+
+def designed_taps(struct_size):
+    """How many a resampler by 1/2 has, from a config whose byte 64 on says 0.45."""
+    config = np.zeros(9, np.uint64)
+    config[0], config.view(np.uint32)[2:4], config.view(float)[8] = (
+        struct_size,
+        (1, 2),
+        0.45,
+    )
+    queue, made, count = _core.Queue("cpu"), ctypes.c_void_p(), ctypes.c_size_t()
+    c_call("resampler_create", queue.address, config, ctypes.byref(made))
+    LIBRARY.gpudsp_resampler_taps(made, ctypes.byref(count))
+    LIBRARY.gpudsp_resampler_destroy(made)
+    return count.value
+
+
+def test_a_field_that_a_config_lacks_has_its_default():
+    """That is fractional_bw. A transition band half as wide takes twice the taps."""
+    assert [designed_taps(72), designed_taps(64)] == [131, 65]
+
+
+@pytest.mark.parametrize("size", [0, 8, 20, 2**40])
+def test_a_size_that_no_config_has(size):
+    message = f"struct_size is {size}; start the config from GPUDSP_RESAMPLER_CONFIG_INIT"
+    with pytest.raises(RuntimeError, match=f"^resampler: {message}$"):
+        designed_taps(size)
+
+
+def test_no_config():
+    queue, made = _core.Queue("cpu"), ctypes.c_void_p(1)
+    with pytest.raises(RuntimeError, match="NULL; start .* GPUDSP_LAG_CORRELATOR_CONFIG"):
+        c_call("lag_correlator_create", queue.address, 0, ctypes.byref(made))
+    assert made.value is None
