@@ -44,6 +44,7 @@ add_library(gpudsp SHARED
     common/faults.c
     common/fold.c
     common/history.c
+    common/locks.c
     common/lowpass.c
     common/samples.c
     common/window.c
@@ -121,6 +122,8 @@ set_target_properties(gpudsp PROPERTIES
     SOVERSION ${PROJECT_VERSION_MAJOR})
 target_compile_definitions(gpudsp PRIVATE _GNU_SOURCE GPUDSP_VERSION="${PROJECT_VERSION}")
 target_compile_options(gpudsp PRIVATE ${GPUDSP_WARNINGS})
+# FFTW calls our lock for as long as the process lives, so dlclose must not unload it.
+target_link_options(gpudsp PRIVATE LINKER:-z,nodelete)
 target_include_directories(gpudsp PUBLIC
     $<BUILD_INTERFACE:${top}/include>
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>

@@ -40,7 +40,28 @@ static atomic_int held;
 /* Memory, streams, events and pins that have not been given back. */
 int strict_driver_held(void) { return held; }
 
-static int started(void) { return starter == getpid() ? success : not_initialized; }
+/* The real driver may be waiting for a lock that a thread of the parent held. */
+int strict_driver_calls_after_fork;
+
+static int started(void)
+{
+    strict_driver_calls_after_fork += starter && starter != getpid();
+    return starter == getpid() ? success : not_initialized;
+}
+
+/* A test may have the call that it names wait, from when `is_waiting` is 1 until it is 0.
+ */
+char strict_driver_slow_call[64];
+atomic_int strict_driver_is_waiting;
+
+static void wait_if_slow(const char* call)
+{
+    if (strcmp(call, strict_driver_slow_call) != 0)
+        return;
+    strict_driver_is_waiting = 1;
+    while (strict_driver_is_waiting)
+        usleep(1000);
+}
 
 #define REQUIRE(rule, otherwise) \
     do {                         \
@@ -57,6 +78,7 @@ static int started(void) { return starter == getpid() ? success : not_initialize
 int cuInit(unsigned flags)
 {
     starter = starter ? starter : getpid();
+    wait_if_slow(__func__);
     return started();
 }
 
@@ -70,7 +92,13 @@ int cuDriverGetVersion(int* version)
 int cuGetErrorName(int result, const char** name) { return invalid_value; }
 int cuGetErrorString(int result, const char** text) { return invalid_value; }
 
-int cuDeviceGetCount(int* count) { return *count = 1, started(); }
+int cuDeviceGetCount(int* count)
+{
+    wait_if_slow(__func__);
+    *count = 1;
+    return started();
+}
+
 int cuDeviceGet(int* device, int number) { return *device = number, started(); }
 int cuDeviceTotalMem_v2(size_t* bytes, int device) { return *bytes = 1 << 30, started(); }
 
@@ -92,6 +120,7 @@ int cuDeviceGetAttribute(int* value, int which, int device)
 
 int cuDevicePrimaryCtxRetain(void** context, int device)
 {
+    wait_if_slow(__func__);
     *context = &starter;
     return started();
 }

@@ -1,26 +1,26 @@
 #include "common/faults.h"
 
-#include <pthread.h>
+#include "common/locks.h"
+
 #include <stdatomic.h>
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_long calls_left = -1;
 static bool fails_once, fails_on_host;
 static atomic_long failures;
 
 void gpudsp_internal_fake_fail_after(long calls)
 {
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_faults_lock);
     calls_left = calls;
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_faults_lock);
 }
 
 void gpudsp_internal_fake_failure_kind(bool once, bool on_host)
 {
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_faults_lock);
     fails_once = once;
     fails_on_host = on_host;
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_faults_lock);
 }
 
 long gpudsp_internal_fake_failures(void) { return failures; }
@@ -30,13 +30,13 @@ static bool fails(bool on_host)
     /* Relaxed, so that ThreadSanitizer sees no order here. */
     if (atomic_load_explicit(&calls_left, memory_order_relaxed) < 0)
         return false;
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_faults_lock);
     const bool counts = on_host == fails_on_host, is_due = counts && calls_left == 0;
     if (is_due)
         failures++;
     if (is_due ? fails_once : counts && calls_left > 0)
         calls_left--;
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_faults_lock);
     return is_due;
 }
 

@@ -8,9 +8,9 @@
  */
 #include "common/error.h"
 #include "common/faults.h"
+#include "common/locks.h"
 #include "device/queue.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,7 +51,6 @@ typedef struct {
     size_t bytes;
 } copy_arguments;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static stream* idle_streams;
 static pinned* pins;
 static unsigned dice = 1;
@@ -66,7 +65,7 @@ static gpudsp_status count_call(const char* name)
                : GPUDSP_OK;
 }
 
-/* The mutex is held. */
+/* The lock is held. */
 static void run_until(gpudsp_internal_event place)
 {
     stream* s = place.in;
@@ -83,9 +82,9 @@ static void run_until(gpudsp_internal_event place)
 
 static void drain(stream* s)
 {
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_fake_device_lock);
     run_until((gpudsp_internal_event){ s, s->queued });
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_fake_device_lock);
 }
 
 void gd_finish_jobs(gpudsp_queue* queue)
@@ -96,7 +95,7 @@ void gd_finish_jobs(gpudsp_queue* queue)
 
 static void append(stream* s, step* added, const gpudsp_internal_event* after)
 {
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_fake_device_lock);
     if (after)
         added->after = *after;
     if (s->first)
@@ -107,7 +106,7 @@ static void append(stream* s, step* added, const gpudsp_internal_event* after)
     s->queued++;
     if (rand_r(&dice) % 16 == 0)
         run_until((gpudsp_internal_event){ s, s->queued });
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_fake_device_lock);
 }
 
 static gpudsp_status new_step(const char* name, gd_job job, size_t bytes, step** made)
@@ -140,10 +139,10 @@ static void fake_close(gpudsp_queue* queue)
 {
     stream* s = queue->stream;
     drain(s);
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_fake_device_lock);
     s->next_idle = idle_streams;
     idle_streams = s;
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_fake_device_lock);
     live_objects--;
 }
 
@@ -169,10 +168,10 @@ static bool is_pageable(const void* memory)
 {
     const uintptr_t address = (uintptr_t)memory;
     bool pageable = !(address & ADDRESS_MARK);
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_fake_device_lock);
     for (const pinned* p = pins; p && pageable; p = p->next)
         pageable = address - p->base >= p->bytes;
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_fake_device_lock);
     return pageable;
 }
 
@@ -221,10 +220,10 @@ static gpudsp_status fake_pin(gpudsp_queue* queue, void* host, size_t bytes)
         return GD_FAIL(GPUDSP_DEVICE_ERROR, "pin: that memory is pinned already");
     pinned* added;
     GD_NEW(added, 1);
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_fake_device_lock);
     *added = (pinned){ pins, (uintptr_t)host, bytes };
     pins = added;
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_fake_device_lock);
     live_objects++;
     return GPUDSP_OK;
 }
@@ -239,7 +238,7 @@ static gpudsp_status fake_mapped_address(gpudsp_queue* queue, void* host, void**
 
 static void fake_unpin(gpudsp_queue* queue, void* host)
 {
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_fake_device_lock);
     pinned** link = &pins;
     while (*link && (*link)->base != (uintptr_t)host)
         link = &(*link)->next;
@@ -248,7 +247,7 @@ static void fake_unpin(gpudsp_queue* queue, void* host)
         *link = found->next;
         live_objects--;
     }
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_fake_device_lock);
     free(found);
 }
 
@@ -265,9 +264,9 @@ static gpudsp_status fake_event_record(gpudsp_queue* queue, gpudsp_internal_even
 {
     GD_TRY(count_call("record"));
     stream* s = queue->stream;
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_fake_device_lock);
     *event = (gpudsp_internal_event){ s, s->queued };
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_fake_device_lock);
     return GPUDSP_OK;
 }
 
@@ -281,9 +280,9 @@ static gpudsp_status fake_event_follow(gpudsp_queue* queue, gpudsp_internal_even
 
 static gpudsp_status fake_event_wait(gpudsp_queue* queue, gpudsp_internal_event* event)
 {
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_fake_device_lock);
     run_until(*event);
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_fake_device_lock);
     return count_call("wait");
 }
 
@@ -314,11 +313,11 @@ gpudsp_status gd_fake_open(gpudsp_queue* queue)
         .event_destroy = fake_event_destroy,
     };
     GD_TRY(count_call("open"));
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_fake_device_lock);
     stream* s = idle_streams;
     if (s)
         idle_streams = s->next_idle;
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_fake_device_lock);
     if (!s)
         GD_NEW(s, 1);
     *queue = (gpudsp_queue){ .backend = &backend,

@@ -1,27 +1,35 @@
 #include "common/error.h"
+#include "common/locks.h"
 #include "common/vectors.h"
 #include "fft/library.h"
 
 #include <fftw3.h>
-#include <pthread.h>
 #include <string.h>
 
 /* FFTW has this from 3.3.9 on. */
 /* NOLINTNEXTLINE(readability-redundant-declaration) */
 extern int fftwf_planner_nthreads(void) __attribute__((weak));
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+/* FFTW exports this from 3.3.5 on, but leaves it out of fftw3.h. */
+extern void fftwf_set_planner_hooks(void (*before)(void), void (*after)(void));
+
+static void lock_planner(void) { gd_lock(gd_fft_planner_lock); }
+static void unlock_planner(void) { gd_unlock(gd_fft_planner_lock); }
 
 /*
  * The process has one planner, and GNU Radio uses it too. A planner that starts without
- * threads has other solvers, and rejects all of GNU Radio's stored wisdom. And a lock
- * that is put in while another thread plans is released once too often. So both are done
- * as early as can be.
+ * threads has other solvers, and rejects all of GNU Radio's stored wisdom, so this is
+ * done as early as can be.
+ *
+ * FFTW's own lock for the planner would stay shut in a child that is forked while anyone
+ * plans. So ours takes its place. FFTW puts its own in only at the first request, which
+ * is made here so that no later one can displace ours.
  */
 __attribute__((constructor)) static void start_planner(void)
 {
     fftwf_init_threads();
     fftwf_make_planner_thread_safe();
+    fftwf_set_planner_hooks(lock_planner, unlock_planner);
 }
 
 /* Measuring would make creation slow, and results differ from run to run. */
@@ -71,12 +79,12 @@ gpudsp_status gd_cpu_fft_create(int size, int batch, bool real_input, gd_cpu_fft
 
     /* The planner keeps the last number of threads that anyone gave it, and a short
      * transform is many times slower on several. */
-    pthread_mutex_lock(&mutex);
+    lock_planner();
     const int others_threads = fftwf_planner_nthreads ? fftwf_planner_nthreads() : 1;
     fftwf_plan_with_nthreads(1);
     fft->plan = make_plan(size, batch, real_input, fft);
     fftwf_plan_with_nthreads(others_threads);
-    pthread_mutex_unlock(&mutex);
+    unlock_planner();
     if (!fft->plan)
         return GD_FAIL(GPUDSP_DEVICE_ERROR, "FFTW cannot plan %d points", size);
     return GPUDSP_OK;

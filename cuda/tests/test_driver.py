@@ -103,14 +103,24 @@ FORK = """
     x = np.arange(4.0)
     signal.feed_rotation(x)
     earlier = _core.Queue("cuda")
+    held = [_core.Queue("cuda"), earlier.alloc(8)]
+    held.append(_core.Channelizer(earlier, _core.ChannelizerRequest(2)))
 
     def in_child():
         print(np.allclose(signal.feed_rotation(x)[:, 0, 0], np.cos(x)))
-        for attempt in (lambda: _core.Queue("cuda"), lambda: earlier.alloc(1)):
+        for attempt in (
+            lambda: _core.Queue("cuda"),
+            lambda: earlier.alloc(1),
+            lambda: _core.FeedRotation(earlier, "circular"),
+        ):
             try:
                 attempt()
             except RuntimeError as error:
                 print(error)
+        held.clear()
+        driver = ctypes.CDLL("libcuda.so.1")
+        if hasattr(driver, "strict_driver_held"):
+            assert not ctypes.c_int.in_dll(driver, "strict_driver_calls_after_fork")
 
     child = multiprocessing.get_context("fork").Process(target=in_child)
     child.start()
@@ -121,14 +131,55 @@ FORK = """
 
 
 def check_fork(lines):
-    is_right, new_queue, old_queue, parent = lines
-    assert (is_right, parent) == ("True", "cuda:0")
-    for message in (new_queue, old_queue):
+    is_right, *refusals, parent = lines
+    assert (is_right, len(refusals), parent) == ("True", 3, "cuda:0")
+    for message in refusals:
         assert "forked after CUDA has started cannot use it; spawn it" in message
 
 
 def test_a_forked_process_uses_the_cpu_or_is_told_why_not(strict):
     check_fork(strict(FORK))
+
+
+@pytest.mark.parametrize(
+    "call", ["cuInit", "cuDeviceGetCount", "cuDevicePrimaryCtxRetain"]
+)
+def test_a_fork_while_another_thread_starts_cuda(strict, call):
+    lines = strict(f"""
+        import os, threading, time
+        from signal import alarm
+
+        driver, core = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL(_core.__file__)
+        (ctypes.c_char * 64).in_dll(driver, "strict_driver_slow_call").value = b"{call}"
+        is_waiting = ctypes.c_int.in_dll(driver, "strict_driver_is_waiting")
+        arguments = (b"cuda", ctypes.byref(ctypes.c_void_p()))
+        starter = threading.Thread(target=core.gpudsp_queue_create, args=arguments)
+        starter.start()
+        while not is_waiting:
+            time.sleep(0.001)
+        if os.fork() == 0:
+            alarm(10)
+            print(_core.Queue("auto").device, _core.why_no_gpu(), flush=True)
+            os._exit(0)
+        os.wait()
+        is_waiting.value = 0
+        starter.join()
+        print(_core.Queue("auto").device)
+    """)
+    refusal = "a process that is forked after CUDA has started cannot use it"
+    assert lines == [f"cpu {refusal}; spawn it instead", "cuda:0"]
+
+
+def test_a_child_has_the_gpu_if_its_parent_used_only_the_cpu(strict):
+    lines = strict("""
+        signal.welch(np.ones(999), device="cpu")
+        child = multiprocessing.get_context("fork").Process(
+            target=lambda: print(_core.Queue("auto").device)
+        )
+        child.start()
+        child.join()
+    """)
+    assert lines == ["cuda:0"]
 
 
 @pytest.mark.gpu

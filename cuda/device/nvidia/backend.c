@@ -14,9 +14,8 @@ static CUdeviceptr address(const void* memory) { return (CUdeviceptr)(uintptr_t)
 
 static void cuda_close(gpudsp_queue* queue)
 {
-    if (!queue->owns_stream)
+    if (!queue->owns_stream || !gd_enter(queue))
         return;
-    gd_enter(queue);
     gd_driver.cuStreamSynchronize(queue->stream);
     gd_driver.cuStreamDestroy(queue->stream);
     gd_leave(GPUDSP_OK);
@@ -37,7 +36,8 @@ static gpudsp_status cuda_alloc(gpudsp_queue* queue, size_t bytes, void** made)
 
 static void cuda_free(gpudsp_queue* queue, void* memory)
 {
-    gd_enter(queue);
+    if (!gd_enter(queue))
+        return;
     if (queue->owns_stream)
         gd_driver.cuStreamSynchronize(queue->stream);
     else
@@ -111,7 +111,8 @@ cuda_map_ring(gpudsp_queue* queue, size_t min_bytes, gpudsp_internal_ring* made)
 
 static void cuda_unmap_ring(gpudsp_queue* queue, gpudsp_internal_ring* ring)
 {
-    gd_enter(queue);
+    if (!gd_enter(queue))
+        return;
     release_addresses(address(ring->base), ring->bytes);
     gd_leave(GPUDSP_OK);
 }
@@ -135,7 +136,8 @@ static gpudsp_status cuda_mapped_address(gpudsp_queue* queue, void* host, void**
 
 static void cuda_unpin(gpudsp_queue* queue, void* host)
 {
-    gd_enter(queue);
+    if (!gd_enter(queue))
+        return;
     gd_driver.cuMemHostUnregister(host);
     gd_leave(GPUDSP_OK);
 }
@@ -202,7 +204,8 @@ static gpudsp_status cuda_event_elapsed_us(gpudsp_queue* queue,
 
 static void cuda_event_destroy(gpudsp_queue* queue, gpudsp_internal_event* event)
 {
-    gd_enter(queue);
+    if (!gd_enter(queue))
+        return;
     gd_driver.cuEventDestroy((CUevent)event);
     gd_leave(GPUDSP_OK);
 }

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/integers.h"
+#include "common/locks.h"
 #include "device/nvidia/cache.h"
 
 #include <limits.h>
@@ -100,16 +101,15 @@ static gpudsp_status find_card(int number, gd_card** found)
 
 gpudsp_status gd_card_start(int number, const gd_card** started)
 {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     gd_card* card = NULL;
     if (find_card(number, &card) != GPUDSP_OK)
         return GD_FAIL(GPUDSP_NO_DEVICE, "no usable GPU: %s", gpudsp_last_error());
 
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_cuda_start_lock);
     const gpudsp_status status =
         card->context ? GPUDSP_OK
                       : GD_DRIVER(cuDevicePrimaryCtxRetain, &card->context, card->handle);
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_cuda_start_lock);
     *started = card;
     return status;
 }

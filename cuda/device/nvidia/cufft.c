@@ -54,8 +54,9 @@ void gd_gpu_fft_destroy(gd_gpu_fft* fft)
 {
     if (!fft)
         return;
-    gd_enter(fft->queue);
-    gd_cufft.cufftDestroy(fft->handle);
-    gd_leave(GPUDSP_OK);
+    if (gd_enter(fft->queue)) {
+        gd_cufft.cufftDestroy(fft->handle);
+        gd_leave(GPUDSP_OK);
+    }
     free(fft);
 }

@@ -1,10 +1,10 @@
 /* Loading and launching. A loaded module stays, as the cache in memory. */
 #include "common/error.h"
 #include "common/integers.h"
+#include "common/locks.h"
 #include "device/nvidia/compiler.h"
 #include "device/nvidia/libraries.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 typedef struct loaded {
@@ -14,16 +14,15 @@ typedef struct loaded {
     CUmodule module;
 } loaded;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static loaded* modules;
 
 static CUmodule find_module(uint64_t key, int cuda_device)
 {
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_module_list_lock);
     const loaded* m = modules;
     while (m && (m->key != key || m->cuda_device != cuda_device))
         m = m->next;
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_module_list_lock);
     return m ? m->module : NULL;
 }
 
@@ -46,10 +45,10 @@ get_module(gpudsp_queue* queue, const gd_program* program, CUmodule* module)
 
     loaded* added;
     GD_NEW(added, 1);
-    pthread_mutex_lock(&mutex);
+    gd_lock(gd_module_list_lock);
     *added = (loaded){ modules, key, queue->cuda_device, *module };
     modules = added;
-    pthread_mutex_unlock(&mutex);
+    gd_unlock(gd_module_list_lock);
     return GPUDSP_OK;
 }
 
@@ -107,6 +106,7 @@ gpudsp_status gd_kernel_load(gpudsp_queue* queue,
                              const char* entry,
                              gd_kernel* kernel)
 {
+    GD_TRY(gd_open_nvrtc()); /* which a forked child is refused */
     CUmodule module;
     GD_TRY(get_module(queue, program, &module));
     return GD_IN_CONTEXT(queue, prepare(queue, module, entry, kernel));

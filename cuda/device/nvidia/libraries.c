@@ -2,10 +2,12 @@
 
 #include "common/error.h"
 #include "common/integers.h"
+#include "common/locks.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,9 +43,19 @@ resolve(void* library, const char* what, const symbol* symbols, size_t count)
 
 static const char after_fork[] =
     "a process that is forked after CUDA has started cannot use it; spawn it instead";
+
+/* The libraries that are being opened, and the driver from when it is open. */
+static atomic_int libraries_at_work;
+
+/* In such a child any lock inside CUDA may be shut for good, so CUDA is never called. */
 static bool forked;
 
-static void note_fork(void) { forked = true; }
+static void note_fork(void) { forked = libraries_at_work > 0; }
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
 
 static gpudsp_status load_driver(void)
 {
@@ -60,7 +72,7 @@ static gpudsp_status load_driver(void)
             GPUDSP_NO_DEVICE,
             "the NVIDIA driver is for CUDA %d; install one for CUDA 12 or newer",
             gd_driver.version / 1000);
-    pthread_atfork(NULL, NULL, note_fork);
+    libraries_at_work++;
     return GPUDSP_OK;
 }
 
@@ -136,40 +148,50 @@ static gpudsp_status load_cufft(void)
 
 typedef struct {
     gpudsp_status (*load)(void);
-    pthread_mutex_t mutex;
-    bool tried;
+    atomic_bool is_done;
     gpudsp_status status;
     char cause[320];
 } attempt;
 
 static gpudsp_status load_once(attempt* a)
 {
-    pthread_mutex_lock(&a->mutex);
-    if (!a->tried) {
-        a->tried = true;
-        a->status = a->load();
-        snprintf(a->cause, sizeof a->cause, "%s", gpudsp_last_error());
+    if (forked)
+        return gd_refuse_child();
+    if (!a->is_done) {
+        gd_lock(gd_cuda_start_lock);
+        if (!a->is_done) {
+            libraries_at_work++;
+            a->status = a->load();
+            snprintf(a->cause, sizeof a->cause, "%s", gpudsp_last_error());
+            a->is_done = true;
+            libraries_at_work--;
+        }
+        gd_unlock(gd_cuda_start_lock);
     }
-    pthread_mutex_unlock(&a->mutex);
     return a->status == GPUDSP_OK ? GPUDSP_OK : GD_FAIL(a->status, "%s", a->cause);
 }
 
 gpudsp_status gd_open_driver(void)
 {
-    static attempt a = { .load = load_driver, .mutex = PTHREAD_MUTEX_INITIALIZER };
-    return forked ? GD_FAIL(GPUDSP_NO_DEVICE, "%s", after_fork) : load_once(&a);
+    static attempt a = { .load = load_driver };
+    return load_once(&a);
 }
 
 gpudsp_status gd_open_nvrtc(void)
 {
-    static attempt a = { .load = load_nvrtc, .mutex = PTHREAD_MUTEX_INITIALIZER };
+    static attempt a = { .load = load_nvrtc };
     return load_once(&a);
 }
 
 gpudsp_status gd_open_cufft(void)
 {
-    static attempt a = { .load = load_cufft, .mutex = PTHREAD_MUTEX_INITIALIZER };
+    static attempt a = { .load = load_cufft };
     return load_once(&a);
+}
+
+gpudsp_status gd_refuse_child(void)
+{
+    return GD_FAIL(GPUDSP_NO_DEVICE, "%s", after_fork);
 }
 
 gpudsp_status gd_driver_status(CUresult result, const char* call)
@@ -186,7 +208,7 @@ gpudsp_status gd_driver_status(CUresult result, const char* call)
         gd_set_error("%s: %s (%s)", call, text, name);
     else
         gd_set_error("%s: CUresult %d", call, (int)result);
-    if (forked || result == CUDA_ERROR_NOT_INITIALIZED) /* another library started it */
+    if (result == CUDA_ERROR_NOT_INITIALIZED) /* another library started it */
         gd_set_error("%s; %s", gpudsp_last_error(), after_fork);
     return result == CUDA_ERROR_OUT_OF_MEMORY ? GPUDSP_OUT_OF_MEMORY
                                               : GPUDSP_DEVICE_ERROR;
@@ -194,10 +216,13 @@ gpudsp_status gd_driver_status(CUresult result, const char* call)
 
 static _Thread_local bool entered;
 
-void gd_enter(const gpudsp_queue* queue)
+bool gd_enter(const gpudsp_queue* queue)
 {
+    if (forked)
+        return false;
     /* If this fails, so does the call that follows, which reports it. */
     entered = gd_driver.cuCtxPushCurrent(queue->context) == CUDA_SUCCESS;
+    return true;
 }
 
 gpudsp_status gd_leave(gpudsp_status status)

@@ -66,12 +66,16 @@ gpudsp_status gd_open_cufft(void);
 /* A driver result as a status, with CUDA's own words as the message. */
 gpudsp_status gd_driver_status(CUresult result, const char* call);
 
-/* Makes the queue's context current in this thread, and then puts back what was. */
-void gd_enter(const gpudsp_queue* queue);
+/* The failure of a process that was forked after CUDA had started. */
+gpudsp_status gd_refuse_child(void);
+
+/* Makes the queue's context current in this thread, and then puts back what was. In a
+ * forked child gd_enter is false, and neither CUDA nor gd_leave may be called. */
+__attribute__((warn_unused_result)) bool gd_enter(const gpudsp_queue* queue);
 gpudsp_status gd_leave(gpudsp_status status);
 
 #define GD_DRIVER(function, ...) \
     gd_driver_status(gd_driver.function(__VA_ARGS__), #function)
-#define GD_IN_CONTEXT(queue, call) (gd_enter(queue), gd_leave(call))
+#define GD_IN_CONTEXT(queue, call) (gd_enter(queue) ? gd_leave(call) : gd_refuse_child())
 
 #endif

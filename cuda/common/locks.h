@@ -1,0 +1,30 @@
+/*
+ * Every lock that the whole process shares. They are all here because a fork copies a
+ * lock but not the thread that holds it, and the child would wait for that for ever.
+ */
+#ifndef GD_COMMON_LOCKS_H
+#define GD_COMMON_LOCKS_H
+
+/* A thread that holds one may take it again, or any later one. */
+typedef enum {
+    /*
+     * Opening CUDA's libraries and starting a card. A fork does not wait for this one:
+     * CUDA's own start-up may fork, or need the C library's lock that a fork holds. So a
+     * child must not trust what it guards.
+     */
+    gd_cuda_start_lock,
+
+    /* A fork waits for these, so the child finds what they guard in good order. */
+    gd_module_list_lock,
+    gd_fake_device_lock,
+    gd_fft_planner_lock,
+    gd_faults_lock,
+
+    gd_lock_count
+} gd_process_lock;
+
+void gd_lock(gd_process_lock which);
+/* Does nothing unless this thread holds it. */
+void gd_unlock(gd_process_lock which);
+
+#endif
