@@ -13,6 +13,11 @@ CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_terminal_summary(terminalreporter):
+    if os.environ.get("GPUDSP_IMITATE"):
+        terminalreporter.write_line(f"The GPU: {NO_GPU or _core.Queue('cuda').card}")
+
+
 def pytest_runtest_setup(item):
     if NO_GPU and item.get_closest_marker("gpu"):
         pytest.skip(f"needs a GPU: {NO_GPU}")

@@ -13,14 +13,7 @@ find_package(Volk REQUIRED)
 pkg_check_modules(FFTWF REQUIRED IMPORTED_TARGET fftw3f>=3.3.6)
 find_library(FFTWF_THREADS fftw3f_threads HINTS ${FFTWF_LIBRARY_DIRS} REQUIRED)
 
-# Only the Toolkit's headers are needed here. Its libraries are opened at run time.
-option(GPUDSP_CUDA "Use CUDA if its headers are found" ON)
-find_program(GPUDSP_NVCC nvcc)
-get_filename_component(nvcc_dir "${GPUDSP_NVCC}" DIRECTORY)
-find_path(GPUDSP_CUDA_INCLUDE_DIR nvrtc.h
-    HINTS ${CUDAToolkit_ROOT} ENV CUDA_PATH ENV CUDA_HOME ${nvcc_dir}/..
-    PATHS /usr/local/cuda /opt/cuda
-    PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+include(${top}/cmake/CudaHeaders.cmake)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
     */*.cu */*.cuh */arguments.h)
@@ -94,25 +87,27 @@ add_library(gpudsp SHARED
     xcorr/shape.c
     xcorr/xcorr.c)
 
-if(GPUDSP_CUDA AND EXISTS ${GPUDSP_CUDA_INCLUDE_DIR}/cuda.h
-               AND EXISTS ${GPUDSP_CUDA_INCLUDE_DIR}/cufft.h)
-    get_filename_component(cuda_root ${GPUDSP_CUDA_INCLUDE_DIR} DIRECTORY)
-    message(STATUS "gpudsp: CUDA headers from ${GPUDSP_CUDA_INCLUDE_DIR}")
+if(cuda_headers)
+    get_filename_component(cuda_root ${cuda_headers} DIRECTORY)
+    message(STATUS "gpudsp: CUDA headers from ${cuda_headers}")
     target_sources(gpudsp PRIVATE
         device/nvidia/backend.c
         device/nvidia/cache.c
         device/nvidia/cards.c
         device/nvidia/compiler.c
         device/nvidia/cufft.c
+        device/nvidia/imitation.c
         device/nvidia/kernel.c
         device/nvidia/libraries.c
+        device/nvidia/toolkit.c
         ${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.c)
-    target_include_directories(gpudsp SYSTEM PRIVATE ${GPUDSP_CUDA_INCLUDE_DIR})
+    target_include_directories(gpudsp SYSTEM PRIVATE ${cuda_headers})
     target_compile_definitions(gpudsp PRIVATE GPUDSP_CUDA_ROOT="${cuda_root}")
 else()
-    message(WARNING "gpudsp: building without CUDA, so this build is CPU-only. "
-        "For the GPU, install the CUDA Toolkit or point CUDAToolkit_ROOT at it.")
+    message(WARNING "gpudsp: this build is CPU-only: ${why_no_cuda}.")
     target_sources(gpudsp PRIVATE device/no_cuda.c)
+    file(CONFIGURE OUTPUT why_no_cuda.h CONTENT "#define WHY_NO_CUDA \"@why_no_cuda@\"\n" @ONLY)
+    target_include_directories(gpudsp PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endif()
 
 set_target_properties(gpudsp PROPERTIES

@@ -3,6 +3,9 @@
  * It is a CUDA 13 driver with one sm_75 card: the smallest that we support, and one that
  * cannot map memory twice. STRICT_DRIVER_VERSION gives it another version.
  *
+ * With STRICT_DRIVER_HOPPER set, the card is an sm_90 one. Like the real driver, it
+ * translates PTX, for which the Toolkit's ptxas must be on the PATH.
+ *
  * It takes nothing from cuda.h, so its names stay those that CUDA 12.0 has.
  */
 #include <elf.h>
@@ -20,12 +23,19 @@ enum {
     out_of_memory = 2,
     not_initialized = 3,
     invalid_context = 201,
+    invalid_ptx = 218,
     invalid_handle = 400,
     not_found = 500,
     not_supported = 801
 };
 
-enum { most_shared_bytes = 64 << 10, most_parameter_bytes = 4096 };
+enum { most_parameter_bytes = 4096 };
+
+static bool is_hopper(void) { return getenv("STRICT_DRIVER_HOPPER") != NULL; }
+static int most_shared_bytes(void) { return (is_hopper() ? 227 : 64) << 10; }
+
+/* Of the latest launch. */
+unsigned strict_driver_blocks, strict_driver_attributes;
 
 typedef struct function {
     struct function* next;
@@ -111,8 +121,11 @@ int cuDeviceGetName(char* name, int capacity, int device)
 int cuDeviceGetAttribute(int* value, int which, int device)
 {
     enum { sms = 16, l2_bytes = 38, major = 75, minor = 76, shared = 97, maps = 102 };
-    static const int values[] = { [sms] = 30,  [l2_bytes] = 3 << 20,         [major] = 7,
-                                  [minor] = 5, [shared] = most_shared_bytes, [maps] = 0 };
+    const int values[] = {
+        [sms] = is_hopper() ? 132 : 30, [l2_bytes] = (is_hopper() ? 50 : 3) << 20,
+        [major] = is_hopper() ? 9 : 7,  [minor] = is_hopper() ? 0 : 5,
+        [shared] = most_shared_bytes(), [maps] = 0
+    };
     REQUIRE(which <= maps, invalid_value);
     *value = values[which];
     return started();
@@ -231,12 +244,12 @@ static void read_attributes(const uint8_t* record, const uint8_t* end, function*
 }
 
 /* A module is the list of its functions, each described by sections of the CUBIN. */
-int cuModuleLoadData(function** made, const uint8_t* image)
+static int load_cubin(function** made, const uint8_t* image)
 {
-    IN_CONTEXT();
     const Elf64_Ehdr* header = (const Elf64_Ehdr*)image;
     const Elf64_Shdr* sections = (const Elf64_Shdr*)(image + header->e_shoff);
     const char* names = (const char*)image + sections[header->e_shstrndx].sh_offset;
+    const int reserved_bytes = is_hopper() ? 1024 : 0; /* the driver's, in each section */
     *made = NULL;
     for (const Elf64_Shdr* s = sections; s < sections + header->e_shnum; s++) {
         function f = { .next = *made, .most_threads = 1024 };
@@ -250,9 +263,38 @@ int cuModuleLoadData(function** made, const uint8_t* image)
     for (const Elf64_Shdr* s = sections; s < sections + header->e_shnum; s++) {
         char name[64];
         if (sscanf(names + s->sh_name, ".nv.shared.%63s", name) == 1 && find(*made, name))
-            find(*made, name)->static_bytes = (int)s->sh_size;
+            find(*made, name)->static_bytes = (int)s->sh_size - reserved_bytes;
     }
     return success;
+}
+
+static int load_ptx(function** made, const char* text)
+{
+    enum { most_cubin_bytes = 16 << 20 };
+    FILE *ptx = tmpfile(), *cubin = tmpfile();
+    char command[96];
+    snprintf(command,
+             sizeof command,
+             "ptxas -arch sm_%d -o /dev/fd/%d - </dev/fd/%d",
+             is_hopper() ? 90 : 75,
+             fileno(cubin),
+             fileno(ptx));
+    uint8_t* image = malloc(most_cubin_bytes);
+    const bool is_built = fputs(text, ptx) >= 0 && fflush(ptx) == 0 &&
+                          system(command) == 0 &&
+                          fread(image, 1, most_cubin_bytes, cubin) > 0;
+    const int result = is_built ? load_cubin(made, image) : invalid_ptx;
+    free(image);
+    fclose(ptx);
+    fclose(cubin);
+    return result;
+}
+
+int cuModuleLoadData(function** made, const uint8_t* image)
+{
+    IN_CONTEXT();
+    return memcmp(image, ELFMAG, SELFMAG) == 0 ? load_cubin(made, image)
+                                               : load_ptx(made, (const char*)image);
 }
 
 int cuModuleGetFunction(function** found, function* module, const char* name)
@@ -264,11 +306,20 @@ int cuModuleGetFunction(function** found, function* module, const char* name)
     return bytes > 0 && bytes <= most_parameter_bytes ? success : invalid_value;
 }
 
+int cuFuncGetAttribute(int* value, int which, const function* f)
+{
+    enum { static_shared_bytes = 1 };
+    IN_CONTEXT();
+    REQUIRE(which == static_shared_bytes, not_supported);
+    *value = f->static_bytes;
+    return success;
+}
+
 /* Objects share a function, so a smaller limit would fail an earlier one's launches. */
 int cuFuncSetAttribute(function* f, int which, int bytes)
 {
     IN_CONTEXT();
-    REQUIRE(f->static_bytes + bytes <= most_shared_bytes, invalid_value);
+    REQUIRE(f->static_bytes + bytes <= most_shared_bytes(), invalid_value);
     REQUIRE(bytes >= f->dynamic_bytes, invalid_value);
     f->dynamic_bytes = bytes;
     return success;
@@ -280,11 +331,14 @@ int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks,
                                                 size_t dynamic_bytes)
 {
     IN_CONTEXT();
-    *blocks = threads > 0 && threads <= f->most_threads;
+    REQUIRE(threads > 0, invalid_value);
+    /* As if registers and shared memory were no limit. */
+    const int fit = is_hopper() ? 2048 / threads : 1;
+    *blocks = threads <= f->most_threads ? fit : 0;
     return success;
 }
 
-/* This card has no clusters. */
+/* Neither card has clusters. */
 int cuOccupancyMaxActiveClusters(void) { return not_supported; }
 
 typedef struct {
@@ -297,7 +351,9 @@ int cuLaunchKernelEx(const launch* l, const function* f, void** parameters, void
 {
     IN_CONTEXT();
     const unsigned threads = l->threads[0] * l->threads[1] * l->threads[2];
-    REQUIRE(l->n_attributes == 0, not_supported);
+    strict_driver_blocks = l->blocks[0];
+    strict_driver_attributes = l->n_attributes;
+    REQUIRE(l->n_attributes == 0 || is_hopper(), not_supported);
     REQUIRE(l->blocks[0] > 0 && l->blocks[0] <= INT32_MAX, invalid_value);
     REQUIRE(threads > 0 && threads <= (unsigned)f->most_threads, invalid_value);
     REQUIRE(l->dynamic_bytes <= (unsigned)f->dynamic_bytes, invalid_value);

@@ -15,19 +15,29 @@ from faults import FAULTS, Persistent, sweep
 HERE = Path(__file__).parent
 HEADERS = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include")
 NAMES = ["libnvrtc.so.12", "libnvrtc.so.13", "libcufft.so.11", "libcufft.so.12"]
+NAMES += ["libnvrtc-builtins.so.12.99", "libnvrtc-builtins.so.13.99"]
 
 
-def environment(folder):
-    """Builds the stand-in there. Gives the variables under which it is found."""
+def build(toolkit, *flags):
+    """Builds the stand-in as the libraries of a Toolkit, and gives their folder."""
+    folder = toolkit / "lib"
+    folder.mkdir(parents=True)
     includes = [f"-I{path}" for path in (HEADERS, HERE / "../cuda", HERE / "../include")]
+    command = ["cc", "-shared", "-fPIC", "-Wall", "-Werror", *includes, *flags]
     sources = HERE.glob("stub_cuda/*.c")
-    command = ["cc", "-shared", "-fPIC", "-Wall", "-Werror", *includes, *sources]
-    subprocess.run([*command, "-o", folder / "libcuda.so.1"], check=True)
+    subprocess.run([*command, *sources, "-o", folder / "libcuda.so.1"], check=True)
     for name in NAMES:
         (folder / name).symlink_to("libcuda.so.1")
+    return folder
+
+
+def environment(toolkit):
+    """Builds the stand-in there. Gives the variables under which it is found."""
     return os.environ | {
-        "LD_LIBRARY_PATH": f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}",
-        "GPUDSP_CACHE_DIR": str(folder / "kernels"),
+        "LD_LIBRARY_PATH": f"{build(toolkit)}:{os.environ.get('LD_LIBRARY_PATH', '')}",
+        "CUDA_PATH": str(toolkit),
+        "GPUDSP_CACHE_DIR": str(toolkit / "kernels"),
+        "GPUDSP_IMITATE": "",
     }
 
 

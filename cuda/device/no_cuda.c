@@ -2,11 +2,11 @@
 #include "common/error.h"
 #include "device/kernel.h"
 #include "fft/library.h"
+#include "why_no_cuda.h" /* from CMake */
 
 #include <stdio.h>
 
-static const char reason[] =
-    "this build is CPU-only; install the CUDA Toolkit and build gpudsp again";
+static const char reason[] = "this build is CPU-only: " WHY_NO_CUDA;
 
 static gpudsp_status absent(void)
 {

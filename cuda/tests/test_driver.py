@@ -58,7 +58,8 @@ def strict(tmp_path_factory):
     source = TESTING / "strict_driver.c"
     subprocess.run([COMPILER, *flags, folder / "libcuda.so.1", source], check=True)
     paths = before("LD_LIBRARY_PATH", folder) | before("PYTHONPATH", TESTING)
-    return lambda script, **more: run(START + textwrap.dedent(script), **paths, **more)
+    usual = paths | {"GPUDSP_IMITATE": ""}
+    return lambda script, **more: run(START + textwrap.dedent(script), **usual | more)
 
 
 def test_the_largest_kernels_fit_the_smallest_card(strict):
@@ -97,6 +98,93 @@ def test_a_flowgraph_breaks_no_rule_and_gives_all_back(strict):
         print(*count_spectra(), held())
     """)
     assert lines[-1] == "25 True 0"
+
+
+@pytest.fixture
+def hopper(strict, tmp_path):
+    """Runs a script on the strict driver's large card, which may imitate another."""
+    if not shutil.which("ptxas"):
+        pytest.skip("needs the Toolkit's ptxas on the PATH")
+    variables = {"STRICT_DRIVER_HOPPER": 1, "GPUDSP_CACHE_DIR": tmp_path}
+    return lambda card, script: strict(script, GPUDSP_IMITATE=card, **variables)
+
+
+# One sample gives no frame, and as many blocks as the card holds move the long history.
+LAUNCH = """
+    queue, driver = _core.Queue("cuda"), ctypes.CDLL("libcuda.so.1")
+    taps = np.ones(4 * {channels}, "f4")
+    request = _core.ChannelizerRequest({channels}, 0, taps, batch=(1 << 17) // {channels})
+    channelizer = _core.Channelizer(queue, request)
+    channelizer.process(1 << 40, 1, 0, 0)
+    print(queue.card)
+    print(channelizer.plan.partition("FFT")[2].partition(", ")[2])
+    for name in ("blocks", "attributes"):
+        print(ctypes.c_uint.in_dll(driver, "strict_driver_" + name).value)
+"""
+SMALL_LAUNCH = LAUNCH.format(channels=2)
+
+
+@pytest.mark.parametrize(
+    ("card", "channels", "block", "blocks"),
+    [
+        ("RTX 2060", 2, "128 threads, 18 KiB shared", 30 * (64 // 18)),
+        ("RTX 2060", 4096, "512 threads, 33 KiB shared", 30 * (64 // 33)),
+        ("RTX 3080", 2, "128 threads, 18 KiB shared", 68 * (100 // 19)),
+    ],
+)
+def test_an_imitated_card_holds_what_the_real_one_does(
+    hopper, card, channels, block, blocks
+):
+    script = LAUNCH.format(channels=channels)
+    lines = hopper(card.lower().replace(" ", ""), script)
+    assert lines == [f"imitated {card}", block, str(blocks), "0"]
+
+
+@pytest.mark.parametrize(("card", "arch"), [("rtx2060", 75), ("rtx3080", 86)])
+def test_an_imitated_card_takes_its_own_branches(hopper, tmp_path, card, arch):
+    hopper(card, '_core.Resampler(_core.Queue("cuda"), _core.ResamplerRequest(1, 2))')
+    (ptx,) = (path.read_bytes() for path in tmp_path.iterdir())
+    assert f".target sm_{arch}\n".encode() in ptx
+    assert b"griddepcontrol" not in ptx
+    assert (b"cp.async" in ptx) == (arch >= 80)
+
+
+def test_imitated_kernels_are_cached_apart(hopper, strict, tmp_path):
+    hopper("rtx2060", SMALL_LAUNCH)
+    assert hopper("", SMALL_LAUNCH)[::3] == ["Strict", "1"]
+    strict(SMALL_LAUNCH, GPUDSP_CACHE_DIR=tmp_path)  # a real sm_75
+    files = sorted(tmp_path.iterdir(), key=lambda path: path.suffix)
+    assert [path.suffix for path in files] == [".cubin", ".cubin", ".ptx"]
+    assert len({path.stem for path in files}) == 3
+
+
+def test_an_imitated_card_refuses_what_the_real_one_would(hopper):
+    """The plan for a card with a little more room has 64 KiB, and static memory too."""
+    script = """
+        queue = _core.Queue("cuda")
+        print(_core.WelchRequest(65536, 9).plan(queue.limits).partition(":")[0])
+        try:
+            larger = _core.Limits(75, 30, 80 << 10, 3 << 20)
+            print(_core.Welch(queue, _core.WelchRequest(8192, 9), larger).plan)
+        except RuntimeError as error:
+            print(error)
+    """
+    plan, made = hopper("", script)
+    assert (plan, made.partition(":")[0]) == ("cluster", "fused")
+    plan, refusal = hopper("rtx2060", script)
+    assert plan == "split"
+    assert refusal.startswith("welch: imitated RTX 2060 has no room for 256 threads with")
+
+
+@pytest.mark.parametrize(
+    ("card", "why"),
+    [
+        ("2060", "GPUDSP_IMITATE is '2060'; use rtx2060 or rtx3080, or unset it"),
+        ("rtx3080", "a card of sm_75 cannot imitate an RTX 3080; unset GPUDSP_IMITATE"),
+    ],
+)
+def test_a_card_that_cannot_be_imitated(strict, card, why):
+    assert strict("print(_core.why_no_gpu())", GPUDSP_IMITATE=card) == [why]
 
 
 FORK = """

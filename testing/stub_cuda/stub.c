@@ -6,10 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef STUB_VERSION
+#define STUB_VERSION CUDA_VERSION
+#endif
+
 /* A test sets and reads these, between calls from its one thread. */
 long stub_calls_left = -1, stub_failures, stub_live_objects;
 bool stub_fails_once;
-char stub_failed_call[64]; /* the first, since it was emptied */
+char stub_failed_call[64];    /* the first, since it was emptied */
+char stub_last_program[2048]; /* the text that NVRTC was last given */
 
 bool stub_fails(const char* name)
 {
@@ -29,9 +34,10 @@ bool stub_fails(const char* name)
 #define RELEASE(memory) return free((void*)(memory)), stub_live_objects--, 0
 
 /* clang-format off */
-CUresult cuDriverGetVersion(int* version) { ANSWER(version, CUDA_VERSION); }
+CUresult cuDriverGetVersion(int* version) { ANSWER(version, STUB_VERSION); }
 CUresult cuGetErrorName(CUresult r, const char** text) { ANSWER(text, "STUB_ERROR"); }
 CUresult cuGetErrorString(CUresult r, const char** text) { ANSWER(text, "no room"); }
+CUresult cuDeviceGetName(char* name, int size, CUdevice d) { return snprintf(name, size, "Stub"), 0; }
 CUresult cuDeviceGetCount(int* count) { ANSWER(count, 1); }
 CUresult cuDevicePrimaryCtxRetain(CUcontext* made, CUdevice d) { ANSWER(made, (void*)8); }
 CUresult cuCtxPushCurrent(CUcontext context) { return 0; }
@@ -46,8 +52,9 @@ cufftResult cufftDestroy(cufftHandle plan) { RELEASE(NULL); }
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) { RELEASE(*program); }
 
 const char* nvrtcGetErrorString(nvrtcResult result) { return "STUB_ERROR"; }
-nvrtcResult nvrtcGetNumSupportedArchs(int* count) { ANSWER(count, 1); }
-nvrtcResult nvrtcGetSupportedArchs(int* archs) { ANSWER(archs, 90); }
+nvrtcResult nvrtcGetNumSupportedArchs(int* count) { ANSWER(count, 2); }
+nvrtcResult nvrtcGetSupportedArchs(int* archs) { archs[1] = 75; ANSWER(archs, 90); }
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram p, size_t* bytes) { ANSWER(bytes, 16); }
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram p, size_t* bytes) { ANSWER(bytes, 1); }
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram p, size_t* bytes) { ANSWER(bytes, 16); }
 /* clang-format on */
@@ -66,14 +73,16 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram* made,
                                const char* const* headers,
                                const char* const* paths)
 {
+    snprintf(stub_last_program, sizeof stub_last_program, "%s", text);
     MAKE(nvrtcCreateProgram, made, malloc(1));
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice device)
 {
+    const char* major = getenv("STUB_MAJOR");
     switch (which) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-        ANSWER(value, 9);
+        ANSWER(value, major ? atoi(major) : 9);
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
         ANSWER(value, 4);
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:

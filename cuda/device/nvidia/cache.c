@@ -32,19 +32,19 @@ bool gd_cache_folder(char* path, size_t capacity)
     return false;
 }
 
-static bool file_path(uint64_t key, char path[PATH_MAX])
+static bool file_path(uint64_t key, const char* suffix, char path[PATH_MAX])
 {
     enum { name_bytes = 32 };
     if (!gd_cache_folder(path, PATH_MAX - name_bytes))
         return false;
-    snprintf(path + strlen(path), name_bytes, "/%016" PRIx64 ".cubin", key);
+    snprintf(path + strlen(path), name_bytes, "/%016" PRIx64 ".%s", key, suffix);
     return true;
 }
 
-void* gd_cache_read(uint64_t key)
+void* gd_cache_read(uint64_t key, const char* suffix)
 {
     char path[PATH_MAX];
-    FILE* file = file_path(key, path) ? fopen(path, "rbe") : NULL;
+    FILE* file = file_path(key, suffix, path) ? fopen(path, "rbe") : NULL;
     if (!file)
         return NULL;
 
@@ -74,10 +74,10 @@ static void make_parents(char* path)
     }
 }
 
-void gd_cache_write(uint64_t key, const void* image, size_t bytes)
+void gd_cache_write(uint64_t key, const char* suffix, const void* image, size_t bytes)
 {
     char path[PATH_MAX], draft[PATH_MAX + 8];
-    if (!file_path(key, path))
+    if (!file_path(key, suffix, path))
         return;
     make_parents(path);
     snprintf(draft, sizeof draft, "%s.XXXXXX", path);

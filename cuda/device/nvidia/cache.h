@@ -16,9 +16,10 @@ uint64_t gd_hash(uint64_t hash, const void* data, size_t bytes);
 /* GPUDSP_CACHE_DIR, or gpudsp in the user's cache folder. False if there is neither. */
 bool gd_cache_folder(char* path, size_t capacity);
 
-/* The image stored under key, for the caller to free, or NULL. */
-void* gd_cache_read(uint64_t key);
+/* The image stored under key, for the caller to free, or NULL. The suffix ends its file's
+ * name. */
+void* gd_cache_read(uint64_t key, const char* suffix);
 
-void gd_cache_write(uint64_t key, const void* image, size_t bytes);
+void gd_cache_write(uint64_t key, const char* suffix, const void* image, size_t bytes);
 
 #endif

@@ -22,6 +22,15 @@ static int attribute(const gd_card* card, CUdevice_attribute which)
     return value;
 }
 
+/* If it cannot, check_card says why. */
+static void imitate_if_asked(gd_card* card)
+{
+    if (gd_imitation_for(&card->limits, &card->imitates) != GPUDSP_OK || !card->imitates)
+        return;
+    card->limits = card->imitates->limits;
+    snprintf(card->name, sizeof card->name, "imitated %s", card->imitates->name);
+}
+
 static void list_cards(void)
 {
     gd_driver.cuDeviceGetCount(&card_count);
@@ -42,6 +51,7 @@ static void list_cards(void)
                 attribute(card, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
             .l2_bytes = attribute(card, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
         };
+        imitate_if_asked(card);
     }
 }
 
@@ -58,6 +68,18 @@ static bool nvrtc_knows(int arch)
     return false;
 }
 
+int gd_cards_beyond_nvrtc(void)
+{
+    if (gd_open_driver() != GPUDSP_OK)
+        return 0;
+    pthread_once(&listed, list_cards);
+    int count = 0;
+    for (int i = 0; i < card_count; i++)
+        count +=
+            cards[i].limits.arch >= oldest_arch && !nvrtc_knows(cards[i].limits.arch);
+    return count;
+}
+
 static gpudsp_status check_card(const gd_card* card)
 {
     const int arch = card->limits.arch;
@@ -67,6 +89,8 @@ static gpudsp_status check_card(const gd_card* card)
                        card->name,
                        arch,
                        oldest_arch);
+    const gd_imitation* asked;
+    GD_TRY(gd_imitation_for(&card->limits, &asked));
     GD_TRY(gd_open_nvrtc());
     if (!nvrtc_knows(arch))
         return GD_FAIL(
@@ -142,14 +166,19 @@ void gpudsp_internal_describe(char* text, size_t capacity)
     }
 
     if (gd_open_nvrtc() == GPUDSP_OK)
-        fprintf(out, "NVRTC: %d.%d\n", gd_nvrtc.major, gd_nvrtc.minor);
+        fprintf(
+            out, "NVRTC: %d.%d (%s)\n", gd_nvrtc.major, gd_nvrtc.minor, gd_nvrtc.file);
     else
         fprintf(out, "NVRTC: %s\n", gpudsp_last_error());
 
     int version = 0;
     if (gd_open_cufft() == GPUDSP_OK &&
         gd_cufft.cufftGetVersion(&version) == CUFFT_SUCCESS)
-        fprintf(out, "cuFFT: %d.%d\n", version / 1000, version % 1000 / 100);
+        fprintf(out,
+                "cuFFT: %d.%d (%s)\n",
+                version / 1000,
+                version % 1000 / 100,
+                gd_cufft.file);
     else
         fprintf(out, "cuFFT: %s\n", gpudsp_last_error());
 

@@ -27,10 +27,16 @@ static uint64_t hash_text(uint64_t hash, const char* text)
     return gd_hash(hash, text, strlen(text) + 1);
 }
 
-uint64_t gd_program_key(const gd_program* program, int arch)
+static const char* prefix_of(gd_target target)
 {
-    const int target[] = { arch, gd_nvrtc.major, gd_nvrtc.minor };
-    uint64_t key = gd_hash(GD_HASH_START, target, sizeof target);
+    return target.is_ptx ? "compute" : "sm";
+}
+static const char* suffix_of(gd_target target) { return target.is_ptx ? "ptx" : "cubin"; }
+
+uint64_t gd_program_key(const gd_program* program, gd_target target)
+{
+    const int numbers[] = { target.arch, target.is_ptx, gd_nvrtc.major, gd_nvrtc.minor };
+    uint64_t key = gd_hash(GD_HASH_START, numbers, sizeof numbers);
     key = hash_text(hash_text(key, standard_option), device_option);
     for (size_t i = 0; i < gd_source_count; i++)
         key = hash_text(key, gd_sources[i].text);
@@ -51,7 +57,7 @@ static void print_numbered(FILE* out, const char* path, const char* text)
 static gpudsp_status report_failure(nvrtcProgram unit,
                                     const char* main_text,
                                     const gd_program* program,
-                                    int arch)
+                                    gd_target target)
 {
     size_t bytes = 0;
     char *log, *report = NULL;
@@ -67,9 +73,10 @@ static gpudsp_status report_failure(nvrtcProgram unit,
                 print_numbered(out, gd_sources[i].path, gd_sources[i].text);
         fclose(out);
     }
-    gd_set_error("cannot compile %s for sm_%d: %s\n%s%s",
+    gd_set_error("cannot compile %s for %s_%d: %s\n%s%s",
                  program->path,
-                 arch,
+                 prefix_of(target),
+                 target.arch,
                  gpudsp_last_error(),
                  log,
                  report ? report : "");
@@ -101,26 +108,32 @@ static gpudsp_status create_unit(const char* main_text, nvrtcProgram* unit)
 static gpudsp_status build(nvrtcProgram unit,
                            const char* main_text,
                            const gd_program* program,
-                           int arch,
+                           gd_target target,
                            char** image)
 {
     char arch_option[40];
-    snprintf(arch_option, sizeof arch_option, "--gpu-architecture=sm_%d", arch);
+    snprintf(arch_option,
+             sizeof arch_option,
+             "--gpu-architecture=%s_%d",
+             prefix_of(target),
+             target.arch);
     const char* options[] = { arch_option, standard_option, device_option };
     if (NVRTC(nvrtcCompileProgram, unit, (int)GD_COUNT(options), options) != GPUDSP_OK)
-        return report_failure(unit, main_text, program, arch);
+        return report_failure(unit, main_text, program, target);
 
     size_t bytes;
-    GD_TRY(NVRTC(nvrtcGetCUBINSize, unit, &bytes));
+    GD_TRY(target.is_ptx ? NVRTC(nvrtcGetPTXSize, unit, &bytes)
+                         : NVRTC(nvrtcGetCUBINSize, unit, &bytes));
     GD_NEW(*image, bytes);
-    GD_TRY(NVRTC(nvrtcGetCUBIN, unit, *image));
-    gd_cache_write(gd_program_key(program, arch), *image, bytes);
+    GD_TRY(target.is_ptx ? NVRTC(nvrtcGetPTX, unit, *image)
+                         : NVRTC(nvrtcGetCUBIN, unit, *image));
+    gd_cache_write(gd_program_key(program, target), suffix_of(target), *image, bytes);
     return GPUDSP_OK;
 }
 
-gpudsp_status gd_program_image(const gd_program* program, int arch, void** image)
+gpudsp_status gd_program_image(const gd_program* program, gd_target target, void** image)
 {
-    *image = gd_cache_read(gd_program_key(program, arch));
+    *image = gd_cache_read(gd_program_key(program, target), suffix_of(target));
     if (*image)
         return GPUDSP_OK;
 
@@ -133,7 +146,7 @@ gpudsp_status gd_program_image(const gd_program* program, int arch, void** image
     nvrtcProgram unit;
     GD_TRY(create_unit(main_text, &unit));
     char* built = NULL;
-    const gpudsp_status status = build(unit, main_text, program, arch, &built);
+    const gpudsp_status status = build(unit, main_text, program, target, &built);
     gd_nvrtc.nvrtcDestroyProgram(&unit);
     if (status == GPUDSP_OK)
         *image = built;
@@ -146,7 +159,7 @@ gpudsp_status gd_program_compile(const gd_program* program, int arch)
 {
     void* image;
     GD_TRY(gd_open_nvrtc());
-    GD_TRY(gd_program_image(program, arch, &image));
+    GD_TRY(gd_program_image(program, (gd_target){ .arch = arch }, &image));
     free(image);
     return GPUDSP_OK;
 }

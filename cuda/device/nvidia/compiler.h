@@ -1,13 +1,20 @@
-/* From a program to a CUBIN, through the disk cache. NVRTC must be open. */
+/* From a program to an image, through the disk cache. NVRTC must be open. */
 #ifndef GD_DEVICE_NVIDIA_COMPILER_H
 #define GD_DEVICE_NVIDIA_COMPILER_H
 
 #include "device/kernel.h"
 
-/* Stands for all that decides the CUBIN: sources, constants, arch and NVRTC's version. */
-uint64_t gd_program_key(const gd_program* program, int arch);
+/* An image is a CUBIN for that arch, or its PTX, which any later card can run too. */
+typedef struct {
+    int arch;
+    bool is_ptx;
+} gd_target;
+
+/* Stands for all that decides the image: sources, constants, target and NVRTC's version.
+ */
+uint64_t gd_program_key(const gd_program* program, gd_target target);
 
 /* The caller frees the image. */
-gpudsp_status gd_program_image(const gd_program* program, int arch, void** image);
+gpudsp_status gd_program_image(const gd_program* program, gd_target target, void** image);
 
 #endif

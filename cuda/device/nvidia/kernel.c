@@ -2,8 +2,8 @@
 #include "common/error.h"
 #include "common/integers.h"
 #include "common/locks.h"
+#include "device/nvidia/cards.h"
 #include "device/nvidia/compiler.h"
-#include "device/nvidia/libraries.h"
 
 #include <stdlib.h>
 
@@ -31,13 +31,14 @@ static CUmodule find_module(uint64_t key, int cuda_device)
 static gpudsp_status
 get_module(gpudsp_queue* queue, const gd_program* program, CUmodule* module)
 {
-    const uint64_t key = gd_program_key(program, queue->limits->arch);
+    const gd_target target = { queue->limits->arch, gd_card_of(queue)->imitates != NULL };
+    const uint64_t key = gd_program_key(program, target);
     *module = find_module(key, queue->cuda_device);
     if (*module)
         return GPUDSP_OK;
 
     void* image;
-    GD_TRY(gd_program_image(program, queue->limits->arch, &image));
+    GD_TRY(gd_program_image(program, target, &image));
     const gpudsp_status status =
         GD_IN_CONTEXT(queue, GD_DRIVER(cuModuleLoadData, module, image));
     free(image);
@@ -65,6 +66,28 @@ launch_of(const gpudsp_queue* queue, const gd_kernel* kernel, size_t blocks)
                              .hStream = queue->stream };
 }
 
+static gpudsp_status
+count_on_one_sm(const gpudsp_queue* queue, const gd_kernel* kernel, int* blocks)
+{
+    GD_TRY(GD_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor,
+                     blocks,
+                     kernel->function,
+                     kernel->threads,
+                     (size_t)kernel->shared_bytes));
+    const gd_imitation* smaller = gd_card_of(queue)->imitates;
+    if (!smaller)
+        return GPUDSP_OK;
+    int static_bytes = 0;
+    GD_TRY(GD_DRIVER(cuFuncGetAttribute,
+                     &static_bytes,
+                     CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                     kernel->function));
+    const int there = gd_imitation_blocks(
+        smaller, kernel->threads, static_bytes + kernel->shared_bytes);
+    *blocks = GD_MIN(*blocks, there);
+    return GPUDSP_OK;
+}
+
 static gpudsp_status count_resident(const gpudsp_queue* queue, gd_kernel* kernel)
 {
     int count = 0;
@@ -74,11 +97,7 @@ static gpudsp_status count_resident(const gpudsp_queue* queue, gd_kernel* kernel
         GD_TRY(GD_DRIVER(cuOccupancyMaxActiveClusters, &count, kernel->function, &one));
         kernel->resident_blocks = count * kernel->cluster_blocks;
     } else {
-        GD_TRY(GD_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor,
-                         &count,
-                         kernel->function,
-                         kernel->threads,
-                         (size_t)kernel->shared_bytes));
+        GD_TRY(count_on_one_sm(queue, kernel, &count));
         kernel->resident_blocks = count * queue->limits->sm_count;
     }
     if (count == 0)

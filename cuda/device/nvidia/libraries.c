@@ -3,6 +3,8 @@
 #include "common/error.h"
 #include "common/integers.h"
 #include "common/locks.h"
+#include "device/nvidia/cards.h"
+#include "device/nvidia/toolkit.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -67,7 +69,7 @@ static gpudsp_status load_driver(void)
     if (GD_DRIVER(cuDriverGetVersion, &gd_driver.version) != GPUDSP_OK ||
         GD_DRIVER(cuInit, 0) != GPUDSP_OK)
         return GPUDSP_NO_DEVICE;
-    if (gd_driver.version < 12000)
+    if (gd_driver.version < 1000 * gd_oldest_cuda)
         return GD_FAIL(
             GPUDSP_NO_DEVICE,
             "the NVIDIA driver is for CUDA %d; install one for CUDA 12 or newer",
@@ -76,74 +78,69 @@ static gpudsp_status load_driver(void)
     return GPUDSP_OK;
 }
 
-/*
- * Opens lib<name> from the newest CUDA that the driver can run. Its file carries CUDA's
- * major version less `lag`.
- */
-static gpudsp_status
-load_toolkit(const char* name, int lag, const symbol* symbols, size_t count)
+/* The newest CUDA that the driver can run. With no driver, kernels are only compiled. */
+static int newest_cuda(void)
 {
-    const int newest = gd_open_driver() == GPUDSP_OK ? gd_driver.version / 1000 : 13;
-    const char* roots[] = {
-        getenv("CUDA_PATH"), getenv("CUDA_HOME"), GPUDSP_CUDA_ROOT, "/usr/local/cuda"
-    };
-    char file[32], path[PATH_MAX];
-    for (int major = newest; major >= 12; major--) {
-        snprintf(file, sizeof file, "lib%s.so.%d", name, major - lag);
-        void* library = dlopen(file, RTLD_NOW);
-        for (size_t i = 0; !library && i < 2 * GD_COUNT(roots); i++) {
-            if (!roots[i / 2])
-                continue;
-            snprintf(path,
-                     sizeof path,
-                     "%s/%s/%s",
-                     roots[i / 2],
-                     i % 2 ? "lib" : "lib64",
-                     file);
-            library = dlopen(path, RTLD_NOW);
-        }
-        if (library)
-            return resolve(library, file, symbols, count);
-    }
-    return GD_FAIL(
-        GPUDSP_NO_DEVICE,
-        "lib%s.so.%d was not found; install the CUDA %d Toolkit, or set CUDA_PATH to it",
-        name,
-        newest - lag,
-        newest);
+    return gd_open_driver() == GPUDSP_OK ? gd_driver.version / 1000 : 13;
 }
 
-/* NVRTC opens this by its bare name, which fails off the loader's path unless it is open
- * already. If it is not beside NVRTC either, the first compilation says so. */
-static void open_builtins(void)
+/* Where the library that has this function really is, past any links. */
+static void find_file(void* function, char file[PATH_MAX])
 {
-    Dl_info nvrtc;
-    if (!dladdr((void*)gd_nvrtc.nvrtcVersion, &nvrtc) || !strchr(nvrtc.dli_fname, '/'))
-        return;
-    char path[PATH_MAX];
-    snprintf(path,
-             sizeof path,
-             "%.*s/libnvrtc-builtins.so.%d.%d",
-             (int)(strrchr(nvrtc.dli_fname, '/') - nvrtc.dli_fname),
-             nvrtc.dli_fname,
-             gd_nvrtc.major,
-             gd_nvrtc.minor);
-    dlopen(path, RTLD_LAZY);
+    Dl_info info;
+    if (!dladdr(function, &info) || !realpath(info.dli_fname, file))
+        *file = '\0';
+}
+
+/* NVRTC opens this by its bare name. That gives whichever copy is open already, so the
+ * one beside NVRTC is opened first. */
+static void* open_builtins(void)
+{
+    char name[48], file[PATH_MAX + sizeof name];
+    snprintf(
+        name, sizeof name, "libnvrtc-builtins.so.%d.%d", gd_nvrtc.major, gd_nvrtc.minor);
+    const char* slash = strrchr(gd_nvrtc.file, '/');
+    const int folder = slash ? (int)(slash + 1 - gd_nvrtc.file) : 0;
+    snprintf(file, sizeof file, "%.*s%s", folder, gd_nvrtc.file, name);
+    void* builtins = dlopen(file, RTLD_LAZY);
+    return builtins ? builtins : dlopen(name, RTLD_LAZY);
+}
+
+static int adopt_nvrtc(void* library, const char* file)
+{
+    static const symbol symbols[] = { GD_NVRTC_FUNCTIONS(NVRTC_SYMBOL) };
+    static void* builtins; /* of the copy that was tried last */
+    if (resolve(library, file, symbols, GD_COUNT(symbols)) != GPUDSP_OK)
+        return gd_unusable;
+    gd_nvrtc.nvrtcVersion(&gd_nvrtc.major, &gd_nvrtc.minor);
+    find_file((void*)gd_nvrtc.nvrtcVersion, gd_nvrtc.file);
+    if (builtins)
+        dlclose(builtins);
+    builtins = open_builtins();
+    /* Without them it can compile for no card. If it is still the best, it will say so.
+     */
+    return builtins ? gd_cards_beyond_nvrtc() : gd_unusable - 1;
 }
 
 static gpudsp_status load_nvrtc(void)
 {
-    static const symbol symbols[] = { GD_NVRTC_FUNCTIONS(NVRTC_SYMBOL) };
-    GD_TRY(load_toolkit("nvrtc", 0, symbols, GD_COUNT(symbols)));
-    gd_nvrtc.nvrtcVersion(&gd_nvrtc.major, &gd_nvrtc.minor);
-    open_builtins();
-    return GPUDSP_OK;
+    return gd_toolkit_open(&(gd_toolkit_library){ "nvrtc", 0, adopt_nvrtc },
+                           newest_cuda());
+}
+
+static int adopt_cufft(void* library, const char* file)
+{
+    static const symbol symbols[] = { GD_CUFFT_FUNCTIONS(CUFFT_SYMBOL) };
+    if (resolve(library, file, symbols, GD_COUNT(symbols)) != GPUDSP_OK)
+        return gd_unusable;
+    find_file((void*)gd_cufft.cufftGetVersion, gd_cufft.file);
+    return 0;
 }
 
 static gpudsp_status load_cufft(void)
 {
-    static const symbol symbols[] = { GD_CUFFT_FUNCTIONS(CUFFT_SYMBOL) };
-    return load_toolkit("cufft", 1, symbols, GD_COUNT(symbols));
+    return gd_toolkit_open(&(gd_toolkit_library){ "cufft", 1, adopt_cufft },
+                           newest_cuda());
 }
 
 typedef struct {

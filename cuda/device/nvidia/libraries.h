@@ -7,6 +7,7 @@
 
 #include <cuda.h>
 #include <cufft.h>
+#include <limits.h>
 #include <nvrtc.h>
 
 /* Newer headers rename this to a function that drivers before 12.8 lack. */
@@ -25,13 +26,14 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent from, CUevent to);
     X(cuMemHostRegister) X(cuMemHostUnregister) X(cuMemHostGetDevicePointer) \
     X(cuMemGetAllocationGranularity) X(cuMemCreate) X(cuMemRelease) X(cuMemMap) \
     X(cuMemUnmap) X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemSetAccess) \
-    X(cuModuleLoadData) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernelEx) \
+    X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernelEx) \
+    X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuOccupancyMaxActiveClusters)
 
 #define GD_NVRTC_FUNCTIONS(X) \
     X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) \
     X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
-    X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) \
+    X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX) \
     X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
 
 #define GD_CUFFT_FUNCTIONS(X) \
@@ -48,10 +50,12 @@ typedef struct {
 typedef struct {
     GD_NVRTC_FUNCTIONS(GD_POINTER_TO)
     int major, minor;
+    char file[PATH_MAX];
 } gd_nvrtc_library;
 
 typedef struct {
     GD_CUFFT_FUNCTIONS(GD_POINTER_TO)
+    char file[PATH_MAX];
 } gd_cufft_library;
 
 /* Each is usable once its open call has succeeded. */
