@@ -1,59 +1,24 @@
 """Compiling and caching kernels, which needs no GPU."""
 
+import json
 import re
+import subprocess
+import sys
 from pathlib import Path
-from typing import NamedTuple
 
-import core_resampler
-import core_welch
-import core_xcorr
+import kernel_sample
 import pytest
+import stub_driver
 from core import CARDS
 from core_channelizer import Shape
 from gnuradio.gpudsp import _core
+from kernel_sample import HOPPER_PLANS, PLANS, WITHOUT_CONSTANTS
 
 pytestmark = pytest.mark.nvrtc
 
-
-class LagShape(NamedTuple):
-    ninputs: int
-    length: int
-    max_lag: int
-    input_type: str
-
-    def request(self, method):
-        return _core.LagRequest(*self, method)
-
-
-SAMPLE = [
-    ("sliding", Shape(64, 64, 512)),
-    ("sliding", Shape(100, 50, 1600, "cu8", complex_taps=True)),
-    ("sliding", Shape(256, 128, 2048, "f32")),
-    ("staged", Shape(3, 3, 96, "ci16")),
-    ("staged", Shape(8, 3, 50, "i8", batch=5, interleaved=True)),
-    ("tiled", Shape(210, 140, 20_000, "ci8", batch=3)),
-    ("tiled", Shape(1024, 1024, 4096, "i16", batch=2, interleaved=True)),
-    ("cufft", Shape(97, 97, 400)),
-    ("cufft", Shape(2**20, 2**19, 2**21, "f32")),
-    ("tiled", Shape(1000, 500, 16_000)),
-    ("direct", core_resampler.Shape(1, 1000, 300_000, "i16", complex_taps=True)),
-    ("tiled", core_resampler.Shape(4, 5, 101, "cu8")),
-    ("tiled", core_resampler.Shape(384, 3125, 62_501, "f32", batch=2)),
-    ("tiled", core_resampler.Shape(1, 192, 3841, batch=20, interleaved=True)),
-    ("fft", core_resampler.Shape(3, 2, 100_000, "f32")),
-    ("fused", core_welch.Shape(1000, 9, detrend=True, input_type="i16")),
-    ("split", core_welch.Shape(65536, 9, result="cross", mode="exponential")),
-    ("split", core_welch.Shape(10**6, 9, detrend=True, input_type="i16")),
-    ("cufft", core_welch.Shape(1009, 9, db=True, mode="max", input_type="cu8")),
-    ("lag", core_welch.Shape(500, 9, nfft=65536, batch=2, interleaved=True)),
-    ("fused", core_xcorr.Shape(3, 100, 99, 0, "i8", remove_dc=True, continuum=True)),
-    ("spectra", core_xcorr.Shape(20, 1024, 9, 9000, "cu8", normalize=True)),
-    ("spectra", core_xcorr.Shape(9, 1024, 9, input_type="f32")),
-    ("cufft", core_xcorr.Shape(8, 17, 9, shift=True)),
-    ("x_engine", core_xcorr.Shape(55, 33, 9, 0, "ci16", channelized=True)),
-    ("four_step", LagShape(3, 100_000, 50, "f32")),
-    ("cufft", LagShape(2, 100, 99, "ci8")),
-]
+CORE = Path(__file__).parents[1]
+# By their paths, since several operations have files of one name.
+SOURCES = {str(p.relative_to(CORE)): p.read_text() for p in sorted(CORE.rglob("*.cu*"))}
 
 
 @pytest.fixture(autouse=True)
@@ -67,38 +32,60 @@ def is_cubin(path):
 
 
 @pytest.mark.parametrize("card", CARDS)
-@pytest.mark.parametrize(("method", "shape"), SAMPLE, ids=str)
+@pytest.mark.parametrize(("method", "shape"), PLANS, ids=str)
 def test_every_plan_compiles(cache, card, method, shape):
     assert method in shape.request(method).compile(CARDS[card])
     assert [is_cubin(path) for path in cache.iterdir()] == [True]
 
 
-def test_the_cluster_plan_compiles():
-    shape = core_welch.Shape(65536, 9, detrend=True, input_type="i16")
-    assert "cluster" in shape.request("cluster").compile(CARDS["H100"])
+@pytest.mark.parametrize(("method", "shape"), HOPPER_PLANS, ids=str)
+def test_hoppers_own_plans_compile(method, shape):
+    assert method in shape.request(method).compile(CARDS["H100"])
 
 
-def test_no_kernel_reads_before_the_one_ahead_has_written():
+def kernels_in(program):
+    """The file and the line of each kernel that the preprocessor leaves in."""
+    command = ["cc", "-E", "-xc++", "-undef", "-I.", "-"]
+    lines = subprocess.check_output(command, input=program, cwd=CORE, text=True)
+    for line in lines.splitlines():
+        if marker := re.match(r'# (\d+) "(?:\./)?(.*)"', line):
+            number, file = int(marker[1]), marker[2]
+            continue
+        if "__global__" in line:
+            yield f"{file}:{number}"
+        number += 1
+
+
+def test_the_programs_compiled_here_hold_every_kernel(tmp_path):
+    """A new kernel needs a shape that reaches it, in testing/kernel_sample.py."""
+    if not (stub_driver.HEADERS / "cufft.h").exists():
+        pytest.skip("needs the CUDA Toolkit's headers: set CUDA_HOME")
+    command = [sys.executable, kernel_sample.__file__]
+    programs = subprocess.check_output(command, env=stub_driver.environment(tmp_path))
+    compiled = {kernel for text in json.loads(programs) for kernel in kernels_in(text)}
+    assert compiled == {
+        f"{path}:{number}"
+        for path, text in SOURCES.items()
+        for number, line in enumerate(text.splitlines(), 1)
+        if "__global__" in line
+    }
+
+
+@pytest.mark.parametrize("path", SOURCES)
+def test_no_kernel_reads_before_the_one_ahead_has_written(path):
     """From sm_90 on, a launch leaves that to the kernel. A race would seldom show."""
-    texts = {p.name: p.read_text() for p in Path(__file__).parents[1].glob("*/*.cu*")}
-    first_lines = re.findall(r"__global__[^{]*{\s*(.*)", "".join(texts.values()))
-    assert set(first_lines) == {"await_earlier_kernels();"}
-    unordered = re.compile(r"__ldg\(|__restrict|\.nc\b")
-    assert [name for name in texts if unordered.search(texts[name])] == ["hardware.cuh"]
+    text = SOURCES[path]
+    first_lines = re.findall(r"__global__[^{]*{\s*(.*)", text)
+    assert first_lines == ["await_earlier_kernels();"] * text.count("__global__")
+    is_unordered = bool(re.search(r"__ldg\(|__restrict|\.nc\b", text))
+    assert is_unordered == (path == "common/hardware.cuh")
 
 
 @pytest.mark.parametrize("card", CARDS)
 def test_the_other_kernels_compile(cache, card):
-    paths = [
-        "splitter/splitter",
-        "generator/generator",
-        "stopwatch/spin",
-        "lag/peaks",
-        "feed/feed_rotation",
-    ]
-    for path in paths:
-        _core.compile(f"{path}.cu", CARDS[card].arch)
-    assert [is_cubin(path) for path in cache.iterdir()] == [True] * len(paths)
+    for path in WITHOUT_CONSTANTS:
+        _core.compile(path, CARDS[card].arch)
+    assert [is_cubin(path) for path in cache.iterdir()] == [True] * len(WITHOUT_CONSTANTS)
 
 
 def test_a_cached_kernel_is_not_compiled_again(cache):
