@@ -125,6 +125,13 @@ gpudsp_status gpudsp_channelizer_process(gpudsp_channelizer* c,
     if (n_frames > 0)
         GD_TRY(gd_blame(what,
                         gd_check_memory("out", out, sizeof(float) * (c->gpu ? 2 : 1))));
+    const size_t batch = (size_t)shape->batch;
+    const size_t in_bytes =
+        batch * n_in * gpudsp_internal_sample_bytes(shape->input_type);
+    const size_t out_bytes =
+        gd_output_extent(batch, shape->interleaved, n_frames, out_capacity) *
+        (size_t)shape->channels * 2 * sizeof(float);
+    GD_TRY(gd_blame(what, gd_check_apart(in, in_bytes, out, out_bytes)));
 
     const uint64_t hop_start = c->position - pending(c),
                    channels = (uint64_t)shape->channels;

@@ -3,6 +3,7 @@
 #define GD_COMMON_CHECKS_H
 
 #include <gpudsp/queue.h>
+#include <stdbool.h>
 
 gpudsp_status gd_check_streams(gpudsp_sample_type input_type,
                                size_t batch,
@@ -34,5 +35,13 @@ gpudsp_status gd_check_samples(const gpudsp_queue* queue,
 
 gpudsp_status
 gd_check_output(const void* out, size_t count, size_t capacity, size_t alignment);
+
+/* A call's input, and the part of its output that it will write. */
+gpudsp_status
+gd_check_apart(const void* in, size_t in_bytes, const void* out, size_t out_bytes);
+
+/* From the first to the last output of a batch, where each stream has `count`, and room
+ * for `capacity`. */
+size_t gd_output_extent(size_t batch, bool interleaved, size_t count, size_t capacity);
 
 #endif

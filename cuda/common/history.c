@@ -82,6 +82,21 @@ gpudsp_status gd_history_join(
     return GPUDSP_OK;
 }
 
+gpudsp_status gd_input_check_apart(const gd_streams* streams,
+                                   const gd_input* input,
+                                   const void* out,
+                                   size_t count,
+                                   size_t capacity,
+                                   size_t item_bytes)
+{
+    const size_t batch = (size_t)streams->batch;
+    return gd_check_apart(
+        input->in,
+        batch * (size_t)input->n_in * gpudsp_internal_sample_bytes(streams->type),
+        out,
+        gd_output_extent(batch, streams->interleaved, count, capacity) * item_bytes);
+}
+
 void gd_history_advance(gd_history* h, const gd_input* input)
 {
     if (input->n_in == 0)

@@ -41,6 +41,15 @@ gpudsp_status gd_history_copy(gd_history* h, const gd_history* from, int count);
 gpudsp_status gd_history_join(
     const gd_history* h, const void* in, size_t n_in, int keep, gd_input* input);
 
+/* Refuses an output that lies over that input. Each stream gets `count` items of
+ * item_bytes, and has room for `capacity`. */
+gpudsp_status gd_input_check_apart(const gd_streams* streams,
+                                   const gd_input* input,
+                                   const void* out,
+                                   size_t count,
+                                   size_t capacity,
+                                   size_t item_bytes);
+
 /* Once that call is queued. */
 void gd_history_advance(gd_history* h, const gd_input* input);
 

@@ -114,6 +114,24 @@ static gd_feed_arguments arguments_of(const gpudsp_feed_rotation* r, size_t n)
                                 .input_type = (int)r->config.input_type };
 }
 
+/* A pair is read before it is written, so an output may be exactly a complex input. */
+static gpudsp_status check_apart(const gpudsp_feed_rotation* r,
+                                 const void* const* in,
+                                 size_t n,
+                                 void* const* out)
+{
+    const gpudsp_sample_type type = r->config.input_type;
+    const size_t in_bytes = n * gpudsp_internal_sample_bytes(type),
+                 out_bytes = n * 2 * sizeof(float);
+    for (int i = 0; i < 2; i++)
+        for (int j = 0; j < 2; j++)
+            if (type != GPUDSP_CF32 || in[i] != out[j])
+                GD_TRY(gd_check_apart(in[i], in_bytes, out[j], out_bytes));
+    return gd_check_apart(out[0], out_bytes, out[1], out_bytes) == GPUDSP_OK
+               ? GPUDSP_OK
+               : GD_REFUSE("the two outputs overlap; give each memory of its own");
+}
+
 gpudsp_status gpudsp_feed_rotation_process(gpudsp_feed_rotation* r,
                                            const void* const* in,
                                            size_t n,
@@ -141,6 +159,7 @@ gpudsp_status gpudsp_feed_rotation_process(gpudsp_feed_rotation* r,
         a.in[i] = gd_job_address(r->queue, in[i]);
         a.out[i] = gd_job_address(r->queue, out[i]);
     }
+    GD_TRY(gd_blame(what, check_apart(r, in, n, out)));
     const size_t blocks = GD_DIVIDE_UP(n, (size_t)gd_feed_threads * gd_feed_own_samples);
     return gd_blame(
         what,
@@ -155,6 +174,7 @@ matrices(gpudsp_feed_rotation* r, const void* angles, size_t bytes, size_t n, vo
         GD_TRY(gd_blame(what, gd_check_memory("angles_rad", angles, bytes)));
         GD_TRY(gd_blame(
             what, gd_check_memory("out", out, r->queue->limits ? 2 * bytes : bytes)));
+        GD_TRY(gd_blame(what, gd_check_apart(angles, n * bytes, out, 8 * n * bytes)));
     }
     gd_feed_arguments a = arguments_of(r, n);
     a.in[0] = gd_job_address(r->queue, angles);

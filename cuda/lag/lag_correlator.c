@@ -166,6 +166,9 @@ static gpudsp_status process(gpudsp_lag_correlator* c,
     const size_t length = (size_t)c->shape.length,
                  count = gpudsp_lag_correlator_output_count(c, n_in);
     GD_TRY(check_output(c, out, count, out_capacity));
+    for (int i = 0; i < c->shape.inputs; i++)
+        GD_TRY(gd_check_apart(
+            in[i], bytes_of(c, n_in), out, count * gd_lag_output_bytes(&c->shape)));
 
     const size_t first = c->n_begun > 0 ? GD_MIN(n_in, length - c->n_begun) : 0;
     const size_t whole = (n_in - first) / length, rest = first + whole * length;

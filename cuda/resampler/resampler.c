@@ -139,6 +139,9 @@ static gpudsp_status advance(gpudsp_resampler* r,
     GD_TRY(gd_history_join(&r->history, in, n_in, r->history.pitch, &a.input));
     const size_t word_floats = r->gpu ? (size_t)gd_output_floats(shape) : 1;
     GD_TRY(gd_check_output(out, n_out, out_capacity, word_floats * sizeof(float)));
+    const size_t out_bytes = (size_t)gd_output_floats(shape) * sizeof(float);
+    GD_TRY(gd_input_check_apart(
+        &shape->streams, &a.input, out, n_out, out_capacity, out_bytes));
     const gd_input input = a.input;
     GD_TRY(r->gpu ? gd_resampler_gpu_process(r->gpu, &a)
                   : gd_resampler_cpu_process(r->cpu, &a));

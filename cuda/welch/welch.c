@@ -135,6 +135,15 @@ static gpudsp_status advance(gpudsp_welch* w,
     if (gd_welch_inputs(shape) == 2)
         GD_TRY(gd_history_join(&w->y, in[1], n_in, left, &call.y));
     GD_TRY(gd_check_output(out, count, out_capacity, sizeof(float)));
+    const size_t spectrum_bytes = (size_t)shape->bins * sizeof(float) *
+                                  (shape->result == GPUDSP_WELCH_CROSS ? 2 : 1);
+    for (int i = 0; i < gd_welch_inputs(shape); i++)
+        GD_TRY(gd_input_check_apart(&shape->streams,
+                                    i ? &call.y : &call.x,
+                                    out,
+                                    count,
+                                    out_capacity,
+                                    spectrum_bytes));
     if (n_in == 0 && count == 0)
         return GPUDSP_OK;
 

@@ -65,7 +65,7 @@ GPUDSP_EXPORT size_t gpudsp_lag_correlator_output_count(const gpudsp_lag_correla
  * memory. The samples and out are memory of the queue's device, aligned to a sample. out
  * is complex float, [out_capacity][ninputs - 1][2 max_lag + 1].
  *
- * If out is too small, fails and leaves the state alone.
+ * If out is too small, or overlaps the input, fails and leaves the state alone.
  */
 GPUDSP_EXPORT gpudsp_status gpudsp_lag_correlator_process(gpudsp_lag_correlator* c,
                                                           const void* const* in,

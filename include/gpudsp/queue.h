@@ -4,6 +4,9 @@
  * On a GPU, copies and `process` calls return before their work is done, and run in the
  * order of the calls. On the CPU they are done on return, and "device memory" is any
  * host memory. A queue must outlive the objects made on it.
+ *
+ * A process that is forked after CUDA has started cannot use a GPU. There "auto" means
+ * the CPU, and a GPU, or a queue inherited on one, gives GPUDSP_NO_DEVICE.
  */
 #ifndef GPUDSP_QUEUE_H
 #define GPUDSP_QUEUE_H

@@ -86,12 +86,12 @@ GPUDSP_EXPORT size_t gpudsp_welch_output_count(const gpudsp_welch* w, size_t n_i
 
 /*
  * Takes all n_in samples, up to 2^38, and queues the work. in and out are memory of the
- * queue's device, aligned to a sample, and do not overlap.
+ * queue's device, aligned to a sample.
  *
  *     sequential   in[batch][n_in]   out[batch][out_capacity][bins]
  *     interleaved  in[n_in][batch]   out[out_capacity][batch][bins]
  *
- * If out is too small, fails and leaves the state alone.
+ * If out is too small, or overlaps the input, fails and leaves the state alone.
  */
 GPUDSP_EXPORT gpudsp_status gpudsp_welch_process(gpudsp_welch* w,
                                                  const void* in,

@@ -79,7 +79,7 @@ class Interfaced:
     __cuda_array_interface__ = None
 
 
-@pytest.mark.skipif(not hasattr(np, "from_dlpack"), reason="needs NumPy 1.22")
+@pytest.mark.skipif(not hasattr(np, "from_dlpack"), reason="needs NumPy 1.23")
 def test_other_arrays_are_read_from_the_host_and_refused_on_a_device():
     assert_close(channelize_poly(Exported(X), Exported(TAPS), 8), wanted(X))
     got = correlate(Exported(np.array([1, 2, 3])), Exported(np.array([1, 1])))
@@ -88,6 +88,12 @@ def test_other_arrays_are_read_from_the_host_and_refused_on_a_device():
         channelize_poly(Exported(X, kind=2), TAPS, 8)
     with pytest.raises(ValueError, match="taps is on a device.*use cupy.asarray"):
         channelize_poly(X, Interfaced(), 8)
+
+
+def test_an_old_numpy_is_named_where_it_cannot_read_an_array(monkeypatch):
+    monkeypatch.delattr(np, "from_dlpack", raising=False)
+    with pytest.raises(ValueError, match="x offers only DLPack, .* use NumPy 1.23"):
+        channelize_poly(Exported(X), TAPS, 8)
 
 
 @pytest.mark.parametrize(

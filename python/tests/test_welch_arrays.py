@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 import pytest
 import scipy.signal
+from gnuradio import fft
 from gnuradio.gpudsp import _core, signal
 from graphs import assert_close
 from samples import noise
@@ -131,3 +132,10 @@ def test_gpu_arrays_give_gpu_arrays(library):
     assert_close(np.array(got.tolist()), signal.csd(x, y, axis=1, device="cpu")[1])
     with pytest.raises(ValueError, match="x and y are in different places"):
         signal.csd(put(x), x, axis=1)
+
+
+def test_a_number_is_a_kaiser_window_after_gnu_radios_type_of_that_number():
+    kind = fft.window.WIN_BLACKMAN_hARRIS
+    signal.welch(X, window=kind, axis=1)
+    got = signal.welch(X, window=int(kind), axis=1)[1]
+    assert_close(got, scipy.signal.welch(X, window=("kaiser", int(kind)), axis=1)[1])

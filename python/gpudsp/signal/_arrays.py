@@ -42,7 +42,12 @@ def _from_host(name: str, x: Array) -> NDArray[Any]:
                 f"{name} is on a device, as {type(x).__name__}; use cupy.from_dlpack or "
                 "torch.from_dlpack on it, which copy nothing"
             )
-        return getattr(np, "from_dlpack", np.asarray)(x)  # NumPy 1.22 has it
+        if not hasattr(np, "from_dlpack"):
+            raise ValueError(
+                f"{name} offers only DLPack, which NumPy {np.__version__} cannot read; "
+                "use NumPy 1.23 or newer, or convert it to a NumPy array"
+            )
+        return np.from_dlpack(x)
     if hasattr(x, "__cuda_array_interface__"):
         raise ValueError(
             f"{name} is on a device, as {type(x).__name__}; use cupy.asarray on it, "

@@ -17,7 +17,8 @@ _ENDLESS = 2**40  # averages; flush gives the result, so one plan serves every l
 Spectrum = tuple[_arrays.Array, _arrays.Array]
 
 
-@functools.lru_cache(maxsize=16)
+# By type too: GNU Radio's window types equal numbers, and a number is a Kaiser window.
+@functools.lru_cache(maxsize=16, typed=True)
 def _named_window(window: Any, nperseg: int) -> Taps:
     return Taps.of("window", _windows.values(window, nperseg), _MOST_POINTS)
 
