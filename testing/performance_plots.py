@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from gnuradio.gpudsp.bench.flowgraph import KEEPS_UP
 from matplotlib.figure import Figure
 from quality_report import label, write_small
 
@@ -61,7 +62,7 @@ def draw_cores(axes, folder):
     for number, graph in enumerate(dict.fromkeys(row["graph"] for row in rows)):
         own = [row for row in rows if row["graph"] == graph]
         rates = column(own, "samp_rate") / 1e6
-        kept_up = column(own, "stock_MS_per_s") > 0.98 * rates
+        kept_up = column(own, "stock_MS_per_s") > KEEPS_UP * rates
         axes.loglog(rates, column(own, "cores"), f"C{number}o-", label=graph)
         axes.loglog(rates[kept_up], column(own, "stock_cores")[kept_up], f"C{number}x--")
     label(axes, "Live: ours solid, stock dashed", "Input rate (MS/s)", "CPU cores")

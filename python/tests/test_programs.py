@@ -129,7 +129,7 @@ def test_bench_flowgraph_notices_a_slip_of_one_sample(tmp_path, monkeypatch):
     right = feeds.Feed.samples
     monkeypatch.setattr(feeds.Feed, "samples", lambda f, a, b: right(f, a + 1, b + 1))
     shape = flowgraph.Shape("dma", "resample", "ci8", 1_000_000)
-    assert flowgraph.Run(shape, "cpu", tmp_path, is_stock=False).error > 0.01
+    assert flowgraph.Run(shape, "cpu", tmp_path).error > 0.01
 
 
 def test_bench_latency(tmp_path, real_device):

@@ -136,6 +136,7 @@ def test_gpu_arrays_give_gpu_arrays(library):
 
 def test_a_number_is_a_kaiser_window_after_gnu_radios_type_of_that_number():
     kind = fft.window.WIN_BLACKMAN_hARRIS
-    signal.welch(X, window=kind, axis=1)
-    got = signal.welch(X, window=int(kind), axis=1)[1]
-    assert_close(got, scipy.signal.welch(X, window=("kaiser", int(kind)), axis=1)[1])
+    x = X.real.ravel()
+    signal.welch(x, window=kind)
+    got = signal.welch(x, window=int(kind))[1]
+    assert_close(got, scipy.signal.welch(x, window=("kaiser", int(kind)))[1])

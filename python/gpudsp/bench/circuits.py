@@ -1,22 +1,23 @@
 """The flowgraphs of `gpudsp bench flowgraph`: in our blocks, in stock ones, and as sums.
 
 A circuit's output is [item, value], with the values of all its ports side by side.
+Where stock blocks can do a job in several ways, `rivals` has a circuit for each. Some
+give the same signal a little later, so each has its own sum.
 """
 
 from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
-from gnuradio import blocks, fft, filter
-from gnuradio.filter import pfb
+from gnuradio import blocks, fft
 from numpy.typing import NDArray
 
 from ..gpudsp_python import channelizer, pwelch, resampler, xcorr
-from . import reference
+from . import reference, stock
+from .stock import Port
 
 # The samples of one input from `first` to `end`.
 Stream = Callable[[int, int], NDArray[Any]]
-Port = tuple[Any, int]
 
 
 class Circuit(Protocol):
@@ -27,6 +28,9 @@ class Circuit(Protocol):
     def ours(self, graph: Any, sources: list[Any], **options: Any) -> list[Port]: ...
 
     def stock(self, graph: Any, sources: list[Any]) -> list[Port]: ...
+
+    def rivals(self) -> dict[str, "Circuit"]:
+        """By the name of the stock block that does most of the work."""
 
     def wanted(self, streams: list[Stream], items: range) -> NDArray[Any]: ...
 
@@ -71,6 +75,9 @@ class Welch:
         ]
         return [_last(graph, *sources, *chain)]
 
+    def rivals(self) -> dict[str, Circuit]:
+        return {"fft_vcc": self}
+
     def spectrum(self, x: NDArray[Any]) -> NDArray[Any]:
         return reference.raw_welch(x, self._window, 0, self.points)
 
@@ -97,11 +104,14 @@ class Channelizer:
         return [(block, port) for port in range(len(self.channels))]
 
     def stock(self, graph: Any, sources: list[Any]) -> list[Port]:
-        block = pfb.channelizer_ccf(self.numchans, self._taps.tolist())
-        graph.connect(*sources, block)
-        for channel in set(range(self.numchans)) - set(self.channels):
-            graph.connect((block, channel), blocks.null_sink(8))
-        return [(block, channel) for channel in self.channels]
+        m = self.numchans
+        return stock.polyphase_bank(graph, sources[0], self._taps, m, m, self.channels)
+
+    def rivals(self) -> dict[str, Circuit]:
+        return {
+            "pfb_channelizer_ccf": self,
+            "fft_filter_ccc": FilterForEachChannel(self.numchans, self.channels),
+        }
 
     def wanted(self, streams: list[Stream], items: range) -> NDArray[Any]:
         first = max(self.samples_for(items.start) - len(self._taps), 0)
@@ -113,25 +123,42 @@ class Channelizer:
         return items * self.numchans
 
 
+class FilterForEachChannel(Channelizer):
+    """Its frames come one later than a polyphase bank's."""
+
+    def stock(self, graph: Any, sources: list[Any]) -> list[Port]:
+        m = self.numchans
+        return stock.filter_bank(graph, sources[0], self._taps, m, m, self.channels)
+
+    def wanted(self, streams: list[Stream], items: range) -> NDArray[Any]:
+        (x,), m = streams, self.numchans
+        return super().wanted([lambda first, end: x(first - m, end - m)], items)
+
+
 class Resampler:
     """With the default taps, which are the stock block's."""
 
     inputs, dtype, checked_items = 1, "complex64", 64
 
-    def __init__(self, up: int, down: int) -> None:
-        self.up, self.down = up, down
+    def __init__(self, up: int, down: int, block: str = "rational_resampler_ccf") -> None:
+        self.up, self.down, self._block = up, down, block
         self._taps = resampler(up, down, device="cpu").taps()
-        self._start = (len(self._taps) - 1) // up * up
+        self._lags = -(-len(self._taps) // up)
+        self._start = stock.resampler_start(block, up, len(self._taps))
 
     def ours(self, graph: Any, sources: list[Any], **options: Any) -> list[Port]:
         return [_last(graph, *sources, resampler(self.up, self.down, **options))]
 
     def stock(self, graph: Any, sources: list[Any]) -> list[Port]:
-        block = filter.rational_resampler_ccf(self.up, self.down, self._taps)
+        block = stock.resampler(self._block, self.up, self.down, self._taps)
         return [_last(graph, *sources, block)]
 
+    def rivals(self) -> dict[str, Circuit]:
+        names = stock.resamplers(self.up, self.down, "ccf")
+        return {name: Resampler(self.up, self.down, name) for name in names}
+
     def wanted(self, streams: list[Stream], items: range) -> NDArray[Any]:
-        first = items.start * self.down // self.up
+        first = (items.start * self.down + self._start) // self.up - self._lags + 1
         x = streams[0](first, self.samples_for(items.stop)).reshape(1, -1)
         return self.filtered(x, first, items).T
 
@@ -139,7 +166,7 @@ class Resampler:
         """Of [stream, time], which begins at sample `first`."""
         times = np.array(items) * self.down + self._start
         y = np.zeros((len(x), len(items)), complex)
-        for lag in range(self._start // self.up + 1):
+        for lag in range(self._lags):
             taps = np.take(self._taps, times % self.up + lag * self.up)
             y += taps * x[:, times // self.up - lag - first]
         return y
@@ -182,6 +209,9 @@ class Correlator:
             ports.append(_last(graph, product, mean))
         return ports
 
+    def rivals(self) -> dict[str, Circuit]:
+        return {"fft_vcc": self}
+
     def wanted(self, streams: list[Stream], items: range) -> NDArray[Any]:
         (item,) = items
         first = self.samples_for(item) - len(self._taps) + self.numchans
@@ -201,8 +231,8 @@ class Chain:
 
     inputs, dtype, checked_items = 1, "float32", 1
 
-    def __init__(self, averages: int) -> None:
-        self._split = Channelizer(64, list(range(64)))
+    def __init__(self, averages: int, split: Circuit | None = None) -> None:
+        self._split = split or Channelizer(64, list(range(64)))
         self._resample, self._welch = Resampler(4, 5), Welch(256, averages)
 
     def ours(self, graph: Any, sources: list[Any], **options: Any) -> list[Port]:
@@ -219,6 +249,10 @@ class Chain:
             self._welch.stock(graph, self._resample.stock(graph, [channel]))[0]
             for channel in self._split.stock(graph, sources)
         ]
+
+    def rivals(self) -> dict[str, Circuit]:
+        splits = self._split.rivals()
+        return {name: Chain(self._welch.averages, splits[name]) for name in splits}
 
     def wanted(self, streams: list[Stream], items: range) -> NDArray[Any]:
         resampled = range(*map(self._welch.samples_for, (items.start, items.stop)))

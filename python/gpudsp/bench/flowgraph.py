@@ -19,6 +19,7 @@ from .feeds import ITEM_BYTES, PACKET, Feed
 
 WARM_UP_S, SPANS, SPAN_S, LIVE_SPAN_S = 0.3, 3, 0.25, 0.5
 STALLED_S = 60
+KEEPS_UP = 0.98  # of a live source's rate
 STOCK_TOLERANCE = 1e-4  # its long sums are in float32
 
 
@@ -27,6 +28,9 @@ class Shape(NamedTuple):
     graph: str
     input_type: str
     samp_rate: int
+
+    def circuit(self) -> circuits.Circuit:
+        return CIRCUITS[self.graph](self.source == "live")
 
 
 # Averages are short on a live source, to give many outputs to time.
@@ -89,16 +93,17 @@ def _pace(graph: Any, source: Any, span_s: float, has_output: Callable[[], bool]
 
 
 class Run:
-    """One flowgraph, which has been timed and checked."""
+    """One flowgraph, which has been timed and checked: ours, or a stock rival."""
 
-    def __init__(self, shape: Shape, device: str, folder: Path, is_stock: bool) -> None:
+    def __init__(self, shape: Shape, device: str, folder: Path, rival: str = "") -> None:
         self._shape, self._graph = shape, gr.top_block()
-        self._circuit = circuit = CIRCUITS[shape.graph](shape.source == "live")
+        circuit = shape.circuit()
+        self._circuit = circuit = circuit.rivals()[rival] if rival else circuit
         self._feeds = [
             Feed(shape.source, shape.input_type, shape.samp_rate, device, seed, folder)
             for seed in range(circuit.inputs)
         ]
-        ports = self._stock() if is_stock else self._ours(device)
+        ports = self._stock() if rival else self._ours(device)
         self._sinks = [self._probe(port) for port in ports]
         self.pace = _pace(
             self._graph,
@@ -161,13 +166,33 @@ def _alone_per_s(shape: Shape, device: str, folder: Path) -> float:
     return _pace(graph, feed.block, SPAN_S, lambda: True).samples_per_s
 
 
+def best_rival(shape: Shape, paces: dict[str, Pace]) -> str:
+    """The fastest. Of those that keep up with a live source, the one with least work."""
+    kept_up = [
+        name
+        for name, pace in paces.items()
+        if shape.source == "live" and pace.samples_per_s > KEEPS_UP * shape.samp_rate
+    ]
+    if kept_up:
+        return min(kept_up, key=lambda name: paces[name].cores)
+    return max(paces, key=lambda name: paces[name].samples_per_s)
+
+
+def _rival_pace(shape: Shape, device: str, folder: Path, name: str) -> Pace:
+    run = Run(shape, device, folder, name)
+    if not run.error < STOCK_TOLERANCE:
+        raise RuntimeError(f"{shape} on {name} is wrong by {run.error:.1e}")
+    return run.pace
+
+
 def _measure(shape: Shape, device: str, upload_per_s: float, folder: Path) -> table.Row:
     """The limit is the bus, the stock source alone, or the live rate."""
-    ours = Run(shape, device, folder, is_stock=False)
+    ours = Run(shape, device, folder)
     error = reference.checked(shape, ours.error, device)
-    stock = Run(shape, device, folder, is_stock=True)
-    if not stock.error < STOCK_TOLERANCE:
-        raise RuntimeError(f"the stock form of {shape} is wrong by {stock.error:.1e}")
+    names = shape.circuit().rivals()
+    paces = {name: _rival_pace(shape, device, folder, name) for name in names}
+    rival = best_rival(shape, paces)
+    stock = paces[rival]
 
     limit, is_live = 0.0, shape.source == "live"
     if shape.source == "dma":
@@ -181,13 +206,14 @@ def _measure(shape: Shape, device: str, upload_per_s: float, folder: Path) -> ta
         **shape._asdict(),
         "MS_per_s": round(rate / 1e6, 1),
         "of_limit": round(rate / limit, 2) if limit else "",
-        "stock_MS_per_s": round(stock.pace.samples_per_s / 1e6, 1),
-        "x_stock": round(rate / stock.pace.samples_per_s, 1),
+        "stock_MS_per_s": round(stock.samples_per_s / 1e6, 1),
+        "x_stock": round(rate / stock.samples_per_s, 1),
         "cores": round(ours.pace.cores, 2),
-        "stock_cores": round(stock.pace.cores, 2),
+        "stock_cores": round(stock.cores, 2),
         "median_ms": round(ours.latency_ms(50), 2) if is_live else "",
         "p99_ms": round(ours.latency_ms(99), 2) if is_live else "",
         "error": error,
+        "stock_block": rival,
     }
 
 

@@ -100,19 +100,8 @@ private:
     steady::time_point d_started;
 };
 
-// In several runs at once. Straight through, one core reads less than a GPU can send.
-uint32_t sum_of(const uint32_t* first, const uint32_t* end)
-{
-    constexpr int runs = 8;
-    const auto length = (end - first) / runs;
-    uint32_t sum = std::accumulate(first + runs * length, end, 0U);
-    for (ptrdiff_t i = 0; i < length; i++)
-        for (int run = 0; run < runs; run++)
-            sum += first[run * length + i];
-    return sum;
-}
-
-// Reads every value, keeps the last items, and notes when each call came.
+// Reads straight through its input, as any block does. It keeps the last items, and notes
+// when each call came.
 class probe_sink : public gr::sync_block
 {
 public:
@@ -138,7 +127,7 @@ public:
         d_calls.emplace_back(nitems_read(0) + n, seconds(steady::now()));
         const auto* first = static_cast<const uint32_t*>(in[0]);
         const auto* end = first + n * d_item_words;
-        d_sum += sum_of(first, end);
+        d_sum = std::accumulate(first, end, d_sum);
         const auto fresh = std::min(end - first, d_last.end() - d_last.begin());
         std::copy(end - fresh,
                   end,
