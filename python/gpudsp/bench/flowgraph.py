@@ -16,6 +16,7 @@ from .. import _core
 from ..gpudsp_python import _probe_sink
 from . import circuits, reference, table
 from .feeds import ITEM_BYTES, PACKET, Feed
+from .stock import Port
 
 WARM_UP_S, SPANS, SPAN_S, LIVE_SPAN_S = 0.3, 3, 0.25, 0.5
 STALLED_S = 60
@@ -114,7 +115,7 @@ class Run:
         self.inputs = circuit.inputs
         self.error = self._error()
 
-    def _ours(self, device: str) -> list[circuits.Port]:
+    def _ours(self, device: str) -> list[Port]:
         return self._circuit.ours(
             self._graph,
             [feed.block for feed in self._feeds],
@@ -123,11 +124,11 @@ class Run:
             samp_rate=self._shape.samp_rate,
         )
 
-    def _stock(self) -> list[circuits.Port]:
+    def _stock(self) -> list[Port]:
         sources = [feed.as_complex(self._graph) for feed in self._feeds]
         return self._circuit.stock(self._graph, sources)
 
-    def _probe(self, port: circuits.Port) -> Any:
+    def _probe(self, port: Port) -> Any:
         block, number = port
         item_bytes = block.output_signature().sizeof_stream_item(number)
         sink = _probe_sink(item_bytes, self._circuit.checked_items)
