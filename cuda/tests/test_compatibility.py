@@ -45,12 +45,17 @@ def using(header):
     return ["-I", header.parents[1], "-include", header]
 
 
-def members(header, kind):
-    """{type: the names of its fields or values}, for "struct" or "enum"."""
+def bodies(header, kind):
+    """{type: the text between its braces}, for "struct" or "enum"."""
     text = output_of("cc", "-E", "-P", *using(header), "-xc", "-", given="")
     found = re.findall(rf"typedef {kind} {{([^}}]*)}} (gpudsp_\w+);", text)
-    pattern = r"(\w+)[,;]" if kind == "struct" else r"GPUDSP_\w+"
-    return {name: re.findall(pattern, body) for body, name in found}
+    return {name: body for body, name in found}
+
+
+def members(header, kind):
+    """{type: the names of its fields or values}"""
+    pattern = r"\b([a-z]\w*)[,;]" if kind == "struct" else r"GPUDSP_\w+"
+    return {name: re.findall(pattern, b) for name, b in bodies(header, kind).items()}
 
 
 def evaluate(header, expressions, folder):
@@ -88,14 +93,19 @@ def breaches(header, folder):
         found += [
             f"{name}.{field} lies in old padding"
             for field, place in added.items()
-            if place.start < old_size and not field.startswith("padding")
+            if place.start < old_size
         ]
-    # C leaves padding unset. A later field must not lie there, nor an older library look.
-    for name, (size, fields) in present.items():
+    # C leaves padding unset, and an older library needs zeros in all that was added.
+    for name, body in bodies(header, "struct").items():
+        size, fields = present[name]
+        if "struct_size" not in fields:
+            continue
         named = {byte for place in fields.values() for byte in place}
-        first = min(released[name][0] if name in released else size, size - 1)
-        if "struct_size" in fields and not named >= set(range(first, size)):
-            found.append(f"{name} has padding with no name")
+        next_field = f"__builtin_offsetof(struct {{ {body} char next; }}, next)"
+        if evaluate(header, [next_field], folder) != [size]:
+            found.append(f"{name} has tail padding")
+        if not named >= set(range(released.get(name, [size])[0], size)):
+            found.append(f"{name} has gained padding")
     return found
 
 
@@ -111,10 +121,16 @@ def test_the_structs_suit_programs_of_every_version(tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new", "breach"),
     [
-        ("welch", "uint32_t padding;", "uint32_t more;", "more lies in old padding"),
+        ("welch", "unsigned : 32;", "uint32_t more;", "more lies in old padding"),
         ("welch", "uint32_t nfft;", "uint32_t nfft, more;", "more lies in old padding"),
         ("welch", "bool detrend;", "bool more; bool detrend;", "detrend moved"),
-        ("welch", "} gpudsp_welch_c", "int more; } gpudsp_welch_c", "with no name"),
+        ("welch", "} gpudsp_welch_c", "int more; } gpudsp_welch_c", "has tail padding"),
+        (
+            "welch",
+            "} gpudsp_welch_c",
+            "int a; long b; } gpudsp_welch_c",
+            "gained padding",
+        ),
         ("xcorr", "} gpudsp_correction", "int more; } gpudsp_correction", "cannot grow"),
     ],
 )

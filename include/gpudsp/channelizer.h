@@ -31,7 +31,7 @@ typedef struct {
     gpudsp_tap_type tap_type;
     size_t batch; /* independent streams, up to 2^20; 0 means 1 */
     gpudsp_layout layout;
-    uint32_t padding; /* never read */
+    unsigned : 32; /* so that no later field lies in the tail padding */
 } gpudsp_channelizer_config;
 
 #define GPUDSP_CHANNELIZER_CONFIG_INIT   \
@@ -44,8 +44,7 @@ typedef struct {
       GPUDSP_CF32,                       \
       GPUDSP_REAL_TAPS,                  \
       0,                                 \
-      GPUDSP_SEQUENTIAL,                 \
-      0 }
+      GPUDSP_SEQUENTIAL }
 
 /* Checks, plans, compiles and allocates. No other call does any of that. */
 GPUDSP_EXPORT gpudsp_status

@@ -27,11 +27,11 @@ typedef struct {
     /* The chance that one call locks on unrelated signals, under 1; 0 means 1e-6. */
     double false_alarm;
     gpudsp_sample_type input_type;
-    uint32_t padding; /* never read */
+    unsigned : 32; /* so that no later field lies in the tail padding */
 } gpudsp_delay_estimator_config;
 
 #define GPUDSP_DELAY_ESTIMATOR_CONFIG_INIT \
-    { sizeof(gpudsp_delay_estimator_config), 0, 0, 0.0, GPUDSP_CF32, 0 }
+    { sizeof(gpudsp_delay_estimator_config), 0, 0, 0.0, GPUDSP_CF32 }
 
 typedef struct {
     bool locked; /* if not, the rest is only the best guess, and may be far out */

@@ -63,14 +63,14 @@ typedef struct {
     gpudsp_sample_type input_type;
     size_t batch; /* independent streams, up to 2^24; 0 means 1 */
     gpudsp_layout layout;
-    uint32_t padding; /* never read */
+    unsigned : 32; /* so that no later field lies in the tail padding */
 } gpudsp_welch_config;
 
 /* clang-format off */
 #define GPUDSP_WELCH_CONFIG_INIT                                                       \
     { sizeof(gpudsp_welch_config), 0, 0, 0, 0, NULL, 0, GPUDSP_SCALE_DENSITY, 0.0,     \
       GPUDSP_AVERAGE_MEAN, 0.0, GPUDSP_WELCH_POWER, false, false, false, false,        \
-      GPUDSP_CF32, 0, GPUDSP_SEQUENTIAL, 0 }
+      GPUDSP_CF32, 0, GPUDSP_SEQUENTIAL }
 /* clang-format on */
 
 /* Checks, plans, compiles and allocates. No other call does any of that. */
