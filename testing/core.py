@@ -1,6 +1,10 @@
 """What the tests of every core operation share."""
 
+import shutil
+import subprocess
+
 import numpy as np
+import pytest
 from gnuradio.gpudsp import _core
 
 CARDS = {
@@ -33,6 +37,12 @@ class Guarded:
         assert (self.host[:GUARD_BYTES] == POISON).all(), "written before the start"
         assert (self.host[-GUARD_BYTES:] == POISON).all(), "written past the end"
         return self.host[GUARD_BYTES:-GUARD_BYTES].view(self.dtype).reshape(self.shape)
+
+
+def need_to_build_the_core():
+    has_tools = shutil.which("cmake") and shutil.which("pkg-config")
+    if not has_tools or subprocess.call(["pkg-config", "fftw3f", "volk"]) != 0:
+        pytest.skip("needs CMake, pkg-config, and FFTW's and VOLK's development files")
 
 
 def methods_that_fit(request_of, methods, limits):

@@ -17,7 +17,9 @@ void gd_lock(gd_process_lock which)
 
 void gd_unlock(gd_process_lock which)
 {
-    if (times_taken[which] > 0 && --times_taken[which] == 0)
+    if (times_taken[which] == 0)
+        return;
+    if (--times_taken[which] == 0)
         pthread_mutex_unlock(&mutexes[which]);
 }
 

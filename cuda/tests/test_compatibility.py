@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from core import need_to_build_the_core
 from core_cases import LIBRARY, c_call
 from gnuradio.gpudsp import _core
 
@@ -178,8 +179,7 @@ def later_headers(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def later_library(later_headers):
-    if subprocess.call(["pkg-config", "fftw3f", "volk"]) != 0:
-        pytest.skip("needs FFTW's and VOLK's development files")
+    need_to_build_the_core()
     top = later_headers.parents[2]
     for name in ("cuda", "cmake"):
         shutil.copytree(SOURCE / name, top / name)
@@ -196,7 +196,8 @@ def every_config(header, library, folder, *arguments):
         flags.append(f"-DPADDING_{name}={size - max(f.stop for f in fields.values())}")
     source = SOURCE / "testing/every_config.c"
     output_of("cc", *flags, source, f"-L{library}", "-lgpudsp", "-o", folder / "a")
-    return output_of(folder / "a", *arguments, LD_LIBRARY_PATH=str(library)).splitlines()
+    path = f"{library}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    return output_of(folder / "a", *arguments, LD_LIBRARY_PATH=path).splitlines()
 
 
 def test_every_config_is_tried():

@@ -1,13 +1,13 @@
 """Which Toolkit is used, on a machine that has several or an old one."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import stub_driver
+from core import need_to_build_the_core
 from gnuradio.gpudsp import _core
 
 SOURCE = Path(__file__).parents[2]
@@ -124,6 +124,12 @@ def test_an_old_nvrtc_on_the_path_does_not_hide_the_installed_one(machine):
 
 
 @pytest.mark.nvrtc
+def test_an_old_nvrtc_on_the_path_does_not_hide_a_later_one(machine):
+    old, good = machine.toolkit("old", 13, arch=86), machine.toolkit("good", 13)
+    assert_uses(machine.describe([old, good]), good)
+
+
+@pytest.mark.nvrtc
 def test_a_card_that_no_nvrtc_knows(machine):
     old = machine.toolkit("old")
     why = machine.describe(CUDA_PATH=old.parent, STUB_MAJOR=99)["GPU"]
@@ -139,8 +145,7 @@ def headers(folder, version, names=("cuda.h", "cufft.h", "nvrtc.h")):
 
 def configure(folder, *toolkits):
     """What CMake says of the core, if those are all the Toolkits that there are."""
-    if not shutil.which("cmake") or subprocess.call(["pkg-config", "fftw3f", "volk"]):
-        pytest.skip("needs CMake, and FFTW's and VOLK's development files")
+    need_to_build_the_core()
     root = folder / "root"
     done = subprocess.run(
         [

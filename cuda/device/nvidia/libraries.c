@@ -43,7 +43,7 @@ resolve(void* library, const char* what, const symbol* symbols, size_t count)
     return GPUDSP_OK;
 }
 
-static const char after_fork[] =
+const char gd_after_fork[] =
     "a process that is forked after CUDA has started cannot use it; spawn it instead";
 
 /* The libraries that are being opened, and the driver from when it is open. */
@@ -186,11 +186,6 @@ gpudsp_status gd_open_cufft(void)
     return load_once(&a);
 }
 
-gpudsp_status gd_refuse_child(void)
-{
-    return GD_FAIL(GPUDSP_NO_DEVICE, "%s", after_fork);
-}
-
 gpudsp_status gd_driver_status(CUresult result, const char* call)
 {
     if (result == CUDA_SUCCESS)
@@ -206,7 +201,7 @@ gpudsp_status gd_driver_status(CUresult result, const char* call)
     else
         gd_set_error("%s: CUresult %d", call, (int)result);
     if (result == CUDA_ERROR_NOT_INITIALIZED) /* another library started it */
-        gd_set_error("%s; %s", gpudsp_last_error(), after_fork);
+        gd_set_error("%s; %s", gpudsp_last_error(), gd_after_fork);
     return result == CUDA_ERROR_OUT_OF_MEMORY ? GPUDSP_OUT_OF_MEMORY
                                               : GPUDSP_DEVICE_ERROR;
 }

@@ -3,6 +3,7 @@
 #ifndef GD_DEVICE_NVIDIA_LIBRARIES_H
 #define GD_DEVICE_NVIDIA_LIBRARIES_H
 
+#include "common/error.h"
 #include "device/queue.h"
 
 #include <cuda.h>
@@ -71,7 +72,11 @@ gpudsp_status gd_open_cufft(void);
 gpudsp_status gd_driver_status(CUresult result, const char* call);
 
 /* The failure of a process that was forked after CUDA had started. */
-gpudsp_status gd_refuse_child(void);
+extern const char gd_after_fork[];
+static inline gpudsp_status gd_refuse_child(void)
+{
+    return GD_FAIL(GPUDSP_NO_DEVICE, "%s", gd_after_fork);
+}
 
 /* Makes the queue's context current in this thread, and then puts back what was. In a
  * forked child gd_enter is false, and neither CUDA nor gd_leave may be called. */

@@ -32,20 +32,38 @@ static void try_file(search* s, const char* file)
         dlclose(library);
 }
 
-/* With no root, the loader looks along its own path. */
+static void try_folder(search* s, const char* folder, const char* below, int major)
+{
+    char file[PATH_MAX];
+    const int number = major - s->wanted->lag;
+    snprintf(
+        file, sizeof file, "%s%slib%s.so.%d", folder, below, s->wanted->name, number);
+    try_file(s, file);
+}
+
 static void try_toolkit(search* s, const char* root, int major)
 {
-    char name[32], file[PATH_MAX];
-    snprintf(name, sizeof name, "lib%s.so.%d", s->wanted->name, major - s->wanted->lag);
-    if (!root) {
-        try_file(s, name);
-        return;
+    try_folder(s, root, "/lib64/", major);
+    try_folder(s, root, "/lib/", major);
+}
+
+/* The loader's own choice, and then any copies further along its path. */
+static void try_loaders_path(search* s, int major)
+{
+    try_folder(s, "", "", major);
+    void* program = dlopen(NULL, RTLD_LAZY);
+    Dl_serinfo size, *path = NULL;
+    if (program && dlinfo(program, RTLD_DI_SERINFOSIZE, &size) == 0)
+        path = malloc(GD_MAX(size.dls_size, sizeof size));
+    if (path) {
+        *path = size;
+        const unsigned count =
+            dlinfo(program, RTLD_DI_SERINFO, path) == 0 ? path->dls_cnt : 0;
+        const Dl_serpath* folders = path->dls_serpath;
+        for (unsigned i = 0; i < count; i++)
+            try_folder(s, folders[i].dls_name, "/", major);
     }
-    const char* const folders[] = { "lib64", "lib" };
-    for (size_t i = 0; i < GD_COUNT(folders); i++) {
-        snprintf(file, sizeof file, "%s/%s/%s", root, folders[i], name);
-        try_file(s, file);
-    }
+    free(path);
 }
 
 static void try_everywhere(search* s, int newest)
@@ -59,7 +77,7 @@ static void try_everywhere(search* s, int newest)
     glob_t usual = { 0 };
     glob("/usr/local/cuda*", 0, NULL, &usual);
     for (int major = newest; major >= gd_oldest_cuda; major--) {
-        try_toolkit(s, NULL, major);
+        try_loaders_path(s, major);
         try_toolkit(s, GPUDSP_CUDA_ROOT, major);
         for (size_t i = 0; i < usual.gl_pathc; i++)
             try_toolkit(s, usual.gl_pathv[i], major);
