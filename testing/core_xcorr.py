@@ -1,5 +1,6 @@
 """The C correlator, and its answer in float64."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -95,8 +96,9 @@ class Shape(NamedTuple):
                 np.floor(offset + tau * RATE + 0.5).astype(int),
             )
 
-        start = 0
-        while (lack := -start - delays(start)[3].min()) > 0:
+        # The first frame is the first whose whole window has samples of every input.
+        start = width - m
+        while (lack := width - m - start - delays(start)[3].min()) > 0:
             start += lack
         first_new = np.arange(start, x.shape[1] + np.abs(offset).max() + 20, m).astype(
             int
@@ -106,11 +108,9 @@ class Shape(NamedTuple):
 
         times = first_new[:, None] + m - width + np.arange(width)
         items = times + whole[..., None]
-        windows = np.take_along_axis(x[:, None], items.clip(0), -1) * (items >= 0)
-        is_real = times >= start
-        windows *= is_real
+        windows = np.take_along_axis(x[:, None], items, -1)
         if self.remove_dc:
-            windows -= is_real * windows.sum(-1, keepdims=True) / is_real.sum(-1)[:, None]
+            windows = windows - windows.mean(-1, keepdims=True)
         f = np.fft.rfftfreq(m) if self.is_real else np.fft.fftfreq(m)
         turns = CENTER * tau - (phase + phase_rate * t) / (2 * np.pi)
         factors = np.exp(2j * np.pi * (turns[..., None] + (delay - whole)[..., None] * f))
@@ -121,10 +121,10 @@ class Shape(NamedTuple):
         frames = self.frames(
             x, self.corrections() if corrections is None else corrections
         )
-        starts = range(0, frames.shape[1], self.averages)
-        v = np.array(
-            [reference.visibilities(frames[:, s : s + self.averages]) for s in starts]
-        )
+        left_out = 0 if self.channelized else (len(self.taps()) - 1) // self.numchans
+        count = frames.shape[1]
+        cuts = sorted({0, *range(-left_out % self.averages, count, self.averages), count})
+        v = np.array([reference.visibilities(frames[:, a:b]) for a, b in pairwise(cuts)])
         if self.continuum:
             f = (np.fft.rfftfreq if self.is_real else np.fft.fftfreq)(self.numchans)
             v = v[..., (f > BAND[0] - 1e-9) & (f < BAND[1] + 1e-9)].sum(-1, keepdims=True)

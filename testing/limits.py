@@ -217,7 +217,7 @@ PROBES = {
         Probe("ninputs", lambda n: gpudsp.xcorr(n, 8, 1)),
         Probe("ninputs", lambda n: gpudsp.x_engine(n, 8, 1)),
         Probe("ninputs", lambda n: gpudsp.lag_correlator(n, 8, 1)),
-        Probe("inputs", lambda n: signal.fx_correlate(many(n, 8), 8)),
+        Probe("inputs", lambda n: signal.fx_correlate(many(n, 32), 8)),
         Probe("ninputs", lambda n: c("Xcorr", n, 8, 1), UINT32),
         Probe("ninputs", lambda n: c("LagCorrelator", n, 8, 1), UINT32),
         Probe("inputs", lambda n: command(f"correlate --streams {n}"), 4096, 2),
@@ -225,14 +225,21 @@ PROBES = {
     "xcorr, x_engine: numchans": [
         Probe("numchans", lambda n: gpudsp.xcorr(2, n, 1)),
         Probe("numchans", lambda n: gpudsp.x_engine(2, n, 1)),
-        Probe("numchans", lambda n: signal.fx_correlate(many(2, n), n)),
+        Probe(
+            "numchans", lambda n: signal.fx_correlate(many(2, n), n, taps_per_channel=1)
+        ),
         Probe("numchans", lambda n: c("Xcorr", 2, n, 1), UINT32),
         Probe("--resolution", lambda n: command(f"correlate -R {n} -N {n}"), 2**30),
     ],
     "xcorr, x_engine: Baselines x numchans": [
         Probe("numchans", lambda n: gpudsp.xcorr(64, n, 1), 2**20, 2080),
         Probe("numchans", lambda n: gpudsp.x_engine(64, n, 1), 2**20, 2080),
-        Probe("numchans", lambda n: signal.fx_correlate(many(64, n), n), 2**20, 2080),
+        Probe(
+            "numchans",
+            lambda n: signal.fx_correlate(many(64, n), n, taps_per_channel=1),
+            2**20,
+            2080,
+        ),
         Probe("numchans", lambda n: c("Xcorr", 64, n, 1), 2**20, 2080),
     ],
     "xcorr: Taps for each channel": [
@@ -240,9 +247,9 @@ PROBES = {
         Probe("taps", lambda n: gpudsp.xcorr(2, 8, 1, taps=many(8 * n))),
         Probe(
             "taps_per_channel",
-            lambda n: signal.fx_correlate(many(2, 8), 8, taps_per_channel=n),
+            lambda n: signal.fx_correlate(many(2, 8192), 8, taps_per_channel=n),
         ),
-        Probe("taps", lambda n: signal.fx_correlate(many(2, 8), 8, taps=many(8 * n))),
+        Probe("taps", lambda n: signal.fx_correlate(many(2, 8192), 8, taps=many(8 * n))),
         Probe("taps", lambda n: c("Xcorr", 2, 8, 1, zeros(8 * n))),
     ],
     "xcorr: Taps": [

@@ -27,6 +27,7 @@ struct gpudsp_delay_estimator {
     float complex* fetched;
     gd_cross_spectrum spectrum;
     double threshold;
+    double powers[2];
 };
 
 static const char what[] = "delay_estimator";
@@ -49,8 +50,7 @@ static gpudsp_status create_fine(gpudsp_delay_estimator* e)
     float* taps;
     GD_NEW(taps, config.n_taps);
     config.taps = taps;
-    const gpudsp_internal_xcorr_options options = { .keeps_no_history = true,
-                                                    .whole_windows_only = true };
+    const gpudsp_internal_xcorr_options options = { .keeps_no_history = true };
     gpudsp_status status =
         gd_lowpass(0.5 / config.numchans, gd_kaiser(10.0), 1.0, config.n_taps, taps);
     if (status == GPUDSP_OK)
@@ -146,6 +146,12 @@ static gpudsp_status try_lag(gpudsp_delay_estimator* e,
                                  e->visibilities,
                                  3 * gpudsp_xcorr_bins(e->fine) * sizeof *e->fetched));
     GD_TRY(gpudsp_queue_wait(e->queue));
+    const size_t bins = gpudsp_xcorr_bins(e->fine);
+    for (size_t i = 0; i < 2; i++) {
+        e->powers[i] = 0.0;
+        for (size_t k = 0; k < bins; k++)
+            e->powers[i] += crealf(e->fetched[2 * i * bins + k]);
+    }
     gpudsp_delay fit = gd_fit_delay(&e->spectrum, e->threshold);
     fit.delay_samples += lag;
     if (fit.quality > best->quality && fabs(fit.delay_samples) <= e->config.max_lag + 1.0)
@@ -162,6 +168,7 @@ static gpudsp_status estimate(gpudsp_delay_estimator* e,
     if (n > e->config.length)
         return GD_REFUSE("n is %zu; use up to the length, %u", n, e->config.length);
     *found = (gpudsp_delay){ 0 };
+    e->powers[0] = e->powers[1] = 0.0;
     /* The last call may have failed halfway. */
     GD_TRY(gpudsp_lag_correlator_reset(e->coarse));
     GD_TRY(gpudsp_xcorr_reset(e->fine));
@@ -185,6 +192,13 @@ gpudsp_status gpudsp_internal_estimate_delay(gpudsp_delay_estimator* e,
     if (!found)
         return GD_REFUSE("%s: found is NULL", what);
     return gd_blame(what, estimate(e, in, counts, found));
+}
+
+void gpudsp_internal_delay_estimator_powers(const gpudsp_delay_estimator* e,
+                                            double powers[2])
+{
+    powers[0] = e->powers[0];
+    powers[1] = e->powers[1];
 }
 
 gpudsp_status gpudsp_delay_estimator_estimate(gpudsp_delay_estimator* e,

@@ -10,6 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { shortest_mapping = 2 << 20 };
+
 static atomic_bool mirror_always;
 
 void gpudsp_internal_force_mirrored_rings(bool force) { mirror_always = force; }
@@ -69,7 +71,8 @@ gpudsp_status gpudsp_internal_ring_create(gpudsp_queue* queue,
                                           gpudsp_internal_ring* made)
 {
     *made = (gpudsp_internal_ring){ 0 };
-    if (!mirror_always)
+    /* A mapping is at least 2 MiB long, so two copies of a short ring take less. */
+    if (!mirror_always && min_bytes > shortest_mapping / 4)
         GD_TRY(queue->backend->map_ring(queue, min_bytes, made));
     if (made->base)
         return GPUDSP_OK;

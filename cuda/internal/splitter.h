@@ -13,6 +13,9 @@ extern "C" {
 
 typedef struct gpudsp_internal_splitter gpudsp_internal_splitter;
 
+/* Picks zeros. */
+enum { GPUDSP_INTERNAL_SILENT_COLUMN = 0x7fffffff };
+
 /* Frame n of pick `port` goes to base[n % ring_items]. */
 typedef struct {
     void* base; /* device memory, or the mapped address of pinned memory */

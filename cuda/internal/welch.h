@@ -1,4 +1,4 @@
-/* Forcing and compiling Welch plans, for tests and benchmarks. */
+/* What blocks, tests and benchmarks need beyond the public Welch estimator. */
 #ifndef GPUDSP_INTERNAL_WELCH_H
 #define GPUDSP_INTERNAL_WELCH_H
 
@@ -29,6 +29,13 @@ gpudsp_internal_welch_plan(const gpudsp_welch_config* config,
                            bool compile,
                            char* text,
                            size_t capacity);
+
+/* As flush, into room for one spectrum, but the stream goes on, and so does what max or
+ * exponential holds. */
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_welch_close(gpudsp_welch* w, void* out);
+
+/* Forgets the samples of the unfinished segment, and nothing else. */
+GPUDSP_EXPORT void gpudsp_internal_welch_drop_samples(gpudsp_welch* w);
 
 /* The GPU memory that its sums and scratch take, beside any work area of cuFFT's. */
 GPUDSP_EXPORT size_t gpudsp_internal_welch_scratch_bytes(const gpudsp_welch* w);

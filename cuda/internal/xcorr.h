@@ -19,8 +19,7 @@ typedef struct {
     /* "fused", "spectra" or "cufft", or NULL. Fails if it cannot run. */
     const char* forced_method;
     const gpudsp_internal_limits* limits; /* NULL: the queue's own */
-    bool keeps_no_history;   /* for whole arrays, with a flush after each call */
-    bool whole_windows_only; /* leaves out the frames that reach back before the start */
+    bool keeps_no_history; /* for whole arrays, with a flush after each call */
 } gpudsp_internal_xcorr_options;
 
 GPUDSP_EXPORT gpudsp_status
@@ -69,6 +68,10 @@ gpudsp_internal_xcorr_place_of(const gpudsp_xcorr* x, uint32_t input);
 
 /* Ends the open integration. The next call gives it. */
 GPUDSP_EXPORT void gpudsp_internal_xcorr_close(gpudsp_xcorr* x, bool flagged);
+
+/* Frames leave out so many of the input's items after the start, and after each skip. */
+GPUDSP_EXPORT void
+gpudsp_internal_xcorr_set_settling(gpudsp_xcorr* x, uint32_t input, int64_t items);
 
 /*
  * So many items were lost just before this one, which the next frame would reach. The

@@ -5,6 +5,9 @@
 /* A block of the scatter kernel moves this many frames to this many targets. */
 enum { gd_splitter_threads = 256, gd_scatter_frames = 128, gd_scatter_targets = 32 };
 
+/* A port with this column gets zeros. */
+enum { gd_silent_column = 0x7fffffff };
+
 typedef struct {
     void* base;
     unsigned ring_items;

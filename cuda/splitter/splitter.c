@@ -14,6 +14,9 @@ typedef struct {
     float re, im;
 } value;
 
+static const value silence;
+_Static_assert((int)gd_silent_column == (int)GPUDSP_INTERNAL_SILENT_COLUMN, "one value");
+
 struct gpudsp_internal_splitter {
     gpudsp_queue* queue;
     gd_kernel gather, scatter;
@@ -29,7 +32,8 @@ static void cpu_gather(const void* arguments)
     value* out = a->out;
     for (size_t frame = 0; frame < a->n_frames; frame++, in += a->width)
         for (size_t port = 0; port < a->n_ports; port++)
-            *out++ = in[a->columns[port]];
+            *out++ =
+                a->columns[port] == gd_silent_column ? silence : in[a->columns[port]];
 }
 
 static void cpu_scatter(const void* arguments)
@@ -40,10 +44,13 @@ static void cpu_scatter(const void* arguments)
         const size_t last = GD_MIN(first + frames_in_cache, a->n_frames);
         for (size_t t = 0; t < a->n_targets; t++) {
             const gd_splitter_target target = a->targets[t];
-            const value* column = (const value*)a->in + a->columns[target.port];
+            const bool is_silent = a->columns[target.port] == gd_silent_column;
+            const value* column =
+                is_silent ? &silence : (const value*)a->in + a->columns[target.port];
+            const size_t width = is_silent ? 0 : a->width;
             size_t at = (a->first_frame + first) % target.ring_items;
             for (size_t frame = first; frame < last; frame++) {
-                ((value*)target.base)[at] = column[frame * a->width];
+                ((value*)target.base)[at] = column[frame * width];
                 at = at + 1 < target.ring_items ? at + 1 : 0;
             }
         }

@@ -10,9 +10,13 @@ extern "C" __global__ void __launch_bounds__(gd_splitter_threads)
     const unsigned long long i =
         (unsigned long long)blockIdx.x * gd_splitter_threads + threadIdx.x;
     const unsigned long long frame = i / a.n_ports;
-    if (frame < a.n_frames)
-        static_cast<float2*>(a.out)[i] =
-            static_cast<const float2*>(a.in)[frame * a.width + a.columns[i % a.n_ports]];
+    if (frame >= a.n_frames)
+        return;
+    const unsigned column = a.columns[i % a.n_ports];
+    static_cast<float2*>(a.out)[i] =
+        column == gd_silent_column
+            ? float2{}
+            : static_cast<const float2*>(a.in)[frame * a.width + column];
 }
 
 // One column to each ring. Most rings are host memory, where short writes waste the bus,
@@ -35,11 +39,15 @@ extern "C" __global__ void __launch_bounds__(gd_splitter_threads)
     const unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;
 
     if (lane < n_targets) {
-        const float2* column = static_cast<const float2*>(a.in) +
-                               a.columns[a.targets[first_target + lane].port];
+        const unsigned picked = a.columns[a.targets[first_target + lane].port];
+        const bool is_silent = picked == gd_silent_column;
+        const float2* column =
+            static_cast<const float2*>(a.in) + (is_silent ? 0 : picked);
 #pragma unroll 4
         for (unsigned frame = warp; frame < n_frames; frame += warps)
-            tile[lane][frame] = column[(unsigned long long)(first + frame) * a.width];
+            tile[lane][frame] =
+                is_silent ? float2{}
+                          : column[(unsigned long long)(first + frame) * a.width];
     }
     __syncthreads();
 

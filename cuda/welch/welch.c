@@ -195,19 +195,35 @@ gpudsp_status gpudsp_welch_process_pair(gpudsp_welch* w,
     return gd_blame(what, advance(w, both, n_in, false, out, out_capacity, n_out));
 }
 
-gpudsp_status
-gpudsp_welch_flush(gpudsp_welch* w, void* out, size_t out_capacity, size_t* n_out)
+static gpudsp_status
+close_average(gpudsp_welch* w, void* out, size_t out_capacity, size_t* n_out)
 {
     GD_TRY(begin_call(w, 0, n_out));
     const void* const neither[] = { NULL, NULL };
     GD_TRY(gd_blame(what, advance(w, neither, 0, true, out, out_capacity, n_out)));
+    w->pending = 0;
+    return GPUDSP_OK;
+}
+
+gpudsp_status gpudsp_internal_welch_close(gpudsp_welch* w, void* out)
+{
+    size_t n_out;
+    return close_average(w, out, 1, &n_out);
+}
+
+void gpudsp_internal_welch_drop_samples(gpudsp_welch* w) { w->x.count = w->y.count = 0; }
+
+gpudsp_status
+gpudsp_welch_flush(gpudsp_welch* w, void* out, size_t out_capacity, size_t* n_out)
+{
+    GD_TRY(close_average(w, out, out_capacity, n_out));
     return gpudsp_welch_reset(w);
 }
 
 gpudsp_status gpudsp_welch_reset(gpudsp_welch* w)
 {
     GD_TRY(gd_check_object(what, w));
-    w->x.count = w->y.count = 0;
+    gpudsp_internal_welch_drop_samples(w);
     w->pending = 0;
     w->has_state = w->is_broken = false;
     return GPUDSP_OK;

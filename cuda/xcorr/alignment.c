@@ -74,41 +74,54 @@ int64_t gd_alignment_keep_from(const gd_alignment* a, int input)
 void gd_alignment_close(gd_alignment* a, bool flagged)
 {
     if (a->open.frames > 0) {
+        a->cut = INT64_MAX;
         a->closed = a->open;
         a->open = (gpudsp_internal_integration){ 0 };
     }
     (a->closed.frames > 0 ? &a->closed : &a->open)->flagged |= flagged && a->has_begun;
 }
 
-static void start_at(gd_alignment* a, int64_t time)
-{
-    a->start = time;
-    a->time = time + (a->whole_windows_only ? overlap(a) : 0);
-}
-
-/* How far the start would have to move on for every input to have samples. While windows
- * still reach back to the start, a shrinking delay may read a little before it, as 0. */
-static int64_t shortfall(const gd_alignment* a)
+/* How far the next window would have to move on, to start at item first(lane) or later of
+ * every input. */
+static int64_t shortfall(const gd_alignment* a, int64_t (*first)(const gd_lane*))
 {
     int64_t most = INT64_MIN;
     for (int i = 0; i < a->shape->inputs; i++)
-        most = GD_MAX(most, a->lanes[i].oldest - gd_alignment_item(a, i));
-    const bool is_starting = a->time - a->start <= overlap(a) && !a->whole_windows_only;
-    return most + (is_starting ? 0 : overlap(a));
+        most = GD_MAX(most, first(&a->lanes[i]) - gd_alignment_item(a, i));
+    return most + overlap(a);
 }
 
+static int64_t first_since_break(const gd_lane* lane) { return lane->resumed; }
+
+static int64_t first_kept(const gd_lane* lane) { return lane->oldest; }
+
+static int64_t first_settled(const gd_lane* lane)
+{
+    return GD_MAX(lane->resumed + lane->settling, lane->oldest);
+}
+
+/* The start does not depend on what has been kept, and so not on how calls were cut. */
 static void start_again(gd_alignment* a, bool flagged)
 {
     gd_alignment_close(a, flagged);
-    start_at(a, a->has_begun ? a->time : 0);
+    a->start = !a->has_begun ? 0 : a->is_starting ? a->start : a->time;
+    a->is_starting = true;
+    a->time = a->start + overlap(a);
     /* More than once only if a delay changes on the way. */
-    for (int64_t lack = shortfall(a); lack > 0; lack = shortfall(a))
-        start_at(a, a->start + lack);
+    for (int64_t lack; (lack = shortfall(a, first_since_break)) > 0;) {
+        a->start += lack;
+        a->time += lack;
+    }
+    for (int64_t lack; (lack = shortfall(a, first_settled)) > 0;)
+        a->time += GD_ROUND_UP(lack, a->shape->hop);
+    const int64_t whole = a->shape->averages * a->shape->hop,
+                  left_out = a->time - a->start;
+    a->cut = left_out % whole == 0 ? INT64_MAX : a->start + GD_ROUND_UP(left_out, whole);
 }
 
 void gd_alignment_settle(gd_alignment* a)
 {
-    if (!a->has_begun || shortfall(a) > 0)
+    if (!a->has_begun || shortfall(a, first_kept) > 0)
         start_again(a, true);
 }
 
@@ -118,6 +131,7 @@ void gd_alignment_skip(
     gd_lane* lane = &a->lanes[input];
     lane->missing += missing;
     lane->oldest = GD_MAX(lane->oldest, item);
+    lane->resumed = item;
     start_again(a, flagged);
 }
 
@@ -126,7 +140,8 @@ void gd_alignment_reset(gd_alignment* a)
     a->has_begun = false;
     a->open = a->closed = (gpudsp_internal_integration){ 0 };
     for (int i = 0; i < a->shape->inputs; i++)
-        a->lanes[i] = (gd_lane){ .steering = a->lanes[i].steering };
+        a->lanes[i] = (gd_lane){ .steering = a->lanes[i].steering,
+                                 .settling = a->lanes[i].settling };
     gd_alignment_settle(a);
 }
 
@@ -150,7 +165,7 @@ static int64_t steady_frames(const gd_alignment* a, int input, int64_t most)
 int64_t gd_alignment_span(const gd_alignment* a, const int64_t* ends)
 {
     const gd_xcorr_shape* shape = a->shape;
-    int64_t n = INT64_MAX;
+    int64_t n = a->cut == INT64_MAX ? INT64_MAX : (a->cut - a->time) / shape->hop;
     for (int i = 0; i < shape->inputs; i++) {
         const int64_t item = gd_alignment_item(a, i), taken = a->lanes[i].taken;
         n = GD_MIN(n, (ends[i] - item) / shape->hop);
@@ -168,7 +183,6 @@ void gd_alignment_describe(const gd_alignment* a, gd_xcorr_arguments* span)
 {
     const gd_xcorr_shape* shape = a->shape;
     span->pending = a->open.frames;
-    span->zero_rows = (int)(GD_MAX(a->start + overlap(a) - a->time, 0) / shape->hop);
     span->is_corrected = false;
     for (int i = 0; i < shape->inputs; i++) {
         const gd_lane* lane = &a->lanes[i];
@@ -182,7 +196,6 @@ void gd_alignment_describe(const gd_alignment* a, gd_xcorr_arguments* span)
             .fraction_step = (float)(s->delay_step * shape->hop),
             .scale = (float)s->scale,
             .ring_end = (int)(lane->taken % shape->ring_items),
-            .n_ring = (int)GD_MAX(lane->taken - lane->oldest, 0),
         };
         span->is_corrected |= input->turn || input->turn_step || input->scale != 1.0f ||
                               input->fraction != 0.0f || input->fraction_step != 0.0f;
@@ -205,6 +218,9 @@ size_t gd_alignment_advance(gd_alignment* a,
                                              count == 0 && a->open.flagged };
     a->time += n_frames * hop;
     a->has_begun = true;
+    a->is_starting = false;
+    if (a->time == a->cut)
+        gd_alignment_close(a, false);
     gd_alignment_settle(a);
     return (size_t)count;
 }

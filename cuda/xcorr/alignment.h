@@ -18,16 +18,21 @@ typedef struct {
 typedef struct {
     gd_steering steering;
     int64_t taken;
-    int64_t oldest;  /* item that can still be read */
-    int64_t missing; /* items lost in gaps */
+    int64_t oldest;   /* item that can still be read */
+    int64_t missing;  /* items lost in gaps */
+    int64_t resumed;  /* the first item after the latest break */
+    int64_t settling; /* items from there on that a filter before us has spoiled */
 } gd_lane;
 
 typedef struct {
     const gd_xcorr_shape* shape;
-    bool whole_windows_only;
     bool has_begun;
-    int64_t time;  /* of the next frame's first new item */
-    int64_t start; /* before this time, every input reads as 0 */
+    bool is_starting; /* no frame has been made since `start` */
+    int64_t time;     /* of the next frame's first new item */
+    /* From this time on every input has samples, and integrations are counted from it.
+     * The first frames after it are left out, since their windows are not full. So the
+     * first integration is short, and is closed at `cut`. */
+    int64_t start, cut;
     gpudsp_internal_integration open;
     gpudsp_internal_integration closed; /* if it has frames, it is the next output */
     gd_lane lanes[gd_xcorr_max_inputs];
@@ -38,7 +43,7 @@ gpudsp_status gd_steering_of(const gpudsp_correction* correction,
                              double center_freq,
                              gd_steering* steering);
 
-/* Keeps the steering. */
+/* Keeps the steering and the settling. */
 void gd_alignment_reset(gd_alignment* a);
 
 /* After any change to a lane: starts again where every input has samples, if one lacks

@@ -29,7 +29,6 @@ typedef struct {
     unsigned long long turn, turn_step; /* in 2^-64 turns */
     float fraction, fraction_step, scale;
     int ring_end; /* where in[0] would be in the ring */
-    int n_ring;   /* samples before that which are real; older ones read as 0 */
 } gd_xcorr_input;
 
 typedef struct {
@@ -41,7 +40,6 @@ typedef struct {
     unsigned n_closed; /* the groups that give an output: all, or all but the last */
     unsigned units;
     unsigned unit_lanes;     /* finish.cuh: threads that share a value's units */
-    int zero_rows;           /* the first so many lie before the stream's start */
     int is_corrected;        /* 0 if every input's factor is 1 */
     int band_low, band_high; /* a continuum's bins, negative below the centre */
 

@@ -56,10 +56,7 @@ gather(gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int i, int64_t row, size_
                   bytes = (int64_t)gpudsp_internal_sample_bytes(type);
     const int64_t origin = cpu->shape.channelized ? 0 : input->first;
     const int64_t first = origin + row * m, end = first + (int64_t)n_rows * m;
-    const int64_t real_from = GD_MAX(origin + a->zero_rows * m, -input->n_ring);
-    int64_t n = GD_MIN(GD_MAX(first, real_from), end);
-    memset(cpu->rows, 0, (size_t)(n - first) * cpu->floats * sizeof(float));
-    while (n < end) {
+    for (int64_t n = first; n < end;) {
         const char* from = input->in;
         int64_t index = n, count = end - n;
         if (n < 0) {
@@ -76,23 +73,23 @@ gather(gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int i, int64_t row, size_
     }
 }
 
-/* Takes the window's mean out of a folded frame. Floats before `first` are padding. */
-static void remove_dc(const gd_xcorr_cpu* cpu, const float* window, size_t first)
+/* Takes the window's mean out of a folded frame. */
+static void remove_dc(const gd_xcorr_cpu* cpu, const float* window)
 {
     const size_t length = (size_t)cpu->shape.branch_taps * cpu->width;
     for (size_t part = 0; part < cpu->floats; part++) {
         double sum = 0.0;
-        for (size_t j = first + part; j < length; j += cpu->floats)
+        for (size_t j = part; j < length; j += cpu->floats)
             sum += window[j];
-        const float mean = (float)(sum * (double)cpu->floats / (double)(length - first));
-        for (size_t row = first; row < length; row += cpu->width)
+        const float mean = (float)(sum * (double)cpu->floats / (double)length);
+        for (size_t row = 0; row < length; row += cpu->width)
             for (size_t j = part; j < cpu->width; j += cpu->floats)
                 cpu->fft.in[j] -= mean * cpu->taps[row + j];
     }
 }
 
 /* Returns the bins, as pairs of floats. */
-static const float* transform(const gd_xcorr_cpu* cpu, const float* window, int zero_rows)
+static const float* transform(const gd_xcorr_cpu* cpu, const float* window)
 {
     const gd_xcorr_shape* shape = &cpu->shape;
     if (shape->channelized) {
@@ -106,7 +103,7 @@ static const float* transform(const gd_xcorr_cpu* cpu, const float* window, int 
             cpu->width,
             cpu->fft.in);
     if (shape->remove_dc)
-        remove_dc(cpu, window, (size_t)zero_rows * cpu->width);
+        remove_dc(cpu, window);
     gd_cpu_fft_forward(&cpu->fft);
     return cpu->fft.out;
 }
@@ -160,8 +157,7 @@ static void make_spectra(
     gather(cpu, a, i, first, n + (size_t)cpu->shape.branch_taps - 1);
     for (size_t f = 0; f < n; f++) {
         const int64_t frame = first + (int64_t)f;
-        const float* bins = transform(
-            cpu, cpu->rows + f * cpu->width, (int)GD_MAX(a->zero_rows - frame, 0));
+        const float* bins = transform(cpu, cpu->rows + f * cpu->width);
         const eight_bins* slope = NULL;
         float complex factor = 1.0f;
         if (a->is_corrected) {

@@ -16,12 +16,10 @@ constexpr int P = BRANCH_TAPS, CHUNK = P < 8 ? P : 8;
 
 inline int row_count(const arguments& a) { return a.n_frames + P - 1; }
 
-// Rows from some row on, wherever they are, and 0 where they are not real.
+// Rows from some row on, wherever they are, and 0 past the last.
 struct any_rows {
     const arguments& a;
     int index, first_row;
-
-    __forceinline__ bool is_real(int row) const { return first_row + row >= a.zero_rows; }
 
     // A sample that is not there loads a tap instead, since a branch would keep each load
     // waiting for the one before.
@@ -29,25 +27,24 @@ struct any_rows {
     {
         const gd_xcorr_input& input = a.inputs[index];
         const long long start = input.first + (long long)(first_row + row) * M;
-        const bool is_row = is_real(row) && first_row + row < row_count(a);
+        const bool is_there = first_row + row < row_count(a);
         const int n = clamp_to_int(start) + column, wrapped = input.ring_end + min(n, 0);
         const raw* in_call = static_cast<const raw*>(input.in) + start + column;
         const raw* in_ring = static_cast<const raw*>(a.rings) +
                              (long long)index * a.ring_samples +
                              (wrapped < 0 ? wrapped + a.ring_samples : wrapped);
-        const bool is_there = is_row && n >= -input.n_ring;
         const raw* from = n >= 0 ? in_call : in_ring;
         const sample v =
             to_float(from_input(is_there ? from : static_cast<const raw*>(a.taps)));
         return is_there ? v : sample{};
     }
 
-    // Their address if so many are real and lie in one piece, as nearly all do.
+    // Their address if so many are there and lie in one piece, as nearly all do.
     __forceinline__ const raw* in_one_piece(int n_rows) const
     {
         const gd_xcorr_input& input = a.inputs[index];
         const long long n = input.first + (long long)first_row * M, count = n_rows * M;
-        if (!is_real(0) || first_row + n_rows > row_count(a) || n < -input.n_ring)
+        if (first_row + n_rows > row_count(a))
             return nullptr;
         if (n >= 0)
             return static_cast<const raw*>(input.in) + n;
@@ -60,15 +57,13 @@ struct any_rows {
     }
 };
 
-// Rows in one piece, but for the first few, which are 0.
+// Rows in one piece.
 struct plain_rows {
     const raw* first;
-    unsigned zeros = 0;
 
-    __forceinline__ bool is_real(unsigned row) const { return row >= zeros; }
     __forceinline__ sample at(int row, int column) const
     {
-        return is_real(row) ? to_float(from_input(first + column + row * M)) : sample{};
+        return to_float(from_input(first + column + row * M));
     }
 };
 
@@ -91,14 +86,13 @@ __forceinline__ void filter_chunk(const arguments& a,
     for (int i = 0; i < Taps; i++)
         g[i] = from_table(static_cast<const float*>(a.taps) + column + (p + i) * M);
     correlate<1>(g, window, out);
+    float weight = 0.0f;
 #pragma unroll
-    for (int f = 0; REMOVE_DC && f < Run; f++) {
-        float weight = 0.0f;
+    for (int i = 0; REMOVE_DC && i < Taps; i++)
+        weight += g[i];
 #pragma unroll
-        for (int i = 0; i < Taps; i++)
-            weight += rows.is_real(row + p + f + i) ? g[i] : 0.0f;
+    for (int f = 0; REMOVE_DC && f < Run; f++)
         out[f] = multiply_add(-weight, means[f], out[f]);
-    }
 }
 
 // The run that starts `row` rows into `rows`, and `frame` frames into the piece.
@@ -165,7 +159,7 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     double2 sum{};
     for (int p = 0; p < P; p++)
         sum = sum + static_cast<const double2*>(a.row_sums)[index + p];
-    const double2 mean = sum * (1.0 / M / (P - max(a.zero_rows - frame, 0)));
+    const double2 mean = sum * (1.0 / M / P);
     const float2 narrow{ float(mean.x), float(mean.y) };
     memcpy(static_cast<sample*>(a.means) + index, &narrow, sizeof(sample));
 }

@@ -104,7 +104,6 @@ static void move_on(const gd_xcorr_shape* shape, gd_xcorr_arguments* a)
         input->turn += (uint64_t)n * input->turn_step;
         input->fraction += (float)n * input->fraction_step;
     }
-    a->zero_rows = (int)GD_MAX(a->zero_rows - n, 0);
     a->pending = (a->pending + n) % a->averages;
     if (a->n_closed > 0)
         a->out = (char*)a->out + a->n_closed * gd_xcorr_output_bytes(shape);

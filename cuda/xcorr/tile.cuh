@@ -35,17 +35,12 @@ struct tile {
         const auto anywhere = [&](int i) {
             return any_rows{ a, first_input + i, first_frame };
         };
-        // A short piece waits for its slowest tile, which would be the stream's first.
-        const int zeros = Run <= FRAMES_PER_FFT ? max(a.zero_rows - first_frame, 0) : 0;
         plain_rows plain[Inputs];
         bool all_plain = true;
 #pragma unroll
         for (int i = 0; i < Inputs; i++) {
-            const raw* first =
-                any_rows{ a, first_input + i, first_frame + zeros }.in_one_piece(n_rows -
-                                                                                 zeros);
-            all_plain &= first != nullptr;
-            plain[i] = { first - zeros * M, zeros };
+            plain[i] = { anywhere(i).in_one_piece(n_rows) };
+            all_plain &= plain[i].first != nullptr;
         }
         if (all_plain)
             filter_from<FILTER_UNROLL>(

@@ -63,7 +63,6 @@ static gpudsp_status set_up(gpudsp_xcorr* x,
     x->band_low = -x->shape.channels;
     x->band_high = x->shape.channels;
     x->alignment.shape = &x->shape;
-    x->alignment.whole_windows_only = options->whole_windows_only;
     for (int i = 0; i < x->shape.inputs; i++)
         x->alignment.lanes[i].steering.scale = 1.0;
     gd_alignment_reset(&x->alignment);
@@ -253,6 +252,11 @@ run(gpudsp_xcorr* x, call* c, void* out, size_t capacity, size_t* n_out)
     size_t count;
     walk(&trial, c, NULL, &count);
     GD_TRY(gd_check_output(out, count, capacity, sizeof(float) * (x->gpu ? 2 : 1)));
+    for (int i = 0; i < shape->inputs; i++)
+        GD_TRY(gd_check_apart(c->in[i],
+                              c->n_in[i] * gd_xcorr_item_bytes(shape),
+                              out,
+                              count * gd_xcorr_output_bytes(shape)));
     for (int i = 0; x->rings && i < shape->inputs; i++) {
         const int64_t excess = trial.lanes[i].taken + (int64_t)c->n_in[i] -
                                gd_alignment_keep_from(&trial, i) - shape->ring_items;
@@ -344,6 +348,12 @@ gpudsp_internal_xcorr_place gpudsp_internal_xcorr_place_of(const gpudsp_xcorr* x
 void gpudsp_internal_xcorr_close(gpudsp_xcorr* x, bool flagged)
 {
     gd_alignment_close(&x->alignment, flagged);
+}
+
+void gpudsp_internal_xcorr_set_settling(gpudsp_xcorr* x, uint32_t input, int64_t items)
+{
+    x->alignment.lanes[input].settling = items;
+    gd_alignment_settle(&x->alignment);
 }
 
 void gpudsp_internal_xcorr_skip(

@@ -8,6 +8,9 @@
  * order. Bin k is at k / numchans of the sample rate, in FFT order. Real input gives bins
  * 0 to numchans / 2.
  *
+ * Where the stream starts, the frames whose filter would reach back before it are left
+ * out: taps_per_channel - 1 of them. The first integration is the mean of so many fewer.
+ *
  * One object serves one thread at a time.
  */
 #ifndef GPUDSP_XCORR_H
@@ -96,7 +99,8 @@ GPUDSP_EXPORT size_t gpudsp_xcorr_output_count(const gpudsp_xcorr* x, const size
  * be equal. The two arrays are host memory. The items and out are memory of the queue's
  * device, aligned to a sample. out is complex float, [out_capacity][baselines][bins].
  *
- * If out is too small, or an input would pass max_skew, fails and leaves the state alone.
+ * If out is too small or overlaps an input, or an input would pass max_skew, fails and
+ * leaves the state alone.
  */
 GPUDSP_EXPORT gpudsp_status gpudsp_xcorr_process(gpudsp_xcorr* x,
                                                  const void* const* in,

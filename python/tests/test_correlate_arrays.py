@@ -10,7 +10,7 @@ from gnuradio.gpudsp.bench import reference
 from graphs import assert_close
 
 
-def test_two_inputs_give_effexs_spectrum(real_device):
+def test_two_inputs_give_effexs_spectrum_once_its_filter_is_full(real_device):
     m, x = 4096, delayed_noise(2**18, [0, 0.3], noise_power=0.5)
     taps = scipy.signal.get_window("hamming", 4 * m) * scipy.signal.firwin(
         4 * m, 1 / m, window="boxcar"
@@ -18,7 +18,7 @@ def test_two_inputs_give_effexs_spectrum(real_device):
     first, second = (reference.channelize(row, taps, m, m) for row in x)
     got = signal.fx_correlate(x, m, shift=True, device=real_device)
     assert (got.shape, got.dtype) == ((3, m), np.complex64)
-    assert_close(got[1], np.fft.fftshift((first * second.conj()).mean(0)))
+    assert_close(got[1], np.fft.fftshift((first * second.conj())[3:].mean(0)))
 
 
 @pytest.mark.parametrize("input_type", ["cf32", "f32"])
@@ -71,8 +71,8 @@ def test_removing_dc_leaves_no_spike(real_device):
     [
         ((100,), {}, r"x has the shape \(100,\); use \[inputs, samples\]"),
         ((1, 100), {}, r"x has the shape \(1, 100\); use 2 to 64 inputs"),
-        ((2, 7), {}, "share no frame of 8"),
-        ((2, 100), {"offset_samples": [0, 95]}, "share no frame of 8"),
+        ((2, 7), {}, "share no window of the filter"),
+        ((2, 100), {"offset_samples": [0, 95]}, "share no window of the filter"),
         ((2, 100), {"offset_samples": 3}, "give 2 real numbers"),
         ((2, 100), {"delay_s": [0, 1]}, "delay_s is given without samp_rate"),
         ((2, 100), {"gain": [1, 0]}, "use gains above 0"),

@@ -103,8 +103,7 @@ def visibilities(frames: NDArray[Any]) -> NDArray[Any]:
 
 def fx(x: NDArray[Any], taps: NDArray[Any], numchans: int) -> NDArray[Any]:
     """One integration of [input, sample], for whole rows of taps."""
-    padded = np.pad(x, [(0, 0), (len(taps) - numchans, 0)])
-    windows = sliding_window_view(padded, len(taps), -1)[:, ::numchans]
+    windows = sliding_window_view(x, len(taps), -1)[:, ::numchans]
 
     def part(first: int) -> NDArray[Any]:
         frames = spectra(windows[:, first : first + at_once], taps, numchans)

@@ -15,7 +15,7 @@ struct request {
 
     gpudsp_internal_xcorr_options options(const gpudsp_internal_limits* limits) const
     {
-        return { or_null(method), limits, keeps_no_history, false };
+        return { or_null(method), limits, keeps_no_history };
     }
 };
 

@@ -68,7 +68,7 @@ def fx_correlate(
     center_freq: float = 0.0,
     device: str = "auto",
 ) -> _arrays.Array:
-    """One integration of the xcorr block, over every frame that all the inputs share.
+    """One integration of the xcorr block, over every window that all the inputs fill.
 
     Args:
         x: real or complex, [inputs, samples], for 2 to 64 inputs.
@@ -164,7 +164,7 @@ def fx_correlate(
         if not correlator.flush(out, 1):
             raise ValueError(
                 f"the inputs have {n_samples} samples, and once shifted they share no "
-                f"frame of {channels}; use more samples, or fewer channels"
+                "window of the filter; use more samples, or fewer channels or taps"
             )
 
     shape = (baselines, 1 if continuum else len(bins_at))
