@@ -37,7 +37,7 @@ double asked_by_writer(buffer& ring)
 double asked_by_reader(const block& reader)
 {
     if (const auto* ours = dynamic_cast<const device_block*>(&reader))
-        return static_cast<double>(ours->least_input_items());
+        return static_cast<double>(ours->sizes().least_input_items());
     return 2 * (reader.output_multiple() / reader.relative_rate() + reader.history());
 }
 

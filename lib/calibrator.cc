@@ -3,33 +3,9 @@
 #include "tuning.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace gr::gpudsp {
-
-namespace {
-
-std::shared_ptr<gpudsp_delay_estimator> make_estimator(const core::queue& queue,
-                                                       const xcorr_config& c)
-{
-    const gpudsp_delay_estimator_config config{
-        sizeof config,
-        static_cast<uint32_t>(c.calibration_samples),
-        static_cast<uint32_t>(c.max_lag.value_or(c.calibration_samples / 2)),
-        c.false_alarm,
-        core::sample_type(c.input_type)
-    };
-    return core::make(
-        queue, gpudsp_delay_estimator_create, gpudsp_delay_estimator_destroy, &config);
-}
-
-core::memory make_snapshot(const core::queue& queue, const xcorr_config& c)
-{
-    return core::allocate(queue,
-                          c.calibration_samples * gpudsp_internal_sample_bytes(
-                                                      core::sample_type(c.input_type)));
-}
-
-} // namespace
 
 void calibrator::check(const xcorr_config& c)
 {
@@ -50,134 +26,214 @@ void calibrator::check(const xcorr_config& c)
                *c.calibration_period_s);
 }
 
-calibrator::calibrator(const core::queue& queue, const xcorr_config& config)
-    : d_queue(queue),
-      d_samples(config.calibration_samples),
-      d_estimator(make_estimator(queue, config)),
-      d_reference(make_snapshot(queue, config)),
-      d_other(make_snapshot(queue, config)),
-      d_locks(config.ninputs)
+calibrator::calibrator(const core::queue& queue,
+                       const xcorr_config& config,
+                       int most_held)
+    : d_config(config), d_gauge(queue, config)
 {
-    restart();
+    for (int i = 1; i < config.ninputs; i++)
+        d_inputs.push_back(
+            { {}, lock_watch(i, config.ninputs, config.numchans, most_held) });
+}
+
+bool calibrator::is_calibrated() const
+{
+    return std::all_of(d_inputs.begin(), d_inputs.end(), [](const input& one) {
+        return one.lock.is_calibrated();
+    });
 }
 
 bool calibrator::all_locked() const
 {
-    return std::all_of(d_locks.begin(), d_locks.end(), std::mem_fn(&lock::is_held));
+    return std::all_of(d_inputs.begin(), d_inputs.end(), [](const input& one) {
+        return one.lock.is_held();
+    });
 }
 
-bool calibrator::any_locked() const
+bool calibrator::watches() const
 {
-    return std::any_of(d_locks.begin() + 1, d_locks.end(), std::mem_fn(&lock::is_held));
+    return std::any_of(d_inputs.begin(), d_inputs.end(), [](const input& one) {
+        return one.watch.is_on();
+    });
+}
+
+bool calibrator::awaits_signal() const
+{
+    return std::any_of(d_inputs.begin(), d_inputs.end(), [](const input& one) {
+        return one.lock.awaits_signal();
+    });
 }
 
 void calibrator::restart()
 {
-    d_locks.assign(d_locks.size(), {});
-    d_locks[0] = { true, false, { true, 0.0, 0.0, 0.0, 1.0, 1.0, INFINITY } };
+    for (input& one : d_inputs) {
+        one.lock = {};
+        one.watch.stop();
+    }
     d_due = d_next_period = INT64_MAX;
-    d_has_measured = d_is_in_doubt = false;
-    d_failures = 0;
+    d_is_in_use = d_has_measured = false;
+    if (d_is_requested)
+        request();
 }
 
 void calibrator::request()
 {
-    for (lock& one : d_locks)
-        one.is_wanted = true;
-    d_due = INT64_MIN;
-    d_failures = 0;
+    for (input& one : d_inputs)
+        one.lock.request();
+    d_is_in_use = d_is_requested = true;
+    d_retries = 0;
+    look_now();
 }
 
-void calibrator::doubt()
+void calibrator::assume(held_integrations& held)
 {
-    d_due = INT64_MIN;
-    d_is_in_doubt = true;
-}
-
-std::vector<gpudsp_delay> calibrator::measure(const gpudsp_xcorr* correlator, int64_t n)
-{
-    const auto reference = gpudsp_internal_xcorr_place_of(correlator, 0);
-    if (reference.time >= d_next_period)
-        request();
-    std::vector<gpudsp_delay> found(d_locks.size());
-    core::check(gpudsp_internal_xcorr_peek(correlator, 0, n, d_reference.get()));
-    for (uint32_t i = 1; i < found.size(); i++) {
-        core::check(gpudsp_internal_xcorr_peek(correlator, i, n, d_other.get()));
-        core::check(gpudsp_delay_estimator_estimate(
-            d_estimator.get(), d_reference.get(), d_other.get(), n, &found[i]));
-        found[i].delay_samples += static_cast<double>(
-            gpudsp_internal_xcorr_place_of(correlator, i).whole_delay -
-            reference.whole_delay);
+    conclude(held);
+    for (input& one : d_inputs) {
+        one.lock.assume();
+        one.watch.stop();
     }
-    return found;
+    d_is_in_use = true;
+    d_retries = 0;
+    look_now();
 }
 
-calibrator::verdict
-calibrator::judge(int input, const gpudsp_delay& found, double slip_samples)
+void calibrator::retune(bool rate_has_changed, held_integrations& held)
 {
-    lock& own = d_locks[input];
-    const bool has_slipped =
-        found.locked &&
-        std::abs(slip_samples) > std::max(0.5, 5 * found.delay_error_samples);
-    const bool applies = found.locked && (own.is_wanted || has_slipped);
-    const bool was_lost = own.is_held && (!found.locked || has_slipped);
-    const bool is_news =
-        applies || found.locked != own.is_held || (own.is_wanted && d_failures == 0);
-    if (applies || !own.is_held)
-        own.watch.expect(found.coherence);
-    own.last = found;
-    own.is_held = found.locked;
-    own.is_wanted &= !found.locked;
-    return { was_lost, applies, is_news };
+    conclude(held);
+    for (input& one : d_inputs) {
+        one.lock.retune(rate_has_changed);
+        one.watch.stop();
+    }
+    d_due = awaits_signal() ? INT64_MIN : d_next_period;
+    d_retries = 0;
+    d_is_retuned = true;
 }
 
-// Each try is another chance of a false lock, so they grow rarer.
-void calibrator::schedule(int64_t time, int64_t period)
+// In the order of the output's bins.
+std::vector<std::complex<float>> calibrator::turns_for(double delay_samples) const
 {
+    if (d_config.mode == "continuum")
+        return { 1.0f };
+    std::vector<std::complex<float>> turns;
+    for (const int bin : bin_numbers(d_config))
+        turns.emplace_back(
+            std::polar(1.0, -2 * M_PI * delay_samples * bin / d_config.numchans));
+    return turns;
+}
+
+calibrator::report calibrator::look(const gpudsp_xcorr* correlator,
+                                    int64_t n,
+                                    const std::vector<gpudsp_correction>& present,
+                                    const tuning& band,
+                                    corrections& values,
+                                    held_integrations& held)
+{
+    if (gpudsp_internal_xcorr_place_of(correlator, 0).time >= d_next_period)
+        request();
+    // No antennas that one correlator serves are 30 km apart.
+    const double widest_sky = std::max(1e-4 * band.rate_hz.value_or(0.0), 256.0);
+    report made{ { { { true, 0.0, 0.0, 0.0, 1.0, 1.0, INFINITY } } },
+                 { false },
+                 { true } };
+    made.is_news = std::exchange(d_is_requested, false);
+    const bool was_asked = made.is_news;
+    made.is_news |= std::exchange(d_is_retuned, false);
+    d_gauge.take_reference(correlator, n);
+    for (int i = 1; i < d_config.ninputs; i++) {
+        auto& [lock, watch] = d_inputs[i - 1];
+        sighting now = d_gauge.measure(correlator, i);
+        now.delay_left = now.found.delay_samples - total_delay(present[i], band) +
+                         total_delay(present[0], band);
+        now.phase_left_rad =
+            std::remainder(now.found.phase_rad - total_phase(present[i], band) +
+                               total_phase(present[0], band),
+                           2 * M_PI);
+        if (now.found.locked && lock.awaits_signal())
+            now.holds_still = d_gauge.holds_still(phase_step(present[i], band) -
+                                                  phase_step(present[0], band));
+
+        const bool was_held = lock.is_held();
+        const input_lock::verdict verdict = lock.judge(now, widest_sky);
+        if (verdict.calibrates)
+            values.calibrate(i, now, present[0].gain);
+        values.slip(i, verdict.slip);
+        if (verdict.is_lost && watch.first_undecided() != INT64_MAX)
+            held.flag(watch.first_undecided(), held.end());
+        else if (verdict.calibrates)
+            watch.conclude(held);
+        const double delay_left =
+            verdict.calibrates ? 0.0 : now.delay_left - static_cast<double>(verdict.slip);
+        if (lock.is_held() && lock.sees_signal())
+            watch.expect({ now.found.coherence,
+                           turns_for(delay_left),
+                           n,
+                           verdict.calibrates || verdict.slip });
+        else
+            watch.stop();
+
+        const bool is_far_out =
+            std::abs(now.delay_left) > 0.1 || std::abs(now.phase_left_rad) > 0.1;
+        made.has_moved |=
+            verdict.is_lost || verdict.slip || (verdict.calibrates && is_far_out);
+        made.has_calibrated |= verdict.calibrates;
+        made.is_news |= verdict.calibrates || verdict.slip || lock.is_held() != was_held;
+        made.are_in_step &= verdict.is_confirmed;
+        made.lost.push_back(verdict.is_lost);
+        made.locked.push_back(was_asked ? verdict.calibrates : lock.is_held());
+        made.sightings.push_back(now);
+        if (verdict.slip < 0)
+            made.shortened.push_back(i);
+    }
     d_has_measured = true;
-    d_is_in_doubt = false;
-    d_failures = all_locked() ? 0 : std::min(d_failures + 1, 64);
+    release(held);
+    return made;
+}
+
+// Each try is another chance of a false lock, and takes time, so they grow rarer. With no
+// signal to watch, it only looks for one now and then.
+void calibrator::schedule(int64_t time, int64_t period, bool are_in_step)
+{
     if (period > 0 && (d_next_period == INT64_MAX || time >= d_next_period))
         d_next_period = time + period;
-    d_due = d_failures == 0
-                ? d_next_period
-                : std::min(d_next_period, time + d_samples * std::max(d_failures / 4, 1));
-}
-
-int64_t calibrator::samples_to_verdict() const
-{
-    int64_t least = INT64_MAX;
-    for (size_t i = 1; i < d_locks.size(); i++)
-        if (d_locks[i].is_held)
-            least = std::min(least, d_locks[i].watch.samples_wanted());
-    return least;
-}
-
-bool calibrator::watch(const void* items,
-                       size_t bins,
-                       const std::vector<int64_t>& samples)
-{
-    const size_t n = d_locks.size(), item_values = n * (n + 1) / 2 * bins;
-    d_fetched.resize(samples.size() * item_values);
-    core::check(gpudsp_queue_download(
-        d_queue.get(), d_fetched.data(), items, d_fetched.size() * sizeof(gr_complex)));
-    core::check(gpudsp_queue_wait(d_queue.get()));
-
-    bool has_collapsed = false;
-    for (size_t item = 0; item < samples.size(); item++) {
-        const auto row = [&](size_t baseline) {
-            return &d_fetched[item * item_values + baseline * bins];
-        };
-        for (size_t i = 1; i < n; i++) {
-            if (!d_locks[i].is_held)
-                continue;
-            const auto found = d_locks[i].watch.add(
-                row(0), row(i), row(i * n - i * (i - 1) / 2), bins, samples[item]);
-            d_due = found == lock_watch::verdict::none ? d_due : INT64_MIN;
-            has_collapsed |= found == lock_watch::verdict::collapsed;
-        }
+    bool retries = false, is_blind = false;
+    for (const input& one : d_inputs) {
+        const bool is_calibrated = one.lock.is_calibrated();
+        retries |= one.lock.awaits_signal() ||
+                   (is_calibrated && !(one.lock.is_held() && are_in_step));
+        is_blind |= is_calibrated && !one.watch.is_on();
     }
-    return has_collapsed;
+    d_retries = retries || is_blind ? std::min(d_retries + 1, 64) : 0;
+    const int64_t looks =
+        retries ? std::max(d_retries / 4, 1) : 1 << std::min(d_retries, 10);
+    d_due = d_retries == 0 ? d_next_period
+                           : std::min(d_next_period, time + samples() * looks);
+}
+
+void calibrator::release(held_integrations& held) const
+{
+    int64_t first = held.end();
+    for (const input& one : d_inputs)
+        first = std::min(first, one.watch.first_undecided());
+    held.release_before(first);
+}
+
+void calibrator::inspect(held_integrations& held, int64_t first)
+{
+    for (input& one : d_inputs) {
+        const bool had_asked = one.watch.suspects() || one.watch.has_risen();
+        for (int64_t serial = first; serial < held.end(); serial++)
+            one.watch.add(held, serial);
+        if (!had_asked && (one.watch.suspects() || one.watch.has_risen()))
+            look_now();
+    }
+    release(held);
+}
+
+void calibrator::conclude(held_integrations& held)
+{
+    for (input& one : d_inputs)
+        one.watch.conclude(held);
+    release(held);
 }
 
 } // namespace gr::gpudsp

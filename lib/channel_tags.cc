@@ -1,7 +1,5 @@
 #include "channel_tags.h"
 
-#include "commands.h"
-
 #include <algorithm>
 
 namespace gr::gpudsp {
@@ -21,21 +19,38 @@ void channel_tags::clear()
 
 void channel_tags::add(const tag_t& tag)
 {
+    if (tag.key == keys::channel_freqs_hz)
+        return; // those of the input, which are not ours
     const uint64_t numchans = d_numchans, decimation = d_decimation;
     const uint64_t row = (tag.offset + numchans / 2) / numchans + d_delay;
     const uint64_t frame = (row * numchans + decimation / 2) / decimation;
     (is_retune(tag) ? d_retunes : d_others).emplace(frame, tag);
 }
 
-channel_tags::retune channel_tags::take_retune(uint64_t frame)
+channel_tags::overhang channel_tags::beyond(uint64_t frames) const
 {
-    retune latest;
-    while (next_retune() <= frame) {
-        const tag_t tag = d_retunes.extract(d_retunes.begin()).mapped();
-        (tag.key == keys::rx_rate ? latest.rate_hz : latest.center_hz) =
-            as_number(tag.value);
-    }
-    return latest;
+    overhang found;
+    for (auto late = d_others.lower_bound(frames); late != d_others.end(); ++late)
+        if (const tag_t& tag = late->second; tag.key != keys::rx_time)
+            (tag.offset < frames * d_decimation ? found.from_frames : found.from_rest) =
+                true;
+    return found;
+}
+
+void channel_tags::end_after(uint64_t frames)
+{
+    for (auto late = d_others.lower_bound(frames); frames > 0 && late != d_others.end();
+         late = d_others.erase(late))
+        if (late->second.key != keys::rx_time)
+            d_others.emplace(frames - 1, late->second);
+}
+
+std::vector<tag_t> channel_tags::take_retunes(uint64_t frame)
+{
+    std::vector<tag_t> due;
+    while (next_retune() <= frame)
+        due.push_back(d_retunes.extract(d_retunes.begin()).mapped());
+    return due;
 }
 
 uint64_t channel_tags::next_retune() const

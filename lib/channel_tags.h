@@ -26,11 +26,18 @@ public:
     void clear();
     void add(const tag_t& tag);
 
-    // The latest values of the rx_rate and rx_freq tags that land up to `frame`.
-    struct retune {
-        std::optional<double> rate_hz, center_hz;
+    // These are for a stream that may end after so many frames. They heed only tags that
+    // must not be lost then, which those of a tuning or a time may.
+    // Whether one from those frames' samples lands beyond them, and one from after them.
+    struct overhang {
+        bool from_frames = false, from_rest = false;
     };
-    retune take_retune(uint64_t frame);
+    overhang beyond(uint64_t frames) const;
+    // Those beyond go on the last frame.
+    void end_after(uint64_t frames);
+
+    // The rx_rate and rx_freq tags that land up to `frame`.
+    std::vector<tag_t> take_retunes(uint64_t frame);
     // Where the next of those lands. A call ends there.
     uint64_t next_retune() const;
 

@@ -80,11 +80,20 @@ channelizer_impl::channelizer_impl(const channelizer_config& config,
       d_scratch_frames(scratch_frames(queue(), d_numchans)),
       d_scratch(
           core::allocate(queue(), sizeof(gr_complex) * d_scratch_frames * d_numchans)),
-      d_given{ config.samp_rate, config.center_freq },
+      d_tuning({ config.samp_rate, config.center_freq }, d_logger),
       d_tags(d_numchans, decimation)
 {
-    reserve_lookahead(channel_tags::lookahead(d_numchans, decimation));
+    reserve_lookahead(
+        std::max(channel_tags::lookahead(d_numchans, decimation), decimation));
+    follow_filter();
     add_commands();
+}
+
+void channelizer_impl::follow_filter()
+{
+    size_t n_taps = 0;
+    gpudsp_channelizer_taps(d_core.get(), &n_taps);
+    set_filter_smear({ 0.0, std::max(static_cast<double>(n_taps) - d_decimation, 0.0) });
 }
 
 // The band goes first, since frequencies in the same message lie in the new one.
@@ -126,6 +135,9 @@ void channelizer_impl::set_taps(const std::vector<float>& taps)
     const std::lock_guard lock(d_mutex);
     core::check(gpudsp_channelizer_take_over(other.get(), d_core.get()));
     d_core.swap(other);
+    const double history = filter_smear().after;
+    follow_filter();
+    d_lacks_history |= filter_smear().after > history;
 }
 
 std::vector<std::vector<float>> channelizer_impl::taps() const
@@ -163,7 +175,7 @@ void channelizer_impl::set_channel_freqs_hz(const std::vector<double>& channel_f
 {
     const std::lock_guard lock(d_mutex);
     d_selection.select(channel_freqs_hz, band());
-    d_selection_changed = true;
+    retune();
 }
 
 std::vector<double> channelizer_impl::channel_freqs_hz() const
@@ -175,16 +187,16 @@ std::vector<double> channelizer_impl::channel_freqs_hz() const
 void channelizer_impl::set_samp_rate(double samp_rate)
 {
     const std::lock_guard lock(d_mutex);
-    const auto before = band().rate_hz;
-    d_given.rate_hz = check_samp_rate(samp_rate);
-    d_send_rate |= band().rate_hz != before;
+    const auto earlier = band().rate_hz;
+    d_tuning.state_rate(check_samp_rate(samp_rate));
+    d_send_rate |= band().rate_hz != earlier;
     retune();
 }
 
 void channelizer_impl::set_center_freq(double center_freq)
 {
     const std::lock_guard lock(d_mutex);
-    d_given.center_hz = check_center_freq(center_freq);
+    d_tuning.state_center(check_center_freq(center_freq));
     retune();
 }
 
@@ -200,16 +212,10 @@ std::string channelizer_impl::plan() const
     return on_device(gpudsp_channelizer_plan(d_core.get()));
 }
 
-tuning channelizer_impl::band() const
-{
-    return { d_tagged.rate_hz ? d_tagged.rate_hz : d_given.rate_hz,
-             d_tagged.center_hz.value_or(d_given.center_hz) };
-}
-
 void channelizer_impl::retune()
 {
     for (const double freq_hz : d_selection.retune(band()))
-        d_logger->warn("{:.12g} Hz is now outside the band; its port keeps its channel",
+        d_logger->warn("{:.12g} Hz is outside the band, so its output gives zeros",
                        freq_hz);
     d_selection_changed = true;
 }
@@ -223,8 +229,11 @@ void channelizer_impl::begin(bool resumed)
             d_splitter.get(), all.data(), all.size()));
     }
     if (!resumed)
-        d_tagged = {};
+        d_tuning.restart(before(0).rate_is_misstated);
+    d_sent_silence.assign(n_outputs(), false);
     d_tags.clear();
+    set_lookahead(channel_tags::lookahead(d_numchans, d_decimation));
+    d_lacks_history = false;
     d_tags_end = 0;
     d_send_rate = d_send_freqs = band().rate_hz.has_value();
     retune();
@@ -233,6 +242,8 @@ void channelizer_impl::begin(bool resumed)
 channelizer_impl::progress channelizer_impl::process(int available, int room)
 {
     take_tags(available);
+    available = keep_frame_for_tags(available);
+    follow_retunes();
     const uint64_t frame = nitems_written(0);
     const uint64_t end = std::min(frame + room, d_tags.next_retune());
     const auto n_in = static_cast<int>(
@@ -240,14 +251,48 @@ channelizer_impl::progress channelizer_impl::process(int available, int room)
     const auto n_frames =
         static_cast<int>(gpudsp_channelizer_output_count(d_core.get(), n_in));
 
-    if (n_frames > 0) {
-        if (d_selection_changed)
-            apply_selection();
+    if (n_frames > 0)
         send_tags(n_frames);
-    }
     if (n_in > 0)
         filter(static_cast<const char*>(read(0, n_in)), n_in, n_frames);
     return { n_in, n_frames };
+}
+
+// A tag can land on a frame that the stream may never reach. Until it is known whether it
+// does, the latest frame stays unmade, to take the tag if not. Returns what is left of
+// `available`.
+int channelizer_impl::keep_frame_for_tags(int available)
+{
+    const int usual = channel_tags::lookahead(d_numchans, d_decimation);
+    const int shown = items_left().value_or(available + lookahead());
+    const uint64_t frames = (nitems_read(0) + shown) / d_decimation;
+    const channel_tags::overhang late = d_tags.beyond(frames);
+    if (items_left()) {
+        d_tags.end_after(frames + late.from_rest);
+        return available;
+    }
+    set_lookahead(late.from_frames ? std::max(usual, d_decimation) : usual);
+    return std::clamp(shown - lookahead(), 0, available);
+}
+
+// The samples after the last whole frame make one more, with zeros, if they have a tag.
+channelizer_impl::progress channelizer_impl::finish(int room)
+{
+    const uint64_t frames = nitems_written(0);
+    if (!d_tags.beyond(frames).from_rest)
+        return { 0, 0, next::end };
+    d_tags.end_after(frames + 1);
+    follow_retunes();
+    send_tags(1);
+    const auto count = static_cast<int>((frames + 1) * d_decimation - nitems_read(0));
+    const std::vector<uint8_t> zeros(count * gpudsp_internal_sample_bytes(d_input_type),
+                                     d_input_type == GPUDSP_CU8 ? 128 : 0);
+    const core::memory padding = core::allocate(queue(), zeros.size());
+    core::check(
+        gpudsp_queue_upload(queue().get(), padding.get(), zeros.data(), zeros.size()));
+    filter(static_cast<const char*>(padding.get()), count, 1);
+    core::check(gpudsp_queue_wait(queue().get()));
+    return { 0, 1, next::end };
 }
 
 void channelizer_impl::filter(const char* in, int n_in, int n_frames)
@@ -286,8 +331,11 @@ void channelizer_impl::filter(const char* in, int n_in, int n_frames)
 
 void channelizer_impl::apply_selection()
 {
-    const std::vector<uint32_t> columns(d_selection.channels().begin(),
-                                        d_selection.channels().end());
+    std::vector<uint32_t> columns(d_selection.channels().begin(),
+                                  d_selection.channels().end());
+    for (size_t output = 0; output < columns.size(); output++)
+        if (d_selection.is_silent(output))
+            columns[output] = GPUDSP_INTERNAL_SILENT_COLUMN;
     core::check(gpudsp_internal_splitter_set_columns(d_splitter.get(), columns.data()));
     d_whole_frames = d_vector_output && d_selection.is_all_in_order();
     d_selection_changed = false;
@@ -304,14 +352,17 @@ void channelizer_impl::take_tags(int available)
             d_tags.add(tag);
         d_tags_end = end;
     }
-    const auto [rate_hz, center_hz] = d_tags.take_retune(nitems_written(0));
-    if (!rate_hz && !center_hz)
-        return;
-    d_tagged = { rate_hz ? rate_hz : d_tagged.rate_hz,
-                 center_hz ? center_hz : d_tagged.center_hz };
-    d_send_rate |= rate_hz.has_value();
-    d_send_freqs |= center_hz.has_value();
-    retune();
+}
+
+void channelizer_impl::follow_retunes()
+{
+    const std::vector<tag_t> retunes = d_tags.take_retunes(nitems_written(0));
+    for (const tag_t& tag : retunes) {
+        d_tuning.follow(tag);
+        (tag.key == keys::rx_rate ? d_send_rate : d_send_freqs) = true;
+    }
+    if (!retunes.empty())
+        retune();
 }
 
 // Tells each port what has changed for it, and passes on a tag even if nothing has.
@@ -329,6 +380,10 @@ void channelizer_impl::send_tuning()
     for (int port = 0; port < n_outputs(); port++) {
         if (d_send_rate)
             send(port, keys::rx_rate, pmt::from_double(*now.rate_hz / d_decimation));
+        const bool is_silent = !d_vector_output && d_selection.is_silent(port);
+        if (is_silent != d_sent_silence[port])
+            send(port, keys::spoiled, pmt::from_bool(is_silent));
+        d_sent_silence[port] = is_silent;
         const bool is_one_channel = !d_vector_output && now.rate_hz;
         const bool changed =
             is_one_channel ? !send_all && centers_hz[port] != d_sent_centers_hz[port]
@@ -349,6 +404,11 @@ void channelizer_impl::send_tuning()
 
 void channelizer_impl::send_tags(int n_frames)
 {
+    if (d_selection_changed)
+        apply_selection();
+    for (int port = 0; d_lacks_history && port < n_outputs(); port++)
+        add_item_tag(port, nitems_written(0), keys::flagged, pmt::PMT_T);
+    d_lacks_history = false;
     const auto rate_hz = band().rate_hz;
     for (const tag_t& tag :
          d_tags.take_before(nitems_written(0) + n_frames,

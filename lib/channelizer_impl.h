@@ -3,7 +3,9 @@
 #include "channel_selection.h"
 #include "channel_tags.h"
 #include "device_block.h"
+#include "stream_tuning.h"
 
+#include <gnuradio/block_detail.h>
 #include <gnuradio/gpudsp/channelizer.h>
 #include <gpudsp/channelizer.h>
 
@@ -27,16 +29,24 @@ public:
     void set_center_freq(double center_freq) override;
     void declare_sample_delay(unsigned delay) override;
     std::string plan() const override;
+    double inputs_lost_at_unlock() const override
+    {
+        return static_cast<double>(detail()->nitems_read(0) % d_decimation);
+    }
 
 private:
     void begin(bool resumed) override;
     progress process(int available, int room) override;
+    progress finish(int room) override;
 
     std::shared_ptr<gpudsp_channelizer> make_core(const std::vector<float>& taps) const;
     void add_commands();
-    tuning band() const;
+    tuning band() const { return d_tuning.now(); }
+    void follow_filter();
     void retune();
     void take_tags(int available);
+    int keep_frame_for_tags(int available);
+    void follow_retunes();
     void apply_selection();
     void send_tuning();
     void warn_of_rate();
@@ -57,12 +67,13 @@ private:
     bool d_selection_changed = true;
     bool d_whole_frames = false;
 
-    tuning d_given;
-    channel_tags::retune d_tagged; // wins over what was given
+    stream_tuning d_tuning;
     channel_tags d_tags;
     uint64_t d_tags_end = 0; // the input sample before which all tags have been taken
     bool d_send_rate = false, d_send_freqs = false;
     std::vector<double> d_sent_centers_hz;
+    std::vector<bool> d_sent_silence; // of each port
+    bool d_lacks_history = false; // a longer filter has come, and sees zeros for a while
     bool d_warned_of_rate = false;
 };
 

@@ -1,5 +1,7 @@
 #include "corrections.h"
 
+#include "core.h"
+
 #include <algorithm>
 
 namespace gr::gpudsp {
@@ -59,9 +61,18 @@ xcorr_corrections corrections::at(double now_s) const
 
 bool corrections::need_the_rate() const
 {
+    return d_values.delay_s != std::vector<double>(d_ninputs) || have_rates();
+}
+
+bool corrections::have_offsets() const
+{
+    return d_values.offset_samples != std::vector<double>(d_ninputs);
+}
+
+bool corrections::have_rates() const
+{
     const std::vector<double> zeros(d_ninputs);
-    return d_values.delay_s != zeros || d_values.delay_rate != zeros ||
-           d_values.phase_rate_rad_s != zeros;
+    return d_values.delay_rate != zeros || d_values.phase_rate_rad_s != zeros;
 }
 
 std::vector<gpudsp_correction>
@@ -79,22 +90,30 @@ corrections::now(double now_s, const std::vector<track::motion>& tracked) const
     return each;
 }
 
-void corrections::calibrate(int input,
-                            const gpudsp_delay& found,
-                            const std::vector<gpudsp_correction>& present,
-                            const tuning& band)
+void corrections::calibrate(int input, const sighting& seen, double reference_gain)
 {
-    const auto phase = [&](const gpudsp_correction& c) {
-        return c.phase_rad - 2 * M_PI * band.center_hz * c.delay_s;
-    };
-    const gpudsp_correction &reference = present[0], &own = present[input];
-    d_values.offset_samples[input] +=
-        found.delay_samples + total_delay(reference, band) - total_delay(own, band);
-    d_values.phase_rad[input] = std::remainder(
-        d_values.phase_rad[input] + found.phase_rad + phase(reference) - phase(own),
-        2 * M_PI);
+    d_values.offset_samples[input] += seen.delay_left;
+    d_values.phase_rad[input] =
+        std::remainder(d_values.phase_rad[input] + seen.phase_left_rad, 2 * M_PI);
     const named_field& gain = fields.back();
-    d_values.gain[input] = std::clamp(reference.gain * found.gain, gain.least, gain.most);
+    d_values.gain[input] =
+        std::clamp(reference_gain * seen.found.gain, gain.least, gain.most);
+}
+
+void corrections::slip(int input, int64_t samples)
+{
+    d_values.offset_samples[input] += static_cast<double>(samples);
+}
+
+std::vector<int> bin_numbers(const xcorr_config& config)
+{
+    const int m = config.numchans;
+    const bool is_complex =
+        gpudsp_internal_sample_is_complex(core::sample_type(config.input_type));
+    std::vector<int> numbers(is_complex ? m : m / 2 + 1);
+    for (int k = 0; k < static_cast<int>(numbers.size()); k++)
+        numbers[k] = config.shift ? k - m / 2 : is_complex && 2 * k >= m ? k - m : k;
+    return numbers;
 }
 
 } // namespace gr::gpudsp

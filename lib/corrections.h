@@ -1,10 +1,10 @@
 #pragma once
 
+#include "input_lock.h"
 #include "track.h"
 #include "tuning.h"
 
 #include <gnuradio/gpudsp/xcorr.h>
-#include <gpudsp/delay_estimator.h>
 #include <gpudsp/xcorr.h>
 
 #include <array>
@@ -30,12 +30,15 @@ public:
     std::vector<gpudsp_correction> now(double now_s,
                                        const std::vector<track::motion>& tracked) const;
 
-    // Makes an input agree with input 0. `found` is between the two as they come, and
-    // `present` is what now() gave for that moment.
-    void calibrate(int input,
-                   const gpudsp_delay& found,
-                   const std::vector<gpudsp_correction>& present,
-                   const tuning& band);
+    // When they were last set.
+    double since_s() const { return d_since_s; }
+    bool have_offsets() const;
+    // Whether a delay or a phase moves by itself.
+    bool have_rates() const;
+
+    // Makes an input agree with input 0, whose gain is given.
+    void calibrate(int input, const sighting& seen, double reference_gain);
+    void slip(int input, int64_t samples);
 
     struct named_field {
         const char* name;
@@ -55,5 +58,20 @@ inline double total_delay(const gpudsp_correction& c, const tuning& band)
 {
     return c.offset_samples + c.delay_s * band.rate_hz.value_or(0.0);
 }
+
+inline double total_phase(const gpudsp_correction& c, const tuning& band)
+{
+    return c.phase_rad - 2 * M_PI * band.center_hz * c.delay_s;
+}
+
+// What a sample adds to that.
+inline double phase_step(const gpudsp_correction& c, const tuning& band)
+{
+    return (c.phase_rate_rad_s - 2 * M_PI * band.center_hz * c.delay_rate) /
+           band.rate_hz.value_or(1.0);
+}
+
+// Of each of a spectrum's bins in turn: how many bins it lies above the band's centre.
+std::vector<int> bin_numbers(const xcorr_config& config);
 
 } // namespace gr::gpudsp

@@ -9,20 +9,9 @@ namespace {
 
 constexpr int max_inputs = 64, max_outputs_in_a_call = 4096;
 
-// First time tags further apart than this are of unrelated clocks.
-constexpr double widest_start_items = 1 << 23;
-
-// Synthesizers round one request differently, but by less than this.
-constexpr double same_tuning_hz = 100.0;
-
 int64_t hop_of(const gpudsp_xcorr_config& config)
 {
     return config.channelized ? 1 : config.numchans;
-}
-
-bool is_same_rate(double a_hz, double b_hz)
-{
-    return std::abs(a_hz - b_hz) < 1e-6 * a_hz;
 }
 
 uint32_t items_apart(const gpudsp_xcorr_config& config)
@@ -88,57 +77,47 @@ correlator_block::correlator_block(const block_options& options,
       d_hop(hop_of(config)),
       d_sample_items(config.channelized ? 1.0 / config.numchans : 1.0),
       d_core(core::make(queue(), gpudsp_xcorr_create, gpudsp_xcorr_destroy, &config)),
-      d_given{ options.samp_rate, options.center_freq },
-      d_inputs(config.ninputs, input_events(d_sample_items / 2))
+      d_steps(static_cast<int>(config.ninputs), d_sample_items, d_logger)
 {
+    const tuning stated{ options.samp_rate, options.center_freq };
+    for (uint32_t i = 0; i < config.ninputs; i++)
+        d_inputs.push_back({ input_events(stated, d_sample_items / 2),
+                             stream_tuning(stated, i == 0 ? d_logger : nullptr) });
     on_command("samp_rate", [this](const auto& value) { retune(to_number(value), {}); });
     on_command("center_freq",
                [this](const auto& value) { retune({}, to_number(value)); });
+    take_flushes();
 }
 
 void correlator_block::retune(std::optional<double> rate_hz,
                               std::optional<double> center_hz)
 {
     const std::lock_guard lock(d_mutex);
-    tuning next = d_next_given.value_or(d_given);
     if (rate_hz)
-        next.rate_hz = check_samp_rate(*rate_hz);
+        d_next_rate_hz = check_samp_rate(*rate_hz);
     if (center_hz)
-        next.center_hz = check_center_freq(*center_hz);
-    d_next_given = next;
+        d_next_center_hz = check_center_freq(*center_hz);
 }
 
-tuning correlator_block::band() const
-{
-    const input_events::reached& tagged = d_inputs[0].now;
-    return { tagged.rate_hz ? tagged.rate_hz : d_given.rate_hz,
-             tagged.center_hz.value_or(d_given.center_hz) };
-}
-
-// Inputs may also keep the distance at which they began, as behind unlike converters.
+// Where the centre is stated, the tags may also keep the distance at which they began, as
+// behind unlike converters.
 bool correlator_block::are_tuned_alike() const
 {
-    const input_events::reached& reference = d_inputs[0].now;
-    return std::all_of(d_inputs.begin(), d_inputs.end(), [&](const input_events& input) {
-        const input_events::reached& own = input.now;
-        if (own.rate_hz && reference.rate_hz &&
-            !is_same_rate(*own.rate_hz, *reference.rate_hz))
+    const input& reference = d_inputs[0];
+    return std::all_of(d_inputs.begin(), d_inputs.end(), [&](const input& own) {
+        const auto rate_hz = own.tuned.now().rate_hz;
+        if (rate_hz && band().rate_hz && !is_same_rate(*rate_hz, *band().rate_hz))
             return false;
-        if (!own.center_hz || !reference.center_hz)
+        if (!own.first_tagged_center_hz || !reference.first_tagged_center_hz)
             return true;
-        const double apart_hz = *own.center_hz - *reference.center_hz,
-                     at_first_hz = *own.first_center_hz - *reference.first_center_hz;
-        return std::min(std::abs(apart_hz), std::abs(apart_hz - at_first_hz)) <
-               same_tuning_hz;
+        const double apart_hz =
+            *own.tuned.tagged_center_hz() - *reference.tuned.tagged_center_hz();
+        return is_same_center(apart_hz, 0.0) ||
+               (is_same_center(own.tuned.now().center_hz, band().center_hz) &&
+                is_same_center(apart_hz,
+                               *own.first_tagged_center_hz -
+                                   *reference.first_tagged_center_hz));
     });
-}
-
-void correlator_block::on_slip(int input)
-{
-    if (!std::exchange(d_has_warned_of_slip, true))
-        d_logger->warn("input {} has a gap of unknown length, so the inputs may now be "
-                       "out of step; calibrate to line them up",
-                       input);
 }
 
 gpudsp_internal_xcorr_place correlator_block::place(int input) const
@@ -146,28 +125,43 @@ gpudsp_internal_xcorr_place correlator_block::place(int input) const
     return gpudsp_internal_xcorr_place_of(correlator(), input);
 }
 
+void correlator_block::spoil_open_integration()
+{
+    d_is_spoiled |= gpudsp_xcorr_pending_frames(correlator()) > 0;
+}
+
+// The stream goes on through unlock(), with all that waits in the core.
 void correlator_block::begin(bool resumed)
 {
-    d_given = std::exchange(d_next_given, std::nullopt).value_or(d_given);
-    if (resumed) {
-        d_clock.renumber(place(0).time);
-        d_logger->warn("locking the flowgraph dropped samples, so the inputs may now be "
-                       "out of step");
-    } else {
-        d_channel_freqs = nullptr;
-        d_clock = {};
-        d_inputs.assign(d_inputs.size(), input_events(d_sample_items / 2));
+    if (!resumed) {
+        core::check(gpudsp_xcorr_reset(correlator()));
+        d_is_closing = d_has_flagged = d_has_warned = d_is_spoiled = false;
     }
-    d_clock.set_rate(0, band().rate_hz);
-    for (input_events& input : d_inputs) {
-        input.resume();
-        input.assume(d_given, 0);
+    d_steps.restart(resumed, before());
+    for (int i = 0; i < ninputs(); i++) {
+        input& own = d_inputs[i];
+        own.tags_read = items_taken(i);
+        if (resumed) {
+            own.ahead.resume(items_taken(i), lost_at_unlock(i), before(i));
+        } else {
+            own.ahead.restart(before(i).rate_is_misstated);
+            own.tuned.restart(before(i).rate_is_misstated);
+            own.first_tagged_center_hz.reset();
+            own.is_spoiled = false;
+        }
+        gpudsp_internal_xcorr_set_settling(
+            correlator(), i, std::llround(std::ceil(before(i).spread.after - 1e-9)));
     }
-    d_tags_read.assign(d_inputs.size(), 0);
-    d_is_closing = d_has_flagged = d_has_warned = d_has_warned_of_slip = false;
-    d_is_spoiled = resumed;
-    core::check(gpudsp_xcorr_reset(correlator()));
-    on_retune();
+    if (std::exchange(d_is_fetched, false) || !resumed)
+        d_held = {};
+    d_sent = pmt::make_dict();
+    d_length = 0;
+    d_has_ended = false;
+    if (resumed)
+        return;
+    d_steps.set_rate(0, band().rate_hz);
+    act_on_setters();
+    on_change(false);
 }
 
 // An input that is ahead waits in the core, so that its radio need not. But when it is
@@ -178,7 +172,7 @@ std::vector<int> correlator_block::accept(const std::vector<offer>& offers, int 
     bool all_have_enough = true;
     for (int i = 0; i < ninputs(); i++) {
         const auto at = place(i);
-        const int64_t waiting = static_cast<int64_t>(nitems_read(i)) - at.item;
+        const int64_t waiting = items_taken(i) - at.item;
         counts.push_back(std::min<int64_t>(offers[i].available, at.room));
         enough.push_back(std::min<int64_t>(integration_items(), INT32_MAX) * room +
                          wanted_backlog() - waiting);
@@ -188,12 +182,11 @@ std::vector<int> correlator_block::accept(const std::vector<offer>& offers, int 
     for (int i = 0; i < ninputs(); i++) {
         taken.push_back(static_cast<int>(all_have_enough ? std::max<int64_t>(enough[i], 0)
                                                          : counts[i]));
-        const auto end = static_cast<int64_t>(nitems_read(i)) + offers[i].available;
-        if (end <= d_tags_read[i])
+        const auto end = items_taken(i) + offers[i].available;
+        if (end <= d_inputs[i].tags_read)
             continue;
-        std::vector<tag_t> tags;
-        get_tags_in_range(tags, i, std::exchange(d_tags_read[i], end), end);
-        d_inputs[i].read(tags);
+        d_inputs[i].ahead.read(
+            tags_between(i, std::exchange(d_inputs[i].tags_read, end), end));
     }
     return taken;
 }
@@ -204,9 +197,8 @@ correlator_block::backlogs(const std::vector<offer>& offers)
     std::vector<backlog> all;
     for (int i = 0; i < ninputs(); i++) {
         const auto at = place(i);
-        const auto taken = static_cast<int64_t>(nitems_read(i));
-        const auto& events = d_inputs[i].events;
-        const int64_t stop = events.empty() ? INT64_MAX : events.front().item;
+        const auto taken = items_taken(i);
+        const int64_t stop = d_inputs[i].ahead.next_item();
         const bool has_ended = offers[i].is_last && offers[i].available == 0;
         all.push_back({ std::max<int64_t>(std::min(taken, stop) - at.item, 0),
                         taken < stop && !has_ended && at.room > 0,
@@ -215,136 +207,82 @@ correlator_block::backlogs(const std::vector<offer>& offers)
     return all;
 }
 
-// In items. An input's first time tag is held against the clock of the others.
-double correlator_block::missing_before(int input, const input_events::event& event)
+// Whether there is an open integration, which then goes out first, under the old tags.
+bool correlator_block::closes_first(bool is_fault)
 {
-    if (!event.time)
-        return 0.0;
-    const auto rate_hz = event.rate_hz ? event.rate_hz : band().rate_hz;
-    const pmt::pmt_t expected =
-        d_clock.time_of(static_cast<double>(event.item + d_inputs[input].missing));
-    if (!rate_hz || (!event.jump_s && !expected)) {
-        if (event.item > 0)
-            d_logger->warn("input {} has a new rx_time, but realigning by it needs {}",
-                           input,
-                           rate_hz ? "an earlier one" : "samp_rate");
-        return 0.0;
-    }
-    const double jump_s =
-        event.jump_s ? *event.jump_s : seconds_between(expected, event.time);
-    const bool is_gap = event.jump_s ? jump_s > 0.0 && jump_s < longest_gap_s
-                                     : std::abs(jump_s) * *rate_hz <= widest_start_items;
-    return is_gap ? jump_s * *rate_hz : 0.0;
+    if (gpudsp_xcorr_pending_frames(correlator()) == 0)
+        return false;
+    gpudsp_internal_xcorr_close(correlator(), is_fault);
+    d_has_flagged = is_fault;
+    return d_is_closing = true;
 }
 
-// In items. Radios take a new rate one after another, and fall out of step in between. So
-// each is held against the clock of one that already has it.
-std::optional<double>
-correlator_block::drift_before(int input, const input_events::event& event) const
+bool correlator_block::act_on_setters()
 {
-    const input_events& own = d_inputs[input];
-    if (!event.rate_since || !own.now.rate_since)
-        return std::nullopt;
-    for (const input_events& other : d_inputs) {
-        if (&other == &own || !other.now.rate_since ||
-            !is_same_rate(*other.now.rate_hz, *event.rate_hz))
-            continue;
-        const double drift =
-            seconds_between(other.now.rate_since, event.rate_since) * *event.rate_hz -
-            static_cast<double>(event.item + own.missing - other.now.rate_since_time);
-        if (std::abs(drift) <= widest_start_items)
-            return drift;
-    }
-    return std::nullopt;
-}
-
-// Channelized inputs whose gaps differ by part of a frame can never be lined up again.
-bool correlator_block::is_askew() const
-{
-    return d_sample_items < 1.0 &&
-           std::any_of(d_inputs.begin(), d_inputs.end(), [&](const input_events& input) {
-               return std::abs(input.excess - d_inputs[0].excess) > d_sample_items / 2;
-           });
-}
-
-void correlator_block::act_on(int index, const input_events::event& event, bool is_fault)
-{
-    input_events& input = d_inputs[index];
-    const int64_t before_gap = event.item + input.missing;
-    const std::optional<double> drift = drift_before(index, event);
-    const double gap = drift ? *drift : missing_before(index, event);
-    if (is_fault && !drift && gap == 0.0)
-        on_slip(index);
-    input.excess += gap;
-    const int64_t missing = std::llround(input.excess);
-    input.excess -= static_cast<double>(missing);
-    input.missing += missing;
-    gpudsp_internal_xcorr_skip(
-        correlator(), index, event.item, missing, is_fault && !d_has_flagged);
-    d_has_flagged |= is_fault;
-
-    const int64_t time = event.item + input.missing;
-    if (event.rate_hz) {
-        input.now.rate_hz = event.rate_hz;
-        input.now.rate_since = event.rate_since;
-        input.now.rate_since_time = time;
-    }
-    if (event.center_hz) {
-        input.now.center_hz = event.center_hz;
-        input.now.first_center_hz = input.now.first_center_hz.value_or(*event.center_hz);
-    }
-    if (index == 0) {
-        d_channel_freqs = event.channel_freqs ? event.channel_freqs : d_channel_freqs;
-        d_clock.set_rate(drift ? before_gap : time, band().rate_hz);
-    }
-    const pmt::pmt_t stamp = drift ? event.rate_since : event.time;
-    if (stamp && (index == 0 || !d_clock.time_of(0.0)))
-        d_clock.stamp(time, stamp);
-    if (event.rate_hz || event.center_hz)
-        on_retune();
-}
-
-// Acts on one change that the next frame has come to, if there is one. The open
-// integration goes out first, under the old tags.
-bool correlator_block::act_on_changes()
-{
-    const auto closes_first = [&](bool is_fault) {
-        if (gpudsp_xcorr_pending_frames(correlator()) == 0)
-            return false;
-        gpudsp_internal_xcorr_close(correlator(), is_fault);
-        d_has_flagged = is_fault;
-        return d_is_closing = true;
+    if (!d_next_rate_hz && !d_next_center_hz)
+        return false;
+    const auto state = [&](stream_tuning& tuned) {
+        if (d_next_rate_hz)
+            tuned.state_rate(*d_next_rate_hz);
+        if (d_next_center_hz)
+            tuned.state_center(*d_next_center_hz);
     };
-    if (d_next_given) {
-        const input_events::reached& tagged = d_inputs[0].now;
-        const bool matters =
-            (!tagged.rate_hz && d_next_given->rate_hz != d_given.rate_hz) ||
-            (!tagged.center_hz && d_next_given->center_hz != d_given.center_hz);
-        if (matters && closes_first(false))
-            return true;
-        d_given = *std::exchange(d_next_given, std::nullopt);
-        d_clock.set_rate(place(0).time, band().rate_hz);
-        for (int i = 0; i < ninputs(); i++)
-            d_inputs[i].assume(d_given, d_tags_read[i]);
-        on_retune();
+    stream_tuning trial = d_inputs[0].tuned;
+    state(trial);
+    const bool matters = trial.now().rate_hz != band().rate_hz ||
+                         trial.now().center_hz != band().center_hz;
+    if (matters && closes_first(false))
         return true;
+    for (input& own : d_inputs) {
+        state(own.tuned);
+        if (d_next_rate_hz)
+            own.ahead.state_rate(*d_next_rate_hz, own.tags_read);
     }
-    for (int i = 0; i < ninputs(); i++) {
-        auto& events = d_inputs[i].events;
-        if (events.empty() || events.front().item >= place(i).item + d_hop)
-            continue;
-        const bool is_fault = events.front().item > 0 &&
-                              (events.front().time || events.front().is_untimed_gap);
-        if (!closes_first(is_fault)) {
-            act_on(i, events.front(), is_fault);
-            events.pop_front();
-        }
-        return true;
-    }
-    return false;
+    d_next_rate_hz = d_next_center_hz = std::nullopt;
+    d_steps.set_rate(d_inputs[0].tags_read > 0 ? place(0).time : 0, band().rate_hz);
+    on_change(matters);
+    return true;
 }
 
-// Returns the outputs that it wrote.
+void correlator_block::act_on(int index, const input_events::event& event)
+{
+    input& own = d_inputs[index];
+    for (const tag_t& tag : event.tuning)
+        own.tuned.follow(tag);
+    if (!own.first_tagged_center_hz)
+        own.first_tagged_center_hz = own.tuned.tagged_center_hz();
+    const auto rate_hz = own.tuned.now().rate_hz;
+    const int64_t missing =
+        d_steps.pass(index, event, rate_hz ? rate_hz : band().rate_hz);
+    gpudsp_internal_xcorr_skip(
+        correlator(), index, event.item, missing, event.is_fault() && !d_has_flagged);
+    d_has_flagged |= event.is_fault();
+    on_change(event.is_retune);
+}
+
+// Acts on one event that the next frame has come to, if there is one: the earliest.
+bool correlator_block::act_on_events()
+{
+    int first = 0;
+    const auto distance = [&](int i) {
+        const int64_t item = d_inputs[i].ahead.next_item();
+        return item == INT64_MAX ? item : item - place(i).item;
+    };
+    for (int i = 1; i < ninputs(); i++)
+        first = distance(i) < distance(first) ? i : first;
+    // The event of an unlock() is made before its item has come, with its own tags.
+    if (distance(first) >= d_hop ||
+        d_inputs[first].ahead.next_item() >= d_inputs[first].tags_read)
+        return false;
+    auto& events = d_inputs[first].ahead.events;
+    if (!closes_first(events.front().is_fault())) {
+        act_on(first, events.front());
+        events.pop_front();
+    }
+    return true;
+}
+
+// Returns the outputs that it wrote to the ring, rather than held.
 int correlator_block::advance(const std::vector<int>& counts,
                               const bounds& next,
                               int room)
@@ -352,19 +290,20 @@ int correlator_block::advance(const std::vector<int>& counts,
     std::vector<const void*> in;
     std::vector<int64_t> ends;
     const std::vector<size_t> n_in(counts.begin(), counts.end());
-    const int64_t before = place(0).time;
+    const int64_t start = place(0).time;
     for (int i = 0; i < ninputs(); i++) {
         in.push_back(counts[i] > 0 ? read(i, counts[i]) : nullptr);
-        const auto& events = d_inputs[i].events;
-        ends.push_back(events.empty() ? INT64_MAX : events.front().item);
+        ends.push_back(d_inputs[i].ahead.next_item());
     }
     if (next.time != INT64_MAX)
         ends[0] = std::min(
-            ends[0], place(0).item + std::max(next.time, before) - before + d_hop - 1);
+            ends[0], place(0).item + std::max(next.time, start) - start + d_hop - 1);
 
+    const bool holds = inspects() || !d_held.is_empty() || !running_as();
     size_t n_out =
-        std::min<size_t>(gpudsp_xcorr_output_count(correlator(), n_in.data()) + 1, room);
-    std::vector<gpudsp_internal_integration> made(n_out);
+        std::min<size_t>(gpudsp_xcorr_output_count(correlator(), n_in.data()) + 1,
+                         holds ? std::min(room, most_held()) : room);
+    std::vector<gpudsp_internal_integration> described(n_out);
     void* out = write(0, static_cast<int>(n_out));
     core::check(gpudsp_internal_xcorr_advance(correlator(),
                                               in.data(),
@@ -373,48 +312,49 @@ int correlator_block::advance(const std::vector<int>& counts,
                                               out,
                                               n_out,
                                               &n_out,
-                                              made.data()));
+                                              described.data()));
 
-    const bool has_moved = place(0).time != before;
+    const bool has_moved = place(0).time != start, is_adrift = !d_steps.are_in_step();
     d_has_flagged &= !has_moved;
     const bool is_spoiled =
-        has_moved && (next.is_spoiled || is_askew() || !are_tuned_alike());
-    if (has_moved && is_askew() && !std::exchange(d_has_warned, true))
-        d_logger->warn(
-            "the inputs' frames no longer line up, so all is flagged; xcorr can "
-            "realign to a sample");
+        has_moved && (next.is_spoiled || is_adrift || !are_tuned_alike());
+    if (has_moved && !std::exchange(d_has_warned, is_adrift) && is_adrift)
+        d_logger->warn("the inputs may be out of step, so all is flagged until a "
+                       "calibration or offset_samples of xcorr lines them up");
     d_is_spoiled |= is_spoiled;
-    made.resize(n_out);
-    const bool looks_spoiled = n_out > 0 && inspect(out, made);
+    std::vector<integration> made;
     for (size_t i = 0; i < n_out; i++)
-        send_tags(static_cast<int>(i),
-                  made[i],
-                  std::exchange(d_is_spoiled, is_spoiled) || looks_spoiled);
+        made.push_back(summarize(described[i], std::exchange(d_is_spoiled, is_spoiled)));
     if (n_out > 0 && gpudsp_xcorr_pending_frames(correlator()) == 0)
         d_is_spoiled = false; // the next has no frame yet
+    if (holds) {
+        hold(std::move(made), out);
+        return 0;
+    }
+    for (size_t i = 0; i < n_out; i++)
+        send_tags(static_cast<int>(i), made[i]);
     return static_cast<int>(n_out);
 }
 
 // A block's end is also the end of its inputs for their other readers. So inputs of one
 // length are all read through, though the last of one may be in no frame.
-bool correlator_block::awaits_items(const std::vector<offer>& offers, uint64_t length)
+bool correlator_block::awaits_items(const std::vector<offer>& offers, int64_t length)
 {
     for (int i = 0; i < ninputs(); i++)
-        if (offers[i].available == 0 && !offers[i].is_last && nitems_read(i) < length)
+        if (offers[i].available == 0 && !offers[i].is_last && items_taken(i) < length)
             return true;
     return false;
 }
 
-correlator_block::progress
-correlator_block::process_each(const std::vector<offer>& offers, int room)
+correlator_block::progress correlator_block::correlate(const std::vector<offer>& offers,
+                                                       int room)
 {
-    room = std::min(room, max_outputs_in_a_call);
-    const int64_t before = place(0).time;
+    const int64_t start = place(0).time;
     std::vector<int> counts = accept(offers, room);
     const bool all_have_begun =
-        std::count(d_tags_read.begin(), d_tags_read.end(), 0) == 0;
-    bool acted = false;
-    while (all_have_begun && !d_is_closing && act_on_changes())
+        std::all_of(d_inputs.begin(), d_inputs.end(), std::mem_fn(&input::tags_read));
+    bool acted = d_is_closing;
+    while (all_have_begun && !d_is_closing && (act_on_setters() || act_on_events()))
         acted = true;
 
     bounds next;
@@ -425,63 +365,75 @@ correlator_block::process_each(const std::vector<offer>& offers, int room)
     // A new delay may have moved an input's place, and so its room.
     for (int i = 0; i < ninputs(); i++)
         counts[i] = static_cast<int>(std::min<int64_t>(counts[i], place(i).room));
+    const int64_t held_before = d_held.end();
     const int n_out = advance(counts, next, std::min(room, next.outputs));
     const bool took =
         std::any_of(counts.begin(), counts.end(), [](int n) { return n > 0; });
-    if (acted || took || n_out > 0 || place(0).time != before)
+    if (acted || took || n_out > 0 || place(0).time != start ||
+        d_held.end() != held_before)
         return { 0, n_out, next::more, counts };
 
     for (int i = 0; i < ninputs(); i++) {
-        const bool lacks_a_frame =
-            static_cast<int64_t>(nitems_read(i)) < place(i).item + d_hop;
+        const bool lacks_a_frame = items_taken(i) < place(i).item + d_hop;
         if (offers[i].is_last && offers[i].available == 0 && lacks_a_frame &&
-            !awaits_items(offers, nitems_read(i))) {
-            gpudsp_internal_xcorr_close(correlator(), false);
-            return { 0, advance(counts, { INT64_MIN }, room), next::end };
-        }
+            !awaits_items(offers, items_taken(i)))
+            return end_stream(i, room);
     }
     return {};
 }
 
-void correlator_block::send_tags(int index,
-                                 const gpudsp_internal_integration& made,
-                                 bool is_spoiled)
+correlator_block::progress correlator_block::end_stream(int shortest, int room)
 {
-    const uint64_t offset = nitems_written(0) + index;
-    const auto send = [&](const pmt::pmt_t& key, const pmt::pmt_t& value) {
-        if (value)
-            add_item_tag(0, offset, key, value);
-    };
-    const tuning now = band();
-    const int64_t items = made.frames * d_hop;
-    send(keys::averages, pmt::from_long(made.frames));
-    send(keys::rx_freq, pmt::from_double(now.center_hz));
-    send(keys::channel_freqs_hz, bin_freqs());
-    if (now.rate_hz) {
-        // A frame stands for the hop whose middle is that of its window.
-        const double lag =
-            gpudsp_xcorr_delay_samples(correlator()) - static_cast<double>(d_hop - 1) / 2;
-        send(keys::rx_time, time_of(static_cast<double>(made.first) - lag));
-        send(keys::rx_rate,
-             pmt::from_double(*now.rate_hz / static_cast<double>(integration_items())));
-        send(keys::integration_s,
-             pmt::from_double(static_cast<double>(items) / *now.rate_hz));
-        send(keys::bin_width_hz, pmt::from_double(bin_width_hz()));
+    d_has_ended = true;
+    d_length = items_taken(shortest);
+    gpudsp_internal_xcorr_close(correlator(), false);
+    const int n_out = advance(std::vector<int>(ninputs()), { INT64_MIN }, room);
+    conclude();
+    return { 0, n_out, next::more };
+}
+
+correlator_block::progress
+correlator_block::process_each(const std::vector<offer>& offers, int room)
+{
+    room = std::min(room, max_outputs_in_a_call);
+    if (d_held.released() > 0)
+        return { 0, send_released(room), next::more };
+    if (!d_has_ended)
+        return correlate(offers, room);
+    integration late;
+    pass_tags(late, 0, INT64_MIN);
+    return { 0, carry_last_tags(late.tags), next::end };
+}
+
+correlator_block::progress correlator_block::close_early(int room)
+{
+    gpudsp_internal_xcorr_close(correlator(), false);
+    const int n_out = advance(std::vector<int>(ninputs()), { INT64_MIN }, 1);
+    conclude();
+    return { 0, n_out > 0 ? n_out : send_released(room), next::more };
+}
+
+// The slot that is next in the ring is always free, so it serves for one at a time.
+std::vector<integration> correlator_block::unsent()
+{
+    const std::lock_guard lock(d_mutex);
+    std::vector<integration> all;
+    if (running_as() || has_failed())
+        return all;
+    try {
+        const std::vector<offer> nothing_more(d_inputs.size(), { 0, true });
+        const int64_t most = d_held.end() + most_held();
+        while (!d_has_ended)
+            if (d_held.end() >= most || correlate(nothing_more, 1).then == next::input)
+                end_stream(0, 1);
+    } catch (const std::exception& error) {
+        fail(error);
     }
-    for (int i = 0; i < ninputs(); i++) {
-        const auto at = place(i);
-        const int64_t end = made.first + items - at.time + at.item;
-        for (auto& tags = d_inputs[i].others;
-             !tags.empty() && static_cast<int64_t>(tags.front().offset) < end;
-             tags.pop_front()) {
-            const tag_t& tag = tags.front();
-            is_spoiled |= tag.key == keys::flagged;
-            if (tag.key != keys::flagged)
-                add_item_tag(0, offset, tag.key, tag.value, tag.srcid);
-        }
-    }
-    if (is_spoiled || made.flagged)
-        send(keys::flagged, pmt::PMT_T);
+    for (int64_t serial = d_held.first(); serial < d_held.first() + d_held.released();
+         serial++)
+        all.push_back(d_held.at(serial));
+    d_is_fetched = true;
+    return all;
 }
 
 } // namespace gr::gpudsp

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "device_block.h"
-#include "input_events.h"
+#include "held_integrations.h"
+#include "input_steps.h"
 #include "internal/xcorr.h"
 
 namespace gr::gpudsp {
@@ -10,6 +11,11 @@ namespace gr::gpudsp {
 // are the core's common time, in items.
 class correlator_block : public device_block
 {
+public:
+    // GNU Radio's stop() leaves no time to send the open integration. So a sink may fetch
+    // it, and any others that had not gone out, once this block has stopped.
+    std::vector<integration> unsent();
+
 protected:
     correlator_block(const block_options& options, const gpudsp_xcorr_config& config);
 
@@ -48,56 +54,93 @@ protected:
     }
     // The items that prepare() may want waiting, however little room the output has.
     virtual int64_t wanted_backlog() const { return 0; }
-    // Whether a call's integrations are spoiled, by the look of them. It may tag them.
-    using integrations = std::vector<gpudsp_internal_integration>;
-    virtual bool inspect(const void* items, const integrations& made) { return false; }
-    virtual void on_retune() {}
-    // An input has lost samples, and no tag tells how many.
-    virtual void on_slip(int input);
-    // An integration's tags that say what its bins are, and when it began.
-    virtual pmt::pmt_t bin_freqs() const = 0;
-    virtual double bin_width_hz() const = 0;
-    virtual pmt::pmt_t time_of(double time) const { return d_clock.time_of(time); }
+    // After any change of the band or the clock. `is_retuned`: a radio has a new tuning.
+    virtual void on_change(bool is_retuned) {}
+
+    // While this is true, integrations are held. inspect() is told of those from a serial
+    // number on, and releases them when it has judged them. conclude() must do so at
+    // once.
+    virtual bool inspects() const { return false; }
+    virtual void inspect(int64_t first) {}
+    virtual void conclude() {}
+
+    // Adds the tags that say what an integration's bins are, and anything else of its
+    // own.
+    virtual void describe(integration& made) = 0;
+    virtual pmt::pmt_t time_of(double time) const { return clock().time_of(time); }
+    // Adds the tag if the integration is the first to have this value.
+    void tag_change(integration& made, const pmt::pmt_t& key, const pmt::pmt_t& value);
 
     gpudsp_xcorr* correlator() const { return d_core.get(); }
     gpudsp_internal_xcorr_place place(int input) const;
-    tuning band() const;
+    // Of the last item that input 0 has shown.
+    int64_t newest_time() const
+    {
+        return place(0).time + d_inputs[0].tags_read - place(0).item;
+    }
+    tuning band() const { return d_inputs[0].tuned.now(); }
     // Not so while some radios have been retuned and others have not.
     bool are_tuned_alike() const;
-    const stream_clock& clock() const { return d_clock; }
-    const pmt::pmt_t& input_channel_freqs() const { return d_channel_freqs; }
+    const stream_clock& clock() const { return d_steps.clock(); }
+    input_steps& steps() { return d_steps; }
+    const input_steps& steps() const { return d_steps; }
+    held_integrations& held() { return d_held; }
+    void spoil_open_integration();
+    pmt::pmt_t input_channel_freqs() const { return d_inputs[0].tuned.channel_freqs(); }
     int ninputs() const { return static_cast<int>(d_inputs.size()); }
     int n_bins() const { return static_cast<int>(gpudsp_xcorr_bins(correlator())); }
     int64_t integration_items() const { return d_averages * d_hop; }
+    // The most integrations that are worth holding.
+    int most_held() const;
 
 private:
+    struct input {
+        input_events ahead;
+        // As of the frames that are now being made.
+        stream_tuning tuned;
+        std::optional<double> first_tagged_center_hz = {};
+        bool is_spoiled = false;
+        int64_t tags_read = 0; // up to this item
+    };
+
     progress process_each(const std::vector<offer>& offers, int room) final;
+    progress close_early(int room) final;
 
     std::vector<int> accept(const std::vector<offer>& offers, int room);
     std::vector<backlog> backlogs(const std::vector<offer>& offers);
-    bool act_on_changes();
-    double missing_before(int input, const input_events::event& event);
-    std::optional<double> drift_before(int input, const input_events::event& event) const;
-    bool is_askew() const;
-    void act_on(int input, const input_events::event& event, bool is_fault);
+    bool closes_first(bool is_fault);
+    bool act_on_setters();
+    bool act_on_events();
+    void act_on(int index, const input_events::event& event);
+    progress correlate(const std::vector<offer>& offers, int room);
+    progress end_stream(int shortest, int room);
     int advance(const std::vector<int>& counts, const bounds& next, int room);
-    bool awaits_items(const std::vector<offer>& offers, uint64_t length);
-    void send_tags(int index, const gpudsp_internal_integration& made, bool is_spoiled);
+    bool awaits_items(const std::vector<offer>& offers, int64_t length);
+    integration summarize(const gpudsp_internal_integration& made, bool is_spoiled);
+    void pass_tags(integration& made, int64_t first_time, int64_t end_time);
+    void hold(std::vector<integration> made, const void* values);
+    int send_released(int room);
+    using copier = decltype(&gpudsp_queue_upload);
+    void copy_and_wait(copier copy, void* to, const void* from, size_t values);
+    void send_tags(int index, const integration& made);
 
     const int64_t d_averages, d_hop;
     const double d_sample_items; // a sample of the radio, or at most that
     const std::shared_ptr<gpudsp_xcorr> d_core;
 
-    tuning d_given;                     // input 0's tags win over it
-    std::optional<tuning> d_next_given; // waits until the open integration is out
-    pmt::pmt_t d_channel_freqs;
-    stream_clock d_clock;
-    std::vector<input_events> d_inputs;
-    std::vector<int64_t> d_tags_read; // up to this item of each input
-    bool d_is_closing = false;        // the open integration goes out before all else
-    bool d_has_flagged = false;       // since the last frame
-    bool d_has_warned = false, d_has_warned_of_slip = false;
-    bool d_is_spoiled = false; // the open integration
+    std::vector<input> d_inputs;
+    input_steps d_steps;
+    // What setters have stated waits until the open integration is out.
+    std::optional<double> d_next_rate_hz, d_next_center_hz;
+    held_integrations d_held;
+    pmt::pmt_t d_sent; // a dictionary of the latest values that tag_change() has had
+    bool d_is_closing = false;  // the open integration goes out before all else
+    bool d_has_flagged = false; // since the last frame
+    bool d_is_spoiled = false;  // the open integration
+    bool d_has_warned = false;  // that the inputs are out of step, as they now are
+    bool d_has_ended = false;   // no more frames will be made
+    uint64_t d_length = 0;      // of the shortest input, once it has
+    bool d_is_fetched = false;  // by unsent()
 };
 
 } // namespace gr::gpudsp

@@ -7,14 +7,14 @@
 #include <gnuradio/buffer_reader.h>
 
 #include <algorithm>
+#include <thread>
+#include <utility>
 
 namespace gr::gpudsp {
 
 namespace {
 
 constexpr int64_t mebibyte = 1 << 20;
-// A file through three blocks took an H200's host 3.5 cores with 1 MiB, and 2 with 4.
-constexpr int64_t long_calls_bytes = 4 * mebibyte;
 
 const block_options& checked(const block_options& options)
 {
@@ -48,7 +48,14 @@ device_block::device_block(const block_options& options, const stream_shape& sha
     : d_options(checked(options)),
       d_shape(shape),
       d_queue(core::open_queue(options.device)),
-      d_written(std::make_shared<timeline>(d_queue))
+      d_written(std::make_shared<timeline>(d_queue)),
+      // A source's own ring is the first of a chain, and is sized as an input's is.
+      d_sizes(
+          options,
+          d_queue,
+          (is_source() ? output_signature() : input_signature())->sizeof_stream_item(0),
+          outputs_per_input(),
+          is_source())
 {
     for (int port = 0; port < input_signature()->max_streams(); port++)
         d_consumed.push_back(port == 0 || shape.own_paces
@@ -77,69 +84,30 @@ std::string device_block::on_device(const std::string& plan) const
     return core::is_cpu(d_queue) ? plan : core::device_name(d_queue) + ", " + plan;
 }
 
-// A source's own ring is the first of a chain, and is sized as an input's is.
-int64_t device_block::input_item_bytes() const
+void device_block::reserve_lookahead(int items)
 {
-    return (is_source() ? output_signature() : input_signature())->sizeof_stream_item(0);
+    d_lookahead = d_most_lookahead = items;
+    d_sizes.reserve_lookahead(items);
 }
 
-int64_t device_block::least_input_items() const
+void device_block::set_filter_smear(const smear& own)
 {
-    return std::max<int64_t>(d_options.buffer_bytes.value_or(0) / input_item_bytes(),
-                             4 * (d_most_lookahead + 1LL));
-}
-
-// What a live stream needs. Without a rate, each port's reader should still get a
-// thousand items when it is woken.
-int64_t device_block::timely_input_items() const
-{
-    if (d_options.buffer_bytes)
-        return least_input_items();
-    const int64_t most = 64 * mebibyte / input_item_bytes();
-    const double wanted = d_options.samp_rate
-                              ? latency_s * *d_options.samp_rate
-                              : std::max(131072.0, 2048.0 * d_connected_outputs);
-    return std::max(static_cast<int64_t>(std::min(wanted, static_cast<double>(most))),
-                    least_input_items());
-}
-
-// A recording outruns its samp_rate, and a GPU keeps up with it only in long calls.
-int64_t device_block::input_ring_items() const
-{
-    const bool needs_long_calls = !core::is_cpu(d_queue) && !d_options.buffer_bytes;
-    return std::max(timely_input_items(),
-                    needs_long_calls ? long_calls_bytes / input_item_bytes() : 0);
-}
-
-// Room for the results of two input rings.
-int device_block::host_ring_items(size_t item_bytes) const
-{
-    const auto results = [&](int64_t inputs, int64_t most_bytes) {
-        return std::min(
-            (is_source() ? 1 : 2) * inputs * d_shape.interpolation / d_shape.decimation,
-            most_bytes / d_connected_outputs / static_cast<int64_t>(item_bytes));
-    };
-    return static_cast<int>(
-        std::max<int64_t>({ results(timely_input_items(), 256 * mebibyte),
-                            results(input_ring_items(), 2 * long_calls_bytes),
-                            4 }));
-}
-
-// Long enough that a launch is small beside its work. A mapping takes at least 2 MiB.
-int device_block::device_ring_items(size_t item_bytes) const
-{
-    const int64_t bytes = std::max(16 * mebibyte / d_connected_outputs, 2 * mebibyte);
-    return std::max(static_cast<int>(bytes / static_cast<int64_t>(item_bytes)),
-                    host_ring_items(item_bytes));
+    d_smear_before = own.before;
+    d_smear_after = own.after;
 }
 
 // The runtime gives a decimator's source a ring of twice its decimation, and calls to
 // match. Posing as one is the only way to ask for that ring; start() ends the pose.
 bool device_block::check_topology(int ninputs, int noutputs)
 {
-    d_connected_outputs = std::max(noutputs, 1);
+    d_sizes.settle(noutputs);
+    // In unlock(), every block has stopped by now, and the rings are not yet emptied.
+    d_on_the_way.assign(ninputs, std::nullopt);
+    if (d_shape.own_paces && detail() && !d_running_as)
+        for (int port = 0; port < std::min(ninputs, detail()->ninputs()); port++)
+            d_on_the_way[port] = upstream::items_on_the_way(detail()->input(port));
     if (ninputs > 0)
-        set_relative_rate(1, input_ring_items() / 2 - 1);
+        set_relative_rate(1, d_sizes.input_items() / 2 - 1);
     return true;
 }
 
@@ -149,6 +117,12 @@ void device_block::open_ports()
     // them.
     static std::mutex wiring;
     const std::lock_guard one_block(wiring);
+    const std::vector<upstream> earlier =
+        std::exchange(d_upstream, upstream::of_inputs(*this));
+    for (size_t port = 0; port < std::min(earlier.size(), d_upstream.size()); port++)
+        if (earlier[port].writer != d_upstream[port].writer ||
+            earlier[port].source != d_upstream[port].source)
+            d_on_the_way[port].reset(); // it has been rewired
     d_written->restart();
     for (const auto& consumed : d_consumed)
         consumed->restart();
@@ -165,7 +139,7 @@ void device_block::open_ports()
         if (upstream->bufsize() <= d_most_lookahead + 1U)
             throw std::runtime_error("the input's ring is too small; stop and start the "
                                      "flowgraph, instead of locking it");
-        if (upstream->bufsize() < timely_input_items() / 2)
+        if (upstream->bufsize() < d_sizes.timely_input_items() / 2)
             d_logger->warn("joined a running block's small ring; stop and start the "
                            "flowgraph for full speed");
     }
@@ -178,15 +152,22 @@ bool device_block::start()
     const std::lock_guard lock(d_mutex);
     edge::skip_read_pointers_in_this_thread(true);
     set_relative_rate(d_shape.interpolation, d_shape.decimation);
-    const bool resumed = d_last_run.lock() == detail();
+    const bool resumed = d_last_run.lock() == detail() && !d_failed;
     d_last_run = detail();
+    if (!resumed)
+        d_taken_by_stop.assign(detail()->ninputs(), 0);
+    d_taken_before_start = d_taken_by_stop;
     d_needs_input = true;
+    d_flush_at.clear();
+    d_flush_is_due = d_flush_is_unsent = false;
     d_failed = false;
+    d_failure.forget();
+    d_running_as = ++d_starts;
     try {
         open_ports();
         begin(resumed);
     } catch (const std::exception& error) {
-        fail(error);
+        fail(error, true);
     }
     return !d_failed;
 }
@@ -197,14 +178,17 @@ bool device_block::stop()
     edge::skip_read_pointers_in_this_thread(false);
     if (gpudsp_queue_wait(d_queue.get()) != GPUDSP_OK)
         fail(std::runtime_error(gpudsp_last_error()));
+    for (size_t port = 0; port < d_taken_by_stop.size(); port++)
+        d_taken_by_stop[port] = items_taken(static_cast<int>(port));
     d_inputs.clear();
+    d_running_as = 0;
     return !d_failed;
 }
 
 // An exception that left start() or general_work() would hang the flowgraph.
-void device_block::fail(const std::exception& error)
+void device_block::fail(const std::exception& error, bool is_of_start)
 {
-    if (!d_failed)
+    if (d_failure.keep({ alias(), error.what(), is_of_start }))
         d_logger->error("ending the flowgraph: {:s}", error.what());
     d_failed = true;
 }
@@ -256,7 +240,9 @@ device_block::progress device_block::work_in_step(const gr_vector_int& ninput_it
     int available = 0;
     if (!d_inputs.empty()) {
         available = *std::min_element(ninput_items.begin(), ninput_items.end());
-        if (d_lookahead > 0 && !input_ends_after(available))
+        const bool has_ended = d_lookahead > 0 && input_ends_after(available);
+        d_items_left = has_ended ? std::optional(available) : std::nullopt;
+        if (!has_ended)
             available = std::max(available - d_lookahead, 0);
         for (const inlet& input : d_inputs)
             available = std::min(available, input.largest_read());
@@ -279,6 +265,87 @@ device_block::progress device_block::work_at_own_paces(const gr_vector_int& ninp
     return process_each(offers, room);
 }
 
+device_block::progress device_block::work(const gr_vector_int& ninput_items, int room)
+{
+    // The scheduler has passed on the last call's items by now.
+    if (std::exchange(d_flush_is_unsent, false))
+        d_flushes++;
+    if (!d_flush_is_due)
+        return d_shape.own_paces ? work_at_own_paces(ninput_items, room)
+                                 : work_in_step(ninput_items, room);
+    d_flush_at.clear();
+    d_flush_is_unsent = true;
+    return close_early(room);
+}
+
+void device_block::take_flushes()
+{
+    on_command("flush", [this](const auto& value) {
+        const std::lock_guard lock(d_mutex);
+        if (!to_switch(value) || !d_flush_at.empty())
+            return;
+        for (int port = 0; port < detail()->ninputs(); port++) {
+            const buffer_reader_sptr reader = detail()->input(port);
+            const gr::thread::scoped_lock counting(*reader->mutex());
+            d_flush_at.push_back(reader->nitems_read() + reader->items_available());
+        }
+        d_needs_input = false;
+    });
+}
+
+// An input that waits for another is read no further.
+bool device_block::has_read_to_flush(const progress& made) const
+{
+    if (made.then == next::input && made.n_in == 0 && made.n_out == 0)
+        return true;
+    for (size_t port = 0; port < d_flush_at.size(); port++)
+        if (detail()->nitems_read(port) < d_flush_at[port])
+            return false;
+    return true;
+}
+
+bool device_block::readers_have_all() const
+{
+    const std::lock_guard lock(d_mutex);
+    if (!d_running_as || d_outputs.empty())
+        return true;
+    edge& output = *d_outputs[0];
+    const gr::thread::scoped_lock counting(*output.mutex());
+    for (size_t i = 0; i < output.nreaders(); i++)
+        if (output.reader(i)->items_available() > 0)
+            return false;
+    return true;
+}
+
+void device_block::flush_and_wait()
+{
+    using namespace std::chrono_literals;
+    const uint64_t run = d_running_as, flushes = d_flushes;
+    if (!run)
+        return;
+    _post(pmt::mp("cmd"), dictionary({ { "flush", pmt::PMT_T } }));
+    const auto deadline = std::chrono::steady_clock::now() + 1s;
+    while (d_running_as == run && (d_flushes == flushes || !readers_have_all()) &&
+           std::chrono::steady_clock::now() < deadline)
+        std::this_thread::sleep_for(1ms);
+}
+
+int device_block::carry_last_tags(const std::vector<tag_t>& tags)
+{
+    const uint64_t item = nitems_written(0);
+    if (tags.empty() || item == 0)
+        return 0;
+    add_item_tag(0, item, keys::averages, pmt::from_long(0));
+    add_item_tag(0, item, keys::flagged, pmt::PMT_T);
+    for (const tag_t& tag : tags)
+        add_item_tag(0, item, tag.key, tag.value, tag.srcid);
+    core::check(gpudsp_internal_copy(d_queue.get(),
+                                     write(0, 1),
+                                     d_outputs[0]->last_written(),
+                                     d_outputs[0]->get_sizeof_item()));
+    return 1;
+}
+
 int device_block::general_work(int noutput_items,
                                gr_vector_int& ninput_items,
                                gr_vector_const_void_star& input_items,
@@ -290,11 +357,11 @@ int device_block::general_work(int noutput_items,
     d_scheduler_counts = &ninput_items;
     d_scheduler_pointers = &input_items;
     try {
-        const progress made = d_shape.own_paces
-                                  ? work_at_own_paces(ninput_items, noutput_items)
-                                  : work_in_step(ninput_items, noutput_items);
+        const progress made = work(ninput_items, noutput_items);
         advance(made);
-        d_needs_input = made.then == next::input;
+        d_flush_is_due = !d_flush_at.empty() && has_read_to_flush(made);
+        d_needs_input =
+            made.then == next::input && d_flush_at.empty() && !d_flush_is_unsent;
         if (made.then != next::end)
             return made.n_out; // the performance counters take this for the count
         detail()->produce_each(made.n_out);
@@ -303,6 +370,22 @@ int device_block::general_work(int noutput_items,
         fail(error);
         return WORK_DONE;
     }
+}
+
+int64_t device_block::items_taken(int port)
+{
+    return d_taken_before_start[port] + static_cast<int64_t>(nitems_read(port));
+}
+
+std::vector<tag_t> device_block::tags_between(int port, int64_t first, int64_t end)
+{
+    const int64_t origin = d_taken_before_start[port];
+    std::vector<tag_t> tags;
+    if (std::max(first, origin) < end)
+        get_tags_in_range(tags, port, std::max(first, origin) - origin, end - origin);
+    for (tag_t& tag : tags)
+        tag.offset += origin;
+    return tags;
 }
 
 const void* device_block::read(int port, int n)
@@ -356,7 +439,7 @@ void device_block::advance(const progress& made)
     // One wait here is far cheaper than one in each of a thousand readers.
     if (d_shape.scatters && std::any_of(d_outputs.begin(),
                                         d_outputs.end(),
-                                        std::mem_fn(&edge::has_host_readers)))
+                                        std::mem_fn(&edge::is_written_on_host)))
         d_written->wait(static_cast<int64_t>(nitems_written(0)) + made.n_out);
 }
 

@@ -1,6 +1,7 @@
 #include "edge.h"
 
 #include "device_block.h"
+#include "tuning.h"
 
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer_double_mapped.h>
@@ -44,7 +45,7 @@ edge::edge(int requested_items, size_t sizeof_item, const block_sptr& link)
     const auto& writer = dynamic_cast<const device_block&>(*link);
     d_queue = writer.queue();
     d_written = writer.written();
-    d_bufsize = std::max(requested_items, writer.device_ring_items(sizeof_item));
+    d_bufsize = std::max(requested_items, writer.sizes().device_items(sizeof_item));
 }
 
 edge::~edge() { close(); }
@@ -84,8 +85,8 @@ void edge::open(bool scatters)
     const bool for_host = on_cpu || d_consumed.size() < d_readers.size();
     const auto& writer = dynamic_cast<const device_block&>(*link());
     d_backlog.emplace(*this);
-    d_items = std::clamp(for_host ? writer.host_ring_items(d_sizeof_item)
-                                  : writer.device_ring_items(d_sizeof_item),
+    d_items = std::clamp(for_host ? writer.sizes().host_items(d_sizeof_item)
+                                  : writer.sizes().device_items(d_sizeof_item),
                          d_backlog->least_items(),
                          static_cast<int>(d_bufsize));
 
@@ -93,15 +94,13 @@ void edge::open(bool scatters)
         d_host.emplace(nullptr, d_sizeof_item, d_items);
     if (on_cpu)
         return;
-    if (!d_consumed.empty() || !scatters)
+    if (for_host)
+        d_pin = pin_memory(d_queue, d_host->memory().base, 2 * d_host->memory().bytes);
+    // A kernel can write straight into host memory only if that is page-locked.
+    const bool downloads = for_host && !(scatters && d_pin);
+    if (downloads || !d_consumed.empty())
         d_device.emplace(d_queue, d_sizeof_item, d_items);
-    if (!for_host)
-        return;
-    d_pin = pin_memory(d_queue, d_host->memory().base, 2 * d_host->memory().bytes);
-    if (scatters && !d_pin)
-        throw std::runtime_error(std::string("cannot page-lock an output ring: ") +
-                                 gpudsp_last_error());
-    if (!scatters) {
+    if (downloads) {
         d_download = core::open_queue(core::device_name(d_queue));
         d_landed.emplace(d_download);
     }
@@ -110,7 +109,7 @@ void edge::open(bool scatters)
 void edge::add_targets(uint32_t port,
                        std::vector<gpudsp_internal_splitter_target>& targets) const
 {
-    if (d_host) {
+    if (is_written_on_host()) {
         void* base = d_host->memory().base;
         if (d_pin)
             core::check(gpudsp_internal_mapped_address(d_queue.get(), base, &base));
@@ -135,6 +134,11 @@ void* edge::begin_write(int n)
     for (const auto& consumed : d_consumed)
         consumed->hold(d_queue, position() + n - d_device->capacity());
     return d_device->at(position());
+}
+
+const void* edge::last_written() const
+{
+    return (d_device ? *d_device : *d_host).at(position() - 1);
 }
 
 void edge::publish(int n)
@@ -180,9 +184,10 @@ const void* edge::_read_pointer(unsigned int read_index)
     try {
         return host_items(first, n);
     } catch (const std::exception& error) {
-        // Throwing would hang the graph. The writer meets the same error, and ends it.
-        d_logger->error(
-            "a download failed, so {:d} items read as zeros: {:s}", n, error.what());
+        // Throwing would hang the graph, so the writer ends it.
+        dynamic_cast<device_block&>(*link()).fail(std::runtime_error(fmt::format(
+            "a download failed, so {} items read as zeros: {}", n, error.what())));
+        add_item_tag(make_tag(keys::spoiled, pmt::PMT_T, first));
         return std::memset(d_host->at(first), 0, n * d_sizeof_item);
     }
 }

@@ -38,14 +38,16 @@ public:
     static void skip_read_pointers_in_this_thread(bool skip);
 
     // For the writer. It writes at the address that it is given and then publishes, or,
-    // when it `scatters`, writes to the targets itself and waits for that.
+    // when it `scatters`, writes to the targets itself, and waits for that if the host
+    // ring is among them.
     void open(bool scatters);
     void* begin_write(int n);
     void end_write(int n);
+    const void* last_written() const;
     void publish(int n); // once the writer has marked its timeline
     void add_targets(uint32_t port,
                      std::vector<gpudsp_internal_splitter_target>& targets) const;
-    bool has_host_readers() const { return d_host.has_value(); }
+    bool is_written_on_host() const { return d_host && !d_download; }
 
     // For our readers.
     bool shares_device_with(const device_block& reader) const;

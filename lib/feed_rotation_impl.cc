@@ -1,6 +1,6 @@
 #include "device_block.h"
-#include "stream_clock.h"
-#include "track.h"
+#include "stream_tuning.h"
+#include "tracking.h"
 
 #include <gnuradio/gpudsp/feed_rotation.h>
 
@@ -34,7 +34,9 @@ public:
           d_angle_rad(checked_angle("angle_rad", c.angle_rad)),
           d_receptor_angle_rad(checked_angle("receptor_angle_rad", c.receptor_angle_rad)),
           d_inverse(c.inverse),
-          d_given_rate_hz(c.samp_rate)
+          d_tunings{ { { c.samp_rate, c.center_freq }, d_logger },
+                     { { c.samp_rate, c.center_freq }, nullptr } },
+          d_tracking(1, d_logger)
     {
         on_command("samp_rate",
                    [this](const auto& value) { set_samp_rate(to_number(value)); });
@@ -46,9 +48,8 @@ public:
         on_command("inverse",
                    [this](const auto& value) { set_inverse(to_switch(value)); });
         on_command("angle_track", [this](const auto& value) {
-            track next(value, 1);
             const std::lock_guard lock(d_mutex);
-            d_track = std::move(next);
+            d_tracking.take(value);
         });
     }
 
@@ -73,65 +74,88 @@ public:
     void set_samp_rate(double samp_rate) override
     {
         const std::lock_guard lock(d_mutex);
-        d_given_rate_hz = check_samp_rate(samp_rate);
+        for (stream_tuning& input : d_tunings)
+            input.state_rate(check_samp_rate(samp_rate));
     }
 
 private:
     void begin(bool resumed) override
     {
         d_clock.renumber(std::exchange(d_position, 0));
+        d_tracking.restart(resumed, before(0));
+        d_is_spoiled = false;
         if (resumed)
             return;
         d_clock = {};
-        d_tagged_rate_hz = std::nullopt;
+        for (int port = 0; port < 2; port++)
+            d_tunings[port].restart(before(port).rate_is_misstated);
     }
 
     progress process(int available, int room) override;
-    int follow_tags(int n);
+    int follow_clock(int n);
+    void pass_tags(int n, bool is_spoiled);
 
     const std::shared_ptr<gpudsp_feed_rotation> d_core;
     double d_angle_rad, d_receptor_angle_rad;
     bool d_inverse;
-    std::optional<double> d_given_rate_hz, d_tagged_rate_hz;
-    std::optional<track> d_track;
+    std::vector<stream_tuning> d_tunings; // of each input
+    tracking d_tracking;
+    bool d_is_spoiled = false;
     stream_clock d_clock;
     int64_t d_position = 0;
 };
 
 // Sets the clock by the tags on the next sample. Returns how many of n lie before the
 // next that sets it.
-int feed_rotation_impl::follow_tags(int n)
+int feed_rotation_impl::follow_clock(int n)
 {
     std::vector<tag_t> tags;
-    get_tags_in_window(tags, 0, 0, n);
-    for (const tag_t& tag : tags) {
-        const bool is_rate = tag.key == keys::rx_rate && is_retune(tag);
-        if (!is_rate && !(tag.key == keys::rx_time && is_time(tag.value)))
-            continue;
-        if (static_cast<int64_t>(tag.offset) > d_position)
-            n = std::min(n, static_cast<int>(tag.offset - d_position));
-        else if (is_rate)
-            d_tagged_rate_hz = as_number(tag.value);
-        else
-            d_clock.stamp(d_position, tag.value);
+    // In growing spans, or each tag that ends a call would read all the later ones.
+    for (int64_t from = 0, span = 256; from < n; from += span, span *= 2) {
+        get_tags_in_window(tags, 0, from, std::min<int64_t>(from + span, n));
+        for (const tag_t& tag : tags) {
+            const bool is_rate = tag.key == keys::rx_rate && is_retune(tag);
+            if (!is_rate && !(tag.key == keys::rx_time && is_time(tag.value)))
+                continue;
+            if (static_cast<int64_t>(tag.offset) > d_position)
+                return static_cast<int>(tag.offset - d_position);
+            if (is_rate)
+                d_tunings[0].follow(tag);
+            else
+                d_clock.stamp(d_position, tag.value);
+        }
     }
     return n;
+}
+
+void feed_rotation_impl::pass_tags(int n, bool is_spoiled)
+{
+    const bool changes = std::exchange(d_is_spoiled, is_spoiled) != is_spoiled;
+    for (int port = 0; port < 2; port++) {
+        if (changes)
+            add_item_tag(port, d_position, keys::spoiled, pmt::from_bool(is_spoiled));
+        std::vector<tag_t> tags;
+        get_tags_in_window(tags, port, 0, n);
+        for (const tag_t& tag : tags)
+            add_item_tag(port, d_tunings[port].follow(tag));
+    }
 }
 
 feed_rotation_impl::progress feed_rotation_impl::process(int available, int room)
 {
     if (available == 0)
         return {};
-    int n = follow_tags(std::min(available, room));
-    const tuning band{ d_tagged_rate_hz ? d_tagged_rate_hz : d_given_rate_hz };
+    int n = follow_clock(std::min(available, room));
+    const tuning band = d_tunings[0].now();
     d_clock.set_rate(d_position, band.rate_hz);
     track::motion tracked; // for each sample
-    if (d_track) {
+    bool is_spoiled = false;
+    if (d_tracking.is_on()) {
         const double rate_hz = band.rate_for("feed_rotation: a tracker");
-        const double seconds =
-            d_clock.seconds_after(d_track->start_time(), static_cast<double>(d_position));
-        d_track->covers(seconds, *d_logger);
-        tracked = d_track->at(seconds, 0);
+        const auto item = static_cast<double>(d_position);
+        is_spoiled =
+            !d_tracking.follow(d_clock, item, item + available) || !d_tracking.is_dated();
+        tracked = d_tracking.at(d_clock, item, 0);
         tracked.rate /= rate_hz;
         n = static_cast<int>(std::min<double>(n, 1 + track::straight_s * rate_hz));
     }
@@ -145,12 +169,7 @@ feed_rotation_impl::progress feed_rotation_impl::process(int available, int room
         sign * (d_angle_rad + d_receptor_angle_rad + tracked.value),
         sign * tracked.rate,
         out));
-    for (int port = 0; port < 2; port++) {
-        std::vector<tag_t> tags;
-        get_tags_in_window(tags, port, 0, n);
-        for (const tag_t& tag : tags)
-            add_item_tag(port, tag);
-    }
+    pass_tags(n, is_spoiled);
     d_position += n;
     return { n, n };
 }

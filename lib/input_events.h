@@ -1,7 +1,9 @@
 #pragma once
 
 #include "stream_clock.h"
+#include "stream_tuning.h"
 #include "untimed_gaps.h"
+#include "upstream.h"
 
 #include <deque>
 
@@ -14,46 +16,52 @@ public:
     // A change that no frame may span.
     struct event {
         int64_t item = 0;
-        std::optional<double> rate_hz = {}, center_hz = {};
-        pmt::pmt_t channel_freqs = {};
+        std::vector<tag_t> tuning = {}; // the tags that retune, as they came
+        bool is_retune = false;         // and not only the first word of the tuning
         pmt::pmt_t time = {};
         std::optional<double> jump_s = {}; // of that time, unless it is the first
+        bool is_jump_doubtful = false;     // the clock may be too fast
         bool is_untimed_gap = false;
-        pmt::pmt_t rate_since = {}; // with a rate: the item's time, if that is known
+        double dropped = 0.0;               // items, by unlock()
+        std::optional<double> rate_hz = {}; // if a tag gives a new one
+        pmt::pmt_t rate_since = {};         // with it: the item's time, if that is known
+
+        bool is_fault() const
+        {
+            return item > 0 && (time || is_untimed_gap || dropped > 0.0);
+        }
     };
 
-    // What the tags say of the frames that are now being made.
-    struct reached {
-        std::optional<double> rate_hz, center_hz, first_center_hz;
-        pmt::pmt_t rate_since;
-        int64_t rate_since_time = 0; // the same moment, in the common time
-    };
+    // A time tag that is out by no more than `tolerance_items` is no jump.
+    input_events(const tuning& stated, double tolerance_items);
 
-    // A time tag that is out by no more than this is no jump.
-    explicit input_events(double tolerance_items) : d_tolerance_items(tolerance_items) {}
-
-    // The rate from this item on, unless a tag has given one.
-    void assume(const tuning& given, int64_t item);
+    // From this item on, as a setter says.
+    void state_rate(double rate_hz, int64_t item);
     // In the order of their offsets.
     void read(const std::vector<tag_t>& tags);
-    // The stream goes on after a pause, and its items are numbered afresh.
-    void resume();
+    // For another stream.
+    void restart(bool rate_is_misstated);
+    // After unlock(), which has dropped so many items before this one, if that is known.
+    void resume(int64_t item, std::optional<double> dropped, const upstream& input);
+
+    // The item of the next event, if there is one.
+    int64_t next_item() const { return events.empty() ? INT64_MAX : events.front().item; }
 
     std::deque<event> events;
     std::deque<tag_t> others;
-    reached now;
-    int64_t missing = 0; // items, in the gaps that the frames have passed
-    double excess = 0.0; // the part of an item that those came to besides
 
 private:
     event& event_at(uint64_t item);
-    void read_retune(const tag_t& tag);
+    void read_tuning(const tag_t& tag);
     void read_time(const tag_t& tag);
 
     double d_tolerance_items;
-    std::optional<double> d_given_rate_hz, d_rate_hz, d_center_hz;
-    pmt::pmt_t d_channel_freqs;
+    stream_tuning d_tuning;
+    bool d_has_rate_tag = false;
     stream_clock d_clock;
+    pmt::pmt_t d_latest_time;
+    bool d_clock_is_proven = false;
+    int64_t d_awaits_time_at = -1; // an item whose gap a time tag would explain
     untimed_gaps d_untimed_gaps;
 };
 

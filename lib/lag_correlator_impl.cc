@@ -1,9 +1,11 @@
 #include "device_block.h"
+#include "input_steps.h"
 #include "spectrum_tags.h"
 
 #include <gnuradio/gpudsp/lag_correlator.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace gr::gpudsp {
 
@@ -43,15 +45,20 @@ public:
                   static_cast<int>(gpudsp_internal_sample_bytes(core.input_type))),
               device_outputs(
                   1, 1, sizeof(gr_complex) * (c.ninputs - 1) * (2 * c.max_lag + 1))),
-          device_block(c, { 1, core.length }),
+          device_block(c, { 1, core.length, false, true }),
           d_length(core.length),
           d_core(core::make(queue(),
                             gpudsp_lag_correlator_create,
                             gpudsp_lag_correlator_destroy,
                             &core)),
           d_band_hz(check_band(c.band_hz)),
-          d_tags(c.ninputs, spectrum_tags({ c.samp_rate, c.center_freq }))
+          d_steps(c.ninputs, 1.0, d_logger)
     {
+        const tuning stated{ c.samp_rate, c.center_freq };
+        for (int i = 0; i < c.ninputs; i++)
+            d_inputs.push_back(
+                { input_events(stated, 0.5),
+                  spectrum_tags({ stated, i == 0 ? d_logger : nullptr }) });
         lag_correlator_impl::set_whiten(c.whiten);
         message_port_register_out(peak_port);
         on_command("samp_rate",
@@ -61,6 +68,7 @@ public:
         on_command("band_hz",
                    [this](const auto& value) { set_band_hz(to_numbers(value)); });
         on_command("whiten", [this](const auto& value) { set_whiten(to_switch(value)); });
+        take_flushes();
     }
 
     void set_band_hz(const std::vector<double>& band_hz) override
@@ -78,15 +86,22 @@ public:
     void set_samp_rate(double samp_rate) override
     {
         const std::lock_guard lock(d_mutex);
-        for (spectrum_tags& tags : d_tags)
-            tags.set_samp_rate(check_samp_rate(samp_rate), d_first);
+        check_samp_rate(samp_rate);
+        for (input& own : d_inputs) {
+            own.ahead.state_rate(samp_rate, own.tags_read);
+            d_is_spoiled |= own.tags.set_samp_rate(samp_rate, own.first) && d_taken > 0;
+        }
     }
 
     void set_center_freq(double center_freq) override
     {
         const std::lock_guard lock(d_mutex);
-        d_tags[0].set_center_freq(check_center_freq(center_freq));
+        const bool changes =
+            d_inputs[0].tags.set_center_freq(check_center_freq(center_freq));
+        d_is_spoiled |= changes && d_taken > 0;
     }
+
+    void flush() override { flush_and_wait(); }
 
     std::string plan() const override
     {
@@ -94,87 +109,189 @@ public:
     }
 
 private:
-    void begin(bool resumed) override
-    {
-        core::check(gpudsp_lag_correlator_reset(d_core.get()));
-        for (spectrum_tags& tags : d_tags)
-            tags.restart(resumed);
-        d_first = 0;
-    }
+    struct input {
+        input_events ahead;
+        spectrum_tags tags;
+        int64_t first = 0;    // item of the open stretch
+        int64_t position = 0; // the next item to take
+        int64_t tags_read = 0;
+    };
 
-    progress process(int available, int room) override;
-    progress finish(int room) override;
-    uint64_t read_tags(uint64_t end);
+    void begin(bool resumed) override;
+    progress process_each(const std::vector<offer>& offers, int room) override;
+    progress close_early(int room) override { return { 0, close_stretch(), next::more }; }
+
+    void read_ahead(int index, int64_t end);
+    std::vector<int> catch_up(const std::vector<offer>& offers);
+    int64_t before_tags(int64_t n);
+    void take(int index, int n);
+    progress correlate(int n_in);
+    int close_stretch();
     void announce(const void* out, size_t n_out, uint64_t samples);
     bool send_tags(uint64_t offset, uint64_t samples);
+    int ninputs() const { return static_cast<int>(d_inputs.size()); }
 
-    const uint64_t d_length;
+    const int64_t d_length;
     const std::shared_ptr<gpudsp_lag_correlator> d_core;
     std::vector<double> d_band_hz;
-    std::vector<spectrum_tags> d_tags; // of each input
-    uint64_t d_first = 0;              // the open stretch's first sample
+    std::vector<input> d_inputs;
+    input_steps d_steps;
+    int64_t d_taken = 0;       // samples in the open stretch
+    bool d_is_spoiled = false; // that stretch
+    bool d_is_void = false;    // every stretch: the inputs are adrift, or no band is left
+    bool d_has_warned = false;
 };
 
-// Returns where the call must end: before any later stretch that has a tag.
-uint64_t lag_correlator_impl::read_tags(uint64_t end)
+void lag_correlator_impl::begin(bool resumed)
 {
-    const auto ninputs = static_cast<unsigned>(d_tags.size());
-    std::vector<tag_t> tags;
-    // In growing spans, or each tagged stretch would read the tags of all the later ones.
-    for (uint64_t span = d_length; d_first + span < end; span *= 2) {
-        for (unsigned i = 0; i < ninputs; i++) {
-            get_tags_in_range(tags, i, d_first + span, std::min(d_first + 2 * span, end));
-            if (!tags.empty())
-                end = tags[0].offset - (tags[0].offset - d_first) % d_length;
+    d_steps.restart(resumed, before());
+    for (int i = 0; i < ninputs(); i++) {
+        input& own = d_inputs[i];
+        own.position = own.tags_read = items_taken(i);
+        own.tags.restart(resumed, before(i).rate_is_misstated);
+        if (resumed) {
+            own.ahead.resume(own.position, lost_at_unlock(i), before(i));
+        } else {
+            own.ahead.restart(before(i).rate_is_misstated);
+            own.first = 0;
         }
     }
-    for (unsigned i = 0; i < ninputs; i++) {
-        get_tags_in_range(tags, i, nitems_read(0), end);
-        for (const tag_t& tag : tags)
-            d_tags[i].add(tag);
-    }
-    return end;
+    d_is_spoiled = resumed && d_taken > 0;
+    if (resumed)
+        return;
+    core::check(gpudsp_lag_correlator_reset(d_core.get()));
+    d_steps.set_rate(0, d_inputs[0].tags.band().rate_hz);
+    d_taken = 0;
+    d_has_warned = false;
 }
 
-lag_correlator_impl::progress lag_correlator_impl::process(int available, int room)
+// Passes the gaps that the input has come to.
+void lag_correlator_impl::read_ahead(int index, int64_t end)
 {
-    if (available == 0)
-        return {};
-    const uint64_t position = nitems_read(0);
-    const auto n_in = static_cast<int>(
-        read_tags(std::min(position + available, d_first + room * d_length)) - position);
-    const auto [low, high] = d_tags[0].band().cycles(d_band_hz);
-    core::check(gpudsp_lag_correlator_set_band(d_core.get(), low, high));
+    input& own = d_inputs[index];
+    if (end > own.tags_read)
+        own.ahead.read(tags_between(index, std::exchange(own.tags_read, end), end));
+    own.ahead.others.clear();
+    for (auto& events = own.ahead.events; own.ahead.next_item() <= own.position;
+         events.pop_front()) {
+        const auto rate_hz = events.front().rate_hz;
+        d_steps.pass(index, events.front(), rate_hz ? rate_hz : own.tags.band().rate_hz);
+    }
+}
 
-    std::vector<const void*> in(d_tags.size());
-    for (size_t i = 0; i < in.size(); i++)
-        in[i] = read(static_cast<int>(i), n_in);
+// The items that each input must skip now, since another lacks them. Empty if none lags.
+std::vector<int> lag_correlator_impl::catch_up(const std::vector<offer>& offers)
+{
+    std::vector<int64_t> times;
+    for (int i = 0; i < ninputs(); i++)
+        times.push_back(d_inputs[i].position + d_steps.missing(i));
+    const auto [earliest, latest] = std::minmax_element(times.begin(), times.end());
+    std::vector<int> counts;
+    for (int i = 0; *earliest < *latest && i < ninputs(); i++)
+        counts.push_back(static_cast<int>(
+            std::min({ *latest - times[i],
+                       d_inputs[i].ahead.next_item() - d_inputs[i].position,
+                       int64_t{ offers[i].available } })));
+    return counts;
+}
+
+// Of n items, those before any later stretch that has a tag.
+int64_t lag_correlator_impl::before_tags(int64_t n)
+{
+    // In growing spans, or each tagged stretch would read the tags of all the later ones.
+    for (int64_t span = d_length; span - d_taken < n; span *= 2) {
+        for (int i = 0; i < ninputs(); i++) {
+            const int64_t first = d_inputs[i].position - d_taken;
+            const std::vector<tag_t> tags =
+                tags_between(i, first + span, first + std::min(2 * span, n + d_taken));
+            if (!tags.empty())
+                n = (static_cast<int64_t>(tags[0].offset) - first) / d_length * d_length -
+                    d_taken;
+        }
+    }
+    return n;
+}
+
+void lag_correlator_impl::take(int index, int n)
+{
+    input& own = d_inputs[index];
+    for (const tag_t& tag : tags_between(index, own.position, own.position + n))
+        own.tags.add(tag);
+    own.position += n;
+}
+
+lag_correlator_impl::progress
+lag_correlator_impl::process_each(const std::vector<offer>& offers, int room)
+{
+    int64_t n = room * d_length - d_taken;
+    bool has_ended = false, all_have_some = true;
+    for (const offer& one : offers) {
+        has_ended |= one.is_last && one.available == 0;
+        all_have_some &= one.available > 0;
+    }
+    for (int i = 0; all_have_some && i < ninputs(); i++) {
+        read_ahead(i, d_inputs[i].position + offers[i].available);
+        n = std::min({ n,
+                       d_inputs[i].ahead.next_item() - d_inputs[i].position,
+                       int64_t{ offers[i].available } });
+    }
+    if (has_ended)
+        return { 0, close_stretch(), next::end };
+    if (!all_have_some)
+        return {};
+    const std::vector<int> skipped = catch_up(offers);
+    if (skipped.empty())
+        return correlate(static_cast<int>(before_tags(n)));
+    for (int i = 0; i < ninputs(); i++) {
+        take(i, skipped[i]);
+        d_inputs[i].first += d_taken == 0 ? skipped[i] : 0;
+    }
+    d_is_spoiled |= d_taken > 0;
+    return { 0, 0, next::more, skipped };
+}
+
+lag_correlator_impl::progress lag_correlator_impl::correlate(int n_in)
+{
+    std::vector<const void*> in;
+    for (int i = 0; i < ninputs(); i++) {
+        take(i, n_in);
+        in.push_back(read(i, n_in));
+    }
+    const auto [low, high] = d_inputs[0].tags.band().cycles(d_band_hz);
+    core::check(gpudsp_lag_correlator_set_band(d_core.get(), low, high));
+    const bool is_adrift = !d_steps.are_in_step();
+    if (is_adrift && !std::exchange(d_has_warned, true))
+        d_logger->warn("the inputs may be out of step, so all is flagged");
+    d_is_void = is_adrift || low > 0.5 || high < -0.5;
+    d_is_spoiled |= d_is_void;
+
     size_t n_out = gpudsp_lag_correlator_output_count(d_core.get(), n_in);
     void* out = write(0, static_cast<int>(n_out));
     core::check(
         gpudsp_lag_correlator_process(d_core.get(), in.data(), n_in, out, n_out, &n_out));
+    d_taken += n_in;
     announce(out, n_out, d_length);
-    return { n_in, static_cast<int>(n_out) };
+    return { n_in, static_cast<int>(n_out), next::more };
 }
 
-lag_correlator_impl::progress lag_correlator_impl::finish(int room)
+int lag_correlator_impl::close_stretch()
 {
     size_t n_out = 0;
     void* out = write(0, 1);
     core::check(gpudsp_lag_correlator_flush(d_core.get(), out, 1, &n_out));
-    announce(out, n_out, nitems_read(0) - d_first);
-    return { 0, static_cast<int>(n_out), next::end };
+    announce(out, n_out, d_taken);
+    return static_cast<int>(n_out);
 }
 
 // Finding peaks waits for the device, so it is done only if someone listens.
 void lag_correlator_impl::announce(const void* out, size_t n_out, uint64_t samples)
 {
     std::vector<bool> flags(n_out);
-    for (size_t item = 0; item < n_out; item++, d_first += d_length)
+    for (size_t item = 0; item < n_out; item++)
         flags[item] = send_tags(nitems_written(0) + item, samples);
     if (n_out == 0 || pmt::is_null(message_subscribers(peak_port)))
         return;
-    const size_t others = d_tags.size() - 1;
+    const size_t others = d_inputs.size() - 1;
     std::vector<gpudsp_lag_peak> peaks(n_out * others);
     core::check(gpudsp_lag_correlator_peaks(d_core.get(), out, n_out, peaks.data()));
     for (size_t item = 0; item < n_out; item++) {
@@ -197,14 +314,18 @@ void lag_correlator_impl::announce(const void* out, size_t n_out, uint64_t sampl
 // Input 0 says what the stream is. Any input can flag a stretch. Returns whether one has.
 bool lag_correlator_impl::send_tags(uint64_t offset, uint64_t samples)
 {
-    bool is_flagged = false;
-    for (size_t i = 0; i < d_tags.size(); i++) {
-        for (const tag_t& tag : d_tags[i].describe({ d_first,
-                                                     d_first + samples,
-                                                     0,
-                                                     samples,
-                                                     static_cast<double>(d_length),
-                                                     1 })) {
+    bool is_flagged = std::exchange(d_is_spoiled, false) || d_is_void;
+    d_taken -= static_cast<int64_t>(samples);
+    for (int i = 0; i < ninputs(); i++) {
+        input& own = d_inputs[i];
+        const auto first = std::exchange(own.first, own.position - d_taken);
+        for (const tag_t& tag : own.tags.describe({ static_cast<uint64_t>(first),
+                                                    static_cast<uint64_t>(own.first),
+                                                    0,
+                                                    samples,
+                                                    static_cast<double>(d_length),
+                                                    1,
+                                                    false })) {
             const bool is_of_stream =
                 tag.key == keys::averages || tag.key == keys::rx_freq ||
                 tag.key == keys::rx_rate || tag.key == keys::rx_time ||

@@ -1,73 +1,215 @@
 #include "lock_watch.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace gr::gpudsp {
 
-void lock_watch::expect(double coherence)
+namespace {
+
+// A fall must be so many standard deviations, and this share of the level.
+constexpr double deviations = 6.0, least_fall = 0.05;
+
+} // namespace
+
+void lock_watch::sum::add(const sum& more)
 {
-    *this = {};
-    d_expected = { coherence, coherence };
+    weighted += more.weighted;
+    variance += more.variance;
+    weight += more.weight;
 }
 
-// Enough that half of the coherence is 7 standard deviations of its noise. Each look
-// waits for the device, so none is very short.
-int64_t lock_watch::samples_wanted() const
+double lock_watch::sum::deviation() const
 {
-    const double coherence = std::max({ d_expected[0], d_expected[1], 1e-3 });
-    return std::max<int64_t>(std::llround(200 / (coherence * coherence)), 1 << 16) -
-           d_samples;
+    const double unshared = std::max(1.0 - coherence() * coherence(), 0.0);
+    return weight > 0.0 ? std::sqrt(variance * unshared / 2) / weight : 1.0;
 }
 
-std::array<double, 2> lock_watch::measures() const
+void lock_watch::span::add(const span& more)
 {
-    const auto coherence = [](const bin_sums& s) {
-        const double power = std::sqrt(s.reference * s.own);
-        return power > 0.0 && std::isfinite(power) ? s.cross / power : 0.0;
-    };
-    bin_sums band;
-    std::complex<double> each;
-    for (const bin_sums& s : d_sums) {
-        band = { band.reference + s.reference, band.own + s.own, band.cross + s.cross };
-        each += coherence(s);
-    }
-    return { std::abs(coherence(band)),
-             std::abs(each) / static_cast<double>(d_sums.size()) };
+    first = count == 0 ? more.first : first;
+    samples += more.samples;
+    count += more.count;
+    for (size_t m = 0; m < measures.size(); m++)
+        measures[m].add(more.measures[m]);
 }
 
-lock_watch::verdict lock_watch::add(const std::complex<float>* reference,
-                                    const std::complex<float>* cross,
-                                    const std::complex<float>* own,
-                                    size_t bins,
-                                    int64_t samples)
+double lock_watch::span::best() const
 {
-    d_sums.resize(bins);
+    return std::max(measures[0].coherence(), measures[1].coherence());
+}
+
+lock_watch::lock_watch(int input, int ninputs, int numchans, size_t most_items)
+    : d_input(input), d_ninputs(ninputs), d_numchans(numchans), d_most_items(most_items)
+{
+}
+
+void lock_watch::expect(signal found)
+{
+    stop();
+    d_signal = std::move(found);
+    d_phase = phase::learning;
+}
+
+void lock_watch::stop()
+{
+    d_phase = phase::off;
+    d_has_risen = false;
+    d_undecided.clear();
+    d_undecided_samples = 0;
+}
+
+int64_t lock_watch::first_undecided() const
+{
+    return d_undecided.empty() ? INT64_MAX : d_undecided.front().first;
+}
+
+lock_watch::span lock_watch::measure(const integration& made, int64_t serial) const
+{
+    const size_t bins = d_signal.turns.size();
+    const size_t own_row = d_input * d_ninputs - d_input * (d_input - 1) / 2;
+    const gr_complex *reference = made.values.data(), *cross = reference + d_input * bins,
+                     *own = reference + own_row * bins;
+    std::complex<double> band, each;
+    double reference_power = 0.0, own_power = 0.0, products = 0.0;
     for (size_t k = 0; k < bins; k++) {
-        d_sums[k].reference += reference[k].real();
-        d_sums[k].cross += cross[k];
-        d_sums[k].own += own[k].real();
+        const double product = double{ reference[k].real() } * own[k].real();
+        const std::complex<double> value = cross[k] * d_signal.turns[k];
+        reference_power += reference[k].real();
+        own_power += own[k].real();
+        products += product;
+        band += value;
+        each += product > 0.0 ? value / std::sqrt(product) : 0.0;
     }
-    d_samples += samples;
-    if (samples_wanted() > 0)
-        return verdict::none;
+    span one{ {}, serial, made.frames * d_numchans, 1 };
+    const auto frames = static_cast<double>(made.frames),
+               count = static_cast<double>(bins);
+    const double power = reference_power * own_power;
+    const bool is_sound = power > 0.0 && std::isfinite(power);
+    // A continuum's one bin is the sum of many.
+    const double summed = bins == 1 ? static_cast<double>(d_numchans) : 1.0;
+    one.measures[0] = { is_sound ? frames * band / std::sqrt(power) : 0.0,
+                        frames * (is_sound ? products / power : 1 / count) / summed,
+                        frames };
+    one.measures[1] = { is_sound ? frames * each / count : 0.0,
+                        frames / count / summed,
+                        frames };
+    return one;
+}
 
-    const std::array<double, 2> now = measures();
-    const double noise = 1 / std::sqrt(static_cast<double>(d_samples));
-    bool has_fallen = false;
-    for (size_t i = 0; i < now.size(); i++) {
-        const bool fell =
-            now[i] < d_expected[i] / 2 && d_expected[i] - now[i] > 5 * noise;
-        d_expected[i] = fell ? now[i] : std::max(d_expected[i], now[i]);
-        has_fallen |= fell;
+// Enough that a coherence is 20 standard deviations of its noise.
+int64_t lock_watch::window_samples(double coherence) const
+{
+    return std::llround(std::min(200 / std::max(coherence * coherence, 1e-12),
+                                 8.0 * static_cast<double>(d_signal.samples)));
+}
+
+lock_watch::span lock_watch::window_from(size_t index, int64_t samples) const
+{
+    span window;
+    for (; index < d_undecided.size() && window.samples < samples; index++)
+        window.add(d_undecided[index]);
+    return window;
+}
+
+bool lock_watch::has_fallen(const span& window) const
+{
+    for (size_t m = 0; m < window.measures.size(); m++) {
+        const sum &level = d_level.measures[m], &now = window.measures[m];
+        if (level.coherence() - now.coherence() >
+            std::max(deviations * std::hypot(level.deviation(), now.deviation()),
+                     least_fall * level.coherence()))
+            return true;
     }
-    const verdict found = !has_fallen  ? verdict::none
-                          : d_has_seen ? verdict::collapsed
-                                       : verdict::in_doubt;
-    d_has_seen = true;
-    d_sums.clear();
-    d_samples = 0;
-    return found;
+    return false;
+}
+
+// The level is that of the better windows, since samples may have been lost even among
+// those that the signal was found in. New corrections are not for the others.
+void lock_watch::learn(held_integrations& held)
+{
+    const int64_t samples = window_samples(d_signal.coherence * d_level_per_coherence);
+    std::vector<span> windows;
+    double best = 0.0;
+    for (size_t index = 0; index < d_undecided.size(); index += windows.back().count) {
+        windows.push_back(window_from(index, samples));
+        if (index == 0 || windows.back().samples >= samples)
+            best = std::max(best, windows.back().best());
+    }
+    // Fringes may turn from one window to the next, so their phases are left out.
+    d_level = {};
+    for (span window : windows) {
+        for (sum& one : window.measures)
+            one.weighted = std::abs(one.weighted);
+        if (window.best() >= best / 2)
+            d_level.add(window);
+    }
+    size_t index = 0;
+    for (const span& window : windows)
+        for (size_t i = 0; i < window.count; i++, index++)
+            if (d_signal.is_new && has_fallen(window))
+                held.at(d_undecided[index].first).is_flagged = true;
+
+    // One long integration has no other to be held against, only what was expected of it.
+    const double noise = 1 / std::sqrt(static_cast<double>(d_level.samples));
+    const double expected = d_signal.coherence * d_level_per_coherence;
+    const bool is_low =
+        d_level.best() < (1 - 2 * least_fall) * expected - deviations * noise;
+    d_level_per_coherence = d_level.best() / d_signal.coherence;
+    d_phase = is_low ? phase::suspecting : phase::watching;
+}
+
+// A fall late in a window may not show, so only the window's first half is let go.
+void lock_watch::judge(bool concludes)
+{
+    const int64_t samples = window_samples(d_level.best());
+    while (d_phase == phase::watching && !d_undecided.empty() &&
+           (concludes || d_undecided_samples >= samples ||
+            d_undecided.size() >= d_most_items)) {
+        const span window = window_from(0, samples);
+        if (has_fallen(window)) {
+            d_phase = phase::suspecting;
+            return;
+        }
+        d_has_risen |= window.samples >= samples &&
+                       window.best() > 1.5 * d_level.best() &&
+                       window.best() > deviations * window.measures[0].deviation();
+        for (size_t n = std::max<size_t>(window.count / 2, 1); n > 0; n--) {
+            d_undecided_samples -= d_undecided.front().samples;
+            d_undecided.pop_front();
+        }
+    }
+}
+
+void lock_watch::add(held_integrations& held, int64_t serial)
+{
+    if (d_phase == phase::off || held.at(serial).is_flagged)
+        return;
+    d_undecided.push_back(measure(held.at(serial), serial));
+    d_undecided_samples += d_undecided.back().samples;
+    // The filter's first frames are left out, and so up to an eighth of the samples.
+    const bool has_all = d_undecided_samples >= d_signal.samples / 8 * 7 ||
+                         d_undecided.size() >= d_most_items;
+    if (d_phase == phase::learning && has_all)
+        learn(held);
+    judge(false);
+}
+
+void lock_watch::conclude(held_integrations& held)
+{
+    if (d_undecided.empty())
+        return;
+    const bool was_learning = d_phase == phase::learning;
+    if (was_learning) {
+        learn(held);
+        d_phase = phase::watching;
+    }
+    judge(true);
+    // With no measurement to come, only those that have fallen are known to be suspect.
+    for (size_t index = 0; index < d_undecided.size(); index++)
+        if (has_fallen(window_from(index, window_samples(d_level.best()))))
+            held.at(d_undecided[index].first).is_flagged = true;
+    d_undecided.clear();
+    d_undecided_samples = 0;
 }
 
 } // namespace gr::gpudsp

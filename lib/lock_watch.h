@@ -1,46 +1,86 @@
 #pragma once
 
+#include "held_integrations.h"
+
 #include <array>
 #include <complex>
-#include <cstdint>
-#include <vector>
 
 namespace gr::gpudsp {
 
-// Watches one input's coherence with input 0 in a correlator's output.
+// Watches one input's coherence with input 0 in a correlator's output, for the fall that
+// shows lost samples. Integrations that may lie after one are kept back as undecided.
 //
 // It has two measures. The sum over the band sees a narrow signal, and the mean of the
 // bins' own coherences sees past a tone or a DC offset that both inputs share.
 class lock_watch
 {
 public:
-    // Starts afresh, on the word of a calibration.
-    void expect(double coherence);
-
-    // The samples that it still needs for a verdict. A weak signal needs many.
-    int64_t samples_wanted() const;
-
-    enum class verdict { none, in_doubt, collapsed };
-    // An integration's V[0,0], V[0,i] and V[i,i]. Only a fall from a level that was seen
-    // here is a collapse, since a calibration weighs the band in its own way.
-    verdict add(const std::complex<float>* reference,
-                const std::complex<float>* cross,
-                const std::complex<float>* own,
-                size_t bins,
-                int64_t samples);
-
-private:
-    struct bin_sums {
-        double reference = 0.0, own = 0.0;
-        std::complex<double> cross;
+    struct signal {
+        double coherence;                       // as the delay estimator found it
+        std::vector<std::complex<float>> turns; // for each bin, that undo its delay
+        int64_t samples;                        // in which it was found
+        bool is_new; // the corrections have just been set by it
     };
 
-    std::array<double, 2> measures() const;
+    // It decides on no more than `most_items` at once.
+    lock_watch(int input, int ninputs, int numchans, size_t most_items);
 
-    std::array<double, 2> d_expected{};
-    bool d_has_seen = false;
-    std::vector<bin_sums> d_sums;
-    int64_t d_samples = 0;
+    // Learns its level from the integrations of those samples, and then watches it.
+    void expect(signal found);
+    void stop();
+    bool is_on() const { return d_phase != phase::off; }
+
+    // In order. One that is flagged already tells nothing.
+    void add(held_integrations& held, int64_t serial);
+    // Decides all, however few. What it suspects, it flags.
+    void conclude(held_integrations& held);
+
+    bool suspects() const { return d_phase == phase::suspecting; }
+    // A signal that has grown far stronger is another signal.
+    bool has_risen() const { return d_has_risen; }
+    // INT64_MAX if there is none.
+    int64_t first_undecided() const;
+
+private:
+    // One measure over some integrations.
+    struct sum {
+        std::complex<double> weighted;
+        double variance = 0.0, weight = 0.0;
+
+        void add(const sum& more);
+        double coherence() const
+        {
+            return weight > 0.0 ? std::abs(weighted) / weight : 0.0;
+        }
+        double deviation() const; // of the coherence
+    };
+    struct span {
+        std::array<sum, 2> measures{};
+        int64_t first = 0, samples = 0;
+        size_t count = 0;
+
+        void add(const span& more);
+        double best() const;
+    };
+
+    span measure(const integration& made, int64_t serial) const;
+    span window_from(size_t index, int64_t samples) const;
+    int64_t window_samples(double coherence) const;
+    bool has_fallen(const span& window) const;
+    void learn(held_integrations& held);
+    void judge(bool concludes);
+
+    const size_t d_input, d_ninputs;
+    const int64_t d_numchans;
+    const size_t d_most_items;
+
+    enum class phase { off, learning, watching, suspecting } d_phase = phase::off;
+    signal d_signal{};
+    span d_level;
+    double d_level_per_coherence = 1.0; // the estimator weighs the band in its own way
+    bool d_has_risen = false;
+    std::deque<span> d_undecided; // an integration each
+    int64_t d_undecided_samples = 0;
 };
 
 } // namespace gr::gpudsp

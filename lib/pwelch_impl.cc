@@ -1,5 +1,6 @@
 #include "pwelch_impl.h"
 
+#include "internal/welch.h"
 #include "internal/window.h"
 
 #include <algorithm>
@@ -96,7 +97,7 @@ pwelch_impl::pwelch_impl(const pwelch_config& config, const gpudsp_welch_config&
       d_nfft(static_cast<int>(core.nfft)),
       d_config(config),
       d_now(make_estimator(config)),
-      d_tags({ config.samp_rate, config.center_freq })
+      d_tags({ { config.samp_rate, config.center_freq }, d_logger })
 {
     add_commands();
 }
@@ -117,6 +118,7 @@ void pwelch_impl::add_commands()
         const std::vector<double> values = to_numbers(value);
         set_window(std::vector<float>(values.begin(), values.end()));
     });
+    take_flushes();
 }
 
 pwelch_impl::estimator pwelch_impl::make_estimator(const pwelch_config& config) const
@@ -126,7 +128,8 @@ pwelch_impl::estimator pwelch_impl::make_estimator(const pwelch_config& config) 
     core.window = window.data();
     core.n_window = window.size();
     return { core::make(queue(), gpudsp_welch_create, gpudsp_welch_destroy, &core),
-             core.averages };
+             core.averages,
+             core.mode != GPUDSP_AVERAGE_MEAN };
 }
 
 template <class Change>
@@ -185,11 +188,31 @@ std::string pwelch_impl::plan() const
     return on_device(gpudsp_welch_plan((d_next ? *d_next : d_now).core.get()));
 }
 
+// The open average outlives unlock(), and goes out first.
 void pwelch_impl::begin(bool resumed)
 {
-    core::check(gpudsp_welch_reset(d_now.core.get()));
-    d_tags.restart(resumed);
-    d_first = 0;
+    gpudsp_welch* welch = d_now.core.get();
+    if (!resumed) {
+        core::check(gpudsp_welch_reset(welch));
+        d_tags_of_open.clear();
+    }
+    const uint64_t segments = gpudsp_welch_pending_segments(welch);
+    if (segments > 0 && d_tags_of_open.empty())
+        d_tags_of_open = describe(segments);
+    gpudsp_internal_welch_drop_samples(welch);
+    d_tags.restart(resumed, before(0).rate_is_misstated);
+    d_gap_at.reset();
+    d_flags_next = false;
+    d_position = d_tags_end = 0;
+    d_first = clean_from(0);
+}
+
+// A break in the stream splatters across the band, and a filter before us draws it out.
+// One spectrum of a mean can bear that, but what is held would keep it.
+uint64_t pwelch_impl::clean_from(uint64_t sample) const
+{
+    const double smeared = d_now.holds ? std::ceil(before(0).spread.after) : 0.0;
+    return sample + static_cast<uint64_t>(smeared);
 }
 
 // Returns whether the open average had to be closed first, and gave a spectrum.
@@ -200,79 +223,149 @@ bool pwelch_impl::apply_setters()
     spectrum_tags trial = d_tags;
     const auto retune = [&](spectrum_tags& tags) {
         const bool by_rate =
-            d_next_rate_hz && tags.set_samp_rate(*d_next_rate_hz, nitems_read(0));
+            d_next_rate_hz && tags.set_samp_rate(*d_next_rate_hz, d_position);
         return (d_next_center_hz && tags.set_center_freq(*d_next_center_hz)) || by_rate;
     };
-    const int closed = retune(trial) || d_next ? close_average() : 0;
+    const int closed = retune(trial) || d_next ? restart(false) : 0;
     retune(d_tags);
     d_next_rate_hz = d_next_center_hz = std::nullopt;
     if (d_next)
         d_now = *std::exchange(d_next, std::nullopt);
+    d_first = std::max(d_first, clean_from(0));
     return closed > 0;
+}
+
+// Returns where the call must end: at a later retune, or at a gap if a result is held.
+uint64_t pwelch_impl::read_tags(uint64_t end)
+{
+    std::vector<tag_t> tags;
+    const auto retunes = [&](const tag_t& tag) { return d_tags.retunes(tag); };
+    // In growing spans, or each retune would read the tags of all the later ones.
+    for (uint64_t span = 256; d_tags_end < end && !d_gap_at; span *= 2) {
+        const uint64_t from = std::exchange(d_tags_end, std::min(d_tags_end + span, end));
+        get_tags_in_range(tags, 0, from, d_tags_end);
+        for (auto tag = tags.begin(); tag != tags.end();) {
+            const uint64_t sample = tag->offset;
+            const auto next = std::find_if(
+                tag, tags.end(), [&](const tag_t& one) { return one.offset > sample; });
+            const bool is_retune = std::any_of(tag, next, retunes);
+            if (is_retune && sample > d_position)
+                return d_tags_end = sample;
+            bool is_gap = false;
+            for (; tag != next; ++tag)
+                is_gap |= d_tags.add(*tag);
+            if (is_gap && !is_retune && d_now.holds) {
+                d_tags_end = sample + 1;
+                return *(d_gap_at = sample);
+            }
+        }
+    }
+    return std::min(end, d_gap_at.value_or(end));
 }
 
 pwelch_impl::progress pwelch_impl::process(int available, int room)
 {
+    if (!d_tags_of_open.empty())
+        return { 0, close_average(), next::more };
     if (apply_setters())
         return { 0, 1 };
-    // A call ends with the last spectrum that there is room for, or at a retune.
-    const uint64_t position = nitems_read(0), stride = d_now.averages * d_step;
-    const uint64_t spectra = std::min<uint64_t>(room, available / stride + 1);
-    uint64_t end =
-        std::min(position + available, d_first + spectra * stride + d_nperseg - d_step);
-    std::vector<tag_t> tags;
-    get_tags_in_range(tags, 0, position, std::min(position + 1, end));
-    const auto retunes = [&](const tag_t& tag) { return d_tags.retunes(tag); };
-    if (std::any_of(tags.begin(), tags.end(), retunes) && close_average() > 0)
-        return { 0, 1 };
-    for (const tag_t& tag : tags)
-        d_tags.add(tag);
-    // In growing spans, or each retune would read the tags of all the later ones.
-    for (uint64_t from = position + 1, span = 256; from < end; from += span, span *= 2) {
-        get_tags_in_range(tags, 0, from, std::min(from + span, end));
-        const auto next = std::find_if(tags.begin(), tags.end(), retunes);
-        end = next == tags.end() ? end : next->offset;
-        for (auto tag = tags.begin(); tag != next && tag->offset < end; ++tag)
-            d_tags.add(*tag);
+    if (d_gap_at == d_position) {
+        d_gap_at.reset();
+        d_flags_next = true;
+        // A filter that answers early has already let the gap into what is held.
+        const int closed = restart(before(0).spread.before == 0.0);
+        d_first = clean_from(d_position + 1);
+        return { 0, closed };
     }
+    std::vector<tag_t> tags;
+    if (available > 0 && d_tags_end == d_position)
+        get_tags_in_range(tags, 0, d_position, d_position + 1);
+    if (std::any_of(tags.begin(), tags.end(), [&](const tag_t& tag) {
+            return d_tags.retunes(tag);
+        })) {
+        const int closed = restart(false);
+        d_first = clean_from(d_position);
+        if (closed > 0)
+            return { 0, 1 };
+    }
+    return average(available, room);
+}
+
+// A call ends with the last spectrum that there is room for.
+pwelch_impl::progress pwelch_impl::average(int available, int room)
+{
+    const uint64_t stride = d_now.averages * d_step;
+    const uint64_t spectra = std::min<uint64_t>(room, available / stride + 1);
+    const bool skips = d_position < d_first;
+    const uint64_t most =
+        skips ? d_first : d_first + spectra * stride + d_nperseg - d_step;
+    const auto n_in =
+        static_cast<int>(read_tags(std::min(d_position + available, most)) - d_position);
+    const void* in = n_in > 0 ? read(0, n_in) : nullptr;
 
     gpudsp_welch* welch = d_now.core.get();
-    const auto n_in = static_cast<int>(end - position);
-    size_t n_out = gpudsp_welch_output_count(welch, n_in);
+    size_t n_out = skips ? 0 : gpudsp_welch_output_count(welch, n_in);
     core::check(gpudsp_welch_set_samp_rate(welch, d_tags.band().rate_hz.value_or(1.0)));
-    const void* in = n_in > 0 ? read(0, n_in) : nullptr;
-    core::check(gpudsp_welch_process(
-        welch, in, n_in, write(0, static_cast<int>(n_out)), n_out, &n_out));
+    if (!skips)
+        core::check(gpudsp_welch_process(
+            welch, in, n_in, write(0, static_cast<int>(n_out)), n_out, &n_out));
     for (int spectrum = 0; spectrum < static_cast<int>(n_out);
          spectrum++, d_first += stride)
-        send_tags(spectrum, d_now.averages);
+        send(spectrum, describe(d_now.averages));
+    d_position += n_in;
     return { n_in, static_cast<int>(n_out) };
 }
 
 pwelch_impl::progress pwelch_impl::finish(int room)
 {
-    return { 0, close_average(), next::end };
+    if (close_average() > 0)
+        return { 0, 1, next::end };
+    return { 0, carry_last_tags(d_tags.take_others()), next::end };
 }
 
-// Returns the spectra that it wrote: 1, or 0 if no segment was waiting.
+// Returns the spectra that it wrote: 1, or 0 if no segment was waiting. The next segment
+// starts where it would have.
 int pwelch_impl::close_average()
 {
     const uint64_t segments = gpudsp_welch_pending_segments(d_now.core.get());
-    size_t n_out = 0;
-    core::check(gpudsp_welch_flush(
-        d_now.core.get(), segments > 0 ? write(0, 1) : nullptr, 1, &n_out));
-    if (n_out > 0)
-        send_tags(0, segments);
-    d_first = nitems_read(0);
-    return static_cast<int>(n_out);
+    if (segments == 0)
+        return 0;
+    core::check(gpudsp_internal_welch_close(d_now.core.get(), write(0, 1)));
+    if (!d_tags_of_open.empty()) {
+        send(0, std::exchange(d_tags_of_open, {}));
+        return 1;
+    }
+    send(0, describe(segments));
+    d_first += segments * d_step;
+    return 1;
 }
 
-void pwelch_impl::send_tags(int spectrum, uint64_t segments)
+// Closes the average, and starts the next segment afresh.
+int pwelch_impl::restart(bool keeps_held)
 {
-    const uint64_t end = d_first + (segments - 1) * d_step + d_nperseg;
-    const auto apart = static_cast<double>(d_now.averages * d_step);
-    for (tag_t& tag :
-         d_tags.describe({ d_first, end, nitems_read(0), segments, apart, d_nfft })) {
+    const int closed = close_average();
+    if (keeps_held)
+        gpudsp_internal_welch_drop_samples(d_now.core.get());
+    else
+        core::check(gpudsp_welch_reset(d_now.core.get()));
+    d_first = std::max(d_first, d_position);
+    return closed;
+}
+
+std::vector<tag_t> pwelch_impl::describe(uint64_t segments)
+{
+    return d_tags.describe({ d_first,
+                             d_first + (segments - 1) * d_step + d_nperseg,
+                             d_position,
+                             segments,
+                             static_cast<double>(d_now.averages * d_step),
+                             d_nfft,
+                             std::exchange(d_flags_next, false) });
+}
+
+void pwelch_impl::send(int spectrum, std::vector<tag_t> tags)
+{
+    for (tag_t& tag : tags) {
         tag.offset = nitems_written(0) + spectrum;
         add_item_tag(0, tag);
     }

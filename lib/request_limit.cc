@@ -190,7 +190,7 @@ void limit_requests(const device_block& block, int port)
         std::set<const buffer*> seen;
         limit_time(ring, block.options().samp_rate, seen, made);
     } else if (is_stock_source(ring)) {
-        made.back()->limit_items(block.input_ring_items());
+        made.back()->limit_items(block.sizes().input_items());
     }
     if (auto* earlier = std::get_deleter<keeper>(reader))
         earlier->kept = std::move(made);

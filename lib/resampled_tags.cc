@@ -10,43 +10,44 @@ namespace gr::gpudsp {
 
 resampled_tags::resampled_tags(int64_t interpolation,
                                int64_t decimation,
-                               const tuning& given)
+                               stream_tuning input)
     : d_up(interpolation / std::gcd(interpolation, decimation)),
       d_down(decimation / std::gcd(interpolation, decimation)),
-      d_given(given)
+      d_input(std::move(input))
 {
 }
 
 int64_t resampled_tags::lookahead(double start_samples) const
 {
-    const double half_output =
-        static_cast<double>(d_down) / 2 / static_cast<double>(d_up);
+    const double period = static_cast<double>(d_down) / static_cast<double>(d_up);
     const bool lands_late = d_down == 1; // a tag's place is then a whole output
-    return lands_late
-               ? 0
-               : std::lround(std::max(std::ceil(half_output - start_samples), 0.0));
+    return lands_late ? 0
+                      : std::lround(std::max(
+                            std::ceil(std::max(period, 1.0) - start_samples), 0.0));
 }
 
-void resampled_tags::restart()
+void resampled_tags::restart(bool rate_is_misstated)
 {
     d_lead = 0;
     d_outputs = 0;
     d_held.clear();
-    d_tagged_rate_hz.reset();
-    d_center_is_tagged = false;
-    d_send_rate = d_given.rate_hz.has_value();
-    // 0 is the default, and a tag of it would win over a centre given downstream.
-    d_send_center = d_given.center_hz != 0.0;
+    d_input.restart(rate_is_misstated);
+    d_send_rate = rate_hz().has_value();
+    d_send_center = d_input.knows_center();
 }
 
-void resampled_tags::set_samp_rate(double rate_hz)
+void resampled_tags::set_samp_rate(double samp_rate)
 {
-    d_send_rate |= std::exchange(d_given.rate_hz, rate_hz) != rate_hz;
+    const auto earlier = rate_hz();
+    d_input.state_rate(samp_rate);
+    d_send_rate |= rate_hz() != earlier;
 }
 
 void resampled_tags::set_center_freq(double center_hz)
 {
-    d_send_center |= std::exchange(d_given.center_hz, center_hz) != center_hz;
+    const double earlier = d_input.now().center_hz;
+    d_input.state_center(center_hz);
+    d_send_center |= d_input.now().center_hz != earlier;
 }
 
 void resampled_tags::add(const tag_t& tag, int64_t samples_ahead, unsigned declared_delay)
@@ -58,9 +59,19 @@ void resampled_tags::add(const tag_t& tag, int64_t samples_ahead, unsigned decla
     d_held.push_back({ tag, d_outputs + ahead, later + declared_delay });
 }
 
-std::optional<double> resampled_tags::rate_hz() const
+void resampled_tags::end_after(int n_in)
 {
-    return d_tagged_rate_hz ? d_tagged_rate_hz : d_given.rate_hz;
+    const int64_t n_out = (n_in * d_up - d_lead + d_down - 1) / d_down;
+    if (n_out <= 0)
+        return;
+    const uint64_t last = d_outputs + n_out - 1;
+    const auto is_dropped = [last](const held& one) {
+        return one.output > last &&
+               (stream_tuning::describes_tuning(one.tag) || one.tag.key == keys::rx_time);
+    };
+    d_held.erase(std::remove_if(d_held.begin(), d_held.end(), is_dropped), d_held.end());
+    for (held& one : d_held)
+        one.output = std::min(one.output, last);
 }
 
 pmt::pmt_t resampled_tags::output_rate(double rate_hz) const
@@ -73,26 +84,25 @@ pmt::pmt_t resampled_tags::output_rate(double rate_hz) const
 void resampled_tags::note_retunes(uint64_t output)
 {
     for (auto at = d_held.begin(); at != d_held.end() && at->output == output; ++at) {
-        if (is_retune(at->tag) && at->tag.key == keys::rx_rate)
-            d_tagged_rate_hz = as_number(at->tag.value);
-        else if (is_retune(at->tag))
-            d_center_is_tagged = true;
+        at->tag = d_input.follow(at->tag);
+        if (is_retune(at->tag))
+            (at->tag.key == keys::rx_rate ? d_send_rate : d_send_center) = false;
     }
 }
 
 void resampled_tags::announce(std::vector<tag_t>& due)
 {
     const auto send = [&](const pmt::pmt_t& key, const pmt::pmt_t& value) {
-        due.emplace_back();
-        due.back().offset = 0;
-        due.back().key = key;
-        due.back().value = value;
+        due.push_back(make_tag(key, value));
     };
     note_retunes(d_outputs);
-    if (std::exchange(d_send_rate, false) && !d_tagged_rate_hz)
-        send(keys::rx_rate, output_rate(*d_given.rate_hz));
-    if (std::exchange(d_send_center, false) && !d_center_is_tagged)
-        send(keys::rx_freq, pmt::from_double(d_given.center_hz));
+    if (std::exchange(d_send_rate, false))
+        send(keys::rx_rate, output_rate(*rate_hz()));
+    if (!std::exchange(d_send_center, false))
+        return;
+    send(keys::rx_freq, pmt::from_double(d_input.now().center_hz));
+    if (const pmt::pmt_t freqs = d_input.channel_freqs())
+        send(keys::channel_freqs_hz, freqs);
 }
 
 std::vector<tag_t> resampled_tags::advance(int n_in, int n_out, double delay_samples)

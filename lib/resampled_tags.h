@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tuning.h"
+#include "stream_tuning.h"
 
 #include <gnuradio/tags.h>
 
@@ -16,18 +16,24 @@ namespace gr::gpudsp {
 class resampled_tags
 {
 public:
-    resampled_tags(int64_t interpolation, int64_t decimation, const tuning& given);
+    resampled_tags(int64_t interpolation, int64_t decimation, stream_tuning input);
 
-    // How far past an output's newest sample there may be a tag that lands on it.
-    // Output 0's newest sample is floor(start_samples).
+    // The samples that must stay unread. They show any tag that lands on an output before
+    // its own sample, and they leave an output for the tags at the stream's end. Output
+    // 0's newest sample is floor(start_samples).
     int64_t lookahead(double start_samples) const;
 
-    void restart();
-    void set_samp_rate(double rate_hz);
+    void restart(bool rate_is_misstated);
+    void set_samp_rate(double samp_rate);
     void set_center_freq(double center_hz);
 
     // The runtime has moved the tag on by the block's declared delay.
     void add(const tag_t& tag, int64_t samples_ahead, unsigned declared_delay);
+
+    // The stream ends after so many more samples. Tags that would land beyond the last
+    // output land on it, but for those that tell of a tuning or a time which it does not
+    // have.
+    void end_after(int n_in);
 
     // Moves on by one call, and gives its outputs' tags, with offsets from its first.
     std::vector<tag_t> advance(int n_in, int n_out, double delay_samples);
@@ -42,7 +48,7 @@ private:
         double later_samples; // from the tag's sample to m D / I, for its output m
     };
 
-    std::optional<double> rate_hz() const;
+    std::optional<double> rate_hz() const { return d_input.now().rate_hz; }
     pmt::pmt_t output_rate(double rate_hz) const;
     void note_retunes(uint64_t output);
     void announce(std::vector<tag_t>& due);
@@ -52,9 +58,7 @@ private:
     uint64_t d_outputs = 0;
     std::deque<held> d_held;
 
-    tuning d_given;
-    std::optional<double> d_tagged_rate_hz; // tags win over what was given
-    bool d_center_is_tagged = false;
+    stream_tuning d_input;
     bool d_send_rate = false, d_send_center = false;
     bool d_missed_rate = false;
 };

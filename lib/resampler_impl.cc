@@ -47,6 +47,11 @@ gpudsp_resampler_config core_config(const resampler_config& config)
     return core;
 }
 
+int least_history(const gpudsp_resampler_config& core)
+{
+    return std::max(spare_history / static_cast<int>(core.batch), 256);
+}
+
 int input_bytes(const gpudsp_resampler_config& core)
 {
     return static_cast<int>(core.batch * gpudsp_internal_sample_bytes(core.input_type));
@@ -89,8 +94,9 @@ resampler_impl::resampler_impl(const resampler_config& config,
       device_block(config, { core.interpolation, core.decimation }),
       d_config(core),
       d_core(make_core(config.taps)),
-      d_tags(
-          core.interpolation, core.decimation, { config.samp_rate, config.center_freq })
+      d_tags(core.interpolation,
+             core.decimation,
+             { { config.samp_rate, config.center_freq }, d_logger })
 {
     reserve_lookahead(lookahead_for(0.0));
     follow_filter();
@@ -112,7 +118,7 @@ resampler_impl::make_core(const resampler_taps& taps) const
     config.taps = floats.empty() ? nullptr : floats.data();
     config.n_taps = floats.size() / (config.tap_type == GPUDSP_COMPLEX_TAPS ? 2 : 1);
     gpudsp_internal_resampler_options options{};
-    options.least_history = std::max(spare_history / static_cast<int>(config.batch), 256);
+    options.least_history = least_history(config);
     return core::make(queue(),
                       gpudsp_internal_resampler_create,
                       gpudsp_resampler_destroy,
@@ -132,8 +138,10 @@ void resampler_impl::follow_filter()
     gpudsp_resampler_taps(d_core.get(), &n_taps);
     const double half_samples = static_cast<double>(n_taps - 1) / 2 /
                                 gpudsp_resampler_interpolation(d_core.get());
-    set_lookahead(
-        lookahead_for(half_samples - gpudsp_resampler_delay_samples(d_core.get())));
+    const double start_samples =
+        half_samples - gpudsp_resampler_delay_samples(d_core.get());
+    set_lookahead(lookahead_for(start_samples));
+    set_filter_smear({ start_samples, 2 * half_samples - start_samples });
 }
 
 void resampler_impl::set_taps(const resampler_taps& taps)
@@ -142,7 +150,10 @@ void resampler_impl::set_taps(const resampler_taps& taps)
     const std::lock_guard lock(d_mutex);
     core::check(gpudsp_resampler_take_over(other.get(), d_core.get()));
     d_core.swap(other);
+    const auto length = [this] { return filter_smear().before + filter_smear().after; };
+    const double history = std::max<double>(length(), least_history(d_config));
     follow_filter();
+    d_lacks_history |= length() > history;
 }
 
 resampler_taps resampler_impl::taps() const
@@ -196,13 +207,15 @@ void resampler_impl::begin(bool resumed)
     if (resumed && !d_finished)
         return;
     core::check(gpudsp_resampler_reset(d_core.get()));
-    d_tags.restart();
-    d_finished = false;
+    d_tags.restart(before(0).rate_is_misstated);
+    d_finished = d_lacks_history = false;
 }
 
 resampler_impl::progress resampler_impl::process(int available, int room)
 {
     take_tags(available);
+    if (items_left())
+        d_tags.end_after(*items_left());
     const auto n_in = static_cast<int>(std::min<size_t>(
         available, gpudsp_internal_resampler_input_count(d_core.get(), room)));
     const size_t ready = gpudsp_resampler_output_count(d_core.get(), n_in);
@@ -214,6 +227,7 @@ resampler_impl::progress resampler_impl::process(int available, int room)
 resampler_impl::progress resampler_impl::finish(int room)
 {
     const size_t owed = gpudsp_resampler_flush_count(d_core.get());
+    d_tags.end_after(0);
     const auto n_out = static_cast<int>(std::min<size_t>(owed, room));
     filter(0, n_out);
     d_finished = owed <= static_cast<size_t>(room);
@@ -242,6 +256,8 @@ void resampler_impl::filter(int n_in, int n_out)
         tag.offset += nitems_written(0);
         add_item_tag(0, tag);
     }
+    if (n_out > 0 && std::exchange(d_lacks_history, false))
+        add_item_tag(0, nitems_written(0), keys::flagged, pmt::PMT_T);
     if (d_tags.missed_rate() && !std::exchange(d_warned_of_rate, true))
         d_logger->warn(
             "rx_time tags keep the input's values, since its rate is not known; "

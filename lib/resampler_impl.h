@@ -37,6 +37,7 @@ private:
     const gpudsp_resampler_config d_config;
     std::shared_ptr<gpudsp_resampler> d_core;
     bool d_finished = false;
+    bool d_lacks_history = false; // a longer filter has come, and sees zeros for a while
 
     resampled_tags d_tags;
     uint64_t d_tags_end = 0; // the input sample before which all tags have been taken

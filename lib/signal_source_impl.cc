@@ -39,10 +39,10 @@ public:
 
     void set_freqs_hz(const std::vector<double>& freqs_hz) final
     {
-        change([&](auto& config) {
-            config.freqs_hz = freqs_hz;
-            check_tones(config);
-        });
+        for (const double freq_hz : freqs_hz)
+            if (!std::isfinite(freq_hz))
+                refuse("signal_source: freqs_hz has {}; use finite ones", freq_hz);
+        change([&](auto& config) { config.freqs_hz = freqs_hz; });
     }
     void set_amplitudes(const std::vector<double>& amplitudes) final
     {

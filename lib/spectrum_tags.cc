@@ -14,10 +14,13 @@ bool is_ours(const pmt::pmt_t& key)
 
 } // namespace
 
-void spectrum_tags::restart(bool resumed)
+void spectrum_tags::restart(bool resumed, bool rate_is_misstated)
 {
-    if (!resumed)
-        *this = spectrum_tags(d_given);
+    if (!resumed) {
+        d_input.restart(rate_is_misstated);
+        d_untimed_gaps = {};
+    }
+    d_is_spoiled = false;
     d_times.clear();
     d_rates_before.clear();
     d_faults.clear();
@@ -25,35 +28,26 @@ void spectrum_tags::restart(bool resumed)
     d_others.clear();
 }
 
-tuning spectrum_tags::band() const
-{
-    return { d_rate_hz ? d_rate_hz : d_given.rate_hz,
-             d_center_hz.value_or(d_given.center_hz) };
-}
-
 bool spectrum_tags::set_samp_rate(double rate_hz, uint64_t sample)
 {
-    const bool changes = !d_rate_hz && d_given.rate_hz != rate_hz;
-    if (changes)
+    const auto earlier = band().rate_hz;
+    if (earlier != rate_hz)
         mark_time(sample);
-    d_given.rate_hz = rate_hz;
-    return changes;
+    d_input.state_rate(rate_hz);
+    return band().rate_hz != earlier;
 }
 
 bool spectrum_tags::set_center_freq(double center_hz)
 {
-    const bool changes = !d_center_hz && d_given.center_hz != center_hz;
-    d_given.center_hz = center_hz;
-    return changes;
+    const double earlier = band().center_hz;
+    d_input.state_center(center_hz);
+    return band().center_hz != earlier;
 }
 
 bool spectrum_tags::retunes(const tag_t& tag) const
 {
-    if (tag.key == keys::channel_freqs_hz)
-        return !d_channel_freqs || !pmt::equal(tag.value, d_channel_freqs);
-    return is_retune(tag) &&
-           as_number(tag.value) !=
-               (tag.key == keys::rx_rate ? band().rate_hz : band().center_hz);
+    return tag.key == keys::spoiled ? pmt::is_true(tag.value) != d_is_spoiled
+                                    : d_input.is_retuned_by(tag);
 }
 
 // From the latest time before it, or else back from the first. Null if that is not known.
@@ -78,45 +72,52 @@ void spectrum_tags::mark_time(uint64_t sample)
         d_rates_before.emplace(sample, *rate_hz);
 }
 
-void spectrum_tags::add(const tag_t& tag)
+bool spectrum_tags::add(const tag_t& tag)
 {
-    if ((d_untimed_gaps.shown_by(tag) || retunes(tag)) && tag.offset > 0)
-        d_faults.emplace(tag.offset - 1, tag.offset);
-    if (is_retune(tag) && tag.key == keys::rx_rate) {
-        if (retunes(tag))
+    bool is_gap = d_untimed_gaps.shown_by(tag);
+    const bool is_retuned = retunes(tag);
+    if (stream_tuning::describes_tuning(tag)) {
+        if (is_retuned && tag.key == keys::rx_rate)
             mark_time(tag.offset);
-        d_rate_hz = as_number(tag.value);
-    } else if (is_retune(tag)) {
-        d_center_hz = as_number(tag.value);
-    } else if (tag.key == keys::channel_freqs_hz) {
-        d_channel_freqs = tag.value;
+        d_input.follow(tag);
     } else if (tag.key == keys::rx_time && is_time(tag.value)) {
         const pmt::pmt_t expected = time_of(tag.offset);
-        if (expected && tag.offset > 0 &&
-            std::abs(seconds_between(expected, tag.value)) * *band().rate_hz > 0.5)
-            d_faults.emplace(tag.offset - 1, tag.offset);
+        is_gap = expected && tag.offset > 0 &&
+                 std::abs(seconds_between(expected, tag.value)) * *band().rate_hz > 0.5;
         d_times[tag.offset] = tag.value;
+    } else if (tag.key == keys::spoiled) {
+        d_is_spoiled = pmt::is_true(tag.value);
     } else if (tag.key == keys::flagged) {
-        d_faults[tag.offset] = tag.offset;
+        if (pmt::is_true(tag.value))
+            d_faults[tag.offset] = tag.offset;
+        return pmt::is_true(tag.value);
     } else if (!is_ours(tag.key)) {
         d_others.emplace(tag.offset, tag);
     }
+    if ((is_gap || is_retuned) && tag.offset > 0)
+        d_faults.emplace(tag.offset - 1, tag.offset);
+    return is_gap;
+}
+
+std::vector<tag_t> spectrum_tags::take_others(uint64_t end)
+{
+    std::vector<tag_t> tags;
+    while (!d_others.empty() && d_others.begin()->first < end)
+        tags.push_back(d_others.extract(d_others.begin()).mapped());
+    return tags;
 }
 
 std::vector<tag_t> spectrum_tags::describe(const average& a)
 {
     std::vector<tag_t> tags;
     const auto send = [&](const pmt::pmt_t& key, const pmt::pmt_t& value) {
-        if (!value)
-            return;
-        tags.emplace_back();
-        tags.back().key = key;
-        tags.back().value = value;
+        if (value)
+            tags.push_back(make_tag(key, value));
     };
     const tuning now = band();
     send(keys::averages, pmt::from_long(static_cast<long>(a.segments)));
     send(keys::rx_freq, pmt::from_double(now.center_hz));
-    send(keys::channel_freqs_hz, d_channel_freqs);
+    send(keys::channel_freqs_hz, d_input.channel_freqs());
     // A later tag may have been read already, but only by the luck of a call's length.
     if (!d_times.empty() && d_times.begin()->first < a.end)
         send(keys::rx_time, time_of(a.first));
@@ -128,14 +129,15 @@ std::vector<tag_t> spectrum_tags::describe(const average& a)
     while (!now.rate_hz && !d_times.empty() && d_times.begin()->first < a.end)
         send(keys::rx_time, d_times.extract(d_times.begin()).mapped());
     d_faults.erase(d_faults.begin(), d_faults.lower_bound(a.first));
-    if (!d_faults.empty() && d_faults.begin()->second < a.end)
+    if (a.is_flagged || d_is_spoiled ||
+        (!d_faults.empty() && d_faults.begin()->second < a.end))
         send(keys::flagged, pmt::PMT_T);
 
     d_rates_before.erase(d_rates_before.begin(), d_rates_before.upper_bound(a.first));
     while (d_times.size() > 1 && std::next(d_times.begin())->first <= a.first)
         d_times.erase(d_times.begin());
-    while (!d_others.empty() && d_others.begin()->first < std::max(a.end, a.next_sample))
-        tags.push_back(d_others.extract(d_others.begin()).mapped());
+    for (const tag_t& tag : take_others(std::max(a.end, a.next_sample)))
+        tags.push_back(tag);
     return tags;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "stream_tuning.h"
 #include "untimed_gaps.h"
 
 #include <map>
@@ -11,20 +12,22 @@ namespace gr::gpudsp {
 class spectrum_tags
 {
 public:
-    explicit spectrum_tags(const tuning& given) : d_given(given) {}
+    explicit spectrum_tags(stream_tuning input) : d_input(std::move(input)) {}
 
     // Forgets the places in the stream, and unless `resumed`, what tags have said.
-    void restart(bool resumed);
+    void restart(bool resumed, bool rate_is_misstated);
 
-    tuning band() const;
-    // Each returns whether the band has changed, which it has not if a tag has given it.
+    tuning band() const { return d_input.now(); }
+    // Each returns whether the band has changed.
     bool set_samp_rate(double rate_hz, uint64_t sample);
     bool set_center_freq(double center_hz);
 
-    // Whether adding the tag would change the band, or the channels' frequencies.
+    // Whether the samples from the tag on are of another tuning, or are spoiled where
+    // those before were not, or the reverse.
     bool retunes(const tag_t& tag) const;
-    // In the order of their offsets.
-    void add(const tag_t& tag);
+    // In the order of their offsets. Returns whether the tag shows a gap, or flags its
+    // sample.
+    bool add(const tag_t& tag);
 
     struct average {
         uint64_t first, end;  // samples
@@ -32,17 +35,19 @@ public:
         uint64_t segments;
         double samples_apart; // from one average to the next
         int nfft;
+        bool is_flagged; // whatever the tags say
     };
     // Its tags, with those of the input that lie before its end. Offsets are not set.
     std::vector<tag_t> describe(const average& a);
+    // The tags of the input that no average has carried yet.
+    std::vector<tag_t> take_others(uint64_t end = UINT64_MAX);
 
 private:
     pmt::pmt_t time_of(uint64_t sample) const;
     void mark_time(uint64_t sample);
 
-    tuning d_given;
-    std::optional<double> d_rate_hz, d_center_hz; // from tags, which win
-    pmt::pmt_t d_channel_freqs;
+    stream_tuning d_input;
+    bool d_is_spoiled = false;
     std::map<uint64_t, pmt::pmt_t> d_times;
     std::map<uint64_t, double> d_rates_before; // each change, which an average may span
     // An average is flagged if it holds both samples: those around a gap or a retune, or

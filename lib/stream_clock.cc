@@ -35,13 +35,10 @@ pmt::pmt_t stream_clock::time_of(double item) const
     return d_time && d_rate_hz ? later(d_time, elapsed_s(item) - d_elapsed_s) : nullptr;
 }
 
-double stream_clock::seconds_after(double start_time, double item) const
+double stream_clock::seconds_after(double unix_s, double item) const
 {
-    constexpr double year_2001 = 1e9; // a radio's own clock starts near 0
     const pmt::pmt_t time = time_of(item);
-    if (!time || to_number(pmt::tuple_ref(time, 0)) < year_2001)
-        return elapsed_s(item);
-    return to_number(pmt::tuple_ref(time, 0)) - start_time +
+    return to_number(pmt::tuple_ref(time, 0)) - unix_s +
            to_number(pmt::tuple_ref(time, 1));
 }
 

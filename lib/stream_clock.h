@@ -20,10 +20,11 @@ public:
     double elapsed_s(double item) const;
     // Null without a rate and a tag.
     pmt::pmt_t time_of(double item) const;
-    // By the tags if they are UTC, and else with start_time as the time of item 0.
-    double seconds_after(double start_time, double item) const;
+    bool is_utc() const { return d_time && d_rate_hz && gpudsp::is_utc(d_time); }
+    // Needs UTC.
+    double seconds_after(double unix_s, double item) const;
 
-    // The stream goes on, but this item is now number 0.
+    // The stream goes on, but its items' numbers are less by so much.
     void renumber(int64_t item);
 
 private:

@@ -3,11 +3,23 @@
 #include "commands.h"
 #include "tuning.h"
 
+#include <gnuradio/messages/msg_accepter.h>
+
 #include <algorithm>
 
 namespace gr::gpudsp {
 
 namespace {
+
+const pmt::pmt_t renewal_key = pmt::mp("renewal");
+
+// This is the one kind of PMT that holds an object in the same way in every GNU Radio.
+struct renewal_holder : messages::msg_accepter {
+    explicit renewal_holder(track::renewal given) : renew(std::move(given)) {}
+    void post(pmt::pmt_t, pmt::pmt_t) override {}
+
+    track::renewal renew;
+};
 
 std::vector<double> field(const pmt::pmt_t& message, const char* key)
 {
@@ -30,7 +42,10 @@ track::track(const pmt::pmt_t& message, size_t columns)
       d_step_s(field(message, "step_s")[0]),
       d_columns(columns),
       d_values(field(message, "values")),
-      d_rates(field(message, "rates"))
+      d_rates(field(message, "rates")),
+      d_is_dated(pmt::is_true(pmt::dict_ref(message, pmt::mp("dated"), pmt::PMT_T))),
+      d_source(pmt::dict_ref(message, pmt::mp("source"), pmt::PMT_T)),
+      d_renewal(pmt::dict_ref(message, renewal_key, pmt::PMT_NIL))
 {
     if (const double given = field(message, "columns")[0];
         given != static_cast<double>(columns))
@@ -55,19 +70,28 @@ double track::steps() const
     return static_cast<double>(rows - 1);
 }
 
-bool track::covers(double seconds, gr::logger& logger)
+bool track::covers(double seconds) const
 {
-    const double last_s = d_first_s + steps() * d_step_s;
-    const bool inside = seconds >= d_first_s && seconds <= last_s;
-    if (!inside && !d_has_complained)
-        logger.error(
-            "the stream is at {:.0f} s from the tracker's start_time, but its "
-            "timetable runs from {:.0f} to {:.0f} s; set its start_time or duration_s",
-            seconds,
-            d_first_s,
-            last_s);
-    d_has_complained |= !inside;
-    return inside;
+    return seconds >= d_first_s && seconds <= d_first_s + steps() * d_step_s;
+}
+
+pmt::pmt_t track::with_renewal(const pmt::pmt_t& message, renewal renew)
+{
+    return pmt::dict_add(
+        message,
+        renewal_key,
+        pmt::make_msg_accepter(std::make_shared<renewal_holder>(std::move(renew))));
+}
+
+void track::renew(double time_s)
+{
+    if (!pmt::is_msg_accepter(d_renewal))
+        return;
+    const auto holder =
+        std::dynamic_pointer_cast<renewal_holder>(pmt::msg_accepter_ref(d_renewal));
+    if (holder)
+        *this = track(pmt::dict_add(holder->renew(time_s), renewal_key, d_renewal),
+                      d_columns);
 }
 
 track::motion track::at(double seconds, size_t column) const

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <gnuradio/logger.h>
 #include <pmt/pmt.h>
 
+#include <functional>
 #include <vector>
 
 namespace gr::gpudsp {
@@ -19,8 +19,19 @@ public:
 
     double start_time() const { return d_start_time; }
 
-    // Seconds count from start_time. It logs the first time that it does not cover.
-    bool covers(double seconds, gr::logger& logger);
+    // Whether start_time is known to be that of the stream's first sample.
+    bool is_dated() const { return d_is_dated; }
+    // A dictionary that names it, or else true.
+    const pmt::pmt_t& source() const { return d_source; }
+
+    // Seconds count from start_time.
+    bool covers(double seconds) const;
+    // Becomes the timetable around that Unix time, if the tracker has said how.
+    void renew(double time_s);
+
+    // A recording can outrun any timetable, so a tracker adds a way to get another.
+    using renewal = std::function<pmt::pmt_t(double time_s)>;
+    static pmt::pmt_t with_renewal(const pmt::pmt_t& message, renewal renew);
 
     struct motion {
         double value = 0.0, rate = 0.0;
@@ -34,7 +45,8 @@ private:
     double d_start_time, d_first_s, d_step_s;
     size_t d_columns;
     std::vector<double> d_values, d_rates;
-    bool d_has_complained = false;
+    bool d_is_dated;
+    pmt::pmt_t d_source, d_renewal;
 };
 
 } // namespace gr::gpudsp

@@ -22,6 +22,12 @@ bool is_time(const pmt::pmt_t& value)
     return whole && fraction && std::isfinite(*whole + *fraction);
 }
 
+bool is_utc(const pmt::pmt_t& time)
+{
+    constexpr double year_2001 = 1e9;
+    return to_number(pmt::tuple_ref(time, 0)) >= year_2001;
+}
+
 double seconds_between(const pmt::pmt_t& from, const pmt::pmt_t& to)
 {
     const auto change = [&](size_t part) {

@@ -43,6 +43,17 @@ inline const std::vector<double>& check_band(const std::vector<double>& band_hz)
     return band_hz;
 }
 
+inline bool is_same_rate(double a_hz, double b_hz)
+{
+    return std::abs(a_hz - b_hz) < 1e-6 * a_hz;
+}
+
+// Synthesizers round one request differently, but by less than this.
+inline bool is_same_center(double a_hz, double b_hz)
+{
+    return std::abs(a_hz - b_hz) < 100;
+}
+
 struct tuning {
     std::optional<double> rate_hz;
     double center_hz = 0.0;
@@ -89,15 +100,30 @@ inline const pmt::pmt_t rx_time = pmt::mp("rx_time");
 inline const pmt::pmt_t channel_freqs_hz = pmt::mp("channel_freqs_hz");
 inline const pmt::pmt_t averages = pmt::mp("averages");
 inline const pmt::pmt_t flagged = pmt::mp("flagged");
+// True from this item on, until a tag of False: every item in between may be wrong.
+inline const pmt::pmt_t spoiled = pmt::mp("spoiled");
 inline const pmt::pmt_t bin_width_hz = pmt::mp("bin_width_hz");
 inline const pmt::pmt_t integration_s = pmt::mp("integration_s");
+inline const pmt::pmt_t tracked = pmt::mp("tracked");
 } // namespace keys
+
+inline tag_t make_tag(const pmt::pmt_t& key, const pmt::pmt_t& value, uint64_t offset = 0)
+{
+    tag_t made;
+    made.offset = offset;
+    made.key = key;
+    made.value = value;
+    return made;
+}
 
 // Whether it is an rx_rate or an rx_freq tag, with a value that can be one.
 bool is_retune(const tag_t& tag);
 
 // UHD's form: a tuple of whole seconds and a fraction.
 bool is_time(const pmt::pmt_t& value);
+
+// Whether a time is a date. A radio's own clock starts near 0.
+bool is_utc(const pmt::pmt_t& time);
 
 double seconds_between(const pmt::pmt_t& from, const pmt::pmt_t& to);
 

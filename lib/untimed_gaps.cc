@@ -8,6 +8,8 @@ namespace gr::gpudsp {
 
 bool untimed_gaps::shown_by(const tag_t& tag)
 {
+    if (tag.key == keys::flagged)
+        return tag.offset > 0 && tag.value == pmt::mp("gap");
     // A time tells of gaps itself, and every average of ours repeats its tuning.
     d_repeats_are_normal |= tag.key == keys::rx_time || tag.key == keys::averages;
     if (d_repeats_are_normal || !is_retune(tag))

@@ -5,7 +5,8 @@
 namespace gr::gpudsp {
 
 // Finds the overflows of a radio that has no clock. Its only sign of one is that it sends
-// rx_rate and rx_freq again, on one sample and with the values that they had.
+// rx_rate and rx_freq again, on one sample and with the values that they had. A source
+// that knows of one can also say so, by a `flagged` tag with the value `gap`.
 class untimed_gaps
 {
 public:

@@ -29,6 +29,7 @@ public:
 
     void set_samp_rate(double samp_rate) override { retune(samp_rate, {}); }
     void set_center_freq(double center_freq) override { retune({}, center_freq); }
+    void flush() override { flush_and_wait(); }
     int bins() const override { return n_bins(); }
     std::string plan() const override
     {
@@ -36,17 +37,25 @@ public:
     }
 
 private:
-    pmt::pmt_t bin_freqs() const override
+    void describe(integration& made) override
     {
-        const pmt::pmt_t& given = input_channel_freqs();
-        if (d_summed == 1 || !given || !pmt::is_f64vector(given))
+        if (const pmt::pmt_t freqs = bin_freqs())
+            made.tags.push_back(make_tag(keys::channel_freqs_hz, freqs));
+        if (const auto rate_hz = band().rate_hz)
+            made.tags.push_back(
+                make_tag(keys::bin_width_hz, pmt::from_double(*rate_hz * d_summed)));
+        tag_change(made, keys::tracked, pmt::PMT_F);
+    }
+
+    pmt::pmt_t bin_freqs() const
+    {
+        pmt::pmt_t given = input_channel_freqs();
+        if (d_summed == 1 || !given)
             return given;
         const std::vector<double> freqs = to_numbers(given);
         return from_numbers({ std::accumulate(freqs.begin(), freqs.end(), 0.0) /
                               static_cast<double>(freqs.size()) });
     }
-
-    double bin_width_hz() const override { return *band().rate_hz * d_summed; }
 
     const int d_summed; // channels in a bin
 };

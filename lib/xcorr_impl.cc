@@ -8,8 +8,10 @@ namespace gr::gpudsp {
 
 namespace {
 
-const pmt::pmt_t calibration_port = pmt::mp("calibration"),
-                 locked_key = pmt::mp("locked");
+const pmt::pmt_t locked_key = pmt::mp("locked"), corrections_key = pmt::mp("corrections");
+
+// A call ends after so many samples while a lock is watched, so that a slip spoils few.
+constexpr int64_t watched_samples = 1 << 16;
 
 int skew_of(const xcorr_config& c)
 {
@@ -49,12 +51,13 @@ xcorr_impl::xcorr_impl(const xcorr_config& config, const gpudsp_xcorr_config& co
     : gr::block("gpudsp_xcorr", inputs_of(core), outputs_of(core)),
       correlator_block(config, core),
       d_config(config),
-      d_corrections(config, config.ninputs)
+      d_corrections(config, config.ninputs),
+      d_tracking(config.ninputs, d_logger)
 {
     xcorr_impl::set_band_hz(config.band_hz);
     if (config.calibrate || config.calibration_period_s)
-        d_calibrator = std::make_unique<calibrator>(queue(), config);
-    message_port_register_out(calibration_port);
+        d_calibrator = std::make_unique<calibrator>(queue(), config, most_held());
+    message_port_register_out(pmt::mp("calibration"));
     for (const auto& field : gpudsp::corrections::fields)
         on_command(field.name, [this, &field](const auto& value) {
             set(field.values, to_numbers(value));
@@ -65,17 +68,33 @@ xcorr_impl::xcorr_impl(const xcorr_config& config, const gpudsp_xcorr_config& co
             calibrate();
     });
     on_command("delay_track", [this](const auto& value) {
-        track next(value, ninputs());
         const std::lock_guard lock(d_mutex);
-        d_track = std::move(next);
+        const pmt::pmt_t earlier = d_tracking.is_on() ? d_tracking.source() : pmt::PMT_F;
+        d_tracking.take(value);
+        if (!pmt::equal(earlier, d_tracking.source()))
+            spoil_open_integration(); // it is steered to both
     });
 }
 
 void xcorr_impl::set(gpudsp::corrections::field which, const values& v)
 {
     const std::lock_guard lock(d_mutex);
-    d_corrections.set(which, v, d_is_fresh ? 0.0 : now_s());
-    d_is_stale = true;
+    d_corrections.set(which, v, now_s());
+    d_is_stale = d_has_new_corrections = true;
+    d_is_steered_by_hand |= which == &xcorr_corrections::delay_s && !d_is_fresh;
+    // What the user states wins over any doubt of ours.
+    const bool sets_offset = which == &xcorr_corrections::offset_samples;
+    if (sets_offset)
+        steps().trust();
+    if (which == &xcorr_corrections::phase_rad && !running_as())
+        d_calibrated_band.reset();
+    if (calibrates() && !d_is_fresh && !d_calibrator->all_locked() &&
+        (d_calibrator->is_calibrated() ? sets_offset
+                                       : which == &xcorr_corrections::phase_rad)) {
+        d_calibrator->assume(held());
+        d_calibrated_band = band();
+        d_is_loaded = false;
+    }
 }
 
 void xcorr_impl::set_band_hz(const values& band_hz)
@@ -87,29 +106,15 @@ void xcorr_impl::set_band_hz(const values& band_hz)
     d_is_stale = true;
 }
 
-void xcorr_impl::calibrate()
+double xcorr_impl::now_s() const
 {
-    std::unique_lock lock(d_mutex);
-    if (!d_calibrator) {
-        lock.unlock(); // it compiles kernels
-        auto made = std::make_unique<calibrator>(queue(), d_config);
-        lock.lock();
-        if (!d_calibrator)
-            d_calibrator = std::move(made);
-    }
-    d_calibrator->request();
-}
-
-bool xcorr_impl::locked() const
-{
-    const std::lock_guard lock(d_mutex);
-    return d_calibrator && d_calibrator->all_locked();
+    return d_is_fresh ? 0.0 : clock().elapsed_s(static_cast<double>(place(0).time));
 }
 
 xcorr_corrections xcorr_impl::corrections() const
 {
     const std::lock_guard lock(d_mutex);
-    return d_corrections.at(d_is_fresh ? 0.0 : now_s());
+    return d_corrections.at(now_s());
 }
 
 void xcorr_impl::begin(bool resumed)
@@ -117,21 +122,30 @@ void xcorr_impl::begin(bool resumed)
     correlator_block::begin(resumed);
     if (!resumed)
         d_corrections.restart();
-    d_is_fresh = !resumed;
-    if (!d_calibrator)
-        return;
-    const bool was_requested =
-        d_calibrator->due() == INT64_MIN || (resumed && d_calibrator->has_measured());
-    d_calibrator->restart();
-    if (was_requested || d_config.calibrate || d_config.calibration_period_s)
-        d_calibrator->request();
+    d_is_fresh |= !resumed;
+    d_is_steered_by_hand &= resumed;
+    d_has_new_corrections = true;
+    d_tracking.restart(resumed, before(0));
+    begin_calibration(resumed);
+}
+
+void xcorr_impl::on_change(bool is_retuned)
+{
+    d_is_stale = true;
+    d_is_retuned |= is_retuned;
+}
+
+void xcorr_impl::conclude()
+{
+    if (d_calibrator)
+        d_calibrator->conclude(held());
 }
 
 std::vector<gpudsp_correction> xcorr_impl::corrections_at(double time) const
 {
     std::vector<track::motion> tracked(ninputs());
-    for (size_t i = 0; d_track && i < tracked.size(); i++)
-        tracked[i] = d_track->at(clock().seconds_after(d_track->start_time(), time), i);
+    for (size_t i = 0; d_tracking.is_on() && i < tracked.size(); i++)
+        tracked[i] = d_tracking.at(clock(), time, i);
     return d_corrections.now(clock().elapsed_s(time), tracked);
 }
 
@@ -139,8 +153,8 @@ std::vector<gpudsp_correction> xcorr_impl::corrections_at(double time) const
 void xcorr_impl::steer()
 {
     const tuning now = band();
-    if (d_track || d_corrections.need_the_rate())
-        now.rate_for(d_track ? "xcorr: a tracker" : "xcorr: a delay_s or a rate");
+    if (d_corrections.need_the_rate())
+        now.rate_for("xcorr: a delay_s or a rate");
     const double rate_hz = now.rate_hz.value_or(1.0),
                  time = static_cast<double>(place(0).time);
     std::vector<gpudsp_correction> each = corrections_at(time);
@@ -168,22 +182,21 @@ void xcorr_impl::describe_bins()
     const tuning now = band();
     const auto [low, high] = now.cycles(d_band_hz);
     core::check(gpudsp_xcorr_set_band(correlator(), low, high));
-    if (!now.rate_hz)
+    if (!now.rate_hz) {
+        d_bin_freqs = nullptr;
         return;
+    }
     const int m = d_config.numchans;
-    const bool is_complex =
-        gpudsp_internal_sample_is_complex(core::sample_type(d_config.input_type));
     values freqs;
     d_bin_width_hz = *now.rate_hz / m;
-    for (int k = 0; k < (is_complex ? m : m / 2 + 1); k++) {
-        const int bin = d_config.shift ? k - m / 2 : is_complex && 2 * k >= m ? k - m : k;
+    for (const int bin : bin_numbers(d_config))
         if (bin >= low * m - 1e-6 && bin <= high * m + 1e-6)
             freqs.push_back(now.center_hz + bin * d_bin_width_hz);
-    }
-    if (freqs.empty()) {
-        d_logger->warn("band_hz holds none of the bins, so the continuum is 0");
+    if (!std::exchange(d_has_no_bins, freqs.empty()) && freqs.empty())
+        d_logger->warn(
+            "band_hz holds none of the bins, so the continuum is 0, and flagged");
+    if (freqs.empty())
         freqs = { (d_band_hz[0] + d_band_hz[1]) / 2 };
-    }
     if (d_config.mode == "continuum") {
         const auto count = static_cast<double>(freqs.size());
         d_bin_width_hz *= count;
@@ -194,12 +207,33 @@ void xcorr_impl::describe_bins()
 
 pmt::pmt_t xcorr_impl::time_of(double time) const
 {
-    if (pmt::pmt_t tagged = clock().time_of(time); tagged || !d_track)
+    if (pmt::pmt_t tagged = clock().time_of(time); tagged || !d_tracking.is_on())
         return tagged;
-    const double whole = std::floor(d_track->start_time());
-    return later(pmt::make_tuple(pmt::from_double(whole),
-                                 pmt::from_double(d_track->start_time() - whole)),
-                 clock().elapsed_s(time));
+    return d_tracking.utc_of(clock(), time);
+}
+
+void xcorr_impl::describe(integration& made)
+{
+    if (d_bin_freqs) {
+        made.tags.push_back(make_tag(keys::channel_freqs_hz, d_bin_freqs));
+        made.tags.push_back(
+            make_tag(keys::bin_width_hz, pmt::from_double(d_bin_width_hz)));
+    }
+    if (calibrates())
+        made.tags.push_back(make_tag(locked_key, pmt::from_bool(is_locked())));
+    tag_change(made,
+               keys::tracked,
+               d_tracking.is_on()
+                   ? d_tracking.source()
+                   : pmt::from_bool(d_is_steered_by_hand || d_corrections.have_rates()));
+    if (std::exchange(d_has_new_corrections, false)) {
+        const xcorr_corrections now = d_corrections.at(d_corrections.since_s());
+        std::vector<std::pair<const char*, pmt::pmt_t>> entries;
+        for (const auto& field : gpudsp::corrections::fields)
+            entries.emplace_back(field.name, from_numbers(now.*field.values));
+        tag_change(made, corrections_key, dictionary(entries));
+    }
+    made.is_flagged |= d_tracking.is_on() && !d_tracking.is_dated();
 }
 
 int64_t xcorr_impl::wanted_backlog() const
@@ -207,14 +241,6 @@ int64_t xcorr_impl::wanted_backlog() const
     const bool is_due =
         d_calibrator && d_calibrator->due() <= place(0).time && are_tuned_alike();
     return is_due ? d_calibrator->samples() : 0;
-}
-
-void xcorr_impl::on_slip(int input)
-{
-    if (d_calibrator && d_calibrator->has_measured())
-        d_calibrator->doubt();
-    else if (!d_calibrator || d_calibrator->due() == INT64_MAX)
-        correlator_block::on_slip(input);
 }
 
 bool xcorr_impl::prepare(const std::vector<backlog>& waiting, bounds& next)
@@ -225,145 +251,36 @@ bool xcorr_impl::prepare(const std::vector<backlog>& waiting, bounds& next)
             items[i] = place(i).item;
         return items;
     };
-    const std::vector<int64_t> before = where();
+    const std::vector<int64_t> earlier = where();
+    if (d_tracking.is_on()) {
+        const double rate_hz = band().rate_for("xcorr: a tracker");
+        const int64_t time = place(0).time;
+        if (!d_tracking.follow(
+                clock(), static_cast<double>(time), static_cast<double>(newest_time()))) {
+            spoil_open_integration();
+            next.is_spoiled = true;
+        }
+        next.time = time + 1 + static_cast<int64_t>(track::straight_s * rate_hz);
+    }
     if (d_is_stale)
         describe_bins();
-    if (std::exchange(d_is_stale, false) || d_track)
+    if (std::exchange(d_is_stale, false) || d_tracking.is_on())
         steer();
-    d_is_fresh = false;
-    // Cables and synthesizers give another phase at another frequency, and an offset is
-    // another number of samples at another rate.
-    const tuning last = std::exchange(d_last_band, band());
-    const bool has_retuned =
-        last.center_hz != d_last_band.center_hz || last.rate_hz != d_last_band.rate_hz;
-    if (has_retuned && d_calibrator && d_calibrator->has_measured())
-        d_calibrator->request();
-    const int64_t time = place(0).time;
+    // Offsets that the user gives line up inputs whose clocks cannot.
+    if (std::exchange(d_is_fresh, false) && d_corrections.have_offsets())
+        steps().trust();
+    follow_tuning();
     // Once a place has moved, what waits there must be counted again.
-    if (where() != before || (wanted_backlog() > 0 && try_to_calibrate(waiting))) {
+    if (where() != earlier || (wanted_backlog() > 0 && look(waiting))) {
         next.time = INT64_MIN;
         return true;
     }
-    if (d_calibrator && are_tuned_alike()) {
-        next.time = d_calibrator->due();
-        next.is_spoiled = d_calibrator->is_in_doubt();
-        const int most_watched =
-            (16 << 20) / static_cast<int>(output_signature()->sizeof_stream_item(0));
-        if (d_calibrator->any_locked())
-            next.outputs = static_cast<int>(
-                std::min<int64_t>((d_calibrator->samples_to_verdict() - 1) /
-                                      integration_items(),
-                                  most_watched) +
-                1);
-    }
-    if (d_track) {
-        const double seconds =
-            clock().seconds_after(d_track->start_time(), static_cast<double>(time));
-        next.is_spoiled |= !d_track->covers(seconds, *d_logger);
-        next.time = std::min(
-            next.time,
-            time + 1 + static_cast<int64_t>(track::straight_s * *band().rate_hz));
-    }
+    next.is_spoiled |= d_has_no_bins || (calibrates() && !d_calibrator->all_locked());
+    if (d_calibrator && are_tuned_alike())
+        next.time = std::min(next.time, d_calibrator->due());
+    if (inspects())
+        next.outputs = static_cast<int>((watched_samples - 1) / integration_items() + 1);
     return false;
-}
-
-// The samples wait in the core meanwhile, so the result holds from the first of them.
-bool xcorr_impl::try_to_calibrate(const std::vector<backlog>& waiting)
-{
-    int64_t n = d_calibrator->samples();
-    for (const backlog& input : waiting)
-        n = input.can_grow ? n : std::min(n, input.items);
-    if (std::any_of(waiting.begin(), waiting.end(), [&](const backlog& input) {
-            return input.items < n;
-        }))
-        return false;
-    const int64_t time = place(0).time;
-    const bool is_only_chance =
-        !d_calibrator->has_measured() &&
-        std::any_of(waiting.begin(), waiting.end(), [&](const backlog& input) {
-            return input.is_last && input.items == n;
-        });
-    if (n < d_calibrator->samples() / 8 && !is_only_chance) {
-        d_calibrator->postpone(time + n + 1);
-        return true;
-    }
-
-    const tuning now = band();
-    const std::vector<gpudsp_delay> found = d_calibrator->measure(correlator(), n);
-    const auto present =
-        corrections_at(static_cast<double>(time) + static_cast<double>(n) / 2);
-    std::vector<bool> kept(ninputs(), true), locked = kept;
-    bool is_news = false, was_lost = false;
-    for (int i = 1; i < ninputs(); i++) {
-        const double in_use = total_delay(present[i], now) - total_delay(present[0], now);
-        const auto verdict =
-            d_calibrator->judge(i, found[i], found[i].delay_samples - in_use);
-        if (verdict.applies)
-            d_corrections.calibrate(i, found[i], present, now);
-        locked[i] = found[i].locked;
-        kept[i] = locked[i] && !verdict.was_lost;
-        was_lost |= verdict.was_lost;
-        is_news |= verdict.is_news;
-    }
-    const double period_s = d_config.calibration_period_s.value_or(0.0);
-    d_calibrator->schedule(
-        time,
-        period_s > 0.0 ? static_cast<int64_t>(std::ceil(
-                             period_s * now.rate_for("xcorr: calibration_period_s")))
-                       : 0);
-    if (was_lost)
-        report("lock lost", kept);
-    if (is_news && (d_calibrator->all_locked() || !was_lost))
-        report(d_calibrator->all_locked() ? "locked" : "no lock", locked);
-    steer();
-    return true;
-}
-
-void xcorr_impl::report(const char* status, const std::vector<bool>& locked)
-{
-    xcorr_corrections now = d_corrections.at(now_s());
-    values errors, coherences, qualities;
-    for (int i = 0; i < ninputs(); i++) {
-        const gpudsp_delay& last = d_calibrator->locks()[i].last;
-        errors.push_back(locked[i] ? last.delay_error_samples : NAN);
-        coherences.push_back(last.coherence);
-        qualities.push_back(last.quality);
-        if (locked[i])
-            continue;
-        now.offset_samples[i] = now.phase_rad[i] = now.gain[i] = NAN;
-        d_logger->warn(
-            "input {}: {}{}",
-            i,
-            status,
-            last.locked ? ", since it slipped"
-                        : "; it needs a signal in common with input 0, within max_lag");
-    }
-    const bool all_locked = std::count(locked.begin(), locked.end(), false) == 0;
-    message_port_pub(calibration_port,
-                     dictionary({ { "status", pmt::mp(status) },
-                                  { "locked", pmt::from_bool(all_locked) },
-                                  { "offset_samples", from_numbers(now.offset_samples) },
-                                  { "phase_rad", from_numbers(now.phase_rad) },
-                                  { "gain", from_numbers(now.gain) },
-                                  { "delay_error_samples", from_numbers(errors) },
-                                  { "coherence", from_numbers(coherences) },
-                                  { "quality", from_numbers(qualities) } }));
-}
-
-bool xcorr_impl::inspect(const void* items, const integrations& made)
-{
-    if (!d_calibrator)
-        return false;
-    std::vector<int64_t> samples;
-    for (const gpudsp_internal_integration& one : made) {
-        add_item_tag(0,
-                     nitems_written(0) + samples.size(),
-                     locked_key,
-                     pmt::from_bool(d_calibrator->all_locked()));
-        samples.push_back(one.frames * d_config.numchans);
-    }
-    return d_calibrator->any_locked() && are_tuned_alike() &&
-           d_calibrator->watch(items, n_bins(), samples);
 }
 
 } // namespace gr::gpudsp

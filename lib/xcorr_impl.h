@@ -1,8 +1,8 @@
 #pragma once
 
 #include "calibrator.h"
-#include "corrections.h"
 #include "correlator_block.h"
+#include "tracking.h"
 
 namespace gr::gpudsp {
 
@@ -29,9 +29,12 @@ public:
     void set_band_hz(const values& band_hz) override;
     void set_samp_rate(double samp_rate) override { retune(samp_rate, {}); }
     void set_center_freq(double center_freq) override { retune({}, center_freq); }
+    void flush() override { flush_and_wait(); }
     void calibrate() override;
     bool locked() const override;
     xcorr_corrections corrections() const override;
+    xcorr_calibration calibration() const override;
+    void set_calibration(const xcorr_calibration& calibration) override;
     int bins() const override { return n_bins(); }
     std::string plan() const override
     {
@@ -42,33 +45,50 @@ private:
     void begin(bool resumed) override;
     bool prepare(const std::vector<backlog>& waiting, bounds& next) override;
     int64_t wanted_backlog() const override;
-    bool inspect(const void* items, const integrations& made) override;
-    void on_retune() override { d_is_stale = true; }
-    void on_slip(int input) override;
-    pmt::pmt_t bin_freqs() const override { return d_bin_freqs; }
-    double bin_width_hz() const override { return d_bin_width_hz; }
+    void on_change(bool is_retuned) override;
+    bool inspects() const override { return d_calibrator && d_calibrator->watches(); }
+    void inspect(int64_t first) override { d_calibrator->inspect(held(), first); }
+    void conclude() override;
+    void describe(integration& made) override;
     pmt::pmt_t time_of(double time) const override;
 
     void set(gpudsp::corrections::field which, const values& v);
-    double now_s() const { return clock().elapsed_s(static_cast<double>(place(0).time)); }
+    double now_s() const;
     std::vector<gpudsp_correction> corrections_at(double time) const;
     void steer();
     void describe_bins();
-    bool try_to_calibrate(const std::vector<backlog>& waiting);
-    void report(const char* status, const std::vector<bool>& locked);
+
+    // These are in xcorr_calibration.cc.
+    std::unique_lock<std::mutex> lock_with_calibrator();
+    bool calibrates() const { return d_calibrator && d_calibrator->is_in_use(); }
+    void begin_calibration(bool resumed);
+    void follow_tuning();
+    bool is_locked() const;
+    bool look(const std::vector<backlog>& waiting);
+    void announce(calibrator::report& found);
+    void publish(const char* status,
+                 const std::vector<bool>& locked,
+                 const std::vector<sighting>& sightings);
 
     const xcorr_config d_config;
     gpudsp::corrections d_corrections;
-    std::optional<track> d_track;
+    bool d_has_new_corrections = true; // since the last integration
+    bool d_is_steered_by_hand = false; // a delay_s has been set during the run
+    tracking d_tracking;
     values d_band_hz;
     bool d_is_stale = true; // the core's corrections and band, and the bins' tags
     bool d_is_fresh = true; // no frame has been made
     pmt::pmt_t d_bin_freqs;
     double d_bin_width_hz = 0.0;
+    bool d_has_no_bins = false; // band_hz lies outside the band
+    bool d_has_warned_of_skew = false;
 
     std::unique_ptr<calibrator> d_calibrator; // made when it is first wanted
-    tuning d_last_band;
-    bool d_has_warned_of_skew = false;
+    // Of the calibration. One that was loaded holds whenever the band is its own.
+    std::optional<tuning> d_calibrated_band;
+    bool d_is_loaded = false, d_is_retuned = false;
+    uint64_t d_slips_seen = 0;
+    bool d_was_adrift = false; // at the latest look
 };
 
 } // namespace gr::gpudsp

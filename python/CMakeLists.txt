@@ -18,7 +18,8 @@ endfunction()
 add_bindings(_core gpudsp core.cc core_channelizer.cc core_feed_rotation.cc core_lag.cc
     core_resampler.cc core_welch.cc core_xcorr.cc)
 add_bindings(gpudsp_python gnuradio-gpudsp bench.cc blocks.cc channelizer.cc
-    feed_rotation.cc lag_correlator.cc pwelch.cc resampler.cc signal_source.cc x_engine.cc xcorr.cc)
+    feed_rotation.cc lag_correlator.cc pwelch.cc python_blocks.cc resampler.cc signal_source.cc
+    x_engine.cc xcorr.cc)
 target_compile_definitions(gpudsp_python PRIVATE ${pybind11_tag_flags})
 set_source_files_properties(gpudsp/bindings/bench.cc PROPERTIES COMPILE_OPTIONS -O3)
 

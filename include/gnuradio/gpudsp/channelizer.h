@@ -1,8 +1,7 @@
 #ifndef INCLUDED_GPUDSP_CHANNELIZER_H
 #define INCLUDED_GPUDSP_CHANNELIZER_H
 
-#include <gnuradio/block.h>
-#include <gnuradio/gpudsp/options.h>
+#include <gnuradio/gpudsp/fallible_block.h>
 
 #include <vector>
 
@@ -28,7 +27,7 @@ struct channelizer_config : block_options {
  * sent to the "cmd" port, keyed by the config's names. A bad value throws
  * std::invalid_argument and changes nothing.
  */
-class GPUDSP_BLOCK_API channelizer : virtual public gr::block
+class GPUDSP_BLOCK_API channelizer : virtual public fallible_block
 {
 public:
     using sptr = std::shared_ptr<channelizer>;

@@ -1,8 +1,7 @@
 #ifndef INCLUDED_GPUDSP_FEED_ROTATION_H
 #define INCLUDED_GPUDSP_FEED_ROTATION_H
 
-#include <gnuradio/block.h>
-#include <gnuradio/gpudsp/options.h>
+#include <gnuradio/gpudsp/fallible_block.h>
 
 namespace gr {
 namespace gpudsp {
@@ -22,7 +21,7 @@ struct feed_rotation_config : block_options {
  * Each also works as a dictionary sent to the "cmd" port, keyed by the config's names. A
  * bad value throws std::invalid_argument and changes nothing.
  */
-class GPUDSP_BLOCK_API feed_rotation : virtual public gr::block
+class GPUDSP_BLOCK_API feed_rotation : virtual public fallible_block
 {
 public:
     using sptr = std::shared_ptr<feed_rotation>;

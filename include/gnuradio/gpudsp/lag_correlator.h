@@ -1,8 +1,7 @@
 #ifndef INCLUDED_GPUDSP_LAG_CORRELATOR_H
 #define INCLUDED_GPUDSP_LAG_CORRELATOR_H
 
-#include <gnuradio/block.h>
-#include <gnuradio/gpudsp/options.h>
+#include <gnuradio/gpudsp/fallible_block.h>
 
 #include <vector>
 
@@ -26,7 +25,7 @@ struct lag_correlator_config : block_options {
  * running. Each also works as a dictionary sent to the "cmd" port, keyed by the config's
  * names. A bad value throws std::invalid_argument and changes nothing.
  */
-class GPUDSP_BLOCK_API lag_correlator : virtual public gr::block
+class GPUDSP_BLOCK_API lag_correlator : virtual public fallible_block
 {
 public:
     using sptr = std::shared_ptr<lag_correlator>;
@@ -36,6 +35,8 @@ public:
     virtual void set_whiten(bool whiten) = 0;
     virtual void set_samp_rate(double samp_rate) = 0;
     virtual void set_center_freq(double center_freq) = 0;
+    //! Ends the open stretch now. Waits until the readers have it, for a second at most.
+    virtual void flush() = 0;
 
     //! The device and the method chosen, for people to read.
     virtual std::string plan() const = 0;

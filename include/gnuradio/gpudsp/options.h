@@ -16,9 +16,9 @@ namespace gpudsp {
 struct block_options {
     //! "auto", "cpu", "cuda" or "cuda:N". GPUDSP_DEVICE overrides "auto".
     std::string device = "auto";
-    //! Of the input, in Hz. An rx_rate tag wins over it.
+    //! Of the input, in Hz. Unset: as the rx_rate tags say.
     std::optional<double> samp_rate;
-    //! Of the input, in Hz. An rx_freq tag wins over it.
+    //! Of the input, in Hz. 0: as the rx_freq tags say.
     double center_freq = 0.0;
     //! The ring shared with a CPU block. Unset: sized from samp_rate, up to 64 MiB.
     std::optional<int64_t> buffer_bytes;

@@ -1,8 +1,7 @@
 #ifndef INCLUDED_GPUDSP_PWELCH_H
 #define INCLUDED_GPUDSP_PWELCH_H
 
-#include <gnuradio/block.h>
-#include <gnuradio/gpudsp/options.h>
+#include <gnuradio/gpudsp/fallible_block.h>
 
 #include <variant>
 #include <vector>
@@ -37,7 +36,7 @@ struct pwelch_config : block_options {
  * also works as a dictionary sent to the "cmd" port, keyed by the config's names. A bad
  * value throws std::invalid_argument and changes nothing.
  */
-class GPUDSP_BLOCK_API pwelch : virtual public gr::block
+class GPUDSP_BLOCK_API pwelch : virtual public fallible_block
 {
 public:
     using sptr = std::shared_ptr<pwelch>;
@@ -50,6 +49,8 @@ public:
     virtual void set_alpha(double alpha) = 0;
     virtual void set_samp_rate(double samp_rate) = 0;
     virtual void set_center_freq(double center_freq) = 0;
+    //! Ends the open average now. Waits until the readers have it, for a second at most.
+    virtual void flush() = 0;
 
     virtual int nperseg() const = 0;
     //! In each of an item's spectra.

@@ -1,8 +1,7 @@
 #ifndef INCLUDED_GPUDSP_RESAMPLER_H
 #define INCLUDED_GPUDSP_RESAMPLER_H
 
-#include <gnuradio/block.h>
-#include <gnuradio/gpudsp/options.h>
+#include <gnuradio/gpudsp/fallible_block.h>
 
 #include <variant>
 #include <vector>
@@ -32,7 +31,7 @@ struct resampler_config : block_options {
  * running. Each also works as a dictionary sent to the "cmd" port, keyed by the config's
  * names. A bad value throws std::invalid_argument and changes nothing.
  */
-class GPUDSP_BLOCK_API resampler : virtual public gr::block
+class GPUDSP_BLOCK_API resampler : virtual public fallible_block
 {
 public:
     using sptr = std::shared_ptr<resampler>;

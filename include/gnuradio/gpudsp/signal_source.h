@@ -1,8 +1,7 @@
 #ifndef INCLUDED_GPUDSP_SIGNAL_SOURCE_H
 #define INCLUDED_GPUDSP_SIGNAL_SOURCE_H
 
-#include <gnuradio/block.h>
-#include <gnuradio/gpudsp/options.h>
+#include <gnuradio/gpudsp/fallible_block.h>
 
 #include <vector>
 
@@ -25,7 +24,7 @@ struct signal_source_config : block_options {
  * and a tone that a retune leaves outside the band falls silent. Setters keep each tone's
  * phase, and each also works as a dictionary sent to the "cmd" port.
  */
-class GPUDSP_BLOCK_API signal_source : virtual public gr::block
+class GPUDSP_BLOCK_API signal_source : virtual public fallible_block
 {
 public:
     using sptr = std::shared_ptr<signal_source>;

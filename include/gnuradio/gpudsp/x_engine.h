@@ -1,8 +1,7 @@
 #ifndef INCLUDED_GPUDSP_X_ENGINE_H
 #define INCLUDED_GPUDSP_X_ENGINE_H
 
-#include <gnuradio/block.h>
-#include <gnuradio/gpudsp/options.h>
+#include <gnuradio/gpudsp/fallible_block.h>
 
 namespace gr {
 namespace gpudsp {
@@ -23,7 +22,7 @@ struct x_engine_config : block_options {
  * samp_rate counts the items of an input. Setters are safe while running. Each also works
  * as a dictionary sent to the "cmd" port, keyed by the config's names.
  */
-class GPUDSP_BLOCK_API x_engine : virtual public gr::block
+class GPUDSP_BLOCK_API x_engine : virtual public fallible_block
 {
 public:
     using sptr = std::shared_ptr<x_engine>;
@@ -31,6 +30,9 @@ public:
 
     virtual void set_samp_rate(double samp_rate) = 0;
     virtual void set_center_freq(double center_freq) = 0;
+    //! Ends the open integration now. Waits until the readers have it, for a second at
+    //! most.
+    virtual void flush() = 0;
 
     //! For each baseline.
     virtual int bins() const = 0;

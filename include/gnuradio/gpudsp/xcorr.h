@@ -1,8 +1,7 @@
 #ifndef INCLUDED_GPUDSP_XCORR_H
 #define INCLUDED_GPUDSP_XCORR_H
 
-#include <gnuradio/block.h>
-#include <gnuradio/gpudsp/options.h>
+#include <gnuradio/gpudsp/fallible_block.h>
 
 #include <vector>
 
@@ -22,6 +21,12 @@ struct xcorr_corrections {
     std::vector<double> phase_rad;
     std::vector<double> phase_rate_rad_s;
     std::vector<double> gain; //!< of the amplitude
+};
+
+//! What a calibration finds, and the tuning that it holds for.
+struct xcorr_calibration {
+    std::vector<double> offset_samples, phase_rad, gain;
+    std::optional<double> samp_rate, center_freq; //!< unset: not known
 };
 
 struct xcorr_config : block_options, xcorr_corrections {
@@ -52,7 +57,7 @@ struct xcorr_config : block_options, xcorr_corrections {
  * safe while running. Each also works as a dictionary sent to the "cmd" port, keyed by
  * the config's names. A bad value throws std::invalid_argument and changes nothing.
  */
-class GPUDSP_BLOCK_API xcorr : virtual public gr::block
+class GPUDSP_BLOCK_API xcorr : virtual public fallible_block
 {
 public:
     using sptr = std::shared_ptr<xcorr>;
@@ -68,6 +73,9 @@ public:
     virtual void set_band_hz(const std::vector<double>& band_hz) = 0;
     virtual void set_samp_rate(double samp_rate) = 0;
     virtual void set_center_freq(double center_freq) = 0;
+    //! Ends the open integration now. Waits until the readers have it, for a second at
+    //! most.
+    virtual void flush() = 0;
 
     //! On the next samples. It sets offset_samples, phase_rad and gain.
     virtual void calibrate() = 0;
@@ -75,6 +83,9 @@ public:
     virtual bool locked() const = 0;
     //! As they stand now, apart from any tracker's delays.
     virtual xcorr_corrections corrections() const = 0;
+    //! To keep, and to set in another run. At any other tuning the output is flagged.
+    virtual xcorr_calibration calibration() const = 0;
+    virtual void set_calibration(const xcorr_calibration& calibration) = 0;
 
     //! For each baseline.
     virtual int bins() const = 0;

@@ -8,6 +8,7 @@ PYBIND11_MODULE(gpudsp_python, m)
     bind_feed_rotation(m);
     bind_lag_correlator(m);
     bind_pwelch(m);
+    bind_python_blocks(m);
     bind_resampler(m);
     bind_signal_source(m);
     bind_x_engine(m);

@@ -1,7 +1,7 @@
 // The module gpudsp_python: the GNU Radio blocks.
 #pragma once
 
-#include <gnuradio/gpudsp/options.h>
+#include <gnuradio/gpudsp/fallible_block.h>
 #include <pybind11/complex.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
@@ -73,11 +73,27 @@ auto sequence_setter(const char* name,
     };
 }
 
+// The class of a block, with what all of them have.
+template <class Block>
+auto block_class(py::module& m, const char* name, const char* summary)
+{
+    return py::class_<Block, gr::block, gr::basic_block, typename Block::sptr>(
+               m, name, summary)
+        .def(
+            "error",
+            [](const Block& block) { return block.error(); },
+            "Why the block's latest run failed, or None.");
+}
+
+constexpr const char* flush_help =
+    "Ends the open average now. Waits until the readers have it, for a second at most.";
+
 void bind_bench(py::module& m);
 void bind_channelizer(py::module& m);
 void bind_feed_rotation(py::module& m);
 void bind_lag_correlator(py::module& m);
 void bind_pwelch(py::module& m);
+void bind_python_blocks(py::module& m);
 void bind_resampler(py::module& m);
 void bind_signal_source(py::module& m);
 void bind_x_engine(py::module& m);

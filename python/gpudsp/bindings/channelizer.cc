@@ -27,8 +27,8 @@ Args:
     vector_output: one port of vectors, instead of a port for each channel.
     device: "auto", "cpu", "cuda" or "cuda:N".
     input_type: "cf32", "f32", "ci16", "ci8", "cu8", "i16" or "i8". An item is one sample.
-    samp_rate: of the input, in Hz. An rx_rate tag wins over it.
-    center_freq: of the input, in Hz. An rx_freq tag wins over it.
+    samp_rate: of the input, in Hz. None takes it from rx_rate tags.
+    center_freq: of the input, in Hz. 0 takes it from rx_freq tags.
     buffer_bytes: the ring behind a CPU block. None sizes it from samp_rate.
 )";
 
@@ -66,8 +66,7 @@ channelizer::sptr make(int64_t numchans,
 
 void bind_channelizer(py::module& m)
 {
-    py::class_<channelizer, gr::block, gr::basic_block, channelizer::sptr>(
-        m, "channelizer", summary)
+    block_class<channelizer>(m, "channelizer", summary)
         .def(py::init(&make),
              "numchans"_a,
              "taps"_a = py::none(),
@@ -114,12 +113,12 @@ void bind_channelizer(py::module& m)
              &channelizer::set_samp_rate,
              "samp_rate"_a,
              without_gil(),
-             "The input's rate in Hz, unless an rx_rate tag has given it.")
+             "The input's rate in Hz, from now on.")
         .def("set_center_freq",
              &channelizer::set_center_freq,
              "center_freq"_a,
              without_gil(),
-             "The input's centre in Hz, unless an rx_freq tag has given it.")
+             "The input's centre in Hz, from now on.")
         .def("declare_sample_delay",
              &channelizer::declare_sample_delay,
              "delay"_a,

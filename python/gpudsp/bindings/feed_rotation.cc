@@ -22,8 +22,8 @@ Args:
     receptor_angle_rad: of the feed on its antenna.
     device: "auto", "cpu", "cuda" or "cuda:N".
     input_type: "cf32", "f32", "ci16", "ci8", "cu8", "i16" or "i8".
-    samp_rate: of an input, in Hz. An rx_rate tag wins over it.
-    center_freq: of the inputs, in Hz. An rx_freq tag wins over it.
+    samp_rate: of an input, in Hz. None takes it from rx_rate tags.
+    center_freq: of the inputs, in Hz. 0 takes it from rx_freq tags.
     buffer_bytes: the ring behind a CPU block. None sizes it from samp_rate.
 )";
 
@@ -55,8 +55,7 @@ feed_rotation::sptr make(const std::string& feed_type,
 
 void bind_feed_rotation(py::module& m)
 {
-    py::class_<feed_rotation, gr::block, gr::basic_block, feed_rotation::sptr>(
-        m, "feed_rotation", summary)
+    block_class<feed_rotation>(m, "feed_rotation", summary)
         .def(py::init(&make),
              "feed_type"_a = "linear",
              "angle_rad"_a = 0.0,
@@ -87,5 +86,5 @@ void bind_feed_rotation(py::module& m)
              &feed_rotation::set_samp_rate,
              "samp_rate"_a,
              without_gil(),
-             "The inputs' rate in Hz, unless an rx_rate tag has given it.");
+             "The inputs' rate in Hz, from now on.");
 }

@@ -23,8 +23,8 @@ Args:
     whiten: keeps only each frequency's phase (GCC-PHAT), so a perfect match reads 1.
     device: "auto", "cpu", "cuda" or "cuda:N".
     input_type: "cf32", "f32", "ci16", "ci8", "cu8", "i16" or "i8".
-    samp_rate: of an input, in Hz. An rx_rate tag wins over it.
-    center_freq: of the inputs, in Hz. An rx_freq tag wins over it.
+    samp_rate: of an input, in Hz. None takes it from rx_rate tags.
+    center_freq: of the inputs, in Hz. 0 takes it from rx_freq tags.
     buffer_bytes: the ring behind a CPU block. None sizes it from samp_rate.
 )";
 
@@ -58,8 +58,7 @@ lag_correlator::sptr make(int64_t ninputs,
 
 void bind_lag_correlator(py::module& m)
 {
-    py::class_<lag_correlator, gr::block, gr::basic_block, lag_correlator::sptr>(
-        m, "lag_correlator", summary)
+    block_class<lag_correlator>(m, "lag_correlator", summary)
         .def(py::init(&make),
              "ninputs"_a,
              "length"_a,
@@ -85,12 +84,13 @@ void bind_lag_correlator(py::module& m)
              &lag_correlator::set_samp_rate,
              "samp_rate"_a,
              without_gil(),
-             "The inputs' rate in Hz, unless an rx_rate tag has given it.")
+             "The inputs' rate in Hz, from now on.")
         .def("set_center_freq",
              &lag_correlator::set_center_freq,
              "center_freq"_a,
              without_gil(),
-             "The inputs' centre in Hz, unless an rx_freq tag has given it.")
+             "The inputs' centre in Hz, from now on.")
+        .def("flush", &lag_correlator::flush, without_gil(), flush_help)
         .def("plan",
              &lag_correlator::plan,
              without_gil(),

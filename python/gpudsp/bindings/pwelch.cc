@@ -32,8 +32,8 @@ Args:
     vlen: streams in an item. Each has its own spectrum.
     device: "auto", "cpu", "cuda" or "cuda:N".
     input_type: "cf32", "f32", "ci16", "ci8", "cu8", "i16" or "i8".
-    samp_rate: of the input, in Hz. An rx_rate tag wins over it. With neither, it is 1.
-    center_freq: of the input, in Hz. An rx_freq tag wins over it.
+    samp_rate: of the input, in Hz. None takes it from rx_rate tags. With neither, it is 1.
+    center_freq: of the input, in Hz. 0 takes it from rx_freq tags.
     buffer_bytes: the ring behind a CPU block. None sizes it from samp_rate.
 )";
 
@@ -95,7 +95,7 @@ void set_window(pwelch& block, const py::object& given)
 
 void bind_pwelch(py::module& m)
 {
-    py::class_<pwelch, gr::block, gr::basic_block, pwelch::sptr>(m, "pwelch", summary)
+    block_class<pwelch>(m, "pwelch", summary)
         .def(py::init(&make),
              "nperseg"_a,
              "averages"_a,
@@ -135,14 +135,15 @@ void bind_pwelch(py::module& m)
              &pwelch::set_samp_rate,
              "samp_rate"_a,
              without_gil(),
-             "The input's rate in Hz, unless an rx_rate tag has given it.")
+             "The input's rate in Hz, from now on.")
         .def("set_center_freq",
              &pwelch::set_center_freq,
              "center_freq"_a,
              without_gil(),
-             "The input's centre in Hz, unless an rx_freq tag has given it.")
+             "The input's centre in Hz, from now on.")
         .def("nperseg", &pwelch::nperseg, "Samples in a segment.")
         .def("bins", &pwelch::bins, without_gil(), "In each of an item's spectra.")
+        .def("flush", &pwelch::flush, without_gil(), flush_help)
         .def("plan",
              &pwelch::plan,
              without_gil(),

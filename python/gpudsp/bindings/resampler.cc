@@ -27,8 +27,8 @@ Args:
     tap_type: "real" or "complex".
     device: "auto", "cpu", "cuda" or "cuda:N".
     input_type: "cf32", "f32", "ci16", "ci8", "cu8", "i16" or "i8".
-    samp_rate: of the input, in Hz. An rx_rate tag wins over it.
-    center_freq: in Hz, sent on as an rx_freq tag. An rx_freq tag wins over it.
+    samp_rate: of the input, in Hz. None takes it from rx_rate tags.
+    center_freq: in Hz, sent on as an rx_freq tag. 0 takes it from rx_freq tags.
     buffer_bytes: the ring behind a CPU block. None sizes it from samp_rate.
 )";
 
@@ -73,8 +73,7 @@ void set_taps(resampler& block, const py::object& given)
 
 void bind_resampler(py::module& m)
 {
-    py::class_<resampler, gr::block, gr::basic_block, resampler::sptr>(
-        m, "resampler", summary)
+    block_class<resampler>(m, "resampler", summary)
         .def(py::init(&make),
              "interpolation"_a,
              "decimation"_a,
@@ -109,12 +108,12 @@ void bind_resampler(py::module& m)
              &resampler::set_samp_rate,
              "samp_rate"_a,
              without_gil(),
-             "The input's rate in Hz, unless an rx_rate tag has given it.")
+             "The input's rate in Hz, from now on.")
         .def("set_center_freq",
              &resampler::set_center_freq,
              "center_freq"_a,
              without_gil(),
-             "The centre in Hz, unless an rx_freq tag has given it.")
+             "The centre in Hz, from now on.")
         .def("plan",
              &resampler::plan,
              without_gil(),

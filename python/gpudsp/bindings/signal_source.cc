@@ -52,8 +52,7 @@ signal_source::sptr make(double samp_rate,
 
 void bind_signal_source(py::module& m)
 {
-    py::class_<signal_source, gr::block, gr::basic_block, signal_source::sptr>(
-        m, "signal_source", summary)
+    block_class<signal_source>(m, "signal_source", summary)
         .def(py::init(&make),
              "samp_rate"_a,
              "freqs_hz"_a = py::none(),

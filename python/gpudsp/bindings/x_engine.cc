@@ -21,8 +21,8 @@ Args:
     normalize: gives the coherence, V[i,j] / sqrt(V[i,i] V[j,j]).
     device: "auto", "cpu", "cuda" or "cuda:N".
     input_type: "cf32", "f32", "ci16", "ci8", "cu8", "i16" or "i8".
-    samp_rate: of an input, in Hz. An rx_rate tag wins over it.
-    center_freq: of the inputs, in Hz. An rx_freq tag wins over it.
+    samp_rate: of an input, in Hz. None takes it from rx_rate tags.
+    center_freq: of the inputs, in Hz. 0 takes it from rx_freq tags.
     buffer_bytes: the ring behind a CPU block. None sizes it from samp_rate.
 )";
 
@@ -56,8 +56,7 @@ x_engine::sptr make(int64_t ninputs,
 
 void bind_x_engine(py::module& m)
 {
-    py::class_<x_engine, gr::block, gr::basic_block, x_engine::sptr>(
-        m, "x_engine", summary)
+    block_class<x_engine>(m, "x_engine", summary)
         .def(py::init(&make),
              "ninputs"_a,
              "numchans"_a,
@@ -74,13 +73,14 @@ void bind_x_engine(py::module& m)
              &x_engine::set_samp_rate,
              "samp_rate"_a,
              without_gil(),
-             "The inputs' rate in Hz, unless an rx_rate tag has given it.")
+             "The inputs' rate in Hz, from now on.")
         .def("set_center_freq",
              &x_engine::set_center_freq,
              "center_freq"_a,
              without_gil(),
-             "The inputs' centre in Hz, unless an rx_freq tag has given it.")
+             "The inputs' centre in Hz, from now on.")
         .def("bins", &x_engine::bins, without_gil(), "For each baseline.")
+        .def("flush", &x_engine::flush, without_gil(), flush_help)
         .def("plan",
              &x_engine::plan,
              without_gil(),

@@ -13,7 +13,8 @@ const char* const summary =
 An output item is V[i,j] = mean(X_i conj(X_j)) as [baseline][bin], for the baselines (0,0),
 (0,1) ... (1,1) ... There are numchans bins, or numchans // 2 + 1 for real input. Results of
 calibrations go out on the "calibration" port. Every setter also works as a dictionary sent
-to the "cmd" port, keyed by argument name, and so does {"calibrate": True}.
+to the "cmd" port, keyed by argument name, and so do {"calibrate": True} and
+{"flush": True}.
 
 Args:
     ninputs: 2 to 64.
@@ -37,8 +38,8 @@ Args:
         more than 8 inputs, 2**26 among them.
     device: "auto", "cpu", "cuda" or "cuda:N".
     input_type: "cf32", "f32", "ci16", "ci8", "cu8", "i16" or "i8".
-    samp_rate: of an input, in Hz. An rx_rate tag wins over it.
-    center_freq: of the inputs, in Hz. An rx_freq tag wins over it.
+    samp_rate: of an input, in Hz. None takes it from rx_rate tags.
+    center_freq: of the inputs, in Hz. 0 takes it from rx_freq tags.
     buffer_bytes: the ring behind a CPU block. None sizes it from samp_rate.
 )";
 
@@ -116,6 +117,36 @@ py::dict corrections(const xcorr& block)
                     "gain"_a = c.gain);
 }
 
+py::dict calibration(const xcorr& block)
+{
+    const auto c = [&] {
+        const py::gil_scoped_release others_may_run;
+        return block.calibration();
+    }();
+    return py::dict("offset_samples"_a = c.offset_samples,
+                    "phase_rad"_a = c.phase_rad,
+                    "gain"_a = c.gain,
+                    "samp_rate"_a = c.samp_rate,
+                    "center_freq"_a = c.center_freq);
+}
+
+void set_calibration(xcorr& block,
+                     const py::object& offset_samples,
+                     const py::object& phase_rad,
+                     const py::object& gain,
+                     std::optional<double> samp_rate,
+                     std::optional<double> center_freq)
+{
+    const gr::gpudsp::xcorr_calibration given{ numbers<double>("offset_samples",
+                                                               offset_samples),
+                                               numbers<double>("phase_rad", phase_rad),
+                                               numbers<double>("gain", gain),
+                                               samp_rate,
+                                               center_freq };
+    const py::gil_scoped_release others_may_run;
+    block.set_calibration(given);
+}
+
 auto on_file(const char* function)
 {
     return [function](const py::object& block, const py::object& path) {
@@ -128,7 +159,7 @@ auto on_file(const char* function)
 
 void bind_xcorr(py::module& m)
 {
-    py::class_<xcorr, gr::block, gr::basic_block, xcorr::sptr>(m, "xcorr", summary)
+    block_class<xcorr>(m, "xcorr", summary)
         .def(py::init(&make),
              "ninputs"_a,
              "numchans"_a,
@@ -190,12 +221,12 @@ void bind_xcorr(py::module& m)
              &xcorr::set_samp_rate,
              "samp_rate"_a,
              without_gil(),
-             "The inputs' rate in Hz, unless an rx_rate tag has given it.")
+             "The inputs' rate in Hz, from now on.")
         .def("set_center_freq",
              &xcorr::set_center_freq,
              "center_freq"_a,
              without_gil(),
-             "The inputs' centre in Hz, unless an rx_freq tag has given it.")
+             "The inputs' centre in Hz, from now on.")
         .def("calibrate",
              &xcorr::calibrate,
              without_gil(),
@@ -207,15 +238,24 @@ void bind_xcorr(py::module& m)
         .def("corrections",
              &corrections,
              "As they stand now, by name, apart from any tracker's delays.")
+        .def("_calibration", &calibration)
+        .def("_set_calibration",
+             &set_calibration,
+             "offset_samples"_a,
+             "phase_rad"_a,
+             "gain"_a,
+             "samp_rate"_a = py::none(),
+             "center_freq"_a = py::none())
         .def("save_calibration",
              on_file("save"),
              "path"_a,
-             "Writes offset_samples, phase_rad and gain as JSON.")
+             "Writes offset_samples, phase_rad and gain as JSON, with their tuning.")
         .def("load_calibration",
              on_file("load"),
              "path"_a,
              "Sets what save_calibration wrote.")
         .def("bins", &xcorr::bins, without_gil(), "For each baseline.")
+        .def("flush", &xcorr::flush, without_gil(), flush_help)
         .def("plan",
              &xcorr::plan,
              without_gil(),

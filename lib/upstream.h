@@ -1,0 +1,39 @@
+#pragma once
+
+#include <gnuradio/block.h>
+
+#include <optional>
+
+namespace gr::gpudsp {
+
+class device_block;
+
+// How far a filter spreads a break in its input, such as the start or a gap. So many
+// items before and after the one that gets the break's tag are mixed with the other side.
+struct smear {
+    double before = 0.0, after = 0.0;
+};
+
+// What the blocks before an input tell of its items.
+struct upstream {
+    // For start(), while no other block is changing its inputs.
+    static std::vector<upstream> of_inputs(const device_block& reader);
+
+    // For a flowgraph at rest: the items that the reader would still get from the rings
+    // and blocks before it. Nothing if that cannot be told.
+    static std::optional<double> items_on_the_way(const buffer_reader_sptr& reader);
+
+    const gr::block* writer = nullptr;
+    // Where all the items come from. Null if that is more than one port.
+    const gr::block* source = nullptr;
+    int source_port = 0;
+    // It gives its next sample after unlock(), as a file does. A radio runs on meanwhile.
+    bool source_pauses = false;
+    smear spread; // of every filter on the way
+    bool is_throttled = false;
+    // The reader was given the same samp_rate as a block of ours before it, though ours
+    // change the rate in between. That is what Companion's default field gives.
+    bool rate_is_misstated = false;
+};
+
+} // namespace gr::gpudsp
