@@ -121,7 +121,7 @@ def draw(survey: Survey, path: Path) -> None:
     from matplotlib.figure import Figure  # the rest works without it
 
     figure = Figure(figsize=(8.5, 4.2), dpi=110, layout="constrained")
-    above, below = figure.subplots(2, sharex=True, height_ratios=(2, 3))
+    above, below = figure.subplots(2, sharex=True, gridspec_kw={"height_ratios": (2, 3)})
     width_mhz, centers_mhz = RATE_HZ / CHANNELS / 1e6, survey.centers_hz / 1e6
 
     bins_hz = CENTER_HZ + np.fft.fftshift(np.fft.fftfreq(BAND_BINS, 1 / RATE_HZ))

@@ -6,7 +6,7 @@ The blocks are here, and `gpudsp.signal` has the same operations for whole array
 from . import _mismatch
 
 with _mismatch.explained():
-    from . import _core, signal
+    from . import _core, _failures, signal
     from ._simulator import sky_source
     from ._tracker import tracker
     from ._visibility_sink import visibility_sink
@@ -20,6 +20,8 @@ with _mismatch.explained():
         x_engine,
         xcorr,
     )
+
+_failures.raise_failed_starts()
 
 __version__: str = _core.version()
 __all__ = [

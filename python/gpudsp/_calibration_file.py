@@ -5,32 +5,36 @@ import os
 from pathlib import Path
 from typing import Any
 
-_FORMAT = "gpudsp calibration 1"
-_KEYS = ("offset_samples", "phase_rad", "gain")
+from ._atomic_file import write_whole
+
+_CORRECTIONS = ("offset_samples", "phase_rad", "gain")
+_LATEST = "gpudsp calibration 2"
+_KEYS = {
+    "gpudsp calibration 1": _CORRECTIONS,
+    _LATEST: (*_CORRECTIONS, "samp_rate", "center_freq"),
+}
 
 
 def save(block: Any, path: str | os.PathLike[str]) -> None:
-    corrections = block.corrections()
-    text = json.dumps({"format": _FORMAT, **{k: corrections[k] for k in _KEYS}}, indent=2)
-    # By way of another file, so that a failure leaves the earlier calibration whole.
-    draft = Path(f"{os.fspath(path)}.part")
-    draft.write_text(text + "\n")
-    draft.replace(path)
+    text = json.dumps({"format": _LATEST, **block._calibration()}, indent=2)
+    write_whole(Path(os.path.realpath(path)), f"{text}\n".encode(), replace=True)
 
 
 def load(block: Any, path: str | os.PathLike[str]) -> None:
-    before = block.corrections()
     try:
         saved = json.loads(Path(path).read_bytes())
-        if not isinstance(saved, dict) or saved.pop("format", None) != _FORMAT:
-            raise ValueError(f'it lacks "format": "{_FORMAT}"')
-        if saved.keys() != set(_KEYS):
-            raise ValueError(f"it has {', '.join(saved)}; use {', '.join(_KEYS)}")
-        for key, values in saved.items():
-            getattr(block, f"set_{key}")(values)
+        version = saved.pop("format", None) if isinstance(saved, dict) else None
+        if not isinstance(version, str) or version not in _KEYS:
+            raise ValueError(f'it lacks "format": "{_LATEST}", or an earlier one')
+        if saved.keys() != set(_KEYS[version]):
+            raise ValueError(
+                f"it has {', '.join(saved)}; use {', '.join(_KEYS[version])}"
+            )
+        for key in _KEYS[version][len(_CORRECTIONS) :]:
+            if not isinstance(saved[key], int | float | None):
+                raise ValueError(f"{key} is {saved[key]!r}; use a number in Hz, or null")
+        block._set_calibration(**saved)
     except ValueError as error:
-        for key in _KEYS:
-            getattr(block, f"set_{key}")(before[key])
         raise ValueError(
             f"cannot load the calibration {os.fspath(path)}: {error}"
         ) from None

@@ -9,16 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._atomic_file import AtomicFile
-from ._integration import Integration
+from ._integration import Corrections, Integration, effective, in_words
+
+
+def _lines(rows: NDArray[Any]) -> bytes:
+    text = io.BytesIO()
+    np.savetxt(text, rows, delimiter=",")
+    return text.getvalue()
 
 
 class CsvWriter:
+    """The format has no flags, and no place for corrections. So a flagged integration is
+    a line of NaN, and comments hold its values, and the corrections at each change."""
+
     def __init__(
         self, file: AtomicFile, first: Integration, known: dict[str, str]
     ) -> None:
         """`known` replaces fields of the first line."""
         self._file, self._order = file, first.band.order
         self._run_time_s = 0.0
+        self._removed: Corrections = {}
         freqs_hz, bins = first.band.ascending_hz, len(self._order)
         bandwidth_hz = float(bins * first.band.width_hz)
         # Our continuum is the sum of the channels; that of effex, their mean per hertz.
@@ -31,7 +41,7 @@ class CsvWriter:
         fields = {
             "bandwidth": bandwidth_hz,
             "frequency": center_hz,
-            "num_samp": round(bandwidth_hz * first.duration_s),
+            "num_samp": round(bandwidth_hz * first.period_s),
             "resolution": channels if bins == 1 else bins,
             "gain": "nan",
             "mode": "CONTINUUM" if bins == 1 else "SPECTRUM",
@@ -40,13 +50,27 @@ class CsvWriter:
         self._write_run_time()
         file.write("".join(f",{k}:{v}" for k, v in fields.items()).encode() + b"\n")
         if bins > 1:
-            self._write_lines(freqs_hz[None, :])
+            file.write(_lines(freqs_hz[None, :]))
 
     def append(self, integrations: Sequence[Integration]) -> None:
         self._run_time_s += sum(i.duration_s for i in integrations)
         self._write_run_time()
-        cross = np.array([i.values[1, self._order] for i in integrations], np.complex128)
-        self._write_lines(cross * self._scale)
+        self._file.seek(0, os.SEEK_END)
+        self._file.write(b"".join(map(self._text_of, integrations)))
+
+    def _text_of(self, integration: Integration) -> bytes:
+        cross = integration.values[1:2, self._order].astype(np.complex128) * self._scale
+        text = _lines(cross)
+        if integration.flagged:
+            text = (
+                _lines(np.full_like(cross, complex(np.nan, np.nan)))
+                + b"# flagged:"
+                + text
+            )
+        if (removed := effective(integration.removed)) != self._removed:
+            self._removed = removed
+            text = f"# removed: {in_words(removed)}\n".encode() + text
+        return text
 
     def close(self) -> None:
         pass
@@ -55,9 +79,3 @@ class CsvWriter:
         """Always as wide, so that it can be written over."""
         self._file.seek(0)
         self._file.write(f"run_time:{self._run_time_s:.9e}".encode())
-
-    def _write_lines(self, rows: NDArray[Any]) -> None:
-        text = io.BytesIO()
-        np.savetxt(text, rows, delimiter=",")
-        self._file.seek(0, os.SEEK_END)
-        self._file.write(text.getvalue())

@@ -7,7 +7,26 @@ import numpy as np
 import pmt
 from numpy.typing import NDArray
 
-from ._observation import EARLIEST_UTC_S, Floats
+from ._observation import EARLIEST_UTC_S, Floats, Source
+
+Corrections = dict[str, tuple[float, ...]]  # for each input, by the correlator's names
+
+
+def effective(corrections: Corrections) -> Corrections:
+    """Those that do something."""
+    return {
+        name: values
+        for name, values in corrections.items()
+        if set(values) != {1.0 if name == "gain" else 0.0}
+    }
+
+
+def in_words(corrections: Corrections) -> str:
+    each = (
+        f"{name} {', '.join(f'{value:.9g}' for value in values)}"
+        for name, values in corrections.items()
+    )
+    return "; ".join(each) or "nothing"
 
 
 @dataclass(frozen=True)
@@ -31,9 +50,14 @@ class Integration:
     band: Band
     start_s: float  # Unix time
     duration_s: float
+    period_s: float  # the duration of one that is not cut short
     timed: bool  # if not, the duration stands in for one that is not known
     averages: int
     flagged: bool
+    dated: bool  # if not, its time is only the computer's at the start of the run
+    # What the correlator steered to: a source, or one that it cannot name, or nothing.
+    tracked: Source | bool
+    removed: Corrections  # by the correlator; empty if the tags do not say
 
     @property
     def middle_s(self) -> float:
@@ -45,12 +69,16 @@ class TagReader:
     """Follows one run of a stream. A tag holds until the next with its key."""
 
     next_start_s: float
+    dated: bool  # whether that is known to be true
     _clock_origin_s: float | None = None  # the UTC at which a radio's own clock read 0
     _is_first: bool = True
     _held: dict[str, Any] = field(default_factory=dict)
+    _tracked: Source | bool = True  # with no tag, the sink's user knows best
+    _removed: Corrections = field(default_factory=dict)
 
     def read(self, values: NDArray[np.complex64], tags: dict[str, Any]) -> Integration:
         self._held.update(tags)
+        self._read_steering(tags)
         duration_s = self._positive("integration_s")
         # With no duration, later times could not be squared with the ones made up.
         if "rx_time" in tags and (duration_s or self._is_first):
@@ -62,10 +90,27 @@ class TagReader:
             self._band(values.shape[1]),
             start_s,
             duration_s or 1.0,
+            1 / rate_hz if (rate_hz := self._positive("rx_rate")) else duration_s or 1.0,
             duration_s is not None,
             int(self._positive("averages") or 1),
-            "flagged" in tags and pmt.is_true(tags["flagged"]),
+            pmt.is_true(tags.get("flagged", pmt.PMT_F))
+            or pmt.is_true(self._held.get("spoiled", pmt.PMT_F)),
+            self.dated,
+            self._tracked,
+            self._removed,
         )
+
+    def _read_steering(self, tags: dict[str, Any]) -> None:
+        if "tracked" in tags:
+            said = pmt.to_python(tags["tracked"])
+            self._tracked = (
+                Source.of(*map(said.get, ("ra_deg", "dec_deg", "body")))
+                if isinstance(said, dict)
+                else bool(said)
+            )
+        if "corrections" in tags:
+            said = pmt.to_python(tags["corrections"])
+            self._removed = {name: tuple(map(float, said[name])) for name in sorted(said)}
 
     def _number(self, key: str) -> float | None:
         value = pmt.to_python(self._held.get(key, pmt.PMT_NIL))
@@ -81,6 +126,7 @@ class TagReader:
             return self.next_start_s
         reading_s = float(reading[0] + reading[1])
         if reading_s >= EARLIEST_UTC_S:
+            self.dated = True
             return reading_s
         if self._clock_origin_s is None:
             self._clock_origin_s = self.next_start_s - reading_s

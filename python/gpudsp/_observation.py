@@ -105,6 +105,11 @@ class Source:
             )
         return cls(body="sun")
 
+    def arguments(self) -> dict[str, Any]:
+        if self.body:
+            return {"body": self.body}
+        return {"ra_deg": self.ra_deg, "dec_deg": self.dec_deg}
+
 
 def _check_length(name: str, entries: object) -> None:
     if (length := operator.length_hint(entries)) > _MOST_ANTENNAS:

@@ -10,9 +10,11 @@ import time
 from collections.abc import Sequence
 
 import numpy as np
+import pmt
 from gnuradio import gr
 from numpy.typing import ArrayLike, NDArray
 
+from ._failures import Fallible
 from ._lifetime import KeptAlive
 from ._observation import (
     Site,
@@ -24,6 +26,7 @@ from ._observation import (
     unix_time,
 )
 from ._sky import Sky
+from .gpudsp_python import _RunWatch
 from .signal._arguments import whole
 
 Samples = NDArray[np.complex64]
@@ -35,11 +38,11 @@ _BLOCK = _FFT - 2 * _MARGIN
 _KNOTS = 17  # the carrier's phase is interpolated between so many in a block
 
 
-class sky_source(KeptAlive, gr.sync_block):  # type: ignore[misc]
+class sky_source(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
     """Simulates an array's receivers, with a port for each, as a point source drifts by.
 
     The arguments that it shares with `tracker` mean the same. Powers are of |x|^2. Every
-    run starts from the first sample.
+    run starts from the first sample, whose tags give the rate, the centre and the time.
     """
 
     def __init__(
@@ -75,22 +78,43 @@ class sky_source(KeptAlive, gr.sync_block):  # type: ignore[misc]
         self._given_start_s = (
             None if start_time is None else unix_time("start_time", start_time)
         )
-        self.start()
+        self._runs = _RunWatch()
+        self._rewind()
 
     def start(self) -> bool:
+        self._failure.forget()
+        if not self._runs.is_resumed(self.gateway):
+            self._rewind()
+        return True
+
+    def _rewind(self) -> None:
         """With no start_time, sample 0 is now."""
         given = self._given_start_s
         self._start_s = time.time() if given is None else given
         self._latest: tuple[int, Samples] | None = None
         self._sent = 0
-        return True
+
+    def _tag_first_sample(self) -> None:
+        whole_s, fraction_s = divmod(self._start_s, 1)
+        carried_s, fraction_s = divmod(fraction_s + self._sent / self._rate_hz, 1)
+        seconds = pmt.from_uint64(int(whole_s + carried_s))
+        tags = {
+            "rx_rate": pmt.from_double(self._rate_hz),
+            "rx_freq": pmt.from_double(self._carrier_hz),
+            "rx_time": pmt.make_tuple(seconds, pmt.from_double(fraction_s)),
+        }
+        for port in range(self.ninputs):
+            for key, value in tags.items():
+                self.add_item_tag(port, 0, pmt.intern(key), value)
 
     def work(self, _inputs: object, outputs: list[Samples]) -> int:
         count = len(outputs[0])
         try:
             samples = self.samples(count, self._sent)
-        except Exception as error:  # one that escaped would hang the flowgraph
-            self.logger.error(f"the stream ends: {error}")
+            if self.nitems_written(0) == 0:
+                self._tag_first_sample()
+        except Exception as error:
+            self._fail(f"the stream ends: {error}")
             return -1
         for output, row in zip(outputs, samples, strict=True):
             output[:] = row

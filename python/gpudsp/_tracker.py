@@ -1,6 +1,6 @@
 """The block that steers the correlator and the feed rotation."""
 
-import math
+import functools
 import threading
 import time
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from gnuradio import gr
 from numpy.typing import ArrayLike
 
 from ._commands import CMD, source_after
+from ._failures import Fallible
 from ._lifetime import KeptAlive
 from ._observation import (
     Floats,
@@ -24,21 +25,18 @@ from ._observation import (
     unix_time,
 )
 from ._sky import DAY_S, Sky, rate_of
+from ._timetables import Timetables
+from .gpudsp_python import _MessageReaders, _RunWatch
 
-# Cubic Hermite interpolation is then within 1e-12 of the baseline's length.
-_DELAY_STEP_S = 60.0
-# The angle swings fast near the zenith. This follows it to 0.2 degrees from there.
-_ANGLE_STEP_S = 10.0
-_LEAD_S = 120.0
 _POLL_S = 0.05
 
 
-class tracker(KeptAlive, gr.basic_block):  # type: ignore[misc]
+class tracker(KeptAlive, Fallible, gr.basic_block):  # type: ignore[misc]
     """Sends timetables of a source's geometric delays and parallactic angle.
 
     Connect `delays` to the `cmd` port of `xcorr`, and `angle` to that of `feed_rotation`.
     The source is ICRS `ra_deg` and `dec_deg`, or `body="sun"`. `start_time` is the UTC of
-    the stream's first sample, and None is the moment that the flowgraph starts.
+    the stream's first sample. None is for a stream that is live, or has UTC in its tags.
     """
 
     def __init__(
@@ -67,8 +65,9 @@ class tracker(KeptAlive, gr.basic_block):  # type: ignore[misc]
         self._duration_s = number("duration_s", duration_s, 1, 31 * DAY_S)
 
         self._lock = threading.RLock()
-        self._serving = False
-        self._start_s: float | None = None  # until the first run
+        self._runs = _RunWatch()
+        self._readers: Any = None  # those of the latest run
+        self._start_s = 0.0
         self._started = self._published = 0.0  # on the monotonic clock
         self.message_port_register_in(CMD)
         self.message_port_register_out(pmt.intern("delays"))
@@ -99,38 +98,48 @@ class tracker(KeptAlive, gr.basic_block):  # type: ignore[misc]
         return self._sky.parallactic_angle_rad(times_s).reshape(shape)
 
     def start(self) -> bool:
+        self._failure.forget()
         try:
             with self._lock:
-                given = self._given_start_s
-                self._start_s = time.time() if given is None else given
-                self._started = time.monotonic()
+                if not self._runs.is_resumed(self.gateway):
+                    given = self._given_start_s
+                    self._start_s = time.time() if given is None else given
+                    self._started = time.monotonic()
+                self._readers = None
                 self._obey_commands()
+                self._readers = _MessageReaders(self.gateway)
                 self._publish()
-                if not self._serving:
-                    self._serving = True
-                    threading.Thread(target=self._serve, daemon=True).start()
-        except Exception as error:  # one that escaped would hang the flowgraph
-            self.logger.error(f"no timetable was sent: {error}")
+        except Exception as error:
+            self._fail(f"no timetable was sent: {error}", is_of_start=True)
         # Nothing tells a block with no stream that a file has ended, so the flowgraph
         # would wait for it forever. It leaves the scheduler now, and _serve goes on.
         done = pmt.cons(pmt.intern("done"), pmt.from_long(1))
-        self.to_basic_block()._post(pmt.intern("system"), done)
+        self.gateway._post(pmt.intern("system"), done)
         return True
 
-    def _serve(self) -> None:
-        """Takes commands, and renews the timetables, until their readers are no more."""
+    def stop(self) -> bool:
+        with self._lock:
+            if readers := self._readers:
+                readers.take_over()
+                if readers.are_running():
+                    threading.Thread(
+                        target=self._serve, args=[readers], daemon=True
+                    ).start()
+        return True
+
+    def _serve(self, readers: Any) -> None:
+        """Takes commands, and renews the timetables, for as long as their readers run."""
         while True:
             time.sleep(_POLL_S)
             with self._lock:
+                if readers is not self._readers or not readers.are_running():
+                    return
                 try:
                     self._obey_commands()
                     if time.monotonic() - self._published > self._duration_s / 2:
                         self._publish()
                 except Exception as error:
-                    if "block not found" in str(error):
-                        self._serving = False
-                        return
-                    self.logger.error(f"no timetable was sent: {error}")
+                    self._fail(f"no timetable was sent: {error}")
 
     def _obey_commands(self) -> None:
         source, obeyed = self._sky.source, False
@@ -152,52 +161,23 @@ class tracker(KeptAlive, gr.basic_block):  # type: ignore[misc]
         return self._sky.delays_s(self._positions_m, times_s)
 
     def _publish(self) -> None:
-        start_s = self._start_s
-        if start_s is None:
+        if self._readers is None:
             return
         self._published = time.monotonic()
         # A file may be behind the wall clock or ahead of it, so reach out both ways.
         elapsed_s = self._published - self._started
-        first_s = math.floor(max(0, elapsed_s - self._duration_s)) - _LEAD_S
-        span_s = elapsed_s + self._duration_s - first_s
-
-        def rows(step_s: float) -> Floats:
-            return start_s + first_s + step_s * np.arange(math.ceil(span_s / step_s) + 1)
-
-        def send(
-            port: str, key: str, step_s: float, values: Floats, rates: Floats
-        ) -> None:
-            track = {
-                "start_time": pmt.from_double(start_s),
-                "first_s": pmt.from_double(first_s),
-                "step_s": pmt.from_double(step_s),
-                "values": pmt.init_f64vector(values.size, values.ravel().tolist()),
-                "rates": pmt.init_f64vector(rates.size, rates.ravel().tolist()),
-                "columns": pmt.from_long(values.size // len(values)),
-            }
-            self.message_port_pub(pmt.intern(port), _pmt_dict({key: _pmt_dict(track)}))
-
-        times_s = rows(_DELAY_STEP_S)
-        delays, rates = self._delays_s(times_s), rate_of(self._delays_s, times_s)
-        send("delays", "delay_track", _DELAY_STEP_S, delays, rates)
-        send("angle", "angle_track", _ANGLE_STEP_S, *self._angles(rows(_ANGLE_STEP_S)))
-
-    def _angles(self, times_s: Floats) -> tuple[Floats, Floats]:
-        nudge_s = 1 / 16  # exact when added to a Unix time
-        before, angles, after = (
-            self._sky.parallactic_angle_rad(times_s + n * nudge_s) for n in (-1, 0, 1)
+        first_s, last_s = (
+            max(0, elapsed_s - self._duration_s),
+            elapsed_s + self._duration_s,
         )
-        turned = (after - before + np.pi) % (2 * np.pi) - np.pi
-        # At the zenith the angle jumps, and its rate would throw a cubic far off.
-        fastest = np.pi / _ANGLE_STEP_S
-        return np.unwrap(angles), np.clip(turned / (2 * nudge_s), -fastest, fastest)
-
-
-def _pmt_dict(entries: dict[str, Any]) -> Any:
-    made = pmt.make_dict()
-    for key, value in entries.items():
-        made = pmt.dict_add(made, pmt.intern(key), value)
-    return made
+        dated = self._given_start_s is not None
+        tables = Timetables(self._sky, self._positions_m, self._start_s, dated)
+        for port, key, table in (
+            ("delays", "delay_track", tables.delays),
+            ("angle", "angle_track", tables.angle),
+        ):
+            renew = functools.partial(tables.from_time, table)
+            self._readers.send(port, key, table(first_s, last_s), renew)
 
 
 def _unix_times(times: Time | Sequence[Time] | Floats) -> tuple[Floats, tuple[int, ...]]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._atomic_file import AtomicFile
-from ._integration import Integration
+from ._integration import Corrections, Integration, effective, in_words
 from ._observation import Floats, Site, Source, require
 from ._products import Products
 from ._sky import DAY_S, UNIX_EPOCH_JD, Sky
@@ -44,6 +44,8 @@ class Uvh5Writer:
         self._order = first.band.order
         self._growing: dict[str, Any] = {}
         self._times, self._latest_jd = 0, 0.0
+        self._removed: Corrections = {}
+        self._history_tells_of_removal = False
         self._ephemeris_end = int(first.start_s // _EPHEMERIS_STEP_S) - 1
         # With no chunk cache, a write that adds a row does not rewrite its whole chunk.
         self._hdf5 = require("h5py").File(file, "w", rdcc_nbytes=0)
@@ -102,6 +104,8 @@ class Uvh5Writer:
         }.items():
             self._extend(f"Data/{name}", array.reshape(-1, *data.shape[2:]))
 
+        for integration in integrations:
+            self._record_removal(integration)
         if self._sky.source and self._sky.source.body:
             self._extend_ephemeris(middles_s[-1])
         self._counts[0][()] = self._times
@@ -126,6 +130,26 @@ class Uvh5Writer:
         dataset.resize(start + len(rows), axis=0)
         dataset[start:] = rows
 
+    def _record_removal(self, integration: Integration) -> None:
+        """A row for each change. pyuvdata keeps just the history, which has the first."""
+        if integration.removed == self._removed:
+            return
+        self._removed = integration.removed
+        start_jd = UNIX_EPOCH_JD + integration.start_s / DAY_S
+        self._extend("Corrections/time_array", np.array([start_jd]))
+        for name, values in self._removed.items():
+            self._extend(f"Corrections/{name}", np.array([values]))
+        if effective(self._removed) and not self._history_tells_of_removal:
+            self._history_tells_of_removal = True
+            listed = in_words(effective(self._removed))
+            header = self._hdf5["Header"]
+            history = header["history"][()].decode()
+            del header["history"]
+            header["history"] = _text(
+                f"{history} The correlator removed these from its inputs: {listed}. "
+                "The group Corrections has any that followed."
+            )
+
     def _extend_ephemeris(self, latest_s: float) -> None:
         steps = np.arange(self._ephemeris_end, int(latest_s // _EPHEMERIS_STEP_S) + 3)
         if not steps.size:
@@ -142,6 +166,7 @@ class Uvh5Writer:
         placeholders = [*telescope.placeholders]
         placeholders += ["frequencies"] if first.band.guessed else []
         placeholders += [] if first.timed else ["times"]
+        placeholders += [] if first.dated else ["date (the computer's, as the run began)"]
         history = f"Written by gr-gpudsp {_core.version()}."
         if placeholders:
             history += f" These are placeholders: {', '.join(placeholders)}."

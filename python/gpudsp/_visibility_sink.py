@@ -4,7 +4,7 @@ import dataclasses
 import os
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._atomic_file import AtomicFile
 from ._commands import CMD, source_after
 from ._effex_csv import CsvWriter
+from ._failures import Fallible
 from ._integration import Integration, TagReader
 from ._lifetime import KeptAlive
 from ._observation import (
@@ -29,16 +30,18 @@ from ._observation import (
 )
 from ._products import Products
 from ._uvh5 import Telescope, Uvh5Writer
+from .gpudsp_python import _RunWatch, _unread_integrations
 from .signal._arguments import whole
 
 _WORK_DONE = -1
+_Tagged = tuple[NDArray[np.complex64], dict[str, Any]]
 
 
-class visibility_sink(KeptAlive, gr.sync_block):  # type: ignore[misc]
+class visibility_sink(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
     """Writes the output of `xcorr` or `x_engine` to a .uvh5 file, or to effex's .csv.
 
-    Describe the site, the antennas and the source as to `tracker`. Leave the source out
-    if nothing tracks it. `input_feeds` has a letter for each input, such as "xyxy" or
+    Describe the site and the antennas as to `tracker`. Name the source only if you steer
+    the correlator yourself. `input_feeds` has a letter for each input, such as "xyxy" or
     "rlrl". No file is ever replaced: the next free name of NAME-1, NAME-2 ... is taken.
     """
 
@@ -107,8 +110,10 @@ class visibility_sink(KeptAlive, gr.sync_block):  # type: ignore[misc]
         self._csv_fields: dict[str, str] = {}
         self._file: AtomicFile | None = None
         self._writer: CsvWriter | Uvh5Writer | None = None
+        self._runs = _RunWatch()
         self.message_port_register_in(CMD)
         self.set_msg_handler(CMD, self._obey)
+        self.msg_handlers.clear()  # a cycle, which would put off freeing the block
 
     def set_source(
         self,
@@ -125,27 +130,35 @@ class visibility_sink(KeptAlive, gr.sync_block):  # type: ignore[misc]
         return list(self._paths)
 
     def start(self) -> bool:
-        given = self._given_start_s
-        self._tags = TagReader(time.time() if given is None else given)
+        self._failure.forget()
+        if not self._runs.is_resumed(self.gateway):
+            given = self._given_start_s
+            self._tags = TagReader(
+                time.time() if given is None else given, given is not None
+            )
         self._previous: tuple[Integration, Source | None] | None = None
         return True
 
     def stop(self) -> bool:
-        try:
-            self._close()
-        except Exception as error:
-            self.logger.error(f"cannot close the file: {error}")
+        if not self._failure.has_happened():
+            self._attempt(lambda: self._record(_unread_integrations(self.gateway)))
+        self._attempt(self._close)
         return True
 
     def work(self, inputs: list[NDArray[np.complex64]], _outputs: object) -> int:
+        is_written = self._attempt(lambda: self._record(self._tagged(inputs[0])))
+        return len(inputs[0]) if is_written else _WORK_DONE
+
+    def _attempt(self, writing: Callable[[], None]) -> bool:
+        path = self._file.path if self._file else self._path
         try:
-            self._record(inputs[0].reshape(-1, *self._shape))
-        except Exception as error:  # one that escaped would hang the flowgraph
-            path = self._file.path if self._file else self._path
+            writing()
+        except Exception as error:
+            path = self._file.path if self._file else path
             cause = getattr(error, "strerror", None) or error
-            self.logger.error(f"cannot write {path}, so the recording ends: {cause}")
-            return _WORK_DONE
-        return len(inputs[0])
+            self._fail(f"cannot write {path}, so the recording ends: {cause}")
+            return False
+        return True
 
     def _turn_to(self, source: Source | None) -> None:
         if source and self._telescope.placeholders:
@@ -161,14 +174,24 @@ class visibility_sink(KeptAlive, gr.sync_block):  # type: ignore[misc]
         except Exception as error:
             self.logger.error(f"cmd: the source is unchanged: {error}")
 
-    def _record(self, items: NDArray[np.complex64]) -> None:
+    def _tagged(self, items: NDArray[np.complex64]) -> Iterator[_Tagged]:
         tags: dict[int, dict[str, Any]] = defaultdict(dict)
         for tag in self.get_tags_in_window(0, 0, len(items)):
             tags[tag.offset][pmt.write_string(tag.key)] = tag.value
-        source, first = self._source, self.nitems_read(0)
+        for offset, item in enumerate(items, self.nitems_read(0)):
+            yield item, tags[offset]
+
+    def _record(self, items: Iterable[_Tagged]) -> None:
+        stated = self._source
         batch: list[Integration] = []
-        for offset, item in enumerate(items, first):
-            integration = self._tags.read(item, tags[offset])
+        for item, tags in items:
+            if pmt.equal(tags.get("averages", pmt.PMT_NIL), pmt.from_long(0)):
+                continue  # a repeat, which only carries tags
+            integration = self._tags.read(item.reshape(self._shape), tags)
+            tracked = integration.tracked
+            source = (
+                tracked if isinstance(tracked, Source) else stated if tracked else None
+            )
             if self._previous and self._previous[1] != source:
                 # It may have been steered to both.
                 integration = dataclasses.replace(integration, flagged=True)
@@ -187,6 +210,8 @@ class visibility_sink(KeptAlive, gr.sync_block):  # type: ignore[misc]
         previous, previous_source = self._previous
         if (integration.band, integration.timed) != (previous.band, previous.timed):
             return "the band changed"
+        if integration.dated != previous.dated:
+            return "the clock was set"
         if source != previous_source:
             return "the source changed"
         if not self._is_csv and integration.middle_s < previous.middle_s:
@@ -196,7 +221,6 @@ class visibility_sink(KeptAlive, gr.sync_block):  # type: ignore[misc]
     def _open(self, first: Integration, source: Source | None, why: str) -> None:
         self._close()
         self._file = AtomicFile(self._path, self.logger.warn)
-        self._warned_of_flags = False
         if self._is_csv:
             self._writer = CsvWriter(self._file, first, self._csv_fields)
         else:
@@ -204,6 +228,11 @@ class visibility_sink(KeptAlive, gr.sync_block):  # type: ignore[misc]
         if self._file.path != self._path:
             self.logger.warn(
                 f"{why} and {self._path} is taken; writing {self._file.path}"
+            )
+        if self._source and not source:
+            self.logger.warn(
+                "no tracker steers the correlator, so the file is unprojected; connect "
+                "the tracker's delays to its cmd port"
             )
         if first.band.guessed:
             self.logger.warn(
@@ -223,9 +252,6 @@ class visibility_sink(KeptAlive, gr.sync_block):  # type: ignore[misc]
         self._file.commit()
         if str(self._file.path) not in self._paths[-1:]:
             self._paths.append(str(self._file.path))
-        if self._is_csv and not self._warned_of_flags and any(i.flagged for i in batch):
-            self._warned_of_flags = True
-            self.logger.warn("a spoiled integration is written unmarked; .uvh5 has flags")
 
     def _close(self) -> None:
         file, writer = self._file, self._writer

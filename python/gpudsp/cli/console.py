@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any, TextIO
 
 from .._observation import require
+from ..gpudsp_python import _LogRecords
 from .flags import reworded
 
-_LOG_LINE = re.compile(r"(\S+) :(warning|error|critical): (.*)")
 _THREAD = re.compile(r"^ERROR thread\[.*\]: ")
 
 
@@ -19,8 +19,8 @@ def _reopen(descriptor: int) -> TextIO:
 
 
 class Console:
-    """Blocks tell of a failure only in GNU Radio's log, which may go to standard output,
-    among the samples. So both standard streams go to a pipe while this is open."""
+    """GNU Radio and drivers print as they like, also to standard output, among the
+    samples. So both standard streams go to a pipe while this is open."""
 
     def __init__(self, quiet: bool, verbose: bool) -> None:
         self._quiet, self._verbose = quiet, verbose
@@ -37,10 +37,11 @@ class Console:
         os.close(writer)
         os.environ["GR_CONF_LOG_LOG_FILE"] = "stderr"
         os.environ["GR_CONF_LOG_LOG_LEVEL"] = "info"
+        self._records = _LogRecords()
 
     def close(self) -> None:
         self.end_progress()
-        self.logged_errors()
+        self.catch_up()
         os.dup2(self._out.fileno(), 1)
         os.dup2(self._err.fileno(), 2)
 
@@ -69,25 +70,34 @@ class Console:
         except OSError as error:  # the files matter more than a reader that has left
             self.is_full |= file is self._out and error.errno == errno.ENOSPC
 
-    def logged_errors(self) -> list[str]:
-        """Reads the log, and shows its warnings."""
+    def catch_up(self) -> list[str]:
+        """Shows the blocks' warnings, and gives their errors. A stock block, such as a
+        radio's, has no other way to tell of one."""
+        if self._verbose:
+            self._show_printed()
+        else:
+            self._read_printed()
+        errors = []
+        for is_error, logged in self._records.take():
+            message = logged.decode(errors="replace")
+            if is_error:
+                errors.append(_THREAD.sub("", message))
+            elif not message.startswith("Soapy source error"):  # silence tells of those
+                self.warn(reworded(message))
+        return errors
+
+    def _read_printed(self) -> bytes:
         sys.stderr.flush()
         try:
-            text = self._unfinished_line + os.read(self._log, 1 << 16)
+            return os.read(self._log, 1 << 16)
         except BlockingIOError:
-            return []
-        *lines, rest = text.split(b"\n")
+            return b""
+
+    def _show_printed(self) -> None:
+        *lines, rest = (self._unfinished_line + self._read_printed()).split(b"\n")
         self._unfinished_line = rest[-4096:]
-        errors = []
-        for line in dict.fromkeys(line.decode(errors="replace") for line in lines):
-            if self._verbose:
-                self._print(line, self._err)
-            found = _LOG_LINE.search(line)
-            if found and found[2] != "warning":
-                errors.append(_THREAD.sub("", found[3]))
-            elif found and "Soapy source error" not in line:  # silence tells of those
-                self.warn(reworded(found[3]))
-        return errors
+        for line in dict.fromkeys(lines):
+            self._print(line.decode(errors="replace"), self._err)
 
     def show_progress(self, samples: int, total: int | None, remark: str) -> None:
         if self._quiet or not self._err.isatty():

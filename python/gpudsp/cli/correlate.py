@@ -3,6 +3,7 @@
 import math
 from argparse import ArgumentParser, ArgumentTypeError
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ _EFFEX_NAMES = {
 }
 _EFFEX_RADIO = {"rate": 2.4e6, "freq": 1420.4e6, "gain": 49.6}
 _SHORTEST_CALIBRATION = 1024
+_TAPS_PER_CHANNEL = 4
 
 
 def _numbers(wanted: str, *counts: int) -> Any:
@@ -82,15 +84,25 @@ def add_options(parser: ArgumentParser) -> None:
     add("--remove-dc", action="store_true", help="take out each input's mean")
 
     group = parser.add_argument_group(
-        "calibration", "The inputs are lined up at the start, and again on the c key."
+        "calibration",
+        "It takes out the delay, phase and gain of each input against the first, as they "
+        "are in a signal that all share. The c key makes one at any time.",
     )
     one_of = group.add_mutually_exclusive_group().add_argument
+    one_of("--calibrate", action="store_true", help="at the start; USB radios need it")
     one_of(
-        "--no-calibrate", action="store_true", help="leave them as they are at the start"
+        "--no-calibrate",
+        action="store_true",
+        help="or not, even for separate radios, whose own clocks then line them up",
     )
     one_of("--calibration", type=Path, metavar="FILE", help="or use these corrections")
     add = group.add_argument
-    add("--save-calibration", type=Path, metavar="FILE", help="keep the last corrections")
+    add(
+        "--save-calibration",
+        type=Path,
+        metavar="FILE",
+        help="calibrate, and keep the result",
+    )
     add(
         "--max-lag",
         type=quantities.count,
@@ -131,6 +143,31 @@ def _check_alike(sources: list[Source]) -> None:
                     f"the {what} differ: {first.name} has {ours}, "
                     f"and {other.name} {theirs}"
                 )
+
+
+def _check_radios(job: Job) -> None:
+    options = job.options
+    is_told = options.calibrate or options.no_calibrate or options.calibration
+    radios = [name for name in options.input if name.startswith("soapy:")]
+    if radios and len(options.input) > 1 and not (is_told or options.save_calibration):
+        raise ValueError(
+            "separate radios start at an unknown offset; give --calibrate to find it, or "
+            "--no-calibrate if their own clocks are set alike"
+        )
+
+
+def _warn_of_placeholders(job: Job, name: str, sky: dict[str, Any]) -> None:
+    needs = {
+        "latitude_deg": ("site", "--site"),
+        "antennas_enu_m": ("antenna positions", "--antenna"),
+        "start_time": ("date", "--start-time"),
+    }
+    missing = [need for key, need in needs.items() if key not in sky]
+    if missing and not job.has_failed:
+        facts, flags = (", ".join(each) for each in zip(*missing, strict=True))
+        job.console.warn(
+            f"{name} has placeholders, as its history says, for: {facts}; give {flags}"
+        )
 
 
 def _sky(job: Job, source: Source, ninputs: int) -> dict[str, Any]:
@@ -222,11 +259,13 @@ def _correlator(job: Job, sources: list[Source], ninputs: int) -> Any:
     _warn_of_dates(job, sources, max_lag)
     window = min(max(2 * max_lag, 1 << 18), *(s.total_frames or 1 << 26 for s in sources))
     window = max(window, _SHORTEST_CALIBRATION)
-    calibrates = not (options.no_calibrate or options.calibration)
+    is_declined = options.no_calibrate or options.calibration
+    calibrates = bool(options.calibrate or (options.save_calibration and not is_declined))
     correlator = xcorr(
         ninputs,
         options.resolution,
         averages,
+        taps_per_channel=_TAPS_PER_CHANNEL,
         calibrate=calibrates,
         calibration_samples=window,
         max_lag=min(max_lag, window // 2),
@@ -247,6 +286,7 @@ def build(job: Job) -> None:
         raise ValueError(
             "standard input is named twice; interleave it, and give --streams"
         )
+    _check_radios(job)
     sources = [inputs.open_input(job, name, split=True) for name in options.input]
     ports = [(source, port) for source in sources for port in range(source.streams)]
     if not 2 <= len(ports) <= 64:
@@ -263,9 +303,8 @@ def build(job: Job) -> None:
         job.graph.connect(port, (correlator, place))
     if options.track:
         job.graph.msg_connect(tracker(**sky), "delays", correlator, "cmd")
-    too_short = (
-        f"the inputs share fewer than the {options.resolution} samples of one frame"
-    )
+    window = _TAPS_PER_CHANNEL * options.resolution
+    too_short = f"the inputs share fewer than the {window} samples of one frame's window"
     Tap(job, [correlator], np.complex64, [Overview(job, sources, correlator)], too_short)
 
     last, bins = correlator, correlator.bins()
@@ -278,4 +317,6 @@ def build(job: Job) -> None:
             raise ValueError(f"cannot write visibilities to {name}; use {OUTPUTS}")
         sink = Sink(job, name, len(ports), bins, input_feeds=options.feeds, **sky)
         job.graph.connect(last, sink)
+        if Path(name).suffix.lower() == ".uvh5":
+            job.finishers.append(partial(_warn_of_placeholders, job, name, sky))
     keys.on_key(job, b"c", correlator.calibrate)

@@ -15,6 +15,7 @@ _FLAGS = {
     r"a lower fractional_bw": "a lower --passband",
     r"xcorr: numchans": "--resolution",
     r"within max_lag$": "within --max-lag",
+    r"a calibration or offset_samples of xcorr": "a calibration (--calibrate)",
     r"^input_feeds is": "--feeds is",
     r"^(l[a-z]+itude)_deg is": r"the \1 of --site is",
     r"^device is": "--device is",

@@ -36,7 +36,7 @@ USUAL = ", ".join(_BLOCK_TYPES)
 
 @dataclass(frozen=True)
 class Format:
-    part: np.dtype[Any]
+    part: "np.dtype[Any]"
     is_complex: bool
     # Where it is stated, a signed integer's full scale is 2 to this power, as in ci16q11.
     fraction_bits: int | None = None

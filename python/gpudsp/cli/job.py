@@ -18,6 +18,7 @@ from gnuradio import gr
 
 from .. import _core
 from .._atomic_file import Reservations, is_being_written
+from ..gpudsp_python import _Failure
 from .console import Console
 from .quantities import counted, with_unit
 
@@ -258,9 +259,13 @@ class Job:
             if not source.frames and source.has_ended and not self.is_stopping:
                 self.fail(f"{source.facts.name} gave no samples")
 
+    def _learn_of_failures(self) -> None:
+        logged = self.console.catch_up()
+        for cause in [*(cause for _block, cause in _Failure.tell_all()), *logged]:
+            self.fail(cause)
+
     def _poll(self) -> None:
-        for error in self.console.logged_errors():
-            self.fail(error)
+        self._learn_of_failures()
         for poll in self.polls:
             self.attempt(poll)
         totals = [s.total_frames for s in self.sources if s.total_frames is not None]
@@ -292,8 +297,7 @@ class Job:
         self.console.say(", ".join(filter(None, parts)))
 
     def _exit_status(self) -> int:
-        for error in self.console.logged_errors():
-            self.fail(error)
+        self._learn_of_failures()
         if self.console.is_full:
             self.fail("cannot write standard output: No space left on device")
         # A signal is how a live run ends, but it leaves a recording's output short.

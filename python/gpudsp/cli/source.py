@@ -172,7 +172,7 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
 
     def flag(self) -> None:
         """Samples are missing, and how many is not known."""
-        self._tags["flagged"] = pmt.PMT_T
+        self._tags["flagged"] = pmt.intern("gap")
 
     def wants_a_call(self) -> bool:
         """Even with nothing from upstream."""

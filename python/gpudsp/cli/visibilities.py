@@ -97,7 +97,9 @@ class Overview:
         self._plot = plots.Plot(job, sources) if job.options.plot else None
         self._inputs = sum(source.streams for source in sources)
         self._autos = np.flatnonzero(np.equal(*np.triu_indices(self._inputs)))
-        self._crosses, self._powers = Mean(), Mean()
+        # Of the crosses and the powers: in good integrations, and in flagged ones.
+        self._means = {flagged: (Mean(), Mean()) for flagged in (False, True)}
+        self._has_good = False
         self._sums, self._spectra = History(8 * plots.ROWS), History(plots.ROWS)
         self._delays = History(8 * plots.ROWS)
         self._first: Stamp | None = None
@@ -114,8 +116,10 @@ class Overview:
             )
             return
         crosses = item[1 : self._inputs]
-        self._crosses.add(crosses, stamp.averages)
-        self._powers.add(item[self._autos].real.sum(1), stamp.averages)
+        self._has_good |= not stamp.flagged
+        mean_crosses, mean_powers = self._means[stamp.flagged]
+        mean_crosses.add(crosses, stamp.averages)
+        mean_powers.add(item[self._autos].real.sum(1), stamp.averages)
         if not self._plot:
             return
         span = (
@@ -146,7 +150,7 @@ class Overview:
 
     def close(self) -> None:
         assert self._first
-        crosses, powers = self._crosses.values, self._powers.values
+        crosses, powers = (mean.values for mean in self._means[not self._has_good])
         scale = np.maximum(np.sqrt(powers[0] * powers[1:]), 1e-30)
         if self._plot:
             shown = slice(plots.MOST_TRACES)
@@ -165,5 +169,8 @@ class Overview:
             say(
                 f"Inputs 0 and {other}: coherence {abs(coherence):.3f} at "
                 f"{np.angle(coherence, deg=True):.1f} degrees"
+                f"{'' if self._has_good else ', but flagged'}"
             )
         say(f"Integrations: {self._count:,}, of which {self._flagged:,} flagged")
+        if self._flagged == self._count:
+            self._job.console.warn("every integration is flagged")

@@ -83,7 +83,7 @@ def _open_decoded(job: Job, path: Path, header: wav.Wav, split: bool) -> Source:
     try:
         block = blocks.wavfile_source(os.fsencode(path), False)
     except RuntimeError as error:
-        job.console.logged_errors()  # which would repeat this
+        job.console.catch_up()  # which would repeat this
         raise ValueError(
             f"cannot read {path}: {str(error).rstrip('.')}; if it is raw samples, give "
             "--bytes 0"
