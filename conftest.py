@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from gnuradio.gpudsp import _core
+from gnuradio.gpudsp.gpudsp_python import _Failure
 from radio import open_radio, plugin_environment, why_no_radio
 
 NO_GPU = _core.why_no_gpu()
@@ -23,6 +24,12 @@ def pytest_runtest_setup(item):
         pytest.skip(f"needs a GPU: {NO_GPU}")
     if item.get_closest_marker("nvrtc") and "NVRTC: 1" not in _core.describe():
         pytest.skip("needs the CUDA Toolkit")
+
+
+@pytest.fixture(autouse=True)
+def _no_block_fails_unseen():
+    yield
+    assert not _Failure.tell_all()
 
 
 @pytest.fixture(params=["cpu", CUDA])

@@ -7,9 +7,6 @@ Other work on that GPU would fail meanwhile, so this is no part of `./dev test`:
 
 import contextlib
 import faulthandler
-import os
-import sys
-import tempfile
 
 import numpy as np
 from gnuradio import gpudsp
@@ -52,22 +49,6 @@ def error_of(function, *arguments):
     return "no error"
 
 
-def log_of(function, *arguments):
-    """GNU Radio logs to the descriptors, past Python's own streams."""
-    sys.stdout.flush()
-    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    with tempfile.TemporaryFile("w+") as file:
-        for descriptor in saved:
-            os.dup2(file.fileno(), descriptor)
-        try:
-            function(*arguments)
-        finally:
-            for descriptor, copy in saved.items():
-                os.dup2(copy, descriptor)
-        file.seek(0)
-        return file.read().strip()
-
-
 def main():
     faulthandler.dump_traceback_later(60, exit=True)
     # A block that has run keeps its output's rings, which a new run would free.
@@ -78,12 +59,12 @@ def main():
     said = {
         "constructor": error_of(make),
         "array function": error_of(on_array, np.zeros(2**20, np.complex64)),
-        "start()": log_of(run, block),
+        "start()": error_of(run, block),
     }
     for what, text in said.items():
         print(f"{what}: {text}")
     assert all(CAUSE in text for text in said.values())
-    assert "ending the flowgraph" in said["start()"]
+    assert block.error() in said["start()"]
 
     del held
     for result in (run(block), run(make()), on_array(X)):

@@ -133,6 +133,8 @@ def compare_tags(sink, wanted):
     for a, b in itertools.zip_longest(got, in_order(wanted.tags)):
         # A ten-thousandth of a sample, or a few roundings of a frequency.
         slack = {"atol": 1e-10 if a and a[1] == "rx_time" else 0, "rtol": 1e-13}
+        if a and b and isinstance(b[2], dict):
+            a, b = ((*tag[:2], [tag[2][key] for key in sorted(tag[2])]) for tag in (a, b))
         is_same = a and b and a[:2] == b[:2] and np.shape(a[2]) == np.shape(b[2])
         is_same = is_same and (
             np.array_equal(a[2], b[2]) or np.allclose(a[2], b[2], **slack)

@@ -118,17 +118,41 @@ def assert_close(got, wanted, tolerance=2e-6):
 class Feed(gr.sync_block):
     """Hands out x only as far as the test has allowed, as a live source would."""
 
-    def __init__(self, x):
+    def __init__(self, x, tags=(), allowed=0):
         super().__init__("feed", None, [np.complex64])
-        self.x, self.sent, self.allowed = x, 0, 0
+        self.x, self.tags, self.sent, self.allowed = x, tags, 0, allowed
 
     def work(self, _inputs, outputs):
         if self.sent == len(self.x):
             return -1
         n = min(len(outputs[0]), min(self.allowed, len(self.x)) - self.sent)
         outputs[0][:n] = self.x[self.sent : self.sent + n]
+        for at, key, value in self.tags:
+            if self.sent <= at < self.sent + n:
+                offset = self.nitems_written(0) + at - self.sent
+                self.add_item_tag(0, offset, pmt.intern(key), to_pmt(value))
         self.sent += n
         return n
+
+
+def play_to(end, block, *feeds, unread=0):
+    """Lets the feeds go on to that sample, and waits until the block has read them."""
+    ahead = [feed.sent - feed.nitems_written(0) for feed in feeds]  # after unlock()
+    for feed in feeds:
+        feed.allowed = end
+    until(
+        lambda: all(block.nitems_read(i) + n >= end - unread for i, n in enumerate(ahead))
+    )
+
+
+def play_out(graph, *feeds):
+    for feed in feeds:
+        feed.allowed = len(feed.x)
+    wait(graph)
+
+
+def tone(cycles, count):
+    return np.exp(2j * np.pi * cycles * np.arange(count)).astype(np.complex64)
 
 
 class Log:

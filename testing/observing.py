@@ -1,8 +1,10 @@
 """An observation to test with, and the streams and messages that describe it."""
 
+import gc
+
 import numpy as np
 import pmt
-from gnuradio import blocks, gr
+from gnuradio import blocks, gpudsp, gr
 from graphs import run, source, time_tag
 
 START_S = 1_709_294_400  # 2024-03-01 12:00 UTC
@@ -54,6 +56,22 @@ def record(sink, items, tags, at_a_time=None):
     graph.connect(*chain)
     run(graph)
     return sink.paths()
+
+
+def observe_briefly(path, device):
+    """No Python block is kept by name, so only the flowgraph holds them."""
+    sky = {**SITE, **CYGNUS_A, "antennas_enu_m": ANTENNAS[:2], "start_time": START_S}
+    band = {"samp_rate": 1e5, "center_freq": 1420.4e6}
+    radios, graph = gpudsp.sky_source(**sky, **band), gr.top_block()
+    block = gpudsp.xcorr(2, 16, 100, max_skew_samples=2**14, device=device, **band)
+    for port in range(2):
+        graph.connect((radios, port), blocks.head(8, 2000), (block, port))
+    graph.connect(block, gpudsp.visibility_sink(path, 2, 16, **sky))
+    graph.msg_connect(gpudsp.tracker(**sky, duration_s=1), "delays", block, "cmd")
+    del radios
+    gc.collect(1)
+    run(graph)
+    path.unlink()
 
 
 def read_as_effex(path):

@@ -8,6 +8,7 @@ import stream_model
 import tag_model
 from samples import FORMATS, random_samples
 from stream_model import Stream
+from upstream_model import joined
 
 # Every entry is a kernel, so that a GPU compiles few however many graphs it runs. Each
 # starts with its input's type and vlen.
@@ -240,7 +241,7 @@ class RandomGraph:
         options |= getattr(self, f"draw_{kind}")(x, options, *shape[2:])
         if x.sample_type != "cf32":
             options["input_type"] = x.sample_type
-        made = getattr(stream_model, kind)(*inputs, **options)
+        made = stream_model.outputs_of(kind, inputs, options)
         if sum(y.values.size for y in made) > 3 * max(self.length, 40_000):
             raise tag_model.Undecided
         return self.add(kind, inputs, made, **options)
@@ -340,7 +341,7 @@ class RandomGraph:
     # Stock blocks
 
     def copy(self, x):
-        y = Stream(x.values, x.tags, x.error, x.sample_type)
+        y = Stream(x.values, x.tags, x.error, x.sample_type, x.upstream)
         return self.add("copy", [x], [y], most=max(self.bursts(x)))
 
     def stock(self, x):
@@ -350,7 +351,7 @@ class RandomGraph:
         if x.form == ("cf32", 1):
             kinds += ["fir_filter", "stream_to_vector", "complex_to_real", "sub"]
         kind, inputs, arguments = self.pick(*kinds), [x], {}
-        # Stock blocks leave a radio's tags untrue, so those are stopped there.
+        # Stock blocks move a radio's tags in their own ways, so those stop there.
         tags = notes if notes == x.tags else []
         if kind == "copy":
             return self.copy(x)
@@ -373,4 +374,6 @@ class RandomGraph:
             tags = tag_model.by_offset([tag for tag in a.tags + b.tags if tag[0] < n])
             tags = tags if all(tag[1].startswith("note") for tag in tags) else []
             y = Stream(a.values[:n] - b.values[:n], tags, a.rounded + b.rounded)
+        spread = len(arguments.get("taps", [0])) - 1
+        y.upstream = joined(inputs).through_stock(x.form[1] / y.form[1], spread)
         return self.add(kind, inputs, [y], passes_tags=bool(y.tags), **arguments)

@@ -139,11 +139,8 @@ class Visibilities(Check):
         products = Tones(pairs[0].cycles, np.hstack([pair.amplitudes for pair in pairs]))
         self.tones = products.averaged(AVERAGES, AVERAGES)
         last = products.averaged((frames - 1) % AVERAGES + 1, AVERAGES)
-        # In the first four frames, the filter is still filling.
-        x = np.array([tones.samples(n, 4 * BINS) for n in (0, OFFSET)])
-        lack = products.samples(0, 4).sum(0) - 4 * reference.fx(x, taps, BINS).ravel()
         self.ends = {
-            0: self.tones.samples(0, 1) - lack / AVERAGES,
+            0: products.samples(3, AVERAGES - 3).mean(0),  # three frames fill the filter
             self.due - 1: last.samples(self.due - 1, 1),
         }
         # A steady tone rounds the same way in each of the 256 steps of a float32 sum.

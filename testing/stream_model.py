@@ -3,8 +3,9 @@
 A function here takes its block's input streams and arguments, and gives its outputs.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
 import scipy.signal
@@ -14,6 +15,7 @@ from core_resampler import by_scipy, start_of
 from gnuradio.gpudsp.bench import reference
 from numpy.lib.stride_tricks import sliding_window_view
 from tag_model import known
+from upstream_model import Upstream, joined
 
 
 @dataclass(eq=False)
@@ -24,6 +26,7 @@ class Stream:
     # adds TOLERANCE of its peak: some thirty roundings.
     error: float = 0.0
     sample_type: str = ""
+    upstream: Upstream = field(default_factory=lambda: Upstream(object()))
 
     def __post_init__(self):
         self.sample_type = self.sample_type or (
@@ -62,8 +65,51 @@ def squared(error, y, tags, run):
     return Stream(y, tags, (root + error) ** 2 - root**2 + own)
 
 
-def given(options):
-    return options.get("samp_rate"), options.get("center_freq", 0.0)
+def given(x, options):
+    samp_rate = options.get("samp_rate")
+    is_void = x.upstream.misstates(samp_rate)
+    return None if is_void else samp_rate, options.get("center_freq", 0.0)
+
+
+def outputs_of(kind, inputs, options):
+    """Of the block of ours that has this name."""
+    true = [
+        replace(x, tags=list(tag_model.made_true(x.tags, given(x, options))))
+        for x in inputs
+    ]
+    made = globals()[kind](*true, **options)
+    for y in made:
+        y.upstream = joined(inputs).through_ours(
+            options.get("samp_rate"), *rate_and_spread(kind, **options)
+        )
+    return made
+
+
+def rate_and_spread(kind, *, taps=(), **o):
+    """Outputs for an input, and the inputs that its filter spreads a break over."""
+    if kind == "channelizer":
+        decimation = round(o["numchans"] / o["oversample_rate"])
+        return 1 / decimation, 0, max(len(taps) - decimation, 0)
+    if kind == "resampler":
+        up = o["interpolation"]
+        start = start_of(o["align"], len(taps), up)
+        return up / o["decimation"], start / up, (len(taps) - 1 - start) / up
+    inputs = {
+        "pwelch": lambda: o["averages"] * (o["nperseg"] - o["noverlap"]),
+        "xcorr": lambda: o["averages"] * o["numchans"],
+        "x_engine": lambda: o["averages"],
+        "lag_correlator": lambda: o["length"],
+        "feed_rotation": lambda: 1,
+    }
+    return (1 / inputs[kind](),)
+
+
+def carry_last_tags(items, tags, late):
+    """The last item goes out again for tags that came after it."""
+    if late and items:
+        late = [("averages", 0), ("flagged", True), *late]
+        tags += [(len(items), *tag) for tag in late]
+        items.append(items[-1])
 
 
 def windows(x, width, hop):
@@ -86,20 +132,28 @@ def signal_source(*, samp_rate, freqs_hz, amplitudes, n_samples, center_freq, **
     cycles = (np.array(freqs_hz) - center_freq) / samp_rate
     tones = np.exp(2j * np.pi * np.outer(range(n_samples), cycles)) @ amplitudes
     tags = known(0, {"rx_rate": samp_rate, "rx_freq": center_freq}) if n_samples else []
-    return [Stream(tones[:, None], tags, TOLERANCE * sum(amplitudes))]
+    upstream = Upstream(object(), stated_rate=samp_rate)
+    return [Stream(tones[:, None], tags, TOLERANCE * sum(amplitudes), "", upstream)]
 
 
 def channelizer(x, *, numchans, taps, oversample_rate, vector_output, **options):
     decimation = round(numchans / oversample_rate)
-    frames = channelize(x.values[:, 0], taps, numchans, decimation)
     freqs_hz = options.get("channel_freqs_hz", [])
     channels = list(options.get("channel_map") or range(len(freqs_hz) or numchans))
-    maps, tags = tag_model.Channelizer(
+    model = tag_model.Channelizer(
         numchans, decimation, len(taps), channels, freqs_hz, vector_output
-    ).follow(x.tags, given(options), len(frames))
+    )
+    samples = x.values[:, 0]
+    if model.needs_one_more(x.tags, len(x) // decimation):
+        zero = (1 + 1j) / 256 if x.sample_type == "cu8" else 0  # the nearest that it has
+        samples = np.append(samples, [zero] * (-len(x) % decimation))
+    frames = channelize(samples, taps, numchans, decimation)
+    maps, tags = model.follow(x.tags, given(x, options), len(frames))
     y = np.empty((len(frames), len(channels)), complex)
     for first, chosen in maps.items():
-        y[first:] = frames[first:, chosen]
+        y[first:] = frames[first:, [k or 0 for k in chosen]] * [
+            k is not None for k in chosen
+        ]
     ports = np.hsplit(y, len(tags))
     return [filtered(x, port, taps, own) for port, own in zip(ports, tags, strict=True)]
 
@@ -108,7 +162,7 @@ def resampler(x, *, interpolation, decimation, taps, align, **options):
     up, down = interpolation, decimation
     y = by_scipy(x.values.T, taps, up, down, align).T if len(x) else x.values * taps[0]
     delay = ((len(taps) - 1) / 2 - start_of(align, len(taps), up)) / up
-    tags = tag_model.resampler(x.tags, given(options), up, down, delay, len(y))
+    tags = tag_model.resampler(x.tags, given(x, options), up, down, delay, len(y))
     return [filtered(x, y, taps, tags)]
 
 
@@ -141,35 +195,64 @@ def powers(x, window, step, nfft):
 
 def pwelch(x, *, nperseg, averages, noverlap, nfft, window, mode, scaling, **options):
     window, step = scipy.signal.get_window(window, nperseg), nperseg - noverlap
-    told = tag_model.Averages(x.tags, given(options))
-    cuts = sorted({0, *told.tuning.changes, len(x)})
-    spectra, tags, most_scale = [], [], 0.0
-    for start, stop in pairwise(cuts):
-        if stop - start < nperseg:
-            continue
-        rate = told.tuning.at(start, "rx_rate") or 1.0
+    told, holds = tag_model.Averages(x.tags, given(x, options)), mode != "mean"
+    # What is held is spared each gap, and all that a filter spreads a break over.
+    gaps = {*told.gaps, *told.flags} - told.restarts if holds else set()
+    smear = ceil(x.upstream.after) if holds else 0
+    cuts = sorted({0, *told.restarts, *gaps, len(x)})
+    spectra, tags, most_scale, held, is_owed_a_flag = [], [], 0.0, 0.0, False
+    for cut, stop in pairwise(cuts):
+        start = cut + smear + (cut in gaps)
+        held = held if cut in gaps and x.upstream.before == 0 else 0.0
+        is_owed_a_flag |= cut == 0 and cut in gaps
+        rate = told.tuning.at(cut, "rx_rate") or 1.0
         scale = 1 / (rate * (window**2).sum() if scaling == "density" else 1)
-        most_scale = max(most_scale, scale)
-        each = scale * powers(x.values[start:stop], window, step, nfft)
+        each = []
+        if stop - start >= nperseg:
+            most_scale = max(most_scale, scale)
+            each = scale * powers(x.values[start:stop], window, step, nfft)
         for first in range(0, len(each), averages):
             count = min(averages, len(each) - first)
             begin = start + first * step
             end = begin + (count - 1) * step + nperseg
             closed_at = end if count == averages else stop
+            flag = is_owed_a_flag or (count < averages and stop in gaps)
             tags += told.describe(
-                len(spectra), begin, end, closed_at, count, averages * step, nfft
+                len(spectra), begin, end, closed_at, count, averages * step, nfft, flag
             )
-            held = each[: first + count]
-            spectra.append(held[first:].mean(0) if mode == "mean" else held.max(0))
+            held = np.maximum(held, each[first : first + count].max(0))
+            spectra.append(held if holds else each[first : first + count].mean(0))
+            is_owed_a_flag = False
+        is_owed_a_flag |= stop in gaps and len(each) % averages == 0
+    carry_last_tags(spectra, tags, [tag[1:] for tag in told.others])
     bins = nfft if np.iscomplexobj(x.values) else nfft // 2 + 1
     y = np.reshape(spectra, (len(spectra), x.form[1] * bins))
     error = np.sqrt(2 * most_scale) * np.linalg.norm(window) * x.rounded
     return [squared(error, y, tags, 64)]
 
 
+def check_level(inputs, told):
+    """The model of the lag correlator is of inputs that it need not shift or doubt."""
+    one_source = joined(inputs).source
+    timed = [own.times for own in told if own.times]
+    for own in told:
+        lost = [n for n in own.gaps if n not in own.times]
+        lacks_start = own.times and (
+            0 not in own.times or not own.tuning.at(0, "rx_rate")
+        )
+        if (
+            (own.times and own.times != timed[0])
+            or set(own.gaps) != set(told[0].gaps)
+            or own.tuning.values["rx_rate"][-1] != told[0].tuning.values["rx_rate"][-1]
+            or ((lost or lacks_start) and not one_source)
+        ):
+            raise tag_model.Undecided
+
+
 def lag_correlator(*inputs, length, max_lag, **options):
     n = min(map(len, inputs))
-    told = [tag_model.Averages(x.tags, given(options)) for x in inputs]
+    told = [tag_model.Averages(x.tags, given(x, options)) for x in inputs]
+    check_level(inputs, told)
     items, tags = [], []
     for first in range(0, n, length):
         end = min(first + length, n)
@@ -194,37 +277,51 @@ def lag_correlator(*inputs, length, max_lag, **options):
     return [Stream(y.astype(complex), tags, error)]
 
 
-def integrate(inputs, cutter, averages, frames_of, bins_of, lag):
+def integrate(inputs, cutter, averages, frames_of, bins_of, lag, first_tags):
     """Visibilities as [item, baseline, bin], and their tags."""
-    hop, rate = cutter.hop, cutter.rate
+    hop, rate, lengths = cutter.hop, cutter.rate, [len(x) for x in inputs]
     made, tags, is_owed_a_flag = [], [], False
-    for time, items, n_frames, ends_in_gap in cutter.runs([len(x) for x in inputs]):
+    runs = list(cutter.runs(lengths))
+    length = cutter.length(lengths)
+    for run in runs:
+        time, items, left_out, n_frames, are_in_step, ends_in_gap = run
         pieces = [
-            x.values[n:][: n_frames * hop] for x, n in zip(inputs, items, strict=True)
+            x.values[n - cutter.overlap : n + n_frames * hop]
+            for x, n in zip(inputs, items, strict=True)
         ]
         frames = frames_of(np.array(pieces))
         center = cutter.tuned_to(items, "rx_freq")
         freqs, width = bins_of(center, cutter.tuned_to(items, "channel_freqs_hz"))
-        for first in range(0, n_frames, averages):
-            count = min(averages, n_frames - first)
+        # Integrations count from the frames that were left out.
+        cuts = sorted({0, *range(-left_out % averages, n_frames, averages), n_frames})
+        ends_whole = (left_out + n_frames) % averages == 0
+        for first, end in pairwise(cuts):
+            count, is_cut = end - first, end == n_frames and not ends_whole
             told = {"averages": count, "rx_freq": center, "channel_freqs_hz": freqs}
             if cutter.start_s is not None:
                 told["rx_time"] = cutter.start_s + (time + first * hop - lag) / rate
             if rate:
                 told["rx_rate"] = rate / (averages * hop)
                 told |= {"integration_s": count * hop / rate, "bin_width_hz": width}
-            others = cutter.others_before([n + (first + count) * hop for n in items])
-            is_flagged = (
-                (is_owed_a_flag and first == 0)
-                or (ends_in_gap and count < averages)
-                or ("flagged", True) in others
-                or not cutter.are_tuned_alike(items)
+            ends = [n + end * hop for n in items]
+            if is_cut and run is runs[-1]:
+                if cutter.ends_in_event:
+                    raise tag_model.Undecided  # an event or the end may close it
+                ends = [max(n, length) for n in ends]
+            others, is_flagged = cutter.others_before(
+                [n + first * hop for n in items], ends
             )
-            tags += known(len(made), told)
-            tags += [(len(made), *tag) for tag in others if tag[0] != "flagged"]
+            is_flagged |= (
+                (is_owed_a_flag and first == 0)
+                or (ends_in_gap and is_cut)
+                or not (are_in_step and cutter.are_tuned_alike(items))
+            )
+            tags += known(len(made), told | ({} if made else first_tags))
+            tags += [(len(made), *tag) for tag in others]
             tags += [(len(made), "flagged", True)] * is_flagged
-            made.append(reference.visibilities(frames[:, first : first + count]))
-        is_owed_a_flag = ends_in_gap and n_frames % averages == 0
+            made.append(reference.visibilities(frames[:, first:end]))
+        is_owed_a_flag = ends_in_gap and ends_whole
+    carry_last_tags(made, tags, cutter.others_before(lengths, [length] * len(inputs))[0])
     return made, tags
 
 
@@ -238,14 +335,16 @@ def visibilities(made, tags, inputs, bins, gain, mode):
 
 
 def xcorr(*inputs, numchans, averages, taps, offset_samples, phase_rad, mode, **options):
-    tags = [x.tags for x in inputs]
-    cutter = tag_model.Correlator(tags, given(options), offset_samples, numchans, 0.5)
+    width = -(-len(taps) // numchans) * numchans
+    stated = [given(x, options) for x in inputs]
+    cutter = tag_model.Correlator(
+        inputs, stated, offset_samples, numchans, width - numchans, 0.5
+    )
     is_complex = np.iscomplexobj(inputs[0].values)
     cycles = (np.fft.fftfreq if is_complex else np.fft.rfftfreq)(numchans)
-    width = -(-len(taps) // numchans) * numchans
 
     def frames_of(pieces):
-        each = np.array([windows(x[:, 0], width, numchans) for x in pieces])
+        each = sliding_window_view(pieces[..., 0], width, 1)[:, ::numchans]
         bins = reference.spectra(each, taps, numchans)[..., : len(cycles)]
         return bins * np.exp(-1j * np.array(phase_rad))[:, None, None]
 
@@ -258,18 +357,23 @@ def xcorr(*inputs, numchans, averages, taps, offset_samples, phase_rad, mode, **
         return list(freqs), width_hz
 
     lag = (len(taps) - numchans) / 2
-    made, tags = integrate(inputs, cutter, averages, frames_of, bins_of, lag)
+    zeros = [0.0] * len(inputs)
+    removed = dict.fromkeys(("delay_s", "delay_rate", "phase_rate_rad_s"), zeros)
+    removed |= {"offset_samples": offset_samples, "phase_rad": phase_rad}
+    first = {"tracked": False, "corrections": removed | {"gain": [1.0] * len(inputs)}}
+    made, tags = integrate(inputs, cutter, averages, frames_of, bins_of, lag, first)
     return visibilities(made, tags, inputs, len(cycles), np.linalg.norm(taps), mode)
 
 
 def x_engine(*inputs, numchans, averages, mode, **options):
-    tags, offsets = [x.tags for x in inputs], [0] * len(inputs)
-    cutter = tag_model.Correlator(tags, given(options), offsets, 1, 0.5 / numchans)
+    stated, offsets = [given(x, options) for x in inputs], [0] * len(inputs)
+    cutter = tag_model.Correlator(inputs, stated, offsets, 1, 0, 0.5 / numchans)
 
     def bins_of(_, freqs):
         if mode == "continuum":
             return freqs and [np.mean(freqs)], cutter.rate and cutter.rate * numchans
         return freqs, cutter.rate
 
-    made, tags = integrate(inputs, cutter, averages, lambda frames: frames, bins_of, 0)
+    first = {"tracked": False}
+    made, tags = integrate(inputs, cutter, averages, lambda x: x, bins_of, 0, first)
     return visibilities(made, tags, inputs, numchans, 1.0, mode)

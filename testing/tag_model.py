@@ -8,12 +8,13 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
-from math import floor
+from math import ceil, floor
 
 import numpy as np
 
 TUNING = ("rx_rate", "rx_freq", "channel_freqs_hz")
 OF_STREAM = (*TUNING, "rx_time", "averages", "bin_width_hz")
+FLAGS = ("flagged", "spoiled")
 
 
 class Undecided(Exception):
@@ -30,6 +31,31 @@ def by_offset(tags):
 
 def known(offset, values):
     return [(offset, key, value) for key, value in values.items() if value is not None]
+
+
+def made_true(tags, given):
+    """What is stated wins over the first tag, and later tags only move it."""
+    stated, first, shift_hz = dict(zip(TUNING[:2], given, strict=True)), {}, 0.0
+    for offset, key, value in tags:
+        if key in TUNING[:2] and stated[key]:
+            origin = first.setdefault(key, value)
+            if key == "rx_rate":
+                value = stated[key] * value / origin
+            else:
+                shift_hz = stated[key] - origin
+                value += shift_hz
+        if key == "channel_freqs_hz":
+            value = [hz + shift_hz for hz in value]
+        yield offset, key, value
+
+
+def on_the_last(landed, count):
+    """Tags that land past the end go on the last item, but for those of the stream."""
+    return [
+        (min(at, count - 1), n, key, value)
+        for at, n, key, value in landed
+        if at < count or (count and key not in (*TUNING, "rx_time"))
+    ]
 
 
 class Tuning:
@@ -84,7 +110,8 @@ def gaps(tags, tuning, least=0.5):
 
 @dataclass
 class Channelizer:
-    """Which channel each port has from each frame on, and the tags that go with it."""
+    """Which channel each port has from each frame on, and the tags that go with it. A
+    silent port has None."""
 
     numchans: int
     decimation: int
@@ -93,21 +120,36 @@ class Channelizer:
     freqs_hz: list
     is_vector: bool
 
-    def follow(self, tags, given, n_frames):
+    def land(self, tags):
         m, d = self.numchans, self.decimation
-        landed = [(nearest(m * nearest(tag[0], m), d), *tag) for tag in tags]
-        landed = [tag for tag in landed if tag[0] < n_frames]
+        return [(nearest(m * nearest(tag[0], m), d), *tag) for tag in tags]
+
+    def needs_one_more(self, tags, n_frames):
+        """Whether the samples after the last whole frame have a tag that lands there."""
+        return any(
+            min(frame, n // self.decimation) >= n_frames
+            and key not in (*TUNING, "rx_time")
+            for frame, n, key, _ in self.land(tags)
+        )
+
+    def follow(self, tags, given, n_frames):
+        d, landed = self.decimation, self.land(tags)
+        landed = on_the_last([tag for tag in landed if tag[2] != TUNING[2]], n_frames)
         retunes = [(f, k, v) for f, _, k, v in landed if k in TUNING[:2]]
         tuning = Tuning(retunes, given)
         ports = [[] for _ in range(1 if self.is_vector else len(self.channels))]
         maps, before = {}, [None] * len(ports)
-        self.select(*given)
+        was_silent = [False] * len(ports)
         for frame in sorted({0, *(tag[0] for tag in retunes)}) if n_frames else ():
             rate, center = (tuning.at(frame, key) for key in TUNING[:2])
             keys = {key for f, key, _ in retunes if f == frame}
             keys |= set(TUNING if frame == 0 and given[0] else ())
             maps[frame] = self.select(rate, center)
             for port, (where, told) in enumerate(self.describe(rate, center)):
+                is_silent = not self.is_vector and self.channels[port] is None
+                if is_silent != was_silent[port]:
+                    ports[port].append((frame, "spoiled", is_silent))
+                was_silent[port] = is_silent
                 if "rx_rate" in keys:
                     ports[port].append((frame, "rx_rate", rate / d))
                 if "rx_freq" in keys or where != before[port]:
@@ -122,9 +164,9 @@ class Channelizer:
 
     def select(self, rate, center):
         for port, hz in enumerate(self.freqs_hz):
-            if abs(hz - center) <= rate / 2:
-                steps = round((hz - center) / rate * self.numchans)
-                self.channels[port] = steps % self.numchans
+            steps = round((hz - center) / rate * self.numchans)
+            is_inside = abs(hz - center) <= rate / 2
+            self.channels[port] = steps % self.numchans if is_inside else None
         return list(self.channels)
 
     def describe(self, rate, center):
@@ -132,8 +174,11 @@ class Channelizer:
         if not rate:
             ports = 1 if self.is_vector else len(self.channels)
             return [(None, {"rx_freq": center})] * ports
-        steps = np.rint(np.fft.fftfreq(self.numchans) * self.numchans)[self.channels]
-        centers = list(center + steps * rate / self.numchans)
+        steps = np.rint(np.fft.fftfreq(self.numchans) * self.numchans)
+        centers = [
+            self.freqs_hz[port] if k is None else center + steps[k] * rate / self.numchans
+            for port, k in enumerate(self.channels)
+        ]
         if self.is_vector:
             return [(centers, {"rx_freq": center, "channel_freqs_hz": centers})]
         return [(hz, {"rx_freq": hz}) for hz in centers]
@@ -141,6 +186,7 @@ class Channelizer:
 
 def resampler(tags, given, up, down, delay_samples, n_out):
     landed = [(nearest(n * up, down), n, key, value) for n, key, value in tags]
+    landed = on_the_last(landed, n_out)
     tuning = Tuning([(m, key, value) for m, _, key, value in landed], given)
     at_start = {key for m, _, key, _ in landed if m == 0}
     own = {"rx_rate": given[0], "rx_freq": given[1] or None}
@@ -160,12 +206,18 @@ class Averages:
 
     def __init__(self, tags, given):
         self.tuning = Tuning(tags, given)
-        self.breaks = self.tuning.changes | gaps(tags, self.tuning).keys()
+        self.spoiled = [(0, False)]
+        for n, key, value in tags:
+            if key == "spoiled" and value != self.spoiled[-1][1]:
+                self.spoiled.append((n, value))
+        self.restarts = self.tuning.changes | {n for n, _ in self.spoiled[1:]}
+        self.gaps = gaps(tags, self.tuning).keys()
+        self.breaks = self.restarts | self.gaps
         self.flags = [n for n, key, _ in tags if key == "flagged"]
         self.times = {n: value for n, key, value in tags if key == "rx_time"}
-        self.others = [tag for tag in tags if tag[1] not in (*OF_STREAM, "flagged")]
+        self.others = [tag for tag in tags if tag[1] not in (*OF_STREAM, *FLAGS)]
 
-    def describe(self, item, first, end, closed_at, count, apart, nfft=None):
+    def describe(self, item, first, end, closed_at, count, apart, nfft=None, flag=False):
         values = {key: self.tuning.at(end - 1, key) for key in TUNING}
         rate, stamps = values.pop("rx_rate"), [n for n in self.times if n < end]
         values = {"averages": count, **values}
@@ -176,9 +228,9 @@ class Averages:
             values |= {"rx_rate": rate / apart, "bin_width_hz": nfft and rate / nfft}
         made = known(item, values)
         made += [] if rate else [(item, "rx_time", self.times.pop(n)) for n in stamps]
-        if any(first < n < end for n in self.breaks) or any(
-            first <= n < end for n in self.flags
-        ):
+        flag |= [value for n, value in self.spoiled if n < end][-1]
+        flag |= any(first < n < end for n in self.breaks)
+        if flag or any(first <= n < end for n in self.flags):
             made.append((item, "flagged", True))
         while self.others and self.others[0][0] < closed_at:
             made.append((item, *self.others.pop(0)[1:]))
@@ -194,8 +246,11 @@ def whole(items):
 class Lane:
     """An input of a correlator. Its item n stands at the common time n + shift."""
 
-    def __init__(self, tags, given, offset, least_gap):
+    def __init__(self, x, given, offset, least_gap):
+        tags, self.source = x.tags, x.upstream.source
         self.tuning, self.shift = Tuning(tags, given), -offset
+        self.settled = self.settling = ceil(x.upstream.after - 1e-9)
+        self.slips, self.is_spoiled = 0, False
         self.rate = self.tuning.at(0, "rx_rate")
         times = [(n, value) for n, key, value in tags if key == "rx_time"]
         self.start_s = times[0][1] if times else None
@@ -203,6 +258,7 @@ class Lane:
         if rates - {self.rate} or (times and (times[0][0] or not self.rate)):
             raise Undecided
         lost = gaps(tags, self.tuning, least_gap)
+        self.untimed = {n for n, items in lost.items() if items is None}
         self.gaps = {n: whole(items or 0) for n, items in lost.items()}
         if 0 in self.gaps or any(items < 0 for items in self.gaps.values()):
             raise Undecided
@@ -217,11 +273,12 @@ class Lane:
 class Correlator:
     """Cuts the inputs into runs of frames, at every gap and retune, and tags them."""
 
-    def __init__(self, tags, given, offsets, hop, least_gap):
+    def __init__(self, inputs, given, offsets, hop, overlap, least_gap):
         self.lanes = [
-            Lane(own, given, offset, least_gap)
-            for own, offset in zip(tags, offsets, strict=True)
+            Lane(x, own, offset, least_gap)
+            for x, own, offset in zip(inputs, given, offsets, strict=True)
         ]
+        self.overlap = overlap  # items of a frame's window that come before its hop
         self.hop, self.rate = hop, self.lanes[0].rate
         timed = [lane for lane in self.lanes if lane.start_s is not None]
         if {lane.rate for lane in self.lanes} - {self.rate, None}:
@@ -232,58 +289,97 @@ class Correlator:
         if any(abs(lane.shift) > 1000 for lane in self.lanes):
             raise Undecided
 
-    def pass_events(self, time):
-        """The time at which frames go on, and whether each event on the way was a gap."""
+    def first_frame(self, start):
+        """The time of the first whose window is full, and clear of any filter's start."""
+        lack = max(0, *(lane.settled + lane.shift - start for lane in self.lanes))
+        return start + self.overlap + -(-lack // self.hop) * self.hop
+
+    def pass_events(self, start, time):
+        """Where the inputs start again, and whether each event on the way was a gap."""
         faults = []
         while due := [
             lane
             for lane in self.lanes
             if lane.events and lane.events[0] + lane.shift < time + self.hop
         ]:
-            lane = due[0]
+            lane = min(due, key=lambda lane: lane.events[0] + lane.shift)
             item = lane.events.pop(0)
             faults.append(item in lane.gaps)
             lane.shift += lane.gaps.get(item, 0)
-            time = max(time, item + lane.shift)
-        return time, faults
+            lane.slips += item in lane.untimed
+            lane.settled = item + lane.settling
+            start = max(start, item + lane.shift)
+            time = self.first_frame(start)
+        return start, faults
+
+    def are_in_step(self):
+        first = self.lanes[0]
+        if first.source and all(lane.source is first.source for lane in self.lanes):
+            return all(lane.slips == first.slips for lane in self.lanes)
+        return not any(lane.slips for lane in self.lanes)
 
     def runs(self, lengths):
-        """Each is (its time, each input's item, frames, whether a gap ends it)."""
-        time, _ = self.pass_events(max(0, *(lane.shift for lane in self.lanes)))
+        """Each is (its first frame's time, each input's item there, the frames left out
+        before it, its frames, whether they are in step, whether a gap ends it)."""
+        start = max(0, *(lane.shift for lane in self.lanes))
+        start, _ = self.pass_events(start, self.first_frame(start))
         after_gap = False
         while True:
-            shifts = [lane.shift for lane in self.lanes]
+            time, shifts = self.first_frame(start), [lane.shift for lane in self.lanes]
             ends = [
                 min([n, *lane.events[:1]]) + lane.shift
                 for lane, n in zip(self.lanes, lengths, strict=True)
             ]
-            frames = (min(ends) - time) // self.hop
+            frames, are_in_step = (min(ends) - time) // self.hop, self.are_in_step()
             if frames <= 0:
                 if after_gap:  # the block may end before that gap's tag has come
                     raise Undecided
                 return
-            later, faults = self.pass_events(time + frames * self.hop)
+            end = time + frames * self.hop
+            later, faults = self.pass_events(end, end)
             if len(set(faults)) > 1:  # whichever tag comes first closes the integration
                 raise Undecided
             items = [time - shift for shift in shifts]
-            yield time, items, frames, any(faults)
-            time, after_gap = later, any(faults)
+            left_out = (time - start) // self.hop
+            yield time, items, left_out, frames, are_in_step, any(faults)
+            self.ends_in_event = bool(faults)
+            if not faults:
+                return
+            start, after_gap = later, any(faults)
 
     def tuned_to(self, items, key):
         return self.lanes[0].tuning.at(items[0], key)
 
     def are_tuned_alike(self, items):
         tuned = [
-            (lane.tuning.at(item, "rx_freq"), lane.centers[0])
+            lane.tuning.at(item, "rx_freq")
             for lane, item in zip(self.lanes, items, strict=True)
             if lane.centers and self.lanes[0].centers
         ]
-        apart = [np.subtract(pair, tuned[0]) for pair in tuned]
-        return all(min(abs(now), abs(now - at_first)) < 100 for now, at_first in apart)
+        return all(abs(hz - tuned[0]) < 100 for hz in tuned)
 
-    def others_before(self, items):
-        return [
-            lane.others.pop(0)[1:]
-            for lane, end in zip(self.lanes, items, strict=True)
-            for _ in range(sum(tag[0] < end for tag in lane.others))
+    def others_before(self, firsts, ends):
+        """The tags that an integration of those items takes, and whether they flag it."""
+        taken, is_flagged = [], False
+        for lane, first, end in zip(self.lanes, firsts, ends, strict=True):
+            while lane.others and lane.others[0][0] < end:
+                n, key, value = lane.others.pop(0)
+                is_flagged |= key == "flagged" or (
+                    key == "spoiled" and lane.is_spoiled and n > first
+                )
+                lane.is_spoiled = value if key == "spoiled" else lane.is_spoiled
+                taken += [] if key in FLAGS else [(key, value)]
+            is_flagged |= lane.is_spoiled
+        return taken, is_flagged
+
+    def length(self, lengths):
+        """The items of the input that ends the stream, whose tags all go out."""
+        ends = [n + lane.shift for lane, n in zip(self.lanes, lengths, strict=True)]
+        reach = self.first_frame(0) + self.hop  # within which any may be the first to end
+        close = [
+            n for n, end in zip(lengths, ends, strict=True) if end <= min(ends) + reach
         ]
+        for lane in self.lanes:
+            if any(min(close) <= tag[0] < max(close) for tag in lane.others):
+                raise Undecided
+        return min(close)

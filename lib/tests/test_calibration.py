@@ -104,8 +104,9 @@ def test_an_untagged_drop_loses_the_lock_and_it_is_found_again(device):
     assert statuses(rig) == ["locked", "lock lost", "locked"]
     assert not rig.messages()[1]["locked"]
     assert rig.messages()[2]["offset_samples"][1] == pytest.approx(12.25 - 1000, abs=0.02)
-    assert list(rig.tags("flagged")) == [2]
-    assert np.delete(coherence(rig.items(3)), 2).real.min() > 0.88
+    # The next may have begun by the time that the drop is seen.
+    assert list(rig.tags("flagged")) in ([2], [2, 3])
+    assert np.delete(coherence(rig.items(3)), list(rig.tags("flagged"))).real.min() > 0.88
 
 
 @pytest.mark.parametrize(
@@ -126,14 +127,14 @@ def test_an_untagged_drop_is_noticed_in_hard_cases(device, shared, noise_power, 
 def test_a_retune_calibrates_again_and_an_early_one_does_no_harm(device):
     x = delayed_noise(2**17, [0, 0])
     x[1, 2**16 :] *= 1j
-    tags = [(0, "rx_freq", 9e7), (500, "rx_freq", 1e8), (2**16, "rx_freq", 1.5e8)]
+    tags = [(0, "rx_freq", 9e7), (1500, "rx_freq", 1e8), (2**16, "rx_freq", 1.5e8)]
     rig = calibrated(x, device, tags={0: tags, 1: tags})
     assert statuses(rig) == ["locked", "locked"]
     assert list(rig.tags("locked").values())[:2] == [False, True]
     np.testing.assert_allclose(coherence(rig.items(3))[1:], 1, atol=1e-3)
 
 
-def test_locking_the_flowgraph_flags_and_calibrates_again(device):
+def test_it_holds_through_a_lock_of_the_flowgraph(device):
     feeds = [Feed(row) for row in delayed_noise(2**17, [0, 0])]
     block = gpudsp.xcorr(
         2, 256, 64, calibrate=True, calibration_samples=2**14, device=device
@@ -147,7 +148,7 @@ def test_locking_the_flowgraph_flags_and_calibrates_again(device):
         feeds[0].allowed = feeds[1].allowed = 2**17 - 1
         until(lambda: len(rig.items(3)) >= 6)
     np.testing.assert_allclose(coherence(rig.items(3)), 1, atol=1e-3)
-    assert len(rig.tags("flagged")) == 1
+    assert (statuses(rig), rig.tags("flagged")) == (["locked"], {})
 
 
 @pytest.mark.parametrize("at", [5000, 140_000])

@@ -32,7 +32,7 @@ def test_every_tag_lands_where_stock_puts_it(device, numchans, oversample, delay
 
 def test_rate_and_frequency_are_the_channels_own(device):
     tags = [(0, "rx_rate", 1e6), (0, "rx_freq", 100e6), (400, "rx_freq", 200e6)]
-    block = gpudsp.channelizer(4, samp_rate=5, center_freq=7, device=device)
+    block = gpudsp.channelizer(4, device=device)
     sinks = through(source(noise(1000), tags), block)
     for sink, offset in zip(sinks, [0, 250e3, -500e3, -250e3], strict=True):
         assert tags_of(sink, "rx_rate") == [(0, 250e3)]
@@ -73,7 +73,7 @@ def test_a_pulse_is_stamped_with_its_true_time(device, oversample, tagged_at):
 
 def test_a_frequency_map_follows_a_retune_at_the_tag(device, log):
     x, taps = noise(2400), random_taps(32)
-    tags = [(800, "rx_freq", 102e3), (1600, "rx_freq", 105e3)]
+    tags = [(0, "rx_freq", 100e3), (800, "rx_freq", 102e3), (1600, "rx_freq", 105e3)]
     block = gpudsp.channelizer(
         8,
         taps,
@@ -84,11 +84,11 @@ def test_a_frequency_map_follows_a_retune_at_the_tag(device, log):
     )
     sinks = through(source(x, tags), block)
     every = reference.channelize(x, taps, 8, 8)
-    wanted = [every[:100, [3, 7]], every[100:200, [1, 5]], every[200:, [6, 5]]]
+    wanted = [every[:100, [3, 7]], every[100:200, [1, 5]], every[200:, [6, 5]] * [1, 0]]
     assert_close(frames(sinks), np.vstack(wanted))
     assert tags_of(sinks[0], "rx_freq") == [(0, 103e3), (100, 103e3), (200, 103e3)]
-    assert tags_of(sinks[1], "rx_freq") == [(0, 99e3), (100, 99e3), (200, 102e3)]
-    assert "99000 Hz is now outside the band" in str(log)
+    assert tags_of(sinks[1], "rx_freq") == [(0, 99e3), (100, 99e3), (200, 99e3)]
+    assert "99000 Hz is outside the band" in str(log)
 
 
 def test_without_a_rate_tags_keep_their_values(log):

@@ -1,4 +1,4 @@
-"""A device that fails ends the flowgraph, with the cause in the log."""
+"""A device that fails ends the flowgraph, with the cause in the log and in error()."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ from delays import delayed_noise
 from faults import FAULTS, sweep
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp import _core
-from graphs import TIMEOUT_S, assert_close, bursts, run, source
+from graphs import TIMEOUT_S, assert_close, bursts, run, source, tags_of
 from samples import random_taps
 
 X = delayed_noise(2400, [0, 3])
@@ -43,8 +43,21 @@ CHAINS = {
 }
 
 
+def causes_of_end(graph, ours):
+    """Runs it, and gives the blocks' failures."""
+    try:
+        run(graph)
+    except RuntimeError as error:
+        assert any(cause in str(error) for b in ours if (cause := b.error()))  # noqa: PT017
+    return [cause for block in ours if (cause := block.error())]
+
+
 def outputs_of(chain):
-    """Each port's values, from a finite stream that comes in several calls."""
+    return outcome_of(chain)[0]
+
+
+def outcome_of(chain):
+    """Each port's values, from a finite stream that comes in several calls, and failures."""
     graph, first, last = gr.top_block(), chain[0], chain[-1]
     for port in range(first.input_signature().max_streams()):
         graph.connect(source(X[port]), bursts(1000), (first, port))
@@ -57,8 +70,15 @@ def outputs_of(chain):
         graph.connect((last, port), sink)
     if last.name() == "gpudsp_lag_correlator":
         graph.msg_connect(last, "peak", blocks.message_debug(), "store")
-    run(graph)
-    return [np.array(sink.data()) for sink in sinks]
+    causes = causes_of_end(graph, chain)
+    # What could not be downloaded is tagged.
+    ends = [
+        min([at for at, _ in tags_of(sink, "spoiled")], default=2**30) for sink in sinks
+    ]
+    values = [
+        np.array(s.data()[: end * floats]) for s, end in zip(sinks, ends, strict=True)
+    ]
+    return values, causes
 
 
 def sweep_graph(log, name, fault):
@@ -72,12 +92,10 @@ def sweep_graph(log, name, fault):
         except RuntimeError as error:
             assert fault.is_named_in(str(error))  # noqa: PT017
             return
-        got, said = outputs_of(chain), str(log)
-        if "read as zeros" in said:
-            assert fault.is_named_in(said)
-            return
+        (got, causes), said = outcome_of(chain), str(log)
+        assert all(cause in said for cause in causes)
         # With no error, all is there: a ring that cannot be pinned is only slower.
-        has_ended = "ending the flowgraph" in said
+        has_ended = bool(causes)
         assert fault.is_named_in(said) or not has_ended
         assert has_ended or fault.once or not has_failed()
         for values, right in zip(got, wanted, strict=True):
@@ -90,6 +108,22 @@ def sweep_graph(log, name, fault):
 @pytest.mark.parametrize("name", CHAINS)
 def test_each_call_of_a_graph_fails_in_turn(log, name, fault):
     sweep_graph(log, name, fault)
+
+
+def test_a_ring_that_cannot_be_page_locked_is_only_slower():
+    """Of all the calls that may fail, three lock a ring: the input's, and each port's."""
+    wanted, survived = outputs_of(CHAINS["channelizer"](device="cpu")), 0
+    for calls in range(1000):
+        chain, failures = CHAINS["channelizer"](device="fake"), _core.fake_failures()
+        _core.fake_fail_after(calls, once=True)
+        got, causes = outcome_of(chain)
+        _core.fake_fail_after(-1)
+        if _core.fake_failures() == failures:
+            break
+        if not causes:
+            survived += 1
+            assert_close(got, wanted, 1e-5)
+    assert survived == 3
 
 
 @pytest.mark.parametrize("fault", FAULTS[:2], ids=str)
@@ -137,9 +171,8 @@ def test_a_failure_at_any_call_ends_an_endless_graph(log, vector_output):
         graph.connect(blocks.null_source(8), *ours, blocks.null_sink(8))
         log.seen = ""
         _core.fake_fail_after(calls)
-        run(graph)
+        assert "the fake device has failed" in causes_of_end(graph, ours)[0]
         assert "ending the flowgraph" in str(log)
-        assert "the fake device has failed" in str(log)
 
 
 @pytest.mark.parametrize("name", CHAINS)
@@ -182,6 +215,6 @@ def test_a_real_cuda_error_ends_the_graph():
     done = subprocess.run(
         [sys.executable, "-c", CRASH], capture_output=True, text=True, timeout=TIMEOUT_S
     )
-    assert "ended" in done.stdout
+    assert (done.returncode, "ended" in done.stdout) == (1, True)
     assert "ending the flowgraph" in done.stdout + done.stderr
     assert "CUDA_ERROR_ILLEGAL_ADDRESS" in done.stdout + done.stderr

@@ -57,8 +57,9 @@ def test_tags(device):
     }
     block = gpudsp.lag_correlator(2, 1000, 4, samp_rate=1e3, device=device)
     rig = Rig(block, delayed_noise(5000, [0, 0]), tags).run()
-    assert list(rig.tags("rx_freq").values()) == [0, 0, 0, 5e6, 5e6]
-    assert [sum(time) for time in rig.tags("rx_time").values()] == [9, 10, 11, 12, 13]
+    assert list(rig.tags("rx_freq").values()) == [0, 0, 5e6, 5e6, 5e6]
+    # The first input skips the 500 samples that the second has lost.
+    assert [sum(time) for time in rig.tags("rx_time").values()] == [9, 10, 11, 12.5, 13.5]
     assert (rig.tags("note"), rig.tags("flagged")) == ({1: 1, 4: 2}, {2: True})
 
 
@@ -77,7 +78,7 @@ def test_bad_arguments(arguments, message):
 
 
 def test_an_item_that_holds_a_new_rate_starts_by_the_old_one(device):
-    tags = {0: [time_tag(0, 9, 0.0), (2500, "rx_rate", 2e3)]}
-    block = gpudsp.lag_correlator(2, 1000, 4, samp_rate=1e3, device=device)
+    tags = {0: [time_tag(0, 9, 0.0), (0, "rx_rate", 1e3), (2500, "rx_rate", 2e3)]}
+    block = gpudsp.lag_correlator(2, 1000, 4, device=device)
     rig = Rig(block, delayed_noise(4000, [0, 0]), tags).run()
     assert [sum(time) for time in rig.tags("rx_time").values()] == [9, 10, 11, 11.75]

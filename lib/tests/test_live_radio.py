@@ -248,6 +248,7 @@ def test_blocks_wait_for_a_radio_that_has_vanished(device, radio, how):
 # A correlator needs longer, to calibrate on both sides. SLIP is in integration 16.
 CHANNELS, AVERAGES, SLIP, LONG_END = 64, 48, 50_000, 120_000
 SLIP_S = SLIP / RATE
+FILLING = 3 * CHANNELS  # samples that the filter takes after a break, before any frame
 
 
 def correlate(device, radios, kind=None, statuses=(), **options):
@@ -304,7 +305,7 @@ def test_the_correlator_realigns_by_time_after_an_overflow(device, radio, overfl
     item = SLIP // (CHANNELS * AVERAGES)
     assert assert_in_step_unless_flagged(rig) == [item]
     assert abs(coherence(rig.items(3))[item] - 1) < 0.01
-    assert_times_follow_on(rig, {item: LOST + SLIP % CHANNELS})
+    assert_times_follow_on(rig, {item: LOST + SLIP % CHANNELS + FILLING})
 
 
 @pytest.mark.parametrize("loser", [0, 1])
@@ -336,13 +337,16 @@ def test_channels_that_overflow_together_keep_their_lock_with_no_time(device, ra
     assert assert_in_step_unless_flagged(rig) == [SLIP // (CHANNELS * AVERAGES)]
 
 
-def test_with_no_time_and_no_calibration_an_overflow_is_reported(device, radio, log):
+def test_with_no_time_and_no_calibration_all_after_an_overflow_is_flagged(
+    device, radio, log
+):
     keys = {"noise": 0.1, "time": 0, "hold_at": LONG_END}
     rig = correlate(
         device, [radio(RATE, **keys), radio(RATE, overflow_at=SLIP_S, **keys)]
     )
-    assert list(rig.tags("flagged")) == [SLIP // (CHANNELS * AVERAGES)]
-    assert "input 1 has a gap of unknown length" in str(log)
+    first = SLIP // (CHANNELS * AVERAGES)
+    assert list(rig.tags("flagged")) == list(range(first, len(rig.items(3))))
+    assert "the inputs may be out of step" in str(log)
 
 
 def assert_the_tone_is_where_the_tags_say(rig, but=()):
@@ -372,7 +376,9 @@ def test_a_retune_of_one_radio_passes_through_the_correlator(
     assert rig.tags("bin_width_hz")[before] == rate / CHANNELS
     if has_time:
         lag = (4 * CHANNELS - 1) / 2 - (CHANNELS - 1) / 2  # of the filter
-        assert times(rig.sinks[0])[before] == pytest.approx(SLIP_S - lag / rate, abs=1e-9)
+        assert times(rig.sinks[0])[before] == pytest.approx(
+            SLIP_S + (FILLING - lag) / rate, abs=1e-9
+        )
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -400,7 +406,9 @@ def test_radios_that_change_rate_in_turn_are_lined_up_by_time(device, radio, fir
     rig = correlate(device, radios, "rate")
     assert assert_in_step_unless_flagged(rig) == [17, 18, 19]
     # The first radio's 8000 samples took 16 ms, and the filter lags by 96 slow samples.
-    assert times(rig.sinks[0])[20] * RATE == pytest.approx(SLIP + 16_000 - 192, abs=0.01)
+    assert times(rig.sinks[0])[20] * RATE == pytest.approx(
+        SLIP + 16_000 + 2 * (FILLING - 96), abs=0.01
+    )
 
 
 def test_a_lag_correlation_that_spans_a_retune_is_flagged(device, radio):

@@ -43,9 +43,9 @@ def test_offsets_are_the_stock_blocks(up, down, delay):
     assert tags_of(sinks[0], "n") == tags_of(sinks[1], "n")
 
 
-def test_the_rate_is_rescaled_and_tags_win():
+def test_the_rate_is_rescaled():
     tags = [(0, "rx_freq", 1e9), (0, "rx_rate", 2e6), (500, "rx_rate", 1e6)]
-    block = gpudsp.resampler(6, 5, samp_rate=5.0, center_freq=7.0)
+    block = gpudsp.resampler(6, 5)
     (sink,) = through(source(noise(1000), tags), block)
     assert tags_of(sink, "rx_rate") == [(0, 2.4e6), (600, 1.2e6)]
     assert tags_of(sink, "rx_freq") == [(0, 1e9)]

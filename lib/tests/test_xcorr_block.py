@@ -147,14 +147,14 @@ def test_tags_say_what_each_integration_is(device):
     x = np.zeros((2, 1000), np.complex64)
     x[:, 541] = 1
     tags = [(0, "rx_rate", 1e6), (0, "rx_freq", 100e6), time_tag(0, 50, 0.25)]
-    block = gpudsp.xcorr(2, 4, 4, shift=True, samp_rate=5, device=device)
+    block = gpudsp.xcorr(2, 4, 4, shift=True, device=device)
     rig = Rig(
         block, x, {0: tags, 1: [*tags, (100, "note", 7), (300, "flagged", True)]}
     ).run()
-    assert list(rig.tags("averages").values()) == [4] * 62 + [2]
+    assert list(rig.tags("averages").values()) == [1] + [4] * 61 + [2]
     assert list(rig.tags("channel_freqs_hz")[0]) == [99.5e6, 99.75e6, 100e6, 100.25e6]
     assert (rig.tags("bin_width_hz")[0], rig.tags("rx_rate")[0]) == (250e3, 62.5e3)
-    assert (rig.tags("integration_s")[0], rig.tags("integration_s")[62]) == (16e-6, 8e-6)
+    assert (rig.tags("integration_s")[1], rig.tags("integration_s")[62]) == (16e-6, 8e-6)
     assert (rig.tags("note"), rig.tags("flagged")) == ({6: 7}, {18: True})
     # The pulse is near the end of an integration's time, which its sample number is not.
     whole, fraction = rig.tags("rx_time")[int(rig.items(3)[:, 0].real.sum(-1).argmax())]
@@ -176,7 +176,7 @@ def test_a_retune_ends_the_integration_under_its_old_frequency(device):
     tags = [(0, "rx_freq", 1e8), (1000, "rx_freq", 1e8), (1610, "rx_freq", 2e8)]
     block = gpudsp.xcorr(2, 16, 40, samp_rate=1e6, device=device)
     rig = Rig(block, delayed_noise(1610 + 640, [0, 0]), {0: tags, 1: tags}).run()
-    assert list(rig.tags("averages").values()) == [40, 40, 20, 40]
+    assert list(rig.tags("averages").values()) == [37, 40, 20, 37]
     assert list(rig.tags("rx_freq").values()) == [1e8, 1e8, 1e8, 2e8]
     assert not rig.tags("flagged")
 
@@ -195,7 +195,8 @@ def test_a_time_tag_realigns_after_an_overflow(device, dropped, at_a_time):
     np.testing.assert_allclose(coherence(rig.items(3)), 1, atol=1e-5)
     assert (rig.tags("flagged"), rig.tags("averages")[2]) == ({2: True}, 50)
     resumes = 0.525 + max(dropped.values()) / 1e6
-    assert rig.tags("rx_time")[3][1] == pytest.approx(resumes - 150e-6, abs=1e-9)
+    # Three frames fill the filter, which lags by one and a half.
+    assert rig.tags("rx_time")[3][1] == pytest.approx(resumes + 150e-6, abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -211,7 +212,7 @@ def test_first_time_tags_align_the_start_unless_their_clocks_are_unrelated(
     }
     rig = Rig(gpudsp.xcorr(2, 100, 100, samp_rate=1e6, device=device), x, tags).run()
     np.testing.assert_allclose(coherence(rig.items(3)), 1, atol=1e-5)
-    assert not rig.tags("flagged")
+    assert list(rig.tags("flagged")) == ([] if skipped else [0, 1, 2])
 
 
 @pytest.mark.parametrize(
@@ -309,17 +310,17 @@ def test_a_stream_beyond_the_timetable_is_flagged(capfd):
     rig = Rig(block, delayed_noise(20_000, [0, 0])).run()
     assert {3, 4} <= rig.tags("flagged").keys() <= {2, 3, 4}
     log = str(Log(capfd))
-    assert log.count("set its start_time or duration_s") == 1
+    assert log.count("send one that covers it") == 1
     assert "has 3 columns, and this block needs 2" in log
 
 
-def test_a_delay_in_seconds_needs_a_rate(capfd):
+def test_a_delay_in_seconds_needs_a_rate():
     rig = Rig(
         gpudsp.xcorr(2, 16, 4, delay_s=[0, 1e-9], device="cpu"),
         delayed_noise(999, [0, 0]),
     )
     assert len(rig.run().items(3)) == 0
-    assert "needs the sample rate; give samp_rate" in str(Log(capfd))
+    assert "needs the sample rate; give samp_rate" in rig.block.error()
 
 
 def test_a_second_run_is_the_same(device):

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command import save, save_sigmf
+from delays import delayed_noise
+from gnuradio.gpudsp import sky_source
 from samples import noise
 
 SAMPLES, LAG, TURN_DEG = 1 << 20, 1234, 40
@@ -36,7 +38,9 @@ def coherence(done):
 
 
 def test_it_lines_two_recordings_up(command, pair, real_device):
-    done = command(f"correlate {pair} {EFFEX} -o out.csv --device {real_device}")
+    done = command(
+        f"correlate {pair} {EFFEX} --calibrate -o out.csv --device {real_device}"
+    )
     found = re.search(rb"Input 1 is (\S+) samples late, turned by (\S+) ", done.stdout)
     assert float(found[1]) == pytest.approx(LAG, abs=0.02)
     assert abs(float(found[2])) == pytest.approx(TURN_DEG, abs=1)
@@ -48,7 +52,61 @@ def test_it_lines_two_recordings_up(command, pair, real_device):
     ] == [2.4e6, 1420.4e6, 65536, 64]
     np.testing.assert_allclose(freqs_hz, 1420.4e6 + np.arange(-32, 32) * 2.4e6 / 64)
     assert len(rows) == 16
+    assert re.search(
+        r"# removed: .*offset_samples 0, 123[34]", Path("out.csv").read_text()
+    )
     assert abs(np.angle(np.mean(rows, 0), deg=True)).max() < 5
+
+
+def test_unasked_it_removes_nothing_and_says_what_it_made_up(command, judge):
+    for name, x in zip("ab", delayed_noise(2**16, [0, 5.37]) * [[1], [1j]], strict=True):
+        save(f"{name}.cf32", x)
+    done = command(f"correlate a.cf32 b.cf32 {EFFEX} -o out.uvh5")
+    assert (
+        "placeholders, as its history says, for: site, antenna positions, date"
+        in done.stderr
+    )
+    read = judge.read("out.uvh5")
+    cross = read.data[0, read.pairs.index([0, 1]), 1:, 0]
+    wanted = 1j * np.exp(-2j * np.pi * 5.37 * np.arange(-31, 32) / 64)
+    assert abs(np.angle(cross / wanted)).max() < 0.05
+
+
+def test_a_gap_of_unknown_length_reaches_the_file_and_the_summary(command, judge):
+    x = noise(8 * 65536)
+    save_sigmf("a", x.tobytes(), "cf32_le", [{}])
+    cut = np.delete(x, range(200_000, 200_500))
+    gap = {"sample_start": 200_000}
+    save_sigmf(
+        "b", cut.tobytes(), "cf32_le", [{}, gap], [gap | {"label": "samples missing"}]
+    )
+    done = command(f"correlate a b {EFFEX} -o out.uvh5")
+    assert coherence(done)[0] == 1
+    assert b"Integrations: 9, of which 6 flagged" in done.stdout
+    assert (
+        judge.read("out.uvh5").flags.all((1, 2, 3)).tolist() == [False] * 3 + [True] * 6
+    )
+
+
+def test_it_tracks_through_captures_that_are_days_apart(command):
+    site = {"latitude_deg": 50.5, "longitude_deg": 6.9, "ra_deg": 83.6, "dec_deg": 22}
+    site |= {"antennas_enu_m": [(0, 0, 0), (25, 0, 0)], "noise_power": 0}
+    dates = ["2024-03-01T12:00:00Z", "2024-03-04T18:00:00Z"]
+    parts = [
+        sky_source(**site, samp_rate=1e6, center_freq=1.4e9, start_time=date).samples(
+            9000
+        )
+        for date in dates
+    ]
+    captures = [
+        {"sample_start": 9000 * n, "frequency": 1.4e9, "datetime": date}
+        for n, date in enumerate(dates)
+    ]
+    save_sigmf("in", np.hstack(parts).T.tobytes(), "cf32_le", captures, num_channels=2)
+    place = "--site 50.5,6.9 --antenna 0,0,0 --antenna 25,0,0 --track 83.6,22"
+    done = command(f"correlate in -R 50 -N 2000 {place}")
+    assert coherence(done) == (pytest.approx(1, abs=0.01), pytest.approx(0, abs=0.5))
+    assert b"Integrations: 10, of which 1 flagged" in done.stdout
 
 
 def test_corrections_are_saved_and_used_again(command, pair):
@@ -61,14 +119,16 @@ def test_corrections_are_saved_and_used_again(command, pair):
 
 
 def test_a_recording_shorter_than_a_calibration(command, pair):
-    done = command(f"correlate {pair} {EFFEX} --time 4ms")
+    done = command(f"correlate {pair} {EFFEX} --calibrate --time 4ms")
     assert coherence(done)[0] == pytest.approx(0.5, abs=0.03)
 
 
 def test_inputs_with_nothing_in_common_are_told(command):
     save("in.cf32", noise(2 * 300_000))
-    done = command(f"correlate in.cf32 --streams 2 {EFFEX}")
-    (told,) = done.stderr.splitlines()
+    done = command(f"correlate in.cf32 --streams 2 {EFFEX} --calibrate")
+    told, flagged = done.stderr.splitlines()
+    assert "every integration is flagged" in flagged
+    assert b"Integrations: 5, of which 5 flagged" in done.stdout
     assert "input 1: no lock; it needs a signal in common with input 0" in told
     assert told.endswith("--max-lag")
     Path("c.json").write_text("precious")

@@ -55,7 +55,7 @@ def test_a_sweep(command, line, label):
 
 @pytest.mark.parametrize("line", ["psd", "channelize -n 4", "correlate --streams 2"])
 def test_silence_with_no_frequency_and_an_odd_name(command, line):
-    save("$_^$.cf32", np.zeros(20_000, complex))
+    save("$_^$.cf32", np.zeros(40_000, complex))
     command(f"{line} $_^$.cf32 --rate 48k --plot a.svg")
     assert {"Frequency from the centre (kHz)", "Time (s)"} <= words_in("a.svg")
 

@@ -153,6 +153,7 @@ def test_a_signal_ends_a_live_run_well(command, number):
 
 def test_two_radios_correlate_with_the_defaults_of_effex(command):
     radios = f"{RADIO},noise=0.1,log=log {RADIO},noise=0.1,offset=777"
+    assert "give --calibrate" in command(f"correlate {radios}", status=1).stderr
     done = command(f"correlate {radios} -T 1.5 -o out.csv --save-calibration c.json")
     assert float(re.search(rb"coherence (\S+)", done.stdout)[1]) > 0.99
     assert not np.isnan(json.loads(Path("c.json").read_text())["offset_samples"]).any()

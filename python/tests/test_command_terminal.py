@@ -60,7 +60,7 @@ def test_a_radio_shows_its_rate_and_overflows(command, radio):
 
 def test_the_c_key_calibrates_again(command, radio):
     radio = "soapy:driver=gpudsp_test,channels=2,noise=0.1,delay=25"
-    terminal = Terminal(command, f"correlate {radio} --streams 2 -B 1M -R 64")
+    terminal = Terminal(command, f"correlate {radio} --streams 2 -B 1M -R 64 --calibrate")
     terminal.shows("Input 1 is 25.00 samples late")
     terminal.type(b"c")
     terminal.shows("Input 1 is 25.00 samples late")

@@ -142,7 +142,7 @@ def test_a_channel_is_filed_with_its_own_rate_frequency_and_time(
     assert file.freqs_hz.tolist() == [
         lowest_hz + k * width_hz for k in range(correlator.bins())
     ]
-    np.testing.assert_allclose(file.durations_s, 25 / 250e3)
+    np.testing.assert_allclose(file.durations_s[1:], 25 / 250e3)
     power = abs(file.data[:, file.pairs.index([0, 1]), :, 0])
     assert file.freqs_hz[power.sum(0).argmax()] == 99.75e6
     stamped_s = np.average(file.times_s - START_S - 0.25, weights=power.sum(1))
@@ -150,7 +150,8 @@ def test_a_channel_is_filed_with_its_own_rate_frequency_and_time(
 
 
 def effex_spectra(x, channels, averages, samp_rate, delay_s):
-    """[chunk, ascending bin]. Unlike effex, it keeps its history between chunks."""
+    """[chunk, ascending bin]. Unlike effex, it keeps its history between chunks, and
+    leaves out the three frames that fill it at first."""
     h = effex_taps(channels)
     bank = h[:, None] * np.exp(
         2j * np.pi * np.outer(range(len(h)), range(channels)) / channels
@@ -163,7 +164,8 @@ def effex_spectra(x, channels, averages, samp_rate, delay_s):
     )
     freqs_hz = CENTER_HZ + np.fft.fftfreq(channels, 1 / samp_rate)
     cross = first * second.conj() * np.exp(-2j * np.pi * freqs_hz * delay_s)
-    return np.fft.fftshift(cross.reshape(-1, averages, channels).mean(1), -1)
+    cross[:3] = np.nan
+    return np.fft.fftshift(np.nanmean(cross.reshape(-1, averages, channels), 1), -1)
 
 
 @pytest.mark.parametrize("shift", [False, True])
@@ -210,9 +212,13 @@ def test_an_overflow_is_flagged_in_the_file_and_the_rest_is_sound(tmp_path, judg
     spoiled = np.arange(6) == 2
     assert (file.flags == spoiled[:, None, None, None]).all()
     np.testing.assert_allclose(file.data[~spoiled], 1, atol=1e-5)
-    np.testing.assert_allclose(file.durations_s, [0.1, 0.1, 0.05, 0.1, 0.1, 0.05])
+    filling_s = np.array([1, 0, 0, 1, 0, 0]) * 30 / 1e5  # at the start, and after the gap
+    durations_s = np.array([0.1, 0.1, 0.05, 0.1, 0.1, 0.05]) - filling_s
+    np.testing.assert_allclose(file.durations_s, durations_s)
     # The filter is 15 samples late, and a Julian date resolves 40 microseconds.
-    middles_s = np.array([0.05, 0.15, 0.225, 0.33, 0.43, 0.505]) - 15 / 1e5
+    middles_s = (
+        np.array([0.05, 0.15, 0.225, 0.33, 0.43, 0.505]) + filling_s / 2 - 15 / 1e5
+    )
     np.testing.assert_allclose(file.times_s - START_S, middles_s, atol=40e-6)
 
 

@@ -74,6 +74,8 @@ def test_the_timetable_of_delays_interpolates_for_a_day(source):
         "values": np.ndarray,
         "rates": np.ndarray,
         "columns": int,
+        "dated": bool,
+        "source": dict,
     }
     assert track.fields["start_time"] == START_S
     stream_s = np.arange(-60, 86_400, 17.25)

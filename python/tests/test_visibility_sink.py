@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -206,7 +207,7 @@ def test_a_full_disk_is_used_to_the_end_and_leaves_a_whole_file(
     kept = cross(judge.read(path))
     np.testing.assert_array_equal(kept, items[: len(kept), 1])
     assert "without its spare copy" in str(log)
-    assert "the recording ends: No space left" in str(log)
+    assert "the recording ends: No space left" in sink.error()
 
 
 def test_a_disk_with_no_hard_links_still_gets_the_file(path, judge, log, monkeypatch):
@@ -219,14 +220,14 @@ def test_a_disk_with_no_hard_links_still_gets_the_file(path, judge, log, monkeyp
     assert "a kill during a write may now damage it" in str(log)
 
 
-def test_a_folder_that_has_gone_ends_the_flowgraph(path, log):
+def test_a_folder_that_has_gone_ends_the_flowgraph(path):
     sink = gpudsp.visibility_sink(path, 2, 4)
     path.parent.rmdir()
     assert record(sink, noise(2), steady_tags(2, FREQS_HZ)) == []
-    assert f"cannot write {path}" in str(log)
+    assert f"cannot write {path}" in sink.error()
 
 
-def test_a_spectrum_in_csv_reads_as_that_of_effex(tmp_path, log):
+def test_a_spectrum_in_csv_reads_as_that_of_effex(tmp_path):
     sink = gpudsp.visibility_sink(tmp_path / "a.csv", 2, 4)
     tags = [*steady_tags(3, FREQS_HZ), (1, "flagged", True)]
     (path,) = record(sink, noise(3), tags, at_a_time=2)
@@ -242,8 +243,10 @@ def test_a_spectrum_in_csv_reads_as_that_of_effex(tmp_path, log):
     ]
     freqs_hz = np.loadtxt(path, delimiter=",", skiprows=1, max_rows=1)
     np.testing.assert_array_equal(freqs_hz, np.sort(FREQS_HZ))
+    assert np.isnan(rows[1]).all()
+    (comment,) = [line for line in Path(path).read_text().splitlines() if line[0] == "#"]
+    rows[1] = np.loadtxt([comment.removeprefix("# flagged:")], complex, delimiter=",")
     np.testing.assert_array_equal(rows, np.fft.fftshift(noise(3)[:, 1], axes=1))
-    assert "written unmarked" in str(log)
 
 
 def test_a_continuum_in_csv_is_the_mean_of_the_channels_over_the_rate(tmp_path):
