@@ -144,7 +144,7 @@ documentation: |-
 
     Output: a port for each channel, up to 1024, or one vector of them all. A vector suits many channels, and the GPU Resampler, Welch Spectrum and X Engine take it as it is.
 
-    Input Rate and Center Freq describe the input. rx_rate and rx_freq tags win over them. Those tags and rx_time come out true for each channel. Tag Delay moves all tags later, in steps of Channels input samples.
+    Input Rate and Center Freq describe the input. They win over its first rx_rate and rx_freq tags, and later tags move them. A Center Freq of 0 is left to the tags. Those tags and rx_time come out true for each channel. Tag Delay moves all tags later, in steps of Channels input samples.
 
     Device: auto takes the GPU if there is one, and else the CPU. Type cuda:1 for a second card.
 

@@ -99,7 +99,7 @@ documentation: |-
 
     The angle a is Angle plus Receptor Angle, which is how the feed is mounted. Both are in radians. A linear Feed gives X cos a + Y sin a and Y cos a - X sin a. A circular one gives R exp(-j a) and L exp(j a). With Direction set to Undo, it turns by -a.
 
-    On an altitude-azimuth mount the sky turns against the feed. To hold it still, choose Undo and connect the angle port of a Source Tracker to cmd. Its parallactic angle is added to a, by the stream's time, so Input Rate must be right. An rx_rate tag wins over it.
+    On an altitude-azimuth mount the sky turns against the feed. To hold it still, choose Undo and connect the angle port of a Source Tracker to cmd. Its parallactic angle is added to a, by the stream's time, so Input Rate must be right. It wins over the first rx_rate tag.
 
     Device: auto takes the GPU if there is one, and else the CPU. Type cuda:1 for a second card.
 

@@ -115,7 +115,7 @@ documentation: |-
 
     Whiten keeps only each frequency's phase (GCC-PHAT). That sharpens the peak, keeps a strong carrier from hiding it, and makes a perfect match read 1.
 
-    Input Rate and Center Freq describe the input. rx_rate and rx_freq tags win over them.
+    Input Rate and Center Freq describe the input. They win over its first rx_rate and rx_freq tags, and later tags move them. A Center Freq of 0 is left to the tags.
 
     Device: auto takes the GPU if there is one, and else the CPU. Type cuda:1 for a second card.
 
@@ -123,6 +123,6 @@ documentation: |-
 
     Buffer: the ring behind a CPU block that feeds this one. Automatic is 20 ms of samples, and on a GPU at least 4 MiB. Lower it for less delay, or raise it for speed.
 
-    cmd takes a dictionary with any of band_hz, whiten, samp_rate and center_freq.
+    cmd takes a dictionary with any of band_hz, whiten, samp_rate and center_freq. With flush (True) it sends the open average at once.
 
 file_format: 1

@@ -178,7 +178,7 @@ documentation: |-
 
     Vector Length: each element is a stream of its own, such as a GPU Channelizer's channel. The output holds their spectra one after another.
 
-    Input Rate and Center Freq describe the input. rx_rate and rx_freq tags win over them. A retune, or a change to the window or the averaging, ends the open average early and clears what is held. Each spectrum carries the tags averages, rx_freq, rx_rate, bin_width_hz, and rx_time if the input has it.
+    Input Rate and Center Freq describe the input. They win over its first rx_rate and rx_freq tags, and later tags move them. A Center Freq of 0 is left to the tags. A retune, or a change to the window or the averaging, ends the open average early and clears what is held. Each spectrum carries the tags averages, rx_freq, rx_rate, bin_width_hz, and rx_time if the input has it.
 
     Device: auto takes the GPU if there is one, and else the CPU. Type cuda:1 for a second card.
 
@@ -186,6 +186,6 @@ documentation: |-
 
     Buffer: the ring behind a CPU block that feeds this one. Automatic is 20 ms of samples, and on a GPU at least 4 MiB. Lower it for less delay, or raise it for speed.
 
-    cmd takes a dictionary with any of window, averages, mode, alpha, samp_rate and center_freq.
+    cmd takes a dictionary with any of window, averages, mode, alpha, samp_rate and center_freq. With flush (True) it sends the open average at once.
 
 file_format: 1

@@ -133,7 +133,7 @@ documentation: |-
 
     Alignment: the stock block's signal comes out early by half the filter's length, a causal one late by as much, and a centered one on time with its tags.
 
-    Input Rate and Center Freq describe the input. rx_rate and rx_freq tags win over them. rx_rate and rx_time come out true for the new rate.
+    Input Rate and Center Freq describe the input. They win over its first rx_rate and rx_freq tags, and later tags move them. A Center Freq of 0 is left to the tags. rx_rate and rx_time come out true for the new rate.
 
     Device: auto takes the GPU if there is one, and else the CPU. Type cuda:1 for a second card.
 

@@ -131,7 +131,7 @@ documentation: |-
 
     Source: the Sun, or the position in RA and Dec. Both are ICRS (J2000) and in degrees, not hours. There is no horizon and no beam: the source is always seen.
 
-    Start Time: the UTC of the first sample, as 2024-03-01T12:00:00 or Unix seconds, or empty for now. Give the Source Tracker the same.
+    Start Time: the UTC of the first sample, as 2024-03-01T12:00:00 or Unix seconds, or empty for now. The first sample carries it in an rx_time tag.
 
     UT1 - UTC: from IERS Bulletin A. With None, the sky may be turned by up to 14 arcseconds.
 

@@ -117,7 +117,7 @@ documentation: |-
 
     Source: the Sun, or the position in RA and Dec. Both are ICRS (J2000) and in degrees, not hours. The position can change while running.
 
-    Start Time: the UTC of the first sample, as 2024-03-01T12:00:00 or Unix seconds. Leave it empty for a live radio; a recording needs it.
+    Start Time: the UTC of the first sample, as 2024-03-01T12:00:00 or Unix seconds. Leave it empty for a live radio; a recording with no UTC in its tags needs it, or all is flagged.
 
     UT1 - UTC: from IERS Bulletin A. With None, the sky may be turned by up to 14 arcseconds.
 

@@ -143,11 +143,11 @@ templates:
     - ${ 'set_source(%s, %s)' % (ra_deg, dec_deg) if observation == 'tracked' and body == 'none' else '' }
 
 documentation: |-
-    Records the output of a GPU FX Correlator or X Engine. A File whose name ends in .uvh5 is UVH5, which pyuvdata reads. One in .csv has the format of effex, for two inputs, and leaves out the site, the source and the times.
+    Records the output of a GPU FX Correlator or X Engine. A File whose name ends in .uvh5 is UVH5, which pyuvdata reads. One in .csv has the format of effex, for two inputs, and leaves out the site, the source and the times; a flagged integration is a line of NaN there.
 
     Correlator Inputs: as on the correlator. Bins: its channels, half of them and one for real input, or 1 for a continuum. Frequencies, times and flags come from its tags, so give it the sample rate.
 
-    Observation: with the site unknown, the file gets placeholders. Choose Tracking a source if a Source Tracker stops the fringes, and describe the sky as you did there. The sink only labels the data.
+    Observation: with the site unknown, the file gets placeholders. The file names the source that a Source Tracker steers the correlator to. Choose Tracking a source if you steer it yourself, by its delays and rates.
 
     Latitude, Longitude and Height give the site, on WGS 84. Antennas: metres east, north and up from there, for each.
 

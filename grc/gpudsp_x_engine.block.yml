@@ -108,7 +108,7 @@ documentation: |-
 
     Normalize gives the coherence, whose magnitude is 0 to 1.
 
-    Channel Rate counts the input vectors: the radio's divided by Channels, unless they are oversampled. rx_rate and rx_freq tags win over it and Center Freq. The GPU Channelizer sends both, and each channel's frequency for the Visibility Sink.
+    Channel Rate counts the input vectors: the radio's divided by Channels, unless they are oversampled. It and Center Freq win over rx_rate and rx_freq tags, unless they are left at samp_rate and 0 behind a GPU Channelizer. That sends both, and each channel's frequency for the Visibility Sink.
 
     Device: auto takes the GPU if there is one, and else the CPU. Type cuda:1 for a second card.
 
@@ -116,6 +116,6 @@ documentation: |-
 
     Buffer: the ring behind a CPU block that feeds this one. Automatic is 20 ms of samples, and on a GPU at least 4 MiB. Lower it for less delay, or raise it for speed.
 
-    cmd takes a dictionary with any of samp_rate and center_freq.
+    cmd takes a dictionary with any of samp_rate and center_freq. With flush (True) it sends the open average at once.
 
 file_format: 1

@@ -299,7 +299,7 @@ documentation: |-
 
     Max Skew: how far one input may run ahead of the others. Automatic is 2^23 samples, or 2^26 among more than 8 inputs.
 
-    Input Rate and Center Freq describe the input. rx_rate and rx_freq tags win over them. After an overflow, rx_time realigns the inputs, and the integration that it spoiled is tagged flagged.
+    Input Rate and Center Freq describe the input. They win over its first rx_rate and rx_freq tags, and later tags move them. A Center Freq of 0 is left to the tags. After an overflow, rx_time realigns the inputs, and the integration that it spoiled is tagged flagged. With no clock, all that follows is, until a calibration lines them up. So is all that follows a retune, until the next calibration.
 
     Device: auto takes the GPU if there is one, and else the CPU. Type cuda:1 for a second card.
 
@@ -307,6 +307,6 @@ documentation: |-
 
     Buffer: the ring behind a CPU block that feeds this one. Automatic is 20 ms of samples, and on a GPU at least 4 MiB. Lower it for less delay, or raise it for speed.
 
-    cmd takes a dictionary with any of calibrate (True), offset_samples, delay_s, delay_rate, phase_rad, phase_rate_rad_s, gain, band_hz, samp_rate and center_freq.
+    cmd takes a dictionary with any of calibrate (True), offset_samples, delay_s, delay_rate, phase_rad, phase_rate_rad_s, gain, band_hz, samp_rate and center_freq. With flush (True) it sends the open average at once.
 
 file_format: 1
