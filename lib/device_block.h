@@ -20,6 +20,13 @@ class device_block : virtual public fallible_block
 {
 public:
     const core::queue& queue() const { return d_queue; }
+    // For a port's copies. One of their own lets them run beside the kernels, but takes
+    // memory on the card.
+    core::queue queue_for_copies() const
+    {
+        return d_sizes.is_crowded() ? d_queue
+                                    : core::open_queue(core::device_name(d_queue));
+    }
     std::shared_ptr<const timeline> written() const { return d_written; }
     std::shared_ptr<const timeline> consumed(int port) const { return d_consumed[port]; }
 

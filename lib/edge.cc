@@ -54,7 +54,7 @@ edge::~edge() { close(); }
 void edge::close()
 {
     d_landed.reset();
-    d_download.reset(); // waits for its copies
+    d_download.reset(); // waits for its copies, unless it is the writer's
     d_pin.reset();
     d_host.reset();
     d_device.reset();
@@ -101,7 +101,7 @@ void edge::open(bool scatters)
     if (downloads || !d_consumed.empty())
         d_device.emplace(d_queue, d_sizeof_item, d_items);
     if (downloads) {
-        d_download = core::open_queue(core::device_name(d_queue));
+        d_download = writer.queue_for_copies();
         d_landed.emplace(d_download);
     }
 }

@@ -22,7 +22,7 @@ inlet::inlet(const device_block& block, int port, buffer_sptr upstream)
         d_pin = pin_memory(
             d_queue, d_upstream->base(), 2 * item_bytes * d_upstream->bufsize());
     d_ring.emplace(d_queue, item_bytes, d_upstream->bufsize());
-    d_upload = core::open_queue(core::device_name(d_queue));
+    d_upload = block.queue_for_copies();
     d_uploaded.emplace(d_upload);
 }
 

@@ -27,6 +27,7 @@ void input_steps::restart(bool resumed, const std::vector<upstream>& inputs)
         return;
     d_clock = {};
     d_first_time = nullptr;
+    d_is_dated_late = false;
 }
 
 // In items. Radios take a new rate one after another, and fall out of step in between. So
@@ -66,12 +67,16 @@ std::optional<double> input_steps::gap_before(int input,
         return is_gap && rate_hz ? std::optional(*event.jump_s * *rate_hz) : std::nullopt;
     }
     lane& own = d_lanes[input];
-    // A radio with a clock dates its first sample, so any later first tag follows a gap.
-    if (event.item > 0 && !(rate_hz && d_first_time)) {
-        d_logger->warn("input {} has a new rx_time, but realigning by it needs {}",
-                       input,
-                       rate_hz ? "an earlier one" : "samp_rate");
+    own.is_dated = true;
+    if (event.item > 0 && !rate_hz) {
+        d_logger->warn("input {} has a new rx_time, but realigning by it needs samp_rate",
+                       input);
         return std::nullopt;
+    }
+    // A radio with a clock dates its first sample, so any later first tag follows a gap.
+    if (event.item > 0 && !d_first_time) {
+        d_is_dated_late = true;
+        d_slips++;
     }
     const auto time = static_cast<double>(event.item + own.missing);
     const pmt::pmt_t expected = !d_first_time ? event.time
@@ -168,7 +173,8 @@ bool input_steps::are_in_step() const
         const bool is_askew =
             d_sample_items < 1.0 &&
             std::abs(one.excess - d_lanes[0].excess) > d_sample_items / 2;
-        return one.gaps == 0 && !one.is_far_off && !is_askew &&
+        return one.gaps == 0 && (one.is_dated || !d_is_dated_late) && !one.is_far_off &&
+               !is_askew &&
                std::abs(std::remainder(one.part_dropped - d_lanes[0].part_dropped, 1.0)) <
                    0.01;
     });
@@ -176,6 +182,7 @@ bool input_steps::are_in_step() const
 
 void input_steps::trust()
 {
+    d_is_dated_late = false;
     for (lane& one : d_lanes) {
         one.gaps = one.gap_times = 0;
         one.is_far_off = false;

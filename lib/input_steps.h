@@ -53,6 +53,7 @@ private:
         // reading after the last.
         int64_t gaps = 0, gap_times = 0;
         pmt::pmt_t time_after_gap = {};
+        bool is_dated = false;   // it has had a time tag
         bool is_far_off = false; // by its first time tag
     };
 
@@ -66,7 +67,8 @@ private:
     const gr::logger_ptr d_logger;
     std::vector<lane> d_lanes;
     stream_clock d_clock;
-    pmt::pmt_t d_first_time; // on any input
+    pmt::pmt_t d_first_time;      // on any input
+    bool d_is_dated_late = false; // that tag followed a gap, so every input needs one
     uint64_t d_slips = 0;
 };
 

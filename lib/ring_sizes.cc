@@ -52,6 +52,8 @@ void ring_sizes::settle(int connected_outputs)
     d_blocks = d_on_cpu ? 1 : d_device.use_count();
 }
 
+bool ring_sizes::is_crowded() const { return d_blocks > 4 * blocks_in_full; }
+
 int64_t ring_sizes::share_of(int64_t bytes) const
 {
     return std::max(bytes * blocks_in_full / std::max(d_blocks, blocks_in_full),

@@ -33,6 +33,8 @@ public:
     // An output port's rings: with a reader on the host, and with none.
     int host_items(size_t item_bytes) const;
     int device_items(size_t item_bytes) const;
+    // Whether there are so many blocks that their work overlaps without more queues.
+    bool is_crowded() const;
 
 private:
     int64_t share_of(int64_t bytes) const;

@@ -57,13 +57,13 @@ upstream describe(const buffer_sptr& ring, known_rings& known)
 bool misstates_rate(const device_block& reader, int port)
 {
     const auto stated = reader.options().samp_rate;
-    double ratio = 1.0;
+    double ratio = 1.0, ratio_since_stated = 1.0; // by the first block that states it
     block_sptr writer = reader.detail()->input(port)->buffer()->link();
     for (; stated; writer = writer->detail()->input(0)->buffer()->link()) {
         const auto* ours = dynamic_cast<const device_block*>(writer.get());
         ratio *= ours ? ours->outputs_per_input() : 1.0;
-        if (ours && ours->options().samp_rate == stated && std::abs(ratio - 1.0) > 1e-9)
-            return true;
+        if (ours && ours->options().samp_rate == stated)
+            ratio_since_stated = ratio;
         // A rate that is stated otherwise, or changed by a stock block, may be anything.
         const bool ends_search =
             ours ? ours->options().samp_rate && ours->options().samp_rate != stated
@@ -71,7 +71,7 @@ bool misstates_rate(const device_block& reader, int port)
         if (ends_search || writer->detail()->ninputs() == 0)
             break;
     }
-    return false;
+    return std::abs(ratio_since_stated - 1.0) > 1e-9;
 }
 
 } // namespace

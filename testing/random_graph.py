@@ -367,7 +367,8 @@ class RandomGraph:
         elif kind == "stream_to_vector":
             vlen = self.pick(3, 4)
             moved = [(tag_model.nearest(at, vlen), *rest) for at, *rest in tags]
-            moved = [tag for tag in moved if tag[0] < n // vlen]
+            if any(tag[0] >= n // vlen for tag in moved):
+                raise tag_model.Undecided  # a filter of ours may find it past the end
             y = Stream(x.values[: n - n % vlen].reshape(-1, vlen), moved, x.error)
         else:
             a, b = inputs = self.partners(x, 2)

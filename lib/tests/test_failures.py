@@ -57,7 +57,7 @@ def outputs_of(chain):
 
 
 def outcome_of(chain):
-    """Each port's values, from a finite stream that comes in several calls, and failures."""
+    """Each port's values, from a finite stream in several calls, and any failures."""
     graph, first, last = gr.top_block(), chain[0], chain[-1]
     for port in range(first.input_signature().max_streams()):
         graph.connect(source(X[port]), bursts(1000), (first, port))

@@ -104,6 +104,17 @@ def test_a_gap_longer_than_all_before_it_is_believed_of_some_clocks(whole_s):
     assert verdicts(Rig(correlator("xcorr", "cpu"), inputs, tags).run()) == "rrfrrrrrr"
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_clocks_that_first_speak_after_a_gap_line_the_inputs_up(kind):
+    tags = {0: [time_tag(AT, 3, 0.0)], 1: [time_tag(AT, 3, LOST / RATE)]}
+    assert (
+        verdicts(Rig(correlator(kind, "cpu"), with_a_gap(), tags).run()).strip("r") == "f"
+    )
+    del tags[0]
+    found = verdicts(Rig(correlator(kind, "cpu"), with_a_gap(), tags).run())
+    assert found.rstrip("f") == "r" * 6
+
+
 def test_offsets_that_the_user_gives_end_the_doubt():
     feeds = [
         Feed(x, tuned_at(*places))
