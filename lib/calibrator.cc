@@ -7,6 +7,12 @@
 
 namespace gr::gpudsp {
 
+// That is 6 km. The least drop of an RTL-SDR, 94 samples, lies beyond it.
+double calibrator::widest_sky(const tuning& band)
+{
+    return std::max(2e-5 * band.rate_hz.value_or(0.0), 64.0);
+}
+
 void calibrator::check(const xcorr_config& c)
 {
     if (c.calibration_samples < 1024 || c.calibration_samples > 1 << 26)
@@ -125,13 +131,16 @@ calibrator::report calibrator::look(const gpudsp_xcorr* correlator,
                                     int64_t n,
                                     const std::vector<gpudsp_correction>& present,
                                     const tuning& band,
+                                    const input_steps& steps,
                                     corrections& values,
                                     held_integrations& held)
 {
     if (gpudsp_internal_xcorr_place_of(correlator, 0).time >= d_next_period)
         request();
-    // No antennas that one correlator serves are 30 km apart.
-    const double widest_sky = std::max(1e-4 * band.rate_hz.value_or(0.0), 256.0);
+    const circumstances known{ widest_sky(band),
+                               !steps.are_in_step() && !steps.is_doubted(),
+                               steps.are_converted(),
+                               !d_config.normalize };
     report made{ { { { true, 0.0, 0.0, 0.0, 1.0, 1.0, INFINITY } } },
                  { false },
                  { true } };
@@ -148,24 +157,29 @@ calibrator::report calibrator::look(const gpudsp_xcorr* correlator,
             std::remainder(now.found.phase_rad - total_phase(present[i], band) +
                                total_phase(present[0], band),
                            2 * M_PI);
+        const double turn = phase_step(present[i], band) - phase_step(present[0], band);
         if (now.found.locked && lock.awaits_signal())
-            now.holds_still = d_gauge.holds_still(phase_step(present[i], band) -
-                                                  phase_step(present[0], band));
+            now.holds_still = d_gauge.holds_still(turn);
+        if (now.found.locked)
+            d_gauge.compare_halves(now, turn);
 
         const bool was_held = lock.is_held();
-        const input_lock::verdict verdict = lock.judge(now, widest_sky);
+        if (watch.has_turned())
+            lock.note_turning();
+        const input_lock::verdict verdict = lock.judge(now, known);
         if (verdict.calibrates)
             values.calibrate(i, now, present[0].gain);
         values.slip(i, verdict.slip);
         if (verdict.is_lost && watch.first_undecided() != INT64_MAX)
             held.flag(watch.first_undecided(), held.end());
-        else if (verdict.calibrates)
-            watch.conclude(held);
+        else if (verdict.calibrates ||
+                 (verdict.is_confirmed && watch.has_recovered(now.found.coherence)))
+            watch.conclude(held); // as when both radios drop as many, one after the other
         const double delay_left =
             verdict.calibrates ? 0.0 : now.delay_left - static_cast<double>(verdict.slip);
-        if (lock.is_held() && lock.sees_signal())
-            watch.expect({ now.found.coherence,
-                           turns_for(delay_left),
+        if (lock.is_held())
+            watch.expect({ lock.sees_signal() ? now.found.coherence : 0.0,
+                           turns_for(lock.sees_signal() ? delay_left : 0.0),
                            n,
                            verdict.calibrates || verdict.slip });
         else
@@ -200,11 +214,11 @@ void calibrator::schedule(int64_t time, int64_t period, bool are_in_step)
         const bool is_calibrated = one.lock.is_calibrated();
         retries |= one.lock.awaits_signal() ||
                    (is_calibrated && !(one.lock.is_held() && are_in_step));
-        is_blind |= is_calibrated && !one.watch.is_on();
+        is_blind |= is_calibrated && !one.watch.sees_signal();
     }
     d_retries = retries || is_blind ? std::min(d_retries + 1, 64) : 0;
     const int64_t looks =
-        retries ? std::max(d_retries / 4, 1) : 1 << std::min(d_retries, 10);
+        retries ? std::max(d_retries / 4, 1) : 1 << std::min(d_retries, 5);
     d_due = d_retries == 0 ? d_next_period
                            : std::min(d_next_period, time + samples() * looks);
 }
@@ -220,10 +234,10 @@ void calibrator::release(held_integrations& held) const
 void calibrator::inspect(held_integrations& held, int64_t first)
 {
     for (input& one : d_inputs) {
-        const bool had_asked = one.watch.suspects() || one.watch.has_risen();
+        const bool had_asked = one.watch.wants_look();
         for (int64_t serial = first; serial < held.end(); serial++)
             one.watch.add(held, serial);
-        if (!had_asked && (one.watch.suspects() || one.watch.has_risen()))
+        if (!had_asked && one.watch.wants_look())
             look_now();
     }
     release(held);

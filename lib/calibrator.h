@@ -2,6 +2,7 @@
 
 #include "corrections.h"
 #include "input_gauge.h"
+#include "input_steps.h"
 #include "lock_watch.h"
 
 namespace gr::gpudsp {
@@ -26,6 +27,8 @@ public:
         std::vector<int> shortened = {}; // the inputs that have lost samples
     };
 
+    // The largest delay, in samples, that a real source could have.
+    static double widest_sky(const tuning& band);
     static void check(const xcorr_config& config);
     calibrator(const core::queue& queue, const xcorr_config& config, int most_held);
 
@@ -55,6 +58,7 @@ public:
                 int64_t n,
                 const std::vector<gpudsp_correction>& present,
                 const tuning& band,
+                const input_steps& steps,
                 corrections& values,
                 held_integrations& held);
     // After that. A period of 0 is none. With `are_in_step` false, it keeps looking.

@@ -29,6 +29,7 @@ public:
     void set_center_freq(double center_freq) override;
     void declare_sample_delay(unsigned delay) override;
     std::string plan() const override;
+    bool mixes() const override { return d_decimation != d_numchans; }
     double inputs_lost_at_unlock() const override
     {
         return static_cast<double>(detail()->nitems_read(0) % d_decimation);

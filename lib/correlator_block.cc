@@ -81,7 +81,7 @@ correlator_block::correlator_block(const block_options& options,
 {
     const tuning stated{ options.samp_rate, options.center_freq };
     for (uint32_t i = 0; i < config.ninputs; i++)
-        d_inputs.push_back({ input_events(stated, d_sample_items / 2),
+        d_inputs.push_back({ input_events(stated, d_sample_items),
                              stream_tuning(stated, i == 0 ? d_logger : nullptr) });
     on_command("samp_rate", [this](const auto& value) { retune(to_number(value), {}); });
     on_command("center_freq",
@@ -94,29 +94,15 @@ void correlator_block::retune(std::optional<double> rate_hz,
 {
     const std::lock_guard lock(d_mutex);
     if (rate_hz)
-        d_next_rate_hz = check_samp_rate(*rate_hz);
+        d_retunings.push_back({ check_samp_rate(*rate_hz), {} });
     if (center_hz)
-        d_next_center_hz = check_center_freq(*center_hz);
+        d_retunings.push_back({ {}, check_center_freq(*center_hz) });
 }
 
-// Where the centre is stated, the tags may also keep the distance at which they began, as
-// behind unlike converters.
 bool correlator_block::are_tuned_alike() const
 {
-    const input& reference = d_inputs[0];
     return std::all_of(d_inputs.begin(), d_inputs.end(), [&](const input& own) {
-        const auto rate_hz = own.tuned.now().rate_hz;
-        if (rate_hz && band().rate_hz && !is_same_rate(*rate_hz, *band().rate_hz))
-            return false;
-        if (!own.first_tagged_center_hz || !reference.first_tagged_center_hz)
-            return true;
-        const double apart_hz =
-            *own.tuned.tagged_center_hz() - *reference.tuned.tagged_center_hz();
-        return is_same_center(apart_hz, 0.0) ||
-               (is_same_center(own.tuned.now().center_hz, band().center_hz) &&
-                is_same_center(apart_hz,
-                               *own.first_tagged_center_hz -
-                                   *reference.first_tagged_center_hz));
+        return own.tuned.is_tuned_like(d_inputs[0].tuned);
     });
 }
 
@@ -144,9 +130,8 @@ void correlator_block::begin(bool resumed)
         if (resumed) {
             own.ahead.resume(items_taken(i), lost_at_unlock(i), before(i));
         } else {
-            own.ahead.restart(before(i).rate_is_misstated);
+            own.ahead.restart(before(i));
             own.tuned.restart(before(i).rate_is_misstated);
-            own.first_tagged_center_hz.reset();
             own.is_spoiled = false;
         }
         gpudsp_internal_xcorr_set_settling(
@@ -219,13 +204,15 @@ bool correlator_block::closes_first(bool is_fault)
 
 bool correlator_block::act_on_setters()
 {
-    if (!d_next_rate_hz && !d_next_center_hz)
+    if (d_retunings.empty())
         return false;
     const auto state = [&](stream_tuning& tuned) {
-        if (d_next_rate_hz)
-            tuned.state_rate(*d_next_rate_hz);
-        if (d_next_center_hz)
-            tuned.state_center(*d_next_center_hz);
+        for (const retuning& one : d_retunings) {
+            if (one.rate_hz)
+                tuned.state_rate(*one.rate_hz);
+            if (one.center_hz)
+                tuned.state_center(*one.center_hz);
+        }
     };
     stream_tuning trial = d_inputs[0].tuned;
     state(trial);
@@ -235,10 +222,11 @@ bool correlator_block::act_on_setters()
         return true;
     for (input& own : d_inputs) {
         state(own.tuned);
-        if (d_next_rate_hz)
-            own.ahead.state_rate(*d_next_rate_hz, own.tags_read);
+        for (const retuning& one : d_retunings)
+            if (one.rate_hz)
+                own.ahead.state_rate(*one.rate_hz, own.tags_read);
     }
-    d_next_rate_hz = d_next_center_hz = std::nullopt;
+    d_retunings.clear();
     d_steps.set_rate(d_inputs[0].tags_read > 0 ? place(0).time : 0, band().rate_hz);
     on_change(matters);
     return true;
@@ -249,8 +237,6 @@ void correlator_block::act_on(int index, const input_events::event& event)
     input& own = d_inputs[index];
     for (const tag_t& tag : event.tuning)
         own.tuned.follow(tag);
-    if (!own.first_tagged_center_hz)
-        own.first_tagged_center_hz = own.tuned.tagged_center_hz();
     const auto rate_hz = own.tuned.now().rate_hz;
     const int64_t missing =
         d_steps.pass(index, event, rate_hz ? rate_hz : band().rate_hz);

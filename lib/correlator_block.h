@@ -98,7 +98,6 @@ private:
         input_events ahead;
         // As of the frames that are now being made.
         stream_tuning tuned;
-        std::optional<double> first_tagged_center_hz = {};
         bool is_spoiled = false;
         int64_t tags_read = 0; // up to this item
     };
@@ -131,7 +130,7 @@ private:
     std::vector<input> d_inputs;
     input_steps d_steps;
     // What setters have stated waits until the open integration is out.
-    std::optional<double> d_next_rate_hz, d_next_center_hz;
+    std::vector<retuning> d_retunings;
     held_integrations d_held;
     pmt::pmt_t d_sent; // a dictionary of the latest values that tag_change() has had
     bool d_is_closing = false;  // the open integration goes out before all else

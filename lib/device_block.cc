@@ -280,6 +280,7 @@ device_block::progress device_block::work(const gr_vector_int& ninput_items, int
 
 void device_block::take_flushes()
 {
+    d_gives_averages = true;
     on_command("flush", [this](const auto& value) {
         const std::lock_guard lock(d_mutex);
         if (!to_switch(value) || !d_flush_at.empty())

@@ -41,6 +41,9 @@ public:
     // Of its own filter, in input items.
     smear filter_smear() const { return { d_smear_before, d_smear_after }; }
 
+    bool gives_averages() const { return d_gives_averages; }
+    // Whether it turns its outputs by a phase that depends on their number.
+    virtual bool mixes() const { return false; }
     // Those that it has taken, and will make nothing of if it is started again.
     virtual double inputs_lost_at_unlock() const { return 0.0; }
 
@@ -195,7 +198,7 @@ private:
     std::atomic<bool> d_failed = false;
 
     std::vector<uint64_t> d_flush_at; // for each input, while a flush waits
-    bool d_flush_is_due = false;
+    bool d_gives_averages = false, d_flush_is_due = false;
     std::atomic<uint64_t> d_flushes = 0; // that have been made, and sent
     bool d_flush_is_unsent = false;
 };

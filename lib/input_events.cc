@@ -6,8 +6,8 @@
 
 namespace gr::gpudsp {
 
-input_events::input_events(const tuning& stated, double tolerance_items)
-    : d_tolerance_items(tolerance_items), d_tuning(stated, nullptr)
+input_events::input_events(const tuning& stated, double sample_items)
+    : d_sample_items(sample_items), d_tuning(stated, nullptr)
 {
 }
 
@@ -17,9 +17,10 @@ void input_events::state_rate(double rate_hz, int64_t item)
     d_clock.set_rate(item, d_tuning.now().rate_hz);
 }
 
-void input_events::restart(bool rate_is_misstated)
+void input_events::restart(const upstream& input)
 {
-    d_tuning.restart(rate_is_misstated);
+    d_tolerance_items = std::min(d_sample_items / 2, input.time_tolerance());
+    d_tuning.restart(input.rate_is_misstated);
     d_untimed_gaps = {};
     d_has_rate_tag = d_clock_is_proven = false;
     d_awaits_time_at = -1;
@@ -39,6 +40,9 @@ void input_events::resume(int64_t item,
         one.item = std::min(one.item, item);
     for (tag_t& tag : others)
         tag.offset = std::min<uint64_t>(tag.offset, item);
+    // A block before us that is still spoiled says so again.
+    others.push_back(make_tag(keys::spoiled, pmt::PMT_F));
+    others.back().offset = item;
     d_clock.renumber(std::llround(dropped.value_or(0.0)));
     const bool is_known = dropped && (input.source_pauses || d_has_rate_tag);
     if (is_known && *dropped == 0.0 && input.spread.after == 0.0)

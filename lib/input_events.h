@@ -32,15 +32,15 @@ public:
         }
     };
 
-    // A time tag that is out by no more than `tolerance_items` is no jump.
-    input_events(const tuning& stated, double tolerance_items);
+    // `sample_items` is a sample of the radio, or at most that.
+    input_events(const tuning& stated, double sample_items);
 
     // From this item on, as a setter says.
     void state_rate(double rate_hz, int64_t item);
     // In the order of their offsets.
     void read(const std::vector<tag_t>& tags);
     // For another stream.
-    void restart(bool rate_is_misstated);
+    void restart(const upstream& input);
     // After unlock(), which has dropped so many items before this one, if that is known.
     void resume(int64_t item, std::optional<double> dropped, const upstream& input);
 
@@ -55,7 +55,7 @@ private:
     void read_tuning(const tag_t& tag);
     void read_time(const tag_t& tag);
 
-    double d_tolerance_items;
+    double d_sample_items, d_tolerance_items = 0.0;
     stream_tuning d_tuning;
     bool d_has_rate_tag = false;
     stream_clock d_clock;

@@ -36,23 +36,24 @@ void input_gauge::take_reference(const gpudsp_xcorr* correlator, int64_t n)
     core::check(gpudsp_internal_xcorr_peek(correlator, 0, n, d_reference.get()));
 }
 
-gpudsp_delay input_gauge::estimate(int64_t first, int64_t first_of_other, int64_t n)
+sighting input_gauge::estimate(int64_t first, int64_t first_of_other, int64_t n)
 {
-    gpudsp_delay found;
+    sighting made;
+    made.samples = n;
     core::check(gpudsp_delay_estimator_estimate(
         d_estimator.get(),
         static_cast<const char*>(d_reference.get()) + first * d_sample_bytes,
         static_cast<const char*>(d_other.get()) + first_of_other * d_sample_bytes,
         n,
-        &found));
-    return found;
+        &made.found));
+    gpudsp_internal_delay_estimator_powers(d_estimator.get(), made.powers.data());
+    return made;
 }
 
 sighting input_gauge::measure(const gpudsp_xcorr* correlator, int input)
 {
     core::check(gpudsp_internal_xcorr_peek(correlator, input, d_samples, d_other.get()));
-    sighting made{ estimate(0, 0, d_samples) };
-    gpudsp_internal_delay_estimator_powers(d_estimator.get(), made.powers.data());
+    sighting made = estimate(0, 0, d_samples);
     d_lag = std::llround(made.found.delay_samples);
     made.samples = std::max<int64_t>(d_samples - std::abs(d_lag), 1);
     made.found.delay_samples += static_cast<double>(
@@ -68,8 +69,8 @@ bool input_gauge::holds_still(double expected_turn)
     constexpr double most_rad = 0.1;
     const int64_t n = (d_samples - std::abs(d_lag)) / 4;
     const int64_t first = std::max<int64_t>(-d_lag, 0);
-    const gpudsp_delay early = estimate(first, first + d_lag, 2 * n),
-                       late = estimate(first + n, first + n + d_lag, 2 * n);
+    const gpudsp_delay early = estimate(first, first + d_lag, 2 * n).found,
+                       late = estimate(first + n, first + n + d_lag, 2 * n).found;
     if (!early.locked || !late.locked ||
         std::abs(late.delay_samples - early.delay_samples) > 0.5)
         return true;
@@ -80,6 +81,14 @@ bool input_gauge::holds_still(double expected_turn)
     const double deviation =
         M_PI * std::hypot(early.delay_error_samples, late.delay_error_samples);
     return std::abs(turn) < std::max(most_rad, 5 * deviation);
+}
+
+void input_gauge::compare_halves(sighting& whole, double expected_turn)
+{
+    const int64_t n = (d_samples - std::abs(d_lag)) / 2;
+    const int64_t first = std::max<int64_t>(-d_lag, 0);
+    const sighting early = estimate(first, first + d_lag, n);
+    whole.compare_halves(early, estimate(first + n, first + n + d_lag, n), expected_turn);
 }
 
 } // namespace gr::gpudsp

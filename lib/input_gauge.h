@@ -21,9 +21,11 @@ public:
     // Whether the phase of the input just measured turns as expected, in radians a
     // sample. It does not if the radios are on separate clocks.
     bool holds_still(double expected_turn);
+    // Of the input just measured, with the same expectation.
+    void compare_halves(sighting& whole, double expected_turn);
 
 private:
-    gpudsp_delay estimate(int64_t first, int64_t first_of_other, int64_t n);
+    sighting estimate(int64_t first, int64_t first_of_other, int64_t n);
 
     const size_t d_sample_bytes;
     const std::shared_ptr<gpudsp_delay_estimator> d_estimator;

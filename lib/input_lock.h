@@ -15,7 +15,21 @@ struct sighting {
     double delay_left = 0.0, phase_left_rad = 0.0;
     std::array<double, 2> powers{}; // of input 0, and of this one
     int64_t samples = 0;
-    bool holds_still = true; // its phase; looked at only for a calibration
+    bool holds_still = true; // its phase, well enough for a calibration
+    bool turns = false;      // it has been seen to, however slowly
+    bool is_torn = false;    // samples were lost among these very ones
+
+    // Sets the last two. `expected_turn` is the corrections' own, in radians a sample.
+    void
+    compare_halves(const sighting& early, const sighting& late, double expected_turn);
+};
+
+// What else is known when an input is sighted.
+struct circumstances {
+    double widest_sky; // the largest delay, in samples, that a real source could have
+    bool is_adrift;    // tags have told of a gap, but not of its length
+    bool is_converted; // by a filter or a mixer, so a gap may leave a fraction or a turn
+    bool watches_powers; // a change of power would have brought a look before now
 };
 
 // Whether one input's calibration holds, from one sighting to the next.
@@ -48,20 +62,24 @@ public:
     // that they were made on is still there.
     void retune(bool rate_has_changed);
 
-    // `widest_sky` is the largest delay, in samples, that a real source could have.
-    verdict judge(const sighting& now, double widest_sky);
+    // The latest signal's phase has been seen to move, so it is no mark of that signal.
+    void note_turning();
+
+    verdict judge(const sighting& now, const circumstances& known);
 
 private:
     verdict calibrate(const sighting& now);
-    verdict check(const sighting& now, double widest_sky);
+    verdict check(const sighting& now, circumstances known);
+    verdict keep(const sighting& now, int64_t slip, bool is_confirmed);
+    verdict lose();
     bool is_own_signal(const sighting& now, double widest_sky) const;
 
     bool d_is_wanted = false, d_is_calibrated = false, d_is_lost = false;
     bool d_follows_retune = false, d_rate_has_changed = false;
-    std::optional<sighting>
-        d_seen;                 // the latest signal with which the inputs were in step
-    bool d_sees_signal = false; // it was there at the latest look
-    bool d_sees_own_signal = false; // and it is the one that the calibration was made on
+    // The signal that the calibration was made on, and the latest with which the inputs
+    // were in step.
+    std::optional<sighting> d_own, d_seen;
+    bool d_sees_signal = false, d_sees_own_signal = false; // at the latest look
 };
 
 } // namespace gr::gpudsp

@@ -27,7 +27,7 @@ void input_steps::restart(bool resumed, const std::vector<upstream>& inputs)
         return;
     d_clock = {};
     d_first_time = nullptr;
-    d_is_dated_late = false;
+    d_is_dated_late = d_is_doubted = false;
 }
 
 // In items. Radios take a new rate one after another, and fall out of step in between. So
@@ -51,13 +51,25 @@ std::optional<double> input_steps::drift_before(int input,
     return std::nullopt;
 }
 
+// With no clock to say by how much, that leaves the inputs adrift.
+bool input_steps::changes_rate_apart(int input, const input_events::event& event) const
+{
+    const lane& own = d_lanes[input];
+    if (!event.rate_hz || own.rate_hz == 0.0 || is_same_rate(own.rate_hz, *event.rate_hz))
+        return false;
+    return std::any_of(d_lanes.begin(), d_lanes.end(), [&](const lane& other) {
+        return is_same_rate(other.rate_hz, *event.rate_hz) &&
+               other.old_rate_until != event.item + own.missing;
+    });
+}
+
 // In items, or nothing if it is not known. An input's first time tag is held against the
 // clock of the others.
 std::optional<double> input_steps::gap_before(int input,
                                               const input_events::event& event,
                                               std::optional<double> rate_hz)
 {
-    if (event.is_untimed_gap)
+    if (event.is_untimed_gap || changes_rate_apart(input, event))
         return std::nullopt;
     if (!event.time)
         return 0.0;
@@ -140,6 +152,7 @@ int64_t input_steps::pass(int input,
     const std::optional<double> drift = drift_before(input, event);
     const std::optional<double> gap = drift ? drift : gap_before(input, event, rate_hz);
     own.excess += gap.value_or(0.0) + (drift ? 0.0 : event.dropped);
+    own.lost += event.item > 0 ? gap.value_or(0.0) + (drift ? 0.0 : event.dropped) : 0.0;
     own.part_dropped += event.time ? 0.0 : event.dropped - std::round(event.dropped);
     const int64_t missing = std::llround(own.excess);
     own.excess -= static_cast<double>(missing);
@@ -150,6 +163,7 @@ int64_t input_steps::pass(int input,
         own.rate_hz = *event.rate_hz;
         own.rate_since = event.rate_since;
         own.rate_since_time = time;
+        own.old_rate_until = before_gap;
     }
     if (input == 0)
         d_clock.set_rate(drift ? before_gap : time, rate_hz);
@@ -157,6 +171,8 @@ int64_t input_steps::pass(int input,
     if (stamp && !event.is_jump_doubtful && (input == 0 || !d_first_time))
         d_clock.stamp(time, stamp);
     d_first_time = d_first_time ? d_first_time : stamp;
+    if (!gap && input == 0 && !(stamp && is_utc(stamp)))
+        d_clock.lapse();
     if (!gap) {
         own.gaps++;
         own.gap_times += time;
@@ -167,26 +183,65 @@ int64_t input_steps::pass(int input,
     return missing;
 }
 
+// A radio's own samples are never a fraction apart, whatever its clock's jitter says.
+bool input_steps::is_askew(const lane& one) const
+{
+    const lane& first = d_lanes[0];
+    const double sample_items = std::min(d_sample_items, one.before.sample_items);
+    const bool has_fractions = d_sample_items != 1.0 || one.before.sample_items != 1.0;
+    const double least = std::min(sample_items / 2, 0.05);
+    const double apart =
+        (one.excess - one.excess_trusted) - (first.excess - first.excess_trusted);
+    return (has_fractions && std::abs(std::remainder(apart, 1.0)) > least) ||
+           (one.before.is_mixed && std::abs(one.lost - first.lost) > sample_items / 2);
+}
+
 bool input_steps::are_in_step() const
 {
     return std::all_of(d_lanes.begin(), d_lanes.end(), [&](const lane& one) {
-        const bool is_askew =
-            d_sample_items < 1.0 &&
-            std::abs(one.excess - d_lanes[0].excess) > d_sample_items / 2;
         return one.gaps == 0 && (one.is_dated || !d_is_dated_late) && !one.is_far_off &&
-               !is_askew &&
+               !is_askew(one) && !d_is_doubted &&
                std::abs(std::remainder(one.part_dropped - d_lanes[0].part_dropped, 1.0)) <
                    0.01;
     });
 }
 
+bool input_steps::are_converted() const
+{
+    return std::any_of(d_lanes.begin(), d_lanes.end(), [](const lane& one) {
+        return one.before.sample_items != 1.0 || one.before.is_mixed;
+    });
+}
+
+bool input_steps::have_one_source() const
+{
+    return std::all_of(d_lanes.begin(), d_lanes.end(), [&](const lane& one) {
+        return one.before.source && one.before.source == d_lanes[0].before.source;
+    });
+}
+
+void input_steps::doubt()
+{
+    d_is_doubted = true;
+    d_slips++;
+}
+
 void input_steps::trust()
 {
-    d_is_dated_late = false;
+    d_is_dated_late = d_is_doubted = false;
     for (lane& one : d_lanes) {
         one.gaps = one.gap_times = 0;
         one.is_far_off = false;
         one.part_dropped = 0.0;
+    }
+}
+
+void input_steps::trust_exactly()
+{
+    trust();
+    for (lane& one : d_lanes) {
+        one.excess_trusted = one.excess;
+        one.lost = 0.0;
     }
 }
 

@@ -26,13 +26,20 @@ public:
         d_clock.set_rate(time, rate_hz);
     }
 
-    // Whether the same common time is the same moment on every input. Inputs whose
-    // gaps differ by part of an item never are again.
+    // Whether the same common time is the same moment on every input.
     bool are_in_step() const;
+    // Whether a gap can leave them apart by part of an item, or turned.
+    bool are_converted() const;
+    bool have_one_source() const;
     // It counts up whenever an input goes adrift.
     uint64_t slips() const { return d_slips; }
-    // Something other than the tags has lined the inputs up.
+    // Something other than the tags has lined the inputs up, by whole items.
     void trust();
+    // That has been done to the fraction and the phase too.
+    void trust_exactly();
+    // Until then, they are adrift.
+    void doubt();
+    bool is_doubted() const { return d_is_doubted; }
 
     // What to add to an input's item, for its common time.
     int64_t missing(int input) const { return d_lanes[input].missing; }
@@ -44,10 +51,13 @@ private:
         int64_t missing = 0;
         double excess = 0.0;       // the part of an item that its gaps came to besides
         double part_dropped = 0.0; // of that, what is exactly known
+        double excess_trusted = 0.0;
+        double lost = 0.0; // in gaps since it began, or was exactly trusted
         // Its latest rate, and one moment since then: by its clock, and as a common time.
         double rate_hz = 0.0;
         pmt::pmt_t rate_since = {};
         int64_t rate_since_time = 0;
+        int64_t old_rate_until = 0; // as a common time, before any gap there
 
         // Its gaps of unknown length: how many, the sum of their times, and its clock's
         // reading after the last.
@@ -61,6 +71,8 @@ private:
     std::optional<double> gap_before(int input,
                                      const input_events::event& event,
                                      std::optional<double> rate_hz);
+    bool changes_rate_apart(int input, const input_events::event& event) const;
+    bool is_askew(const lane& one) const;
     void forgive_shared_gaps(int64_t time);
 
     const double d_sample_items;
@@ -69,6 +81,7 @@ private:
     stream_clock d_clock;
     pmt::pmt_t d_first_time;      // on any input
     bool d_is_dated_late = false; // that tag followed a gap, so every input needs one
+    bool d_is_doubted = false;
     uint64_t d_slips = 0;
 };
 

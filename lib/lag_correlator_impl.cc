@@ -57,7 +57,7 @@ public:
         const tuning stated{ c.samp_rate, c.center_freq };
         for (int i = 0; i < c.ninputs; i++)
             d_inputs.push_back(
-                { input_events(stated, 0.5),
+                { input_events(stated, 1.0),
                   spectrum_tags({ stated, i == 0 ? d_logger : nullptr }) });
         lag_correlator_impl::set_whiten(c.whiten);
         message_port_register_out(peak_port);
@@ -96,9 +96,9 @@ public:
     void set_center_freq(double center_freq) override
     {
         const std::lock_guard lock(d_mutex);
-        const bool changes =
-            d_inputs[0].tags.set_center_freq(check_center_freq(center_freq));
-        d_is_spoiled |= changes && d_taken > 0;
+        check_center_freq(center_freq);
+        for (input& own : d_inputs)
+            d_is_spoiled |= own.tags.set_center_freq(center_freq) && d_taken > 0;
     }
 
     void flush() override { flush_and_wait(); }
@@ -138,7 +138,7 @@ private:
     input_steps d_steps;
     int64_t d_taken = 0;       // samples in the open stretch
     bool d_is_spoiled = false; // that stretch
-    bool d_is_void = false;    // every stretch: the inputs are adrift, or no band is left
+    bool d_is_void = false;    // every stretch: the inputs differ, or no band is left
     bool d_has_warned = false;
 };
 
@@ -148,11 +148,11 @@ void lag_correlator_impl::begin(bool resumed)
     for (int i = 0; i < ninputs(); i++) {
         input& own = d_inputs[i];
         own.position = own.tags_read = items_taken(i);
-        own.tags.restart(resumed, before(i).rate_is_misstated);
+        own.tags.restart(resumed, before(i));
         if (resumed) {
             own.ahead.resume(own.position, lost_at_unlock(i), before(i));
         } else {
-            own.ahead.restart(before(i).rate_is_misstated);
+            own.ahead.restart(before(i));
             own.first = 0;
         }
     }
@@ -263,6 +263,8 @@ lag_correlator_impl::progress lag_correlator_impl::correlate(int n_in)
     if (is_adrift && !std::exchange(d_has_warned, true))
         d_logger->warn("the inputs may be out of step, so all is flagged");
     d_is_void = is_adrift || low > 0.5 || high < -0.5;
+    for (const input& own : d_inputs)
+        d_is_void |= !own.tags.tuned().is_tuned_like(d_inputs[0].tags.tuned());
     d_is_spoiled |= d_is_void;
 
     size_t n_out = gpudsp_lag_correlator_output_count(d_core.get(), n_in);

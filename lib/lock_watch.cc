@@ -1,6 +1,7 @@
 #include "lock_watch.h"
 
 #include <cmath>
+#include <utility>
 
 namespace gr::gpudsp {
 
@@ -8,6 +9,9 @@ namespace {
 
 // A fall must be so many standard deviations, and this share of the level.
 constexpr double deviations = 6.0, least_fall = 0.05;
+// These are under half of what input_lock allows between two sightings of one signal.
+constexpr double least_change = 0.1, least_turn_rad = 0.1;
+constexpr int64_t stretch_samples = 1 << 14; // a power is then known to 1%
 
 } // namespace
 
@@ -29,8 +33,10 @@ void lock_watch::span::add(const span& more)
     first = count == 0 ? more.first : first;
     samples += more.samples;
     count += more.count;
-    for (size_t m = 0; m < measures.size(); m++)
+    for (size_t m = 0; m < measures.size(); m++) {
         measures[m].add(more.measures[m]);
+        energies[m] += more.energies[m];
+    }
 }
 
 double lock_watch::span::best() const
@@ -53,9 +59,17 @@ void lock_watch::expect(signal found)
 void lock_watch::stop()
 {
     d_phase = phase::off;
-    d_has_risen = false;
+    d_has_turned = false;
+    d_stretch = {};
+    d_first_stretch.reset();
     d_undecided.clear();
     d_undecided_samples = 0;
+}
+
+bool lock_watch::has_recovered(double coherence) const
+{
+    const double noise = 2 / std::sqrt(static_cast<double>(d_signal.samples));
+    return coherence > (1 - least_fall / 2) * d_signal.coherence - noise;
 }
 
 int64_t lock_watch::first_undecided() const
@@ -85,6 +99,8 @@ lock_watch::span lock_watch::measure(const integration& made, int64_t serial) co
                count = static_cast<double>(bins);
     const double power = reference_power * own_power;
     const bool is_sound = power > 0.0 && std::isfinite(power);
+    if (is_sound)
+        one.energies = { frames * reference_power, frames * own_power };
     // A continuum's one bin is the sum of many.
     const double summed = bins == 1 ? static_cast<double>(d_numchans) : 1.0;
     one.measures[0] = { is_sound ? frames * band / std::sqrt(power) : 0.0,
@@ -99,6 +115,8 @@ lock_watch::span lock_watch::measure(const integration& made, int64_t serial) co
 // Enough that a coherence is 20 standard deviations of its noise.
 int64_t lock_watch::window_samples(double coherence) const
 {
+    if (!sees_signal())
+        return stretch_samples;
     return std::llround(std::min(200 / std::max(coherence * coherence, 1e-12),
                                  8.0 * static_cast<double>(d_signal.samples)));
 }
@@ -113,7 +131,7 @@ lock_watch::span lock_watch::window_from(size_t index, int64_t samples) const
 
 bool lock_watch::has_fallen(const span& window) const
 {
-    for (size_t m = 0; m < window.measures.size(); m++) {
+    for (size_t m = 0; sees_signal() && m < window.measures.size(); m++) {
         const sum &level = d_level.measures[m], &now = window.measures[m];
         if (level.coherence() - now.coherence() >
             std::max(deviations * std::hypot(level.deviation(), now.deviation()),
@@ -121,6 +139,42 @@ bool lock_watch::has_fallen(const span& window) const
             return true;
     }
     return false;
+}
+
+bool lock_watch::has_changed(const span& window) const
+{
+    const auto samples = static_cast<double>(window.samples);
+    const double noise = deviations / std::sqrt(samples);
+    for (size_t i = 0; i < window.energies.size(); i++) {
+        const double level = d_level.energies[i] / static_cast<double>(d_level.samples);
+        if (std::abs(window.energies[i] / samples - level) >
+            (least_change + noise) * level)
+            return true;
+    }
+    return window.best() > (1 + least_change) * d_level.best() +
+                               deviations * window.measures[0].deviation();
+}
+
+void lock_watch::let_go(size_t count)
+{
+    for (; count > 0; count--) {
+        d_stretch.add(d_undecided.front());
+        d_undecided_samples -= d_undecided.front().samples;
+        d_undecided.pop_front();
+    }
+    if (d_stretch.samples < stretch_samples)
+        return;
+    const span stretch = std::exchange(d_stretch, {});
+    if (has_changed(stretch))
+        d_phase = phase::suspecting;
+    if (!d_first_stretch)
+        d_first_stretch = stretch;
+    for (size_t m = 0; sees_signal() && m < stretch.measures.size(); m++) {
+        const sum &first = d_first_stretch->measures[m], &now = stretch.measures[m];
+        const double turn = std::abs(std::arg(now.weighted * std::conj(first.weighted)));
+        d_has_turned |= (turn - least_turn_rad) * now.coherence() >
+                        deviations * std::hypot(first.deviation(), now.deviation());
+    }
 }
 
 // The level is that of the better windows, since samples may have been lost even among
@@ -140,7 +194,7 @@ void lock_watch::learn(held_integrations& held)
     for (span window : windows) {
         for (sum& one : window.measures)
             one.weighted = std::abs(one.weighted);
-        if (window.best() >= best / 2)
+        if (window.best() >= best / 2 || !sees_signal())
             d_level.add(window);
     }
     size_t index = 0;
@@ -149,13 +203,17 @@ void lock_watch::learn(held_integrations& held)
             if (d_signal.is_new && has_fallen(window))
                 held.at(d_undecided[index].first).is_flagged = true;
 
+    d_phase = phase::watching;
+    if (!sees_signal())
+        return;
     // One long integration has no other to be held against, only what was expected of it.
     const double noise = 1 / std::sqrt(static_cast<double>(d_level.samples));
     const double expected = d_signal.coherence * d_level_per_coherence;
     const bool is_low =
         d_level.best() < (1 - 2 * least_fall) * expected - deviations * noise;
     d_level_per_coherence = d_level.best() / d_signal.coherence;
-    d_phase = is_low ? phase::suspecting : phase::watching;
+    if (is_low)
+        d_phase = phase::suspecting;
 }
 
 // A fall late in a window may not show, so only the window's first half is let go.
@@ -166,17 +224,12 @@ void lock_watch::judge(bool concludes)
            (concludes || d_undecided_samples >= samples ||
             d_undecided.size() >= d_most_items)) {
         const span window = window_from(0, samples);
-        if (has_fallen(window)) {
+        if (has_fallen(window) ||
+            (!concludes && window.samples >= samples && has_changed(window))) {
             d_phase = phase::suspecting;
             return;
         }
-        d_has_risen |= window.samples >= samples &&
-                       window.best() > 1.5 * d_level.best() &&
-                       window.best() > deviations * window.measures[0].deviation();
-        for (size_t n = std::max<size_t>(window.count / 2, 1); n > 0; n--) {
-            d_undecided_samples -= d_undecided.front().samples;
-            d_undecided.pop_front();
-        }
+        let_go(std::max<size_t>(window.count / 2, 1));
     }
 }
 

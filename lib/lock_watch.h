@@ -4,6 +4,7 @@
 
 #include <array>
 #include <complex>
+#include <optional>
 
 namespace gr::gpudsp {
 
@@ -11,12 +12,13 @@ namespace gr::gpudsp {
 // shows lost samples. Integrations that may lie after one are kept back as undecided.
 //
 // It has two measures. The sum over the band sees a narrow signal, and the mean of the
-// bins' own coherences sees past a tone or a DC offset that both inputs share.
+// bins' own coherences sees past a tone or a DC offset that both inputs share. With no
+// signal to watch, it only waits for the power of one.
 class lock_watch
 {
 public:
     struct signal {
-        double coherence;                       // as the delay estimator found it
+        double coherence;                       // as the delay estimator found it, or 0
         std::vector<std::complex<float>> turns; // for each bin, that undo its delay
         int64_t samples;                        // in which it was found
         bool is_new; // the corrections have just been set by it
@@ -29,15 +31,19 @@ public:
     void expect(signal found);
     void stop();
     bool is_on() const { return d_phase != phase::off; }
+    bool sees_signal() const { return is_on() && d_signal.coherence > 0.0; }
 
     // In order. One that is flagged already tells nothing.
     void add(held_integrations& held, int64_t serial);
     // Decides all, however few. What it suspects, it flags.
     void conclude(held_integrations& held);
 
-    bool suspects() const { return d_phase == phase::suspecting; }
-    // A signal that has grown far stronger is another signal.
-    bool has_risen() const { return d_has_risen; }
+    // Samples may have been lost, or the signal is no longer as it was last measured.
+    bool wants_look() const { return d_phase == phase::suspecting; }
+    // Whether a signal that is now so coherent has come back from any fall.
+    bool has_recovered(double coherence) const;
+    // The signal's phase has moved since then.
+    bool has_turned() const { return d_has_turned; }
     // INT64_MAX if there is none.
     int64_t first_undecided() const;
 
@@ -58,6 +64,7 @@ private:
         std::array<sum, 2> measures{};
         int64_t first = 0, samples = 0;
         size_t count = 0;
+        std::array<double, 2> energies{}; // of input 0, and of this one
 
         void add(const span& more);
         double best() const;
@@ -67,6 +74,8 @@ private:
     span window_from(size_t index, int64_t samples) const;
     int64_t window_samples(double coherence) const;
     bool has_fallen(const span& window) const;
+    bool has_changed(const span& window) const;
+    void let_go(size_t count);
     void learn(held_integrations& held);
     void judge(bool concludes);
 
@@ -78,7 +87,10 @@ private:
     signal d_signal{};
     span d_level;
     double d_level_per_coherence = 1.0; // the estimator weighs the band in its own way
-    bool d_has_risen = false;
+    // What has been let go is summed further, to see slow changes.
+    span d_stretch;
+    std::optional<span> d_first_stretch;
+    bool d_has_turned = false;
     std::deque<span> d_undecided; // an integration each
     int64_t d_undecided_samples = 0;
 };

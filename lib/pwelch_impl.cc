@@ -167,13 +167,13 @@ void pwelch_impl::set_alpha(double alpha)
 void pwelch_impl::set_samp_rate(double samp_rate)
 {
     const std::lock_guard lock(d_mutex);
-    d_next_rate_hz = check_samp_rate(samp_rate);
+    d_retunings.push_back({ check_samp_rate(samp_rate), {} });
 }
 
 void pwelch_impl::set_center_freq(double center_freq)
 {
     const std::lock_guard lock(d_mutex);
-    d_next_center_hz = check_center_freq(center_freq);
+    d_retunings.push_back({ {}, check_center_freq(center_freq) });
 }
 
 int pwelch_impl::bins() const
@@ -200,7 +200,7 @@ void pwelch_impl::begin(bool resumed)
     if (segments > 0 && d_tags_of_open.empty())
         d_tags_of_open = describe(segments);
     gpudsp_internal_welch_drop_samples(welch);
-    d_tags.restart(resumed, before(0).rate_is_misstated);
+    d_tags.restart(resumed, before(0));
     d_gap_at.reset();
     d_flags_next = false;
     d_position = d_tags_end = 0;
@@ -218,17 +218,19 @@ uint64_t pwelch_impl::clean_from(uint64_t sample) const
 // Returns whether the open average had to be closed first, and gave a spectrum.
 bool pwelch_impl::apply_setters()
 {
-    if (!d_next && !d_next_rate_hz && !d_next_center_hz)
+    if (!d_next && d_retunings.empty())
         return false;
     spectrum_tags trial = d_tags;
     const auto retune = [&](spectrum_tags& tags) {
-        const bool by_rate =
-            d_next_rate_hz && tags.set_samp_rate(*d_next_rate_hz, d_position);
-        return (d_next_center_hz && tags.set_center_freq(*d_next_center_hz)) || by_rate;
+        bool changes = false;
+        for (const retuning& one : d_retunings)
+            changes |= one.rate_hz ? tags.set_samp_rate(*one.rate_hz, d_position)
+                                   : tags.set_center_freq(one.center_hz.value_or(0.0));
+        return changes;
     };
     const int closed = retune(trial) || d_next ? restart(false) : 0;
     retune(d_tags);
-    d_next_rate_hz = d_next_center_hz = std::nullopt;
+    d_retunings.clear();
     if (d_next)
         d_now = *std::exchange(d_next, std::nullopt);
     d_first = std::max(d_first, clean_from(0));

@@ -58,7 +58,7 @@ private:
     // ones.
     estimator d_now;
     std::optional<estimator> d_next;
-    std::optional<double> d_next_rate_hz, d_next_center_hz;
+    std::vector<retuning> d_retunings;
 
     spectrum_tags d_tags;
     uint64_t d_tags_end = 0; // the sample before which all tags have been read

@@ -14,10 +14,11 @@ bool is_ours(const pmt::pmt_t& key)
 
 } // namespace
 
-void spectrum_tags::restart(bool resumed, bool rate_is_misstated)
+void spectrum_tags::restart(bool resumed, const upstream& input)
 {
+    d_time_tolerance = input.time_tolerance();
     if (!resumed) {
-        d_input.restart(rate_is_misstated);
+        d_input.restart(input.rate_is_misstated);
         d_untimed_gaps = {};
     }
     d_is_spoiled = false;
@@ -83,7 +84,8 @@ bool spectrum_tags::add(const tag_t& tag)
     } else if (tag.key == keys::rx_time && is_time(tag.value)) {
         const pmt::pmt_t expected = time_of(tag.offset);
         is_gap = expected && tag.offset > 0 &&
-                 std::abs(seconds_between(expected, tag.value)) * *band().rate_hz > 0.5;
+                 std::abs(seconds_between(expected, tag.value)) * *band().rate_hz >
+                     d_time_tolerance;
         d_times[tag.offset] = tag.value;
     } else if (tag.key == keys::spoiled) {
         d_is_spoiled = pmt::is_true(tag.value);

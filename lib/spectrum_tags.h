@@ -2,6 +2,7 @@
 
 #include "stream_tuning.h"
 #include "untimed_gaps.h"
+#include "upstream.h"
 
 #include <map>
 #include <vector>
@@ -15,9 +16,10 @@ public:
     explicit spectrum_tags(stream_tuning input) : d_input(std::move(input)) {}
 
     // Forgets the places in the stream, and unless `resumed`, what tags have said.
-    void restart(bool resumed, bool rate_is_misstated);
+    void restart(bool resumed, const upstream& input);
 
     tuning band() const { return d_input.now(); }
+    const stream_tuning& tuned() const { return d_input; }
     // Each returns whether the band has changed.
     bool set_samp_rate(double rate_hz, uint64_t sample);
     bool set_center_freq(double center_hz);
@@ -47,6 +49,7 @@ private:
     void mark_time(uint64_t sample);
 
     stream_tuning d_input;
+    double d_time_tolerance = 0.5; // samples
     bool d_is_spoiled = false;
     std::map<uint64_t, pmt::pmt_t> d_times;
     std::map<uint64_t, double> d_rates_before; // each change, which an average may span

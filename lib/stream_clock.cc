@@ -22,6 +22,7 @@ void stream_clock::stamp(int64_t item, const pmt::pmt_t& time)
                   (jump_s > 0.0 && jump_s < longest_gap_s ? jump_s : 0.0);
     d_item = item;
     d_time = time;
+    d_has_lapsed &= !gpudsp::is_utc(time);
 }
 
 double stream_clock::elapsed_s(double item) const

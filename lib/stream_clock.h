@@ -15,6 +15,9 @@ public:
     // From this item on.
     void set_rate(int64_t item, std::optional<double> rate_hz);
     void stamp(int64_t item, const pmt::pmt_t& time);
+    // Time of unknown length has been lost, which only a date makes good.
+    void lapse() { d_has_lapsed = true; }
+    bool has_lapsed() const { return d_has_lapsed; }
 
     // Since item 0, gaps included. With no rate, time stands still.
     double elapsed_s(double item) const;
@@ -32,6 +35,7 @@ private:
     int64_t d_item = 0;
     double d_elapsed_s = 0.0;
     pmt::pmt_t d_time;
+    bool d_has_lapsed = false;
 };
 
 } // namespace gr::gpudsp

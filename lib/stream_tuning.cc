@@ -47,28 +47,41 @@ void stream_tuning::quantity::drop_old_statements()
                                   [&](const statement& s) { return s.made > oldest; }));
 }
 
-// A slider in GRC calls both the radio's setter and ours, and the radio's tag comes after
-// that. It must not move the value a second time. So if the tag leads to a stated value
-// from where things stood before, it is that same retune.
-void stream_tuning::quantity::match_statement(double tag)
+// Whether the tag leads from that anchor to a stated value, of those from `first` on.
+bool stream_tuning::quantity::match_statement(double tag,
+                                              const anchor& from,
+                                              size_t first)
+{
+    const double rounding = d_moves_by_ratio ? rate_rounding : center_rounding;
+    const double value = value_at(from, tag), was = value_at(from, *d_tag);
+    const auto oldest = std::chrono::steady_clock::now() - longest_in_flight;
+    const auto match = std::find_if(
+        d_untagged.begin() + static_cast<long>(first), d_untagged.end(), [&](auto& s) {
+            const double step = std::abs(s.value - was);
+            return std::abs(value - s.value) <=
+                   std::max(std::min(rounding * std::abs(s.value), step / 4),
+                            s.made > oldest ? step / 10 : 0.0);
+        });
+    if (match == d_untagged.end())
+        return false;
+    d_anchor = from;
+    d_untagged.erase(d_untagged.begin(), match + 1);
+    for (statement& later : d_untagged)
+        later.before = d_anchor;
+    return true;
+}
+
+// A slider in GRC calls both the radio's setter and ours, and the radio's tag comes
+// before or after that. It must not move the value a second time. So if the tag leads to
+// a stated value from where things stood before, it is that same retune.
+void stream_tuning::quantity::match_statements(double tag)
 {
     drop_old_statements();
-    const double rounding = d_moves_by_ratio ? rate_rounding : center_rounding;
-    for (auto first = d_untagged.begin(); first != d_untagged.end(); ++first) {
-        const anchor before = first->before;
-        const double value = value_at(before, tag), was = value_at(before, *d_tag);
-        const auto match = std::find_if(first, d_untagged.end(), [&](const statement& s) {
-            return std::abs(value - s.value) <=
-                   std::min(rounding * std::abs(s.value), std::abs(s.value - was) / 4);
-        });
-        if (match == d_untagged.end())
-            continue;
-        d_anchor = before;
-        d_untagged.erase(d_untagged.begin(), match + 1);
-        for (statement& later : d_untagged)
-            later.before = before;
+    if (match_statement(tag, d_first, 0))
         return;
-    }
+    for (size_t i = 0; i < d_untagged.size(); i++)
+        if (match_statement(tag, d_untagged[i].before, i))
+            return;
     d_untagged.clear();
 }
 
@@ -77,12 +90,16 @@ bool stream_tuning::quantity::follow(double tag)
     if (d_tag == tag)
         return false;
     const bool is_first = !d_tag;
-    // A radio that is started again is still where its last retune left it.
-    const bool carries_on = is_first && d_last_run && d_last_run->tag == tag;
+    // A radio that is started again is where its last retune left it, and one whose tags
+    // were true may have been retuned meanwhile.
+    const bool carries_on =
+        is_first && d_last_run &&
+        (d_last_run->tag == tag || d_last_run->tag == d_last_run->value);
     if (is_first)
-        d_anchor = carries_on ? *d_last_run : anchor{ d_now.value_or(tag), tag };
+        d_first = d_anchor =
+            carries_on ? *d_last_run : anchor{ d_now.value_or(tag), tag };
     else
-        match_statement(tag);
+        match_statements(tag);
     d_tag = tag;
     d_now = value_at(d_anchor, tag);
     return is_first && !carries_on && std::abs(*d_now - tag) > 1e-9 * std::abs(tag);
@@ -121,6 +138,21 @@ stream_tuning::stream_tuning(const tuning& stated, gr::logger_ptr logger)
       d_center(stated_center(stated.center_hz), false),
       d_logger(std::move(logger))
 {
+}
+
+// Where the centre is stated, the tags may also keep the distance at which they began, as
+// behind unlike converters.
+bool stream_tuning::is_tuned_like(const stream_tuning& other) const
+{
+    if (d_rate.now() && other.d_rate.now() &&
+        !is_same_rate(*d_rate.now(), *other.d_rate.now()))
+        return false;
+    if (!d_center.tag() || !other.d_center.tag())
+        return true;
+    const double apart_hz = *d_center.tag() - *other.d_center.tag();
+    return is_same_center(apart_hz, 0.0) ||
+           (is_same_center(now().center_hz, other.now().center_hz) &&
+            is_same_center(apart_hz, d_center.first_tag() - other.d_center.first_tag()));
 }
 
 pmt::pmt_t stream_tuning::channel_freqs() const

@@ -8,6 +8,11 @@
 
 namespace gr::gpudsp {
 
+// A call of set_samp_rate() or set_center_freq().
+struct retuning {
+    std::optional<double> rate_hz, center_hz;
+};
+
 // The true rate and centre of a block's input, from what the user states and from tags.
 //
 // Stock blocks pass rx_rate and rx_freq on unchanged even when they decimate or shift. So
@@ -24,6 +29,8 @@ public:
     bool knows_center() const { return d_center.now().has_value(); }
     // As the latest rx_freq tag has it.
     std::optional<double> tagged_center_hz() const { return d_center.tag(); }
+    // Not so while one radio has been retuned and the other has not.
+    bool is_tuned_like(const stream_tuning& other) const;
     // The latest channel_freqs_hz tag, moved as far as the centre is from its tag's. Null
     // if there has been none.
     pmt::pmt_t channel_freqs() const;
@@ -49,6 +56,7 @@ private:
 
         std::optional<double> now() const { return d_now; }
         std::optional<double> tag() const { return d_tag; }
+        double first_tag() const { return d_first.tag; }
         bool is_moved_by(double tag) const { return d_tag ? tag != *d_tag : !d_now; }
         // Returns whether it is a first tag that disagrees, and so is ignored.
         bool follow(double tag);
@@ -68,11 +76,12 @@ private:
 
         double value_at(const anchor& from, double tag) const;
         void drop_old_statements();
-        void match_statement(double tag);
+        bool match_statement(double tag, const anchor& from, size_t first);
+        void match_statements(double tag);
 
         bool d_moves_by_ratio;
         std::optional<double> d_stated, d_now, d_tag;
-        anchor d_anchor{};
+        anchor d_anchor{}, d_first{};      // now, and at the run's first tag
         std::vector<statement> d_untagged; // by setters, since the latest tag
         std::optional<anchor> d_last_run;  // as it ended
         bool d_ignores_statements = false;

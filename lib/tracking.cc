@@ -11,6 +11,8 @@ namespace {
 constexpr double jitter_s = 0.5;
 // Nothing else stays within that for so long, unless it is nearly as slow as a radio.
 constexpr double proof_s = 2.0;
+// A live stream's start_time is no further than this from the start of its run.
+constexpr double start_s = 60.0;
 
 double unix_now_s()
 {
@@ -47,23 +49,33 @@ bool tracking::date_by_pace(double newest_s)
     const bool is_first = !d_first_sample_s;
     const bool is_steady = !is_first && std::abs(first_s - *d_first_sample_s) <= jitter_s;
     // A radio's samples are no older than the run, and a recording soon outruns that.
-    const bool can_be_live = !d_is_throttled && first_s >= d_run_began_s - jitter_s;
+    const bool is_of_now =
+        !d_track->is_dated() || std::abs(d_track->start_time() - d_run_began_s) < start_s;
+    const bool can_be_live =
+        !d_is_throttled && is_of_now && first_s >= d_run_began_s - jitter_s;
     if (!is_steady)
         d_steady_since_s = now_s;
     if (is_first || (!is_steady && can_be_live))
         d_first_sample_s = std::max(first_s, d_run_began_s - jitter_s);
     d_is_dated = can_be_live && now_s - d_steady_since_s >= proof_s;
     if (!can_be_live && !std::exchange(d_has_told_of_date, true))
-        d_logger->warn("the stream is not live and has no date, so all is flagged; give "
-                       "the tracker start_time");
+        d_logger->warn(d_track->is_dated()
+                           ? "the stream has lost an unknown time, so all is flagged"
+                           : "the stream is not live and has no date, so all is flagged; "
+                             "give the tracker start_time");
     return can_be_live && (is_first || is_steady);
+}
+
+bool tracking::knows_date(const stream_clock& clock) const
+{
+    return (d_track->is_dated() || clock.is_utc()) && !clock.has_lapsed();
 }
 
 bool tracking::follow(const stream_clock& clock, double item, double newest)
 {
     if (!d_track)
         return true;
-    const bool has_date = d_track->is_dated() || clock.is_utc();
+    const bool has_date = knows_date(clock);
     d_is_dated |= has_date;
     const bool keeps_pace = has_date || date_by_pace(clock.elapsed_s(newest));
     if (!d_track->covers(seconds_into(clock, item)))
@@ -80,9 +92,9 @@ bool tracking::follow(const stream_clock& clock, double item, double newest)
 
 double tracking::seconds_into(const stream_clock& clock, double item) const
 {
-    if (clock.is_utc())
+    const bool is_by_pace = !knows_date(clock) && d_first_sample_s;
+    if (clock.is_utc() && !is_by_pace)
         return clock.seconds_after(d_track->start_time(), item);
-    const bool is_by_pace = !d_track->is_dated() && d_first_sample_s;
     return clock.elapsed_s(item) +
            (is_by_pace ? *d_first_sample_s - d_track->start_time() : 0.0);
 }

@@ -9,8 +9,9 @@ namespace gr::gpudsp {
 // Follows a tracker: keeps its timetable, and knows where in it the stream is.
 //
 // A stream is dated by UTC in its tags, or else by the tracker's start_time. Without
-// either it can only be dated by the computer's clock, which is true of a live stream
-// alone. So that date is trusted only while the samples keep the clock's pace.
+// either, or after a gap of unknown length, it can only be dated by the computer's clock,
+// which is true of a live stream alone. So that date is trusted only while the samples
+// keep the clock's pace.
 class tracking
 {
 public:
@@ -35,6 +36,7 @@ public:
 
 private:
     double seconds_into(const stream_clock& clock, double item) const;
+    bool knows_date(const stream_clock& clock) const;
     bool date_by_pace(double newest_s);
 
     const size_t d_columns;

@@ -23,6 +23,21 @@ bool pauses(const block& source)
            std::strstr(typeid(source).name(), "block_gateway");
 }
 
+bool mixes(const block& stock)
+{
+    const std::string name = stock.name();
+    return name.find("xlating") != std::string::npos || name == "rotator_cc" ||
+           (name.rfind("multiply", 0) == 0 && stock.detail()->ninputs() > 1);
+}
+
+// Not one that only packs samples into other items.
+bool resamples(const block& stock)
+{
+    return stock.detail()->ninputs() > 0 && stock.relative_rate() != 1.0 &&
+           stock.input_signature()->sizeof_stream_item(0) ==
+               stock.output_signature()->sizeof_stream_item(0);
+}
+
 upstream describe(const buffer_sptr& ring, known_rings& known)
 {
     if (const auto found = known.find(ring.get()); found != known.end())
@@ -44,12 +59,22 @@ upstream describe(const buffer_sptr& ring, known_rings& known)
                         std::max(made.spread.after, earlier.spread.after) };
         made.source_pauses &= earlier.source_pauses;
         made.is_throttled |= earlier.is_throttled;
+        made.sample_items = port == 0 ? earlier.sample_items : made.sample_items;
+        made.has_exact_times &= earlier.has_exact_times;
+        made.is_mixed |= earlier.is_mixed;
     }
     const auto* ours = dynamic_cast<const device_block*>(writer.get());
     const double ratio = ours ? ours->outputs_per_input() : writer->relative_rate();
     const smear own = ours ? ours->filter_smear() : smear{ 0.0, writer->history() - 1.0 };
     made.spread = { (made.spread.before + own.before) * ratio,
                     (made.spread.after + own.after) * ratio };
+    made.sample_items *= ours || resamples(*writer) ? ratio : 1.0;
+    made.has_exact_times &= ours || ratio == 1.0;
+    made.is_mixed |= ours ? ours->mixes() : mixes(*writer);
+    if (ours && ours->gives_averages()) { // which are a new stream of samples
+        made.sample_items = 1.0;
+        made.is_mixed = false;
+    }
     made.is_throttled |= writer->name() == "throttle";
     return known[ring.get()] = made;
 }

@@ -72,10 +72,10 @@ void xcorr_impl::set_calibration(const xcorr_calibration& given)
     next.set(&xcorr_corrections::gain, given.gain, now_s());
     d_corrections = next;
     d_calibrated_band = own;
-    d_is_stale = d_has_new_corrections = d_is_loaded = true;
+    d_is_stale = d_has_new_corrections = d_is_loaded = d_offsets_are_found = true;
     d_is_retuned = false;
     spoil_open_integration();
-    steps().trust();
+    steps().trust_exactly();
     d_calibrator->assume(held());
 }
 
@@ -93,6 +93,19 @@ void xcorr_impl::begin_calibration(bool resumed)
         d_calibrator->request();
     else if (d_is_loaded)
         d_calibrator->assume(held());
+}
+
+// At the start of a run. Offsets that the user gives line up inputs whose clocks cannot.
+// But those of an earlier calibration that no cable would explain came of how the radios
+// were started then, and hold only if a signal shows that they do.
+void xcorr_impl::weigh_offsets()
+{
+    const values offsets = d_corrections.at(0.0).offset_samples;
+    const auto [least, most] = std::minmax_element(offsets.begin(), offsets.end());
+    steps().trust_exactly();
+    if (d_offsets_are_found && *most - *least > calibrator::widest_sky(band()) &&
+        !steps().have_one_source())
+        steps().doubt();
 }
 
 // Cables and synthesizers give another phase at another frequency, and an offset is
@@ -157,15 +170,19 @@ bool xcorr_impl::look(const std::vector<backlog>& waiting)
         n,
         corrections_at(static_cast<double>(time) + static_cast<double>(n) / 2),
         now,
+        steps(),
         d_corrections,
         held());
-    if (found.are_in_step)
+    if (found.are_in_step && found.has_calibrated)
+        steps().trust_exactly();
+    else if (found.are_in_step)
         steps().trust();
     if (found.has_moved)
         spoil_open_integration();
     if (found.has_calibrated) {
         d_calibrated_band = now;
         d_is_loaded = false;
+        d_offsets_are_found = true;
     }
     d_has_new_corrections = true;
     const double period_s = d_config.calibration_period_s.value_or(0.0);

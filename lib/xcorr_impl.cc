@@ -82,12 +82,18 @@ void xcorr_impl::set(gpudsp::corrections::field which, const values& v)
     d_corrections.set(which, v, now_s());
     d_is_stale = d_has_new_corrections = true;
     d_is_steered_by_hand |= which == &xcorr_corrections::delay_s && !d_is_fresh;
+    if (which == &xcorr_corrections::delay_s || which == &xcorr_corrections::phase_rad)
+        d_slips_when_steered = steps().slips();
     // What the user states wins over any doubt of ours.
     const bool sets_offset = which == &xcorr_corrections::offset_samples;
     if (sets_offset)
-        steps().trust();
+        steps().trust_exactly();
+    d_offsets_are_found &= !sets_offset;
     if (which == &xcorr_corrections::phase_rad && !running_as())
         d_calibrated_band.reset();
+    // The signal is no longer where it was last measured.
+    if (inspects() && (sets_offset || which == &xcorr_corrections::gain))
+        d_calibrator->look_now();
     if (calibrates() && !d_is_fresh && !d_calibrator->all_locked() &&
         (d_calibrator->is_calibrated() ? sets_offset
                                        : which == &xcorr_corrections::phase_rad)) {
@@ -236,6 +242,19 @@ void xcorr_impl::describe(integration& made)
     made.is_flagged |= d_tracking.is_on() && !d_tracking.is_dated();
 }
 
+// A source's delay turns the carrier, which complex samples have lost.
+bool xcorr_impl::lacks_center()
+{
+    const bool lacks =
+        d_tracking.is_on() && pmt::is_dict(d_tracking.source()) &&
+        band().center_hz == 0.0 &&
+        gpudsp_internal_sample_is_complex(core::sample_type(d_config.input_type));
+    if (lacks && !std::exchange(d_has_warned_of_center, true))
+        d_logger->warn(
+            "a tracker needs center_freq to stop the fringes, so all is flagged");
+    return lacks;
+}
+
 int64_t xcorr_impl::wanted_backlog() const
 {
     const bool is_due =
@@ -266,16 +285,19 @@ bool xcorr_impl::prepare(const std::vector<backlog>& waiting, bounds& next)
         describe_bins();
     if (std::exchange(d_is_stale, false) || d_tracking.is_on())
         steer();
-    // Offsets that the user gives line up inputs whose clocks cannot.
     if (std::exchange(d_is_fresh, false) && d_corrections.have_offsets())
-        steps().trust();
+        weigh_offsets();
     follow_tuning();
     // Once a place has moved, what waits there must be counted again.
     if (where() != earlier || (wanted_backlog() > 0 && look(waiting))) {
         next.time = INT64_MIN;
         return true;
     }
-    next.is_spoiled |= d_has_no_bins || (calibrates() && !d_calibrator->all_locked());
+    next.is_spoiled |=
+        d_has_no_bins || (calibrates() && !d_calibrator->all_locked()) || lacks_center();
+    // Rates have not run on through a gap of unknown length.
+    next.is_spoiled |= clock().has_lapsed() && d_corrections.have_rates() &&
+                       d_slips_when_steered != steps().slips();
     if (d_calibrator && are_tuned_alike())
         next.time = std::min(next.time, d_calibrator->due());
     if (inspects())

@@ -57,11 +57,13 @@ private:
     std::vector<gpudsp_correction> corrections_at(double time) const;
     void steer();
     void describe_bins();
+    bool lacks_center();
 
     // These are in xcorr_calibration.cc.
     std::unique_lock<std::mutex> lock_with_calibrator();
     bool calibrates() const { return d_calibrator && d_calibrator->is_in_use(); }
     void begin_calibration(bool resumed);
+    void weigh_offsets();
     void follow_tuning();
     bool is_locked() const;
     bool look(const std::vector<backlog>& waiting);
@@ -81,13 +83,14 @@ private:
     pmt::pmt_t d_bin_freqs;
     double d_bin_width_hz = 0.0;
     bool d_has_no_bins = false; // band_hz lies outside the band
-    bool d_has_warned_of_skew = false;
+    bool d_has_warned_of_skew = false, d_has_warned_of_center = false;
 
     std::unique_ptr<calibrator> d_calibrator; // made when it is first wanted
     // Of the calibration. One that was loaded holds whenever the band is its own.
     std::optional<tuning> d_calibrated_band;
     bool d_is_loaded = false, d_is_retuned = false;
-    uint64_t d_slips_seen = 0;
+    bool d_offsets_are_found = false; // by a calibration, and not given by the user
+    uint64_t d_slips_seen = 0, d_slips_when_steered = 0;
     bool d_was_adrift = false; // at the latest look
 };
 

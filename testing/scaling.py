@@ -108,7 +108,7 @@ def _flowgraph(block, samples, tags=(), ports=1):
                 (
                     i * samples // len(values),
                     pmt.intern(key),
-                    pmt.from_double(value),
+                    pmt.to_pmt((value, 0.0) if key == "rx_time" else float(value)),
                     pmt.PMT_F,
                 )
             )
@@ -246,6 +246,7 @@ ON_DEVICE = [
         for name, make in TAGGED.items()
     ],
     ("feed_rotation: tags", 1000, tagged(gpudsp.feed_rotation, "note", 2)),
+    ("feed_rotation: times", 1000, tagged(gpudsp.feed_rotation, "rx_time", 2)),
 ]
 ON_HOST = [
     *[(f"plan of {name}", n, planner(of)) for name, (n, of) in PLANNED.items()],

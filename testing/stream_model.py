@@ -78,10 +78,14 @@ def outputs_of(kind, inputs, options):
         for x in inputs
     ]
     made = globals()[kind](*true, **options)
+    ratio, *spread = rate_and_spread(kind, **options)
+    upstream = joined(inputs).through_ours(options.get("samp_rate"), ratio, *spread)
+    if kind in ("channelizer", "resampler", "feed_rotation"):
+        upstream = upstream.filtered(ratio, options.get("oversample_rate", 1) != 1)
+    else:
+        upstream = replace(upstream, sample_items=1.0, is_mixed=False)
     for y in made:
-        y.upstream = joined(inputs).through_ours(
-            options.get("samp_rate"), *rate_and_spread(kind, **options)
-        )
+        y.upstream = upstream
     return made
 
 
@@ -195,7 +199,7 @@ def powers(x, window, step, nfft):
 
 def pwelch(x, *, nperseg, averages, noverlap, nfft, window, mode, scaling, **options):
     window, step = scipy.signal.get_window(window, nperseg), nperseg - noverlap
-    told, holds = tag_model.Averages(x.tags, given(x, options)), mode != "mean"
+    told, holds = tag_model.Averages(x, given(x, options)), mode != "mean"
     # What is held is spared each gap, and all that a filter spreads a break over.
     gaps = {*told.gaps, *told.flags} - told.restarts if holds else set()
     smear = ceil(x.upstream.after) if holds else 0
@@ -235,6 +239,7 @@ def check_level(inputs, told):
     """The model of the lag correlator is of inputs that it need not shift or doubt."""
     one_source = joined(inputs).source
     timed = [own.times for own in told if own.times]
+    is_mixed = any(x.upstream.is_mixed for x in inputs)
     for own in told:
         lost = [n for n in own.gaps if n not in own.times]
         lacks_start = own.times and (
@@ -244,14 +249,14 @@ def check_level(inputs, told):
             (own.times and own.times != timed[0])
             or set(own.gaps) != set(told[0].gaps)
             or own.tuning.values["rx_rate"][-1] != told[0].tuning.values["rx_rate"][-1]
-            or ((lost or lacks_start) and not one_source)
+            or ((lost or lacks_start or (is_mixed and own.gaps)) and not one_source)
         ):
             raise tag_model.Undecided
 
 
 def lag_correlator(*inputs, length, max_lag, **options):
     n = min(map(len, inputs))
-    told = [tag_model.Averages(x.tags, given(x, options)) for x in inputs]
+    told = [tag_model.Averages(x, given(x, options)) for x in inputs]
     check_level(inputs, told)
     items, tags = [], []
     for first in range(0, n, length):
@@ -269,6 +274,9 @@ def lag_correlator(*inputs, length, max_lag, **options):
             tag for own in each[1:] for tag in own if tag[1] not in tag_model.OF_STREAM
         ]
         flags = [tag for tag in made if tag[1] == "flagged"]
+        tagged = [t.tuning.tagged_center(end - 1) for t in told]
+        if tagged[0] and any(abs(hz - tagged[0]) >= 100 for hz in tagged if hz):
+            flags.append((len(items), "flagged", True))
         tags += [tag for tag in made if tag[1] != "flagged"] + flags[:1]
         items.append(lags)
     y = np.reshape(items, (len(items), (len(inputs) - 1) * (2 * max_lag + 1)))

@@ -76,6 +76,10 @@ class Tuning:
     def at(self, item, key):
         return self.values[key][bisect_right(self.offsets[key], item) - 1]
 
+    def tagged_center(self, item):
+        is_tagged = any(0 <= n <= item for n in self.offsets["rx_freq"])
+        return self.at(item, "rx_freq") if is_tagged else None
+
     def seconds(self, first, end):
         """From one item to another, through any changes of rate."""
         if end < first:
@@ -84,7 +88,7 @@ class Tuning:
         return sum((b - a) / self.at(a, "rx_rate") for a, b in pairwise(cuts))
 
 
-def gaps(tags, tuning, least=0.5):
+def gaps(tags, tuning, least):
     """{offset: the items lost before it}. None: a radio with no clock has overflowed."""
     found, stamp, has_clock, latest, repeats = {}, None, False, {}, set()
     for offset, key, value in tags:
@@ -204,14 +208,15 @@ def resampler(tags, given, up, down, delay_samples, n_out):
 class Averages:
     """Describes one average of a stream after another, as pwelch does."""
 
-    def __init__(self, tags, given):
+    def __init__(self, x, given):
+        tags = x.tags
         self.tuning = Tuning(tags, given)
         self.spoiled = [(0, False)]
         for n, key, value in tags:
             if key == "spoiled" and value != self.spoiled[-1][1]:
                 self.spoiled.append((n, value))
         self.restarts = self.tuning.changes | {n for n, _ in self.spoiled[1:]}
-        self.gaps = gaps(tags, self.tuning).keys()
+        self.gaps = gaps(tags, self.tuning, x.upstream.least_gap).keys()
         self.breaks = self.restarts | self.gaps
         self.flags = [n for n, key, _ in tags if key == "flagged"]
         self.times = {n: value for n, key, value in tags if key == "rx_time"}
@@ -257,7 +262,7 @@ class Lane:
         rates = {value for _, key, value in tags if key == "rx_rate"}
         if rates - {self.rate} or (times and (times[0][0] or not self.rate)):
             raise Undecided
-        lost = gaps(tags, self.tuning, least_gap)
+        lost = gaps(tags, self.tuning, min(least_gap, x.upstream.least_gap))
         self.untimed = {n for n, items in lost.items() if items is None}
         self.gaps = {n: whole(items or 0) for n, items in lost.items()}
         if 0 in self.gaps or any(items < 0 for items in self.gaps.values()):
@@ -280,6 +285,10 @@ class Correlator:
         ]
         self.overlap = overlap  # items of a frame's window that come before its hop
         self.hop, self.rate = hop, self.lanes[0].rate
+        if any(x.upstream.is_mixed for x in inputs) and any(
+            lane.gaps != self.lanes[0].gaps for lane in self.lanes
+        ):
+            raise Undecided
         timed = [lane for lane in self.lanes if lane.start_s is not None]
         if {lane.rate for lane in self.lanes} - {self.rate, None}:
             raise Undecided

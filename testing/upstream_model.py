@@ -11,6 +11,18 @@ class Upstream:
     # The nearest samp_rate given to a block of ours, and how they have changed it since.
     stated_rate: float | None = None
     ratio_since: float = 1.0
+    sample_items: float = 1.0  # one of the source's samples
+    has_exact_times: bool = True
+    is_mixed: bool = False
+
+    @property
+    def least_gap(self):
+        return min(self.sample_items, 1) / 2 if self.has_exact_times else 0.5
+
+    def filtered(self, ratio, mixes=False):
+        return replace(
+            self, sample_items=self.sample_items * ratio, is_mixed=self.is_mixed or mixes
+        )
 
     def misstates(self, samp_rate):
         is_repeat = samp_rate is not None and samp_rate == self.stated_rate
@@ -26,7 +38,9 @@ class Upstream:
 
     def through_stock(self, ratio=1.0, after=0.0):
         made = self.through(ratio, 0.0, after)
-        return made if ratio == 1 else replace(made, stated_rate=None)
+        return (
+            made if ratio == 1 else replace(made, stated_rate=None, has_exact_times=False)
+        )
 
     def through_ours(self, samp_rate, ratio, before=0.0, after=0.0):
         made = self.through(ratio, before, after)

@@ -48,6 +48,15 @@ def test_only_a_flagged_spectrum_may_have_splatter(device, mode, gap, chain):
     assert np.delete(splatter, list(flagged)).max() < 1e-9
 
 
+def test_a_gap_of_under_one_output_of_a_channelizer_is_seen():
+    x = np.delete(tone(2 / BINS / 16, 8 * AT), range(AT, AT + 5))
+    tags = [time_tag(0, 5, 0.0), time_tag(AT, 5, (AT + 5) / RATE)]
+    chain = [gpudsp.channelizer(16, channel_map=[0], samp_rate=RATE, device="cpu")]
+    power, flagged = spectra("cpu", x, tags, chain, mode="max")
+    assert len(flagged) == 1
+    assert power[-1, 4:].max() < 1e-9
+
+
 def test_a_peak_from_before_a_gap_is_still_held(device):
     x = tone(2 / BINS, 2 * AT)
     x[1000:2000] += 3 * tone(20 / BINS, 1000)

@@ -125,6 +125,59 @@ def test_a_drop_with_no_tag_spoils_no_unflagged_integration(
         assert found["offset_samples"][1] == pytest.approx(CABLE - lost, abs=error + 1e-3)
 
 
+def dropped(x, *drops):
+    """Each is an input, a place in what the earlier ones have left, and a count."""
+    x = list(x)
+    for row, at, count in drops:
+        x[row] = np.delete(x[row], range(at, at + count))
+    return x
+
+
+@pytest.mark.parametrize("lost", [1, 94])
+@pytest.mark.parametrize("apart", [3000, 37_000, 42_000, 60_000])
+@pytest.mark.parametrize("second", [0, 1], ids=["one on each input", "both on one"])
+def test_a_drop_soon_after_another_is_mended_too(lost, apart, second):
+    x = received(noise_power=0.1, count=3 * N)
+    x = dropped(x, (1, 100_000, lost), (second, 100_000 + apart, lost))
+    rig = correlated(correlator("cpu"), x)
+    assert_is_the_cables(rig.block, slip=-2 * lost * second)
+    assert not wrong_and_unflagged(rig, 1 / 1.1)
+    assert rig.block.locked()
+
+
+@pytest.mark.parametrize("is_told", [False, True])
+@pytest.mark.parametrize("normalize", [False, True])
+@pytest.mark.parametrize(("turn_rad", "rise"), [(2, 1), (0, 1.6)])
+def test_so_is_one_on_a_source_that_drifts(device, turn_rad, rise, normalize, is_told):
+    x = received(count=4 * N) * np.linspace(1, rise, 4 * N)
+    x[1] *= np.exp(1j * np.linspace(0, turn_rad, 4 * N))
+    x += received(power=0, noise_power=0.25, count=4 * N)
+    x = dropped(x.astype(np.complex64), (1, 3 * N, 20))
+    tags = {1: [(3 * N, "flagged", "gap")] * is_told}
+    rig = correlated(correlator(device, normalize=normalize), x, tags)
+    offset = rig.block.corrections()["offset_samples"][1]
+    assert offset == pytest.approx(CABLE - 20, abs=0.02)
+    good = np.delete(coherence(rig.items(3)), list(rig.tags("flagged")))
+    assert len(good) > 100
+    assert abs(good).min() > 0.7
+
+
+@pytest.mark.parametrize(("sky_power", "at"), [(0, 3 * N // 2), (0.2, N + 5000)])
+def test_the_noise_source_mends_a_drop_that_the_sky_could_not(device, sky_power, at):
+    on, sky = received(power=9, noise_power=1), received(3, 1, sky_power, 1, seed=1)
+    x = dropped(np.hstack([on, sky, on[:, : N // 2], sky]), (1, at, 94))
+    rig = correlated(correlator(device), x)
+    assert_is_the_cables(rig.block, slip=-94)
+    assert rig.block.locked()
+
+
+def test_a_source_that_sets_is_no_loss_of_lock():
+    fading = received(3, 1, seed=1, count=8 * N) * np.linspace(0.5, 0, 8 * N)
+    sky = fading + received(power=0, noise_power=1, seed=2, count=8 * N)
+    x = np.hstack([received(power=9), sky]).astype(np.complex64)
+    assert statuses(correlated(correlator("cpu"), x)) == ["locked"]
+
+
 def test_a_drop_beyond_max_lag_leaves_all_flagged(device):
     first, second = received(count=2 * N)
     rig = correlated(correlator(device), [first, np.delete(second, range(N, N + 20_000))])
@@ -179,6 +232,12 @@ def test_the_sky_does_not_calibrate_a_retune(device, goes_off_first):
     assert statuses(rig)[1:] == ["lock lost" if goes_off_first else "no lock"]
 
 
+def test_nor_does_one_that_is_as_coherent_as_the_noise_source():
+    sky = received(0.2, 1, 0.25, 0.25, seed=1)
+    rig, later = retuned("cpu", np.hstack([received(noise_power=1), sky]), sky.copy())
+    assert list(rig.tags("flagged")) == later
+
+
 def test_a_request_that_finds_nothing_leaves_the_calibration(device):
     quiet, sky = received(power=0, noise_power=0.1, seed=1), received(3, 1, seed=2)
     feeds = [Feed(row) for row in np.hstack([received(power=9), quiet, sky])]
@@ -216,6 +275,16 @@ def test_a_saved_offset_that_the_radios_no_longer_have_is_flagged(saved):
     rig = with_loaded(saved, received(4000))
     assert statuses(rig) == ["lock lost"]
     assert len(rig.tags("flagged")) == len(rig.items(3))
+
+
+@pytest.mark.parametrize(("power", "is_flagged"), [(0, True), (1, False)])
+def test_how_radios_once_started_holds_only_if_a_signal_shows_it(
+    tmp_path, power, is_flagged
+):
+    correlated(block := correlator("cpu"), received(4000))
+    block.save_calibration(tmp_path / "c.json")
+    rig = with_loaded(tmp_path / "c.json", received(4003, 1, power, noise_power=1))
+    assert len(rig.tags("flagged")) == is_flagged * len(rig.items(3))
 
 
 def test_a_file_of_the_first_format_opens(tmp_path):

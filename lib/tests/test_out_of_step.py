@@ -115,6 +115,46 @@ def test_clocks_that_first_speak_after_a_gap_line_the_inputs_up(kind):
     assert found.rstrip("f") == "r" * 6
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_radios_with_no_clock_that_change_rate_apart_are_adrift(kind):
+    tags = {i: [*tuned_at(0), (AT + 500 * i, "rx_rate", 2 * RATE)] for i in (0, 1)}
+    rig = Rig(correlator(kind, "cpu"), with_a_gap(), tags).run()
+    assert verdicts(rig).replace("f", "") in ("r" * 6, "r" * 7)
+
+
+CONVERTERS = {
+    "channelizer": lambda: gpudsp.channelizer(4, channel_map=[1], device="cpu"),
+    "oversampled": lambda: gpudsp.channelizer(
+        8, oversample_rate=2, channel_map=[1], device="cpu"
+    ),
+    "resampler": lambda: gpudsp.resampler(1, 4, device="cpu"),
+    "stock filter": lambda: filter.fir_filter_ccf(4, [0.25] * 4),
+    "stock tuner": lambda: filter.freq_xlating_fir_filter_ccf(4, [0.25] * 4, 1e4, RATE),
+}
+
+
+@pytest.mark.parametrize("lost", [20, 21, 3])
+@pytest.mark.parametrize("name", CONVERTERS)
+def test_a_timed_gap_that_leaves_a_fraction_or_a_turn_flags_all(name, lost):
+    start = [time_tag(0, 3, 0.0), *tuned_at(0)]
+    tags = [start, [*start, time_tag(AT, 3, (AT + lost) / RATE)]]
+    converters = [CONVERTERS[name]() for _ in tags]
+    rig = Rig(gpudsp.xcorr(2, 10, 100, samp_rate=RATE / 4, device="cpu"), converters)
+    for x, own, converter in zip(with_a_gap((0, lost)), tags, converters, strict=True):
+        rig.graph.connect(source(x, own), converter)
+    found = verdicts(rig.run())
+    if lost == 20 and name not in ("oversampled", "stock tuner"):
+        assert found.strip("r") == "f"
+    else:
+        assert found.rstrip("f") == "r" * 6
+
+
+def test_rates_do_not_outlast_a_gap_of_unknown_length():
+    radio = source(with_a_gap()[1], tuned_at(0, AT))
+    block = correlator("xcorr", "cpu", phase_rate_rad_s=[0, 1])
+    assert verdicts(Rig(block, [radio] * 2).run()).rstrip("f") == "r" * 6
+
+
 def test_offsets_that_the_user_gives_end_the_doubt():
     feeds = [
         Feed(x, tuned_at(*places))
@@ -176,6 +216,12 @@ def test_with_no_clock_it_is_flagged(kind):
     assert found.rstrip("f") == "r" * 6
 
 
+def test_an_input_that_is_mended_during_a_lock_is_no_longer_spoiled():
+    tags = [[(0, "spoiled", True)], []]
+    found = through_a_lock(correlator("xcorr", "cpu"), tags)
+    assert found.endswith("f" + "r" * 8)
+
+
 @pytest.mark.parametrize(
     ("first_s", "second_s", "wanted"),
     [(DATE, DATE + 10, "r"), (5, 15, "f"), (DATE, DATE + 86_400, "f"), (DATE, 5, "f")],
@@ -193,11 +239,12 @@ def test_inputs_dated_far_apart_are_lined_up_or_flagged(kind, first_s, second_s,
 
 
 @pytest.mark.parametrize(("center_freq", "wanted"), [(0, "fff"), (1.4e9, "rrr")])
+@pytest.mark.parametrize("kind", KINDS)
 def test_radios_on_unlike_frequencies_are_flagged_unless_the_centre_is_stated(
-    center_freq, wanted
+    kind, center_freq, wanted
 ):
     tags = {0: [(0, "rx_freq", 1e8)], 1: [(0, "rx_freq", 1.1e8)]}
-    block = correlator("xcorr", "cpu", center_freq=center_freq)
+    block = correlator(kind, "cpu", center_freq=center_freq)
     assert verdicts(Rig(block, delayed_noise(12_000, [0, 0]), tags).run()) == wanted
 
 

@@ -102,21 +102,49 @@ def test_a_slider_that_moves_the_radio_and_the_block_counts_once(name, offset_hz
     assert bench.labels("rx_freq")[-3:] == [hz + offset_hz for hz in steps_hz]
 
 
+@pytest.mark.parametrize(
+    ("steps", "tagged_mhz"),
+    [
+        ({1000: [101, 102]}, {2000: 101, 2500: 102}),
+        ({1000: [101]}, {2000: 101.0002}),
+        ({1000: [1800], 2500: [433]}, {2000: 1766, 3000: 433}),
+        (
+            {1000: [101], 2000: [102, 103, 104]},
+            {300: 101, 600: 102, 1500: 103, 3000: 104},
+        ),
+    ],
+    ids=["between two buffers", "rounded", "past the radio's limit", "behind the tags"],
+)
+@pytest.mark.parametrize("name", WITH_SETTER)
+def test_however_it_is_dragged(name, steps, tagged_mhz):
+    def drag(each_mhz):
+        return lambda block: [block.set_center_freq(mhz * 1e6) for mhz in each_mhz]
+
+    tags = [(at, "rx_freq", mhz * 1e6) for at, mhz in tagged_mhz.items()]
+    bench = Bench(name, RADIO + tags, center_freq=CENTER)
+    bench.run(*[(at, drag(each_mhz)) for at, each_mhz in steps.items()])
+    assert bench.labels("rx_freq")[-1] == tags[-1][2]
+
+
 def test_a_rate_that_the_radio_rounds_is_its_own():
     bench = Bench("pwelch", [*RADIO, (2000, "rx_rate", 3.125e6)], samp_rate=RATE)
     bench.run((1000, lambda block: block.set_samp_rate(3e6)))
     assert bench.rates() == [RATE, 3e6, 3.125e6]
 
 
-def test_a_radio_that_is_started_again_keeps_its_retune():
-    block = gpudsp.pwelch(16, 4, center_freq=100.2e6, device="cpu")
+@pytest.mark.parametrize(("offset_hz", "again_hz"), [(2e5, 2e8), (0, 3e8)])
+def test_a_radio_that_is_started_again_keeps_its_retune(offset_hz, again_hz):
+    block = gpudsp.pwelch(16, 4, center_freq=1e8 + offset_hz, device="cpu")
     centers = []
-    for tags in ([(0, "rx_freq", 1e8), (500, "rx_freq", 2e8)], [(0, "rx_freq", 2e8)]):
+    for tags in (
+        [(0, "rx_freq", 1e8), (500, "rx_freq", 2e8)],
+        [(0, "rx_freq", again_hz)],
+    ):
         graph, sink = gr.top_block(), blocks.vector_sink_f(16)
         graph.connect(source(tone(0, 1000), tags), block, sink)
         run(graph)
         centers.append(tags_of(sink, "rx_freq")[-1][1])
-    assert centers == [200.2e6, 200.2e6]
+    assert centers == [2e8 + offset_hz, again_hz + offset_hz]
 
 
 def spectra_after(*chain, **options):

@@ -79,6 +79,19 @@ def test_a_live_stream_is_dated_by_its_first_sample_once_it_has_kept_pace():
     assert 5 < len(rig.tags("flagged")) < len(rig.items(3))
 
 
+def test_a_recording_that_has_lost_an_unknown_time_is_flagged_from_there():
+    radio = source(recording()[0], [(8000, "flagged", "gap")])
+    rig = tracked([radio] * 2, start_time=START_S).run()
+    assert list(rig.tags("flagged")) == list(range(5, len(rig.items(3))))
+
+
+def test_a_source_cannot_be_followed_without_the_centre(log):
+    block = correlator(center_freq=0)
+    rig = tracked(recording(), block=block, start_time=START_S).run()
+    assert len(rig.tags("flagged")) == len(rig.items(3))
+    assert "a tracker needs center_freq" in str(log)
+
+
 def test_feed_rotation_says_when_it_has_no_date():
     rig = Rig(gpudsp.feed_rotation(samp_rate=1e5, device="cpu"), recording(1000))
     rig.graph.msg_connect(gpudsp.tracker(**SKY), "angle", rig.block, "cmd")
