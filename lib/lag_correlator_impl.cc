@@ -182,9 +182,9 @@ void lag_correlator_impl::read_ahead(int index, int64_t end)
 // The items that each input must skip now, since another lacks them. Empty if none lags.
 std::vector<int> lag_correlator_impl::catch_up(const std::vector<offer>& offers)
 {
-    std::vector<int64_t> times;
+    std::vector<int64_t> times(ninputs());
     for (int i = 0; i < ninputs(); i++)
-        times.push_back(d_inputs[i].position + d_steps.missing(i));
+        times[i] = d_inputs[i].position + d_steps.missing(i);
     const auto [earliest, latest] = std::minmax_element(times.begin(), times.end());
     std::vector<int> counts;
     for (int i = 0; *earliest < *latest && i < ninputs(); i++)
@@ -347,7 +347,9 @@ bool lag_correlator_impl::send_tags(uint64_t offset, uint64_t samples)
 
 lag_correlator::sptr lag_correlator::make(const lag_correlator_config& config)
 {
+    // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the runtime takes it over
     return gnuradio::make_block_sptr<lag_correlator_impl>(config, core_config(config));
+    // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 }
 
 } // namespace gr::gpudsp

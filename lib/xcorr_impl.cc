@@ -235,6 +235,7 @@ void xcorr_impl::describe(integration& made)
     if (std::exchange(d_has_new_corrections, false)) {
         const xcorr_corrections now = d_corrections.at(d_corrections.since_s());
         std::vector<std::pair<const char*, pmt::pmt_t>> entries;
+        entries.reserve(gpudsp::corrections::fields.size());
         for (const auto& field : gpudsp::corrections::fields)
             entries.emplace_back(field.name, from_numbers(now.*field.values));
         tag_change(made, corrections_key, dictionary(entries));
