@@ -203,7 +203,8 @@ void rewire()
 }
 
 // Blocks end one after another, while their neighbours still use their rings.
-void fail()
+// Returns the number of runs whose failure no block kept for error().
+int unseen_failures()
 {
     const auto graph = make_top_block("failing");
     const auto first = wire("fake", true), second = wire("fake", true);
@@ -211,11 +212,15 @@ void fail()
     graph->connect(first, 0, second, 0);
     graph->connect(first, 0, make_block_sptr<judge>(1, 1), 0);
     graph->connect(second, 0, make_block_sptr<judge>(1, 1), 0);
+    int unseen = 0;
     for (long calls = 0; calls < 400; calls += 23) {
         gpudsp_internal_fake_fail_after(calls);
         graph->run();
+        const auto of_first = first->error(), of_second = second->error();
+        unseen += !of_first && !of_second;
     }
     gpudsp_internal_fake_fail_after(-1);
+    return unseen;
 }
 
 // Two threads use one core object, which serves one at a time.
@@ -242,10 +247,11 @@ int main(int argc, char** argv)
     }
     int64_t wrong = wrong_samples(true) + wrong_samples(false);
     rewire();
-    fail();
+    const int unseen = unseen_failures();
     gpudsp_internal_force_mirrored_rings(true);
     wrong += wrong_samples(true);
     const long leaked = gpudsp_internal_fake_live_objects();
-    std::cout << wrong << " wrong samples, and " << leaked << " leaked objects\n";
-    return wrong == 0 && leaked == 0 ? 0 : 1;
+    std::cout << wrong << " wrong samples, " << unseen << " unseen failures, and "
+              << leaked << " leaked objects\n";
+    return wrong == 0 && unseen == 0 && leaked == 0 ? 0 : 1;
 }
