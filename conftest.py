@@ -3,12 +3,17 @@ import signal
 from pathlib import Path
 
 import pytest
-from gnuradio.gpudsp import _core
+from doubles.radio import open_radio, plugin_environment, why_no_radio
 from gnuradio.gpudsp.gpudsp_python import _Failure
-from radio import open_radio, plugin_environment, why_no_radio
+from gpudsp import _core
 
 NO_GPU = _core.why_no_gpu()
 CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
+
+# The programs that tests start import the helpers too.
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parent / "testing")])
+)
 
 # A shell's background job ignores Ctrl-C, and so would the commands that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)

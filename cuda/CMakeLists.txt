@@ -15,8 +15,8 @@ find_library(FFTWF_THREADS fftw3f_threads HINTS ${FFTWF_LIBRARY_DIRS} REQUIRED)
 
 include(${top}/cmake/CudaHeaders.cmake)
 
-file(GLOB kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-    */*.cu */*.cuh */arguments.h)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+    *.cu *.cuh arguments.h)
 add_custom_command(OUTPUT kernel_sources.c
     COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_sources}"
         -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.c -P ${top}/cmake/EmbedKernels.cmake
@@ -24,83 +24,16 @@ add_custom_command(OUTPUT kernel_sources.c
     DEPENDS ${kernel_sources} ${top}/cmake/EmbedKernels.cmake
     VERBATIM)
 
-add_library(gpudsp SHARED
-    channelizer/channelizer.c
-    channelizer/cpu.c
-    channelizer/gpu.c
-    channelizer/plan.c
-    channelizer/program.c
-    channelizer/shape.c
-    common/checks.c
-    common/config.c
-    common/error.c
-    common/faults.c
-    common/fold.c
-    common/history.c
-    common/locks.c
-    common/lowpass.c
-    common/samples.c
-    common/window.c
-    delay/delay_estimator.c
-    delay/fit.c
-    device/cpu.c
-    device/fake.c
-    device/program.c
-    device/queue.c
-    device/ring.c
-    feed/feed_rotation.c
-    fft/fftw.c
-    fft/layout.c
-    generator/generator.c
-    lag/cpu.c
-    lag/gpu.c
-    lag/lag_correlator.c
-    lag/peaks.c
-    lag/plan.c
-    resampler/cpu.c
-    resampler/cpu_direct.c
-    resampler/cpu_overlap_save.c
-    resampler/filter.c
-    resampler/gpu.c
-    resampler/plan.c
-    resampler/program.c
-    resampler/resampler.c
-    resampler/spectra.c
-    resampler/tiling.c
-    resampler/tiling_cost.c
-    resampler/tiling_search.c
-    splitter/splitter.c
-    stopwatch/stopwatch.c
-    welch/cpu.c
-    welch/gpu.c
-    welch/gpu_memory.c
-    welch/plan.c
-    welch/program.c
-    welch/shape.c
-    welch/welch.c
-    xcorr/alignment.c
-    xcorr/cpu.c
-    xcorr/gpu.c
-    xcorr/gpu_memory.c
-    xcorr/plan.c
-    xcorr/program.c
-    xcorr/shape.c
-    xcorr/xcorr.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.c dsp/*.c ops/*.c stream/*.c)
+file(GLOB device_sources CONFIGURE_DEPENDS device/*.c)
+list(FILTER device_sources EXCLUDE REGEX "/no_cuda[.]c$")
+add_library(gpudsp SHARED ${sources} ${device_sources})
 
 if(cuda_headers)
     get_filename_component(cuda_root ${cuda_headers} DIRECTORY)
     message(STATUS "gpudsp: CUDA headers from ${cuda_headers}")
-    target_sources(gpudsp PRIVATE
-        device/nvidia/backend.c
-        device/nvidia/cache.c
-        device/nvidia/cards.c
-        device/nvidia/compiler.c
-        device/nvidia/cufft.c
-        device/nvidia/imitation.c
-        device/nvidia/kernel.c
-        device/nvidia/libraries.c
-        device/nvidia/toolkit.c
-        ${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.c)
+    file(GLOB nvidia_sources CONFIGURE_DEPENDS device/nvidia/*.c)
+    target_sources(gpudsp PRIVATE ${nvidia_sources} ${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.c)
     target_include_directories(gpudsp SYSTEM PRIVATE ${cuda_headers})
     target_compile_definitions(gpudsp PRIVATE GPUDSP_CUDA_ROOT="${cuda_root}")
 else()

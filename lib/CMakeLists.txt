@@ -1,44 +1,6 @@
-add_library(gnuradio-gpudsp SHARED
-    backlog_limit.cc
-    calibrator.cc
-    channel_selection.cc
-    channel_tags.cc
-    channelizer_impl.cc
-    commands.cc
-    corrections.cc
-    correlator_block.cc
-    correlator_output.cc
-    device_block.cc
-    edge.cc
-    failure.cc
-    feed_rotation_impl.cc
-    inlet.cc
-    input_events.cc
-    input_gauge.cc
-    input_lock.cc
-    input_steps.cc
-    lag_correlator_impl.cc
-    lock_watch.cc
-    pwelch_impl.cc
-    python_blocks.cc
-    request_limit.cc
-    resampled_tags.cc
-    resampler_impl.cc
-    ring.cc
-    ring_sizes.cc
-    signal_source_impl.cc
-    spectrum_tags.cc
-    stream_clock.cc
-    stream_tuning.cc
-    timeline.cc
-    track.cc
-    tracking.cc
-    tuning.cc
-    untimed_gaps.cc
-    upstream.cc
-    x_engine_impl.cc
-    xcorr_calibration.cc
-    xcorr_impl.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS blocks/*.cc runtime/*.cc tags/*.cc)
+add_library(gnuradio-gpudsp SHARED ${sources})
+target_include_directories(gnuradio-gpudsp PRIVATE .)
 target_link_libraries(gnuradio-gpudsp PUBLIC gnuradio::gnuradio-runtime PRIVATE gpudsp)
 target_include_directories(gnuradio-gpudsp PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

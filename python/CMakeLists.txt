@@ -1,28 +1,26 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Pybind11.cmake)
-set(package_dir ${GR_PYTHON_DIR}/gnuradio/gpudsp)
 
-# The modules find our libraries from where they are installed, with no ldconfig.
-get_filename_component(full_package_dir ${package_dir} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
-file(RELATIVE_PATH package_to_lib ${full_package_dir} ${CMAKE_INSTALL_FULL_LIBDIR})
+# Installs the Python package in `folder`, and compiles its bindings/ to the module `name`.
+function(add_package folder name library)
+    set(destination ${GR_PYTHON_DIR}/${folder})
+    install(DIRECTORY ${folder}/ DESTINATION ${destination}
+        FILES_MATCHING PATTERN *.py PATTERN *.pyi
+        REGEX "/(bindings|__pycache__)$" EXCLUDE)
 
-function(add_bindings name library)
-    list(TRANSFORM ARGN PREPEND gpudsp/bindings/)
-    pybind11_add_module(${name} NO_EXTRAS ${ARGN})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/bindings/*.cc)
+    pybind11_add_module(${name} NO_EXTRAS ${sources})
     target_link_libraries(${name} PRIVATE ${library})
-    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
     target_compile_options(${name} PRIVATE ${GPUDSP_WARNINGS} -O1)
-    set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/${package_to_lib})
-    install(TARGETS ${name} DESTINATION ${package_dir})
+
+    # The module finds our libraries from where it is installed, with no ldconfig.
+    get_filename_component(full_path ${destination} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
+    file(RELATIVE_PATH to_libraries ${full_path} ${CMAKE_INSTALL_FULL_LIBDIR})
+    set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries})
+    install(TARGETS ${name} DESTINATION ${destination})
 endfunction()
 
-add_bindings(_core gpudsp core.cc core_channelizer.cc core_feed_rotation.cc core_lag.cc
-    core_resampler.cc core_welch.cc core_xcorr.cc)
-add_bindings(gpudsp_python gnuradio-gpudsp bench.cc blocks.cc channelizer.cc
-    feed_rotation.cc lag_correlator.cc pwelch.cc python_blocks.cc resampler.cc signal_source.cc
-    x_engine.cc xcorr.cc)
+add_package(gpudsp _core gpudsp)
+add_package(gnuradio/gpudsp gpudsp_python gnuradio-gpudsp)
 target_compile_definitions(gpudsp_python PRIVATE ${pybind11_tag_flags})
-set_source_files_properties(gpudsp/bindings/bench.cc PROPERTIES COMPILE_OPTIONS -O3)
-
-install(DIRECTORY gpudsp/ DESTINATION ${package_dir}
-    FILES_MATCHING PATTERN *.py PATTERN *.pyi
-    REGEX "/(bindings|tests|__pycache__)$" EXCLUDE)
+set_source_files_properties(gnuradio/gpudsp/bindings/bench.cc PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,5 +1,5 @@
 /* The CPU as a device: host memory, and every call done before it returns. */
-#include "common/error.h"
+#include "base/error.h"
 #include "device/queue.h"
 
 #include <stdlib.h>

@@ -6,9 +6,9 @@
  * waits for it, and now and then a queue runs ahead. So a missing wait gives wrong
  * samples.
  */
-#include "common/error.h"
-#include "common/faults.h"
-#include "common/locks.h"
+#include "base/error.h"
+#include "base/faults.h"
+#include "base/locks.h"
 #include "device/queue.h"
 
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 /* Stands in for device/nvidia/ in a build without the CUDA Toolkit's headers. */
-#include "common/error.h"
+#include "base/error.h"
 #include "device/kernel.h"
-#include "fft/library.h"
+#include "dsp/fft/library.h"
 #include "why_no_cuda.h" /* from CMake */
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Choosing a device, and passing calls on to its backend. */
 #include "device/queue.h"
 
-#include "common/error.h"
-#include "common/integers.h"
+#include "base/error.h"
+#include "base/integers.h"
 
 #include <ctype.h>
 #include <stdatomic.h>

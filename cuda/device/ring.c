@@ -1,7 +1,7 @@
 /* Rings: the same memory at two addresses in a row, on the host or on a device. */
-#include "common/error.h"
-#include "common/faults.h"
-#include "common/integers.h"
+#include "base/error.h"
+#include "base/faults.h"
+#include "base/integers.h"
 #include "device/queue.h"
 
 #include <errno.h>

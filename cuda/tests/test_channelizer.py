@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from core import TOLERANCE, Guarded
-from core_channelizer import Shape, process
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
-from samples import random_taps
+from gpudsp import _core
+from operations.core import TOLERANCE, Guarded
+from operations.core_channelizer import Shape, process
+from operations.samples import random_taps
 
 
 @pytest.mark.parametrize("decimation", [6, 4, 1])

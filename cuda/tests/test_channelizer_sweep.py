@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from core import CARDS, TOLERANCE
-from core_channelizer import METHODS, Shape, process, sweep
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench.reference import relative_error
+from gpudsp import _core
+from operations.core import CARDS, TOLERANCE
+from operations.core_channelizer import METHODS, Shape, process, sweep
 
 SHAPES = list(sweep())
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from core import need_to_build_the_core
-from core_cases import LIBRARY, c_call
-from gnuradio.gpudsp import _core
+from gpudsp import _core
+from operations.core import need_to_build_the_core
+from operations.core_cases import LIBRARY, c_call
 
 SOURCE = Path(__file__).parents[2]
-RELEASED = SOURCE / "testing/released/gpudsp.h"
+RELEASED = SOURCE / "testing/operations/released/gpudsp.h"
 PRESENT = SOURCE / "include/gpudsp/gpudsp.h"
 INSTALLED = next(
     up for up in Path(_core.__file__).parents if (up / "libgpudsp.so").exists()
@@ -194,7 +194,7 @@ def every_config(header, library, folder, *arguments):
     for name in ANSWERS:
         size, fields = structs[f"gpudsp_{name}_config"]
         flags.append(f"-DPADDING_{name}={size - max(f.stop for f in fields.values())}")
-    source = SOURCE / "testing/every_config.c"
+    source = SOURCE / "testing/operations/every_config.c"
     output_of("cc", *flags, source, f"-L{library}", "-lgpudsp", "-o", folder / "a")
     path = f"{library}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     return output_of(folder / "a", *arguments, LD_LIBRARY_PATH=path).splitlines()

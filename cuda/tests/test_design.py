@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gnuradio.gpudsp import _core
+from gpudsp import _core
 from scipy import signal
 
 

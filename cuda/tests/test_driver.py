@@ -17,7 +17,8 @@ START = """
 import ctypes, multiprocessing
 import numpy as np
 from gnuradio import gpudsp
-from gnuradio.gpudsp import _core, signal
+from gpudsp import _core
+from gnuradio.gpudsp import signal
 """
 
 
@@ -50,12 +51,12 @@ def library(prefix):
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
-    """Runs a script on testing/strict_driver.c."""
+    """Runs a script on testing/doubles/strict_driver.c."""
     if not shutil.which(COMPILER):
         pytest.skip(f"needs {COMPILER}, to build the test driver")
     folder = tmp_path_factory.mktemp("driver")
     flags = "-shared -fPIC -Wall -Werror -Wl,-soname,libcuda.so.1 -o".split()
-    source = TESTING / "strict_driver.c"
+    source = TESTING / "doubles/strict_driver.c"
     subprocess.run([COMPILER, *flags, folder / "libcuda.so.1", source], check=True)
     paths = before("LD_LIBRARY_PATH", folder) | before("PYTHONPATH", TESTING)
     usual = paths | {"GPUDSP_IMITATE": ""}
@@ -326,7 +327,7 @@ def test_an_nvrtc_off_the_loaders_path_finds_its_builtins(tmp_path):
         import ctypes
         core = ctypes.CDLL("{library("libgpudsp.so")}")
         core.gpudsp_last_error.restype = ctypes.c_char_p
-        failed = core.gpudsp_internal_compile(b"stopwatch/spin.cu", 75)
+        failed = core.gpudsp_internal_compile(b"ops/stopwatch/spin.cu", 75)
         assert not failed, core.gpudsp_last_error().decode()
     """
     run(script, loader, CUDA_PATH=toolkit.parent, GPUDSP_CACHE_DIR=tmp_path)

@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 import pytest
-import stub_driver
-from core_cases import EACH_OBJECT, EACH_PLAN, Caller
-from faults import FAULTS, Fault, Persistent, sweep
-from gnuradio.gpudsp import _core
+from doubles import stub_driver
+from gpudsp import _core
+from operations.core_cases import EACH_OBJECT, EACH_PLAN, Caller
+from operations.faults import FAULTS, Fault, Persistent, sweep
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=str)

@@ -16,7 +16,8 @@ SCRIPT = """
 import ctypes, os, sys, threading, time
 from signal import alarm
 import numpy as np
-from gnuradio.gpudsp import _core, signal
+from gpudsp import _core
+from gnuradio.gpudsp import signal
 
 library, address = ctypes.CDLL(_core.__file__), ctypes.c_void_p
 memory = np.zeros(1 << 24, np.uint8)

@@ -6,17 +6,18 @@ import sys
 
 import numpy as np
 import pytest
-from core import TOLERANCE
 from gnuradio import gpudsp
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
-from samples import noise, random_taps
+from gpudsp import _core
+from operations.core import TOLERANCE
+from operations.samples import noise, random_taps
 
 # The processes start together once each has said that it is ready.
 START = """
 import sys
 import numpy as np
-from gnuradio.gpudsp import _core, signal
+from gpudsp import _core
+from gnuradio.gpudsp import signal
 from gnuradio.gpudsp.bench import reference
 x, taps = np.cos(np.arange(999.0) ** 2), np.hanning(40)
 def error_on(device):
@@ -58,10 +59,10 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.mark.nvrtc
 def test_processes_compile_into_one_cold_cache(cache):
-    run_together(3, "ready(); _core.compile('splitter/splitter.cu', 90)")
+    run_together(3, "ready(); _core.compile('ops/splitter/splitter.cu', 90)")
     (path,) = cache.iterdir()
     written = path.stat().st_ino
-    _core.compile("splitter/splitter.cu", 90)
+    _core.compile("ops/splitter/splitter.cu", 90)
     assert path.stat().st_ino == written, "the file was not sound, and was replaced"
 
 
@@ -101,7 +102,7 @@ def test_with_no_gpu_visible_auto_takes_the_cpu_and_cuda_says_why():
 
 @pytest.mark.gpu
 def test_a_request_larger_than_the_card_spoils_nothing():
-    """testing/exhaust_gpu.py fills the card, which tests beside this one would feel."""
+    """exhaust_gpu.py fills the card, which tests beside this one would feel."""
     queue = _core.Queue("cuda")
     with pytest.raises(RuntimeError, match="bytes on cuda.*CUDA_ERROR_OUT_OF_MEMORY"):
         queue.alloc(2**40)

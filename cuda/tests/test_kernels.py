@@ -6,13 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import kernel_sample
 import pytest
-import stub_driver
-from core import CARDS
-from core_channelizer import Shape
-from gnuradio.gpudsp import _core
-from kernel_sample import HOPPER_PLANS, PLANS, WITHOUT_CONSTANTS
+from doubles import stub_driver
+from gpudsp import _core
+from operations import kernel_sample
+from operations.core import CARDS
+from operations.core_channelizer import Shape
+from operations.kernel_sample import HOPPER_PLANS, PLANS, WITHOUT_CONSTANTS
 
 pytestmark = pytest.mark.nvrtc
 
@@ -57,7 +57,7 @@ def kernels_in(program):
 
 
 def test_the_programs_compiled_here_hold_every_kernel(tmp_path):
-    """A new kernel needs a shape that reaches it, in testing/kernel_sample.py."""
+    """A new kernel needs a shape that reaches it, in kernel_sample.py."""
     if not (stub_driver.HEADERS / "cufft.h").exists():
         pytest.skip("needs the CUDA Toolkit's headers: set CUDA_HOME")
     command = [sys.executable, kernel_sample.__file__]
@@ -78,7 +78,7 @@ def test_no_kernel_reads_before_the_one_ahead_has_written(path):
     first_lines = re.findall(r"__global__[^{]*{\s*(.*)", text)
     assert first_lines == ["await_earlier_kernels();"] * text.count("__global__")
     is_unordered = bool(re.search(r"__ldg\(|__restrict|\.nc\b", text))
-    assert is_unordered == (path == "common/hardware.cuh")
+    assert is_unordered == (path == "base/hardware.cuh")
 
 
 @pytest.mark.parametrize("card", CARDS)
@@ -89,15 +89,15 @@ def test_the_other_kernels_compile(cache, card):
 
 
 def test_a_cached_kernel_is_not_compiled_again(cache):
-    _core.compile("stopwatch/spin.cu", 90)
+    _core.compile("ops/stopwatch/spin.cu", 90)
     (path,) = cache.iterdir()
     written = path.stat()
-    _core.compile("stopwatch/spin.cu", 90)
+    _core.compile("ops/stopwatch/spin.cu", 90)
     assert (path.stat().st_ino, path.stat().st_mtime_ns) == (
         written.st_ino,
         written.st_mtime_ns,
     )
-    _core.compile("stopwatch/spin.cu", 86)
+    _core.compile("ops/stopwatch/spin.cu", 86)
     assert len(list(cache.iterdir())) == 2
 
 
@@ -105,11 +105,11 @@ def test_a_cached_kernel_is_not_compiled_again(cache):
     "damage", [lambda b: b"", lambda b: b[:100], lambda b: b[:99] + b"?" + b[100:]]
 )
 def test_a_damaged_kernel_is_replaced(cache, damage):
-    _core.compile("stopwatch/spin.cu", 90)
+    _core.compile("ops/stopwatch/spin.cu", 90)
     (path,) = cache.iterdir()
     good = path.read_bytes()
     path.write_bytes(damage(good))
-    _core.compile("stopwatch/spin.cu", 90)
+    _core.compile("ops/stopwatch/spin.cu", 90)
     assert path.read_bytes() == good
 
 
@@ -121,6 +121,8 @@ def test_a_cache_that_cannot_be_written_costs_only_time(cache):
 
 def test_a_failure_shows_the_log_and_numbered_source():
     with pytest.raises(RuntimeError) as failure:
-        _core.compile("channelizer/tiled.cu", 90)  # with none of its constants
+        _core.compile("ops/channelizer/tiled.cu", 90)  # with none of its constants
     assert 'identifier "CHANNELS" is undefined' in str(failure.value)
-    assert "--- channelizer/filter.cuh\n   1  // The filter stage" in str(failure.value)
+    assert "--- ops/channelizer/filter.cuh\n   1  // The filter stage" in str(
+        failure.value
+    )

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import scipy.signal
-from core import CARDS, TOLERANCE, Guarded, methods_that_fit, ragged_pieces
-from delays import delayed_noise
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench.reference import relative_error
-from samples import random_samples
+from gpudsp import _core
+from operations.core import CARDS, TOLERANCE, Guarded, methods_that_fit, ragged_pieces
+from operations.delays import delayed_noise
+from operations.samples import random_samples
 
 # ninputs, length, max_lag, input_type
 SHAPES = [

@@ -4,9 +4,9 @@ import ctypes
 
 import numpy as np
 import pytest
-from core_cases import LIBRARY, c_call, rotations
-from gnuradio.gpudsp import _core
-from samples import noise
+from gpudsp import _core
+from operations.core_cases import LIBRARY, c_call, rotations
+from operations.samples import noise
 
 N = 64  # samples of each stream
 SIDE_BY_SIDE = {"batch": 3, "interleaved": True}

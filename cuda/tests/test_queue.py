@@ -3,7 +3,7 @@
 import gc
 
 import pytest
-from gnuradio.gpudsp import _core
+from gpudsp import _core
 
 
 def test_auto_takes_a_gpu_if_there_is_one(monkeypatch):

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from core import CARDS, TOLERANCE, Guarded
-from core_resampler import ALIGNMENTS, Driver, Shape, by_scipy, start_of
 from gnuradio import filter
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
 from gnuradio.gpudsp.bench.reference import relative_error
+from gpudsp import _core
+from operations.core import CARDS, TOLERANCE, Guarded
+from operations.core_resampler import ALIGNMENTS, Driver, Shape, by_scipy, start_of
 
 
 def create(queue="cpu", up=3, down=2, **options):

@@ -1,10 +1,10 @@
 """Every plan and the CPU path against SciPy in float64."""
 
 import pytest
-from core import CARDS, TOLERANCE, ragged_pieces
-from core_resampler import METHODS, Driver, sweep
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench.reference import relative_error
+from gpudsp import _core
+from operations.core import CARDS, TOLERANCE, ragged_pieces
+from operations.core_resampler import METHODS, Driver, sweep
 
 SHAPES = list(sweep())
 

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import stub_driver
-from core import need_to_build_the_core
-from gnuradio.gpudsp import _core
+from doubles import stub_driver
+from gpudsp import _core
+from operations.core import need_to_build_the_core
 
 SOURCE = Path(__file__).parents[2]
 
@@ -20,7 +20,7 @@ int nvrtcGetSupportedArchs(int* archs) { *archs = ARCH; return 0; }
 int stub_fails(void) { return 0; }
 """
 DESCRIBE = """
-from gnuradio.gpudsp import _core
+from gpudsp import _core
 print(_core.describe(), "GPU: ", _core.why_no_gpu(), sep="")
 paths = {line.split()[-1] for line in open("/proc/self/maps") if "nvrtc-builtins" in line}
 print("Builtins:", " ".join(paths))
@@ -39,7 +39,7 @@ class Machine:
         (lib / "a.c").write_text(LIBRARY)
         headers = [stub_driver.HEADERS, SOURCE / "cuda", SOURCE / "include"]
         flags = [f"-DMAJOR={major}", f"-DARCH={arch}", *(f"-I{h}" for h in headers)]
-        sources = [lib / "a.c", *[SOURCE / "testing/stub_cuda/others.c"] * whole]
+        sources = [lib / "a.c", *[SOURCE / "testing/doubles/stub_cuda/others.c"] * whole]
         for file in (
             f"libnvrtc.so.{major}",
             f"libnvrtc-builtins.so.{major}.99",

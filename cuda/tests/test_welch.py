@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from core import CARDS, Guarded
-from core_welch import RATE, TOLERANCE, Driver, Shape
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench.reference import relative_error
-from samples import noise
+from gpudsp import _core
+from operations.core import CARDS, Guarded
+from operations.core_welch import RATE, TOLERANCE, Driver, Shape
+from operations.samples import noise
 
 
 def as_raw(x):

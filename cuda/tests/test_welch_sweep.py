@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from core import CARDS, ragged_pieces
-from core_welch import METHODS, TOLERANCE, Driver, long_sweep, sweep
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench.reference import relative_error
+from gpudsp import _core
+from operations.core import CARDS, ragged_pieces
+from operations.core_welch import METHODS, TOLERANCE, Driver, long_sweep, sweep
 
 SHAPES = [*sweep(), *long_sweep()]
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from core import Guarded
-from core_xcorr import CENTER, RATE, TOLERANCE, Driver, Shape
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench.reference import relative_error
+from gpudsp import _core
+from operations.core import Guarded
+from operations.core_xcorr import CENTER, RATE, TOLERANCE, Driver, Shape
 
 
 @pytest.mark.parametrize("ninputs", [2, 9])

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from core import CARDS
-from core_xcorr import METHODS, TOLERANCE, Driver, at_different_paces, sweep
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench.reference import relative_error
+from gpudsp import _core
+from operations.core import CARDS
+from operations.core_xcorr import METHODS, TOLERANCE, Driver, at_different_paces, sweep
 
 SHAPES = list(sweep())
 

@@ -6,12 +6,12 @@ import sys
 import numpy as np
 import pmt
 import pytest
-from companion import RATE_HZ, between_files, command
-from correlating import Rig
-from delays import delayed_noise
 from gnuradio import gpudsp
 from graphs import assert_close, data, run
-from samples import noise
+from graphs.companion import RATE_HZ, between_files, command
+from graphs.correlating import Rig
+from operations.delays import delayed_noise
+from operations.samples import noise
 
 # Input 1 is 7 samples late, twice as strong, and a radian ahead.
 PAIR = (delayed_noise(1 << 15, [0, 7]) * [[1], [2 * np.exp(1j)]]).astype(np.complex64)

@@ -8,10 +8,10 @@ from unittest import mock
 import numpy as np
 import pytest
 import yaml
-from companion import RATE_HZ, Canvas, grcc, library, load, save
 from gnuradio import gpudsp
 from graphs import run
-from signatures import parameters_of
+from graphs.companion import RATE_HZ, Canvas, grcc, library, load, save
+from manual.signatures import parameters_of
 
 BLOCKS = sorted(name for name in gpudsp.__all__ if inspect.isclass(getattr(gpudsp, name)))
 OBSERVING = ("sky_source", "tracker", "visibility_sink")

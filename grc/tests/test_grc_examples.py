@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from companion import command, grcc
+from graphs.companion import command, grcc
 
 pytest.importorskip("gnuradio.qtgui", reason="needs GNU Radio's QT GUI blocks")
 pytest.importorskip("gnuradio.soapy", reason="needs GNU Radio's Soapy source")
@@ -65,7 +65,7 @@ def watch(folder, flowgraph, plots, steps=({},), sound_card=""):
     with display() as name:
         done = command(
             sys.executable,
-            SOURCE / "testing/example_viewer.py",
+            SOURCE / "testing/graphs/example_viewer.py",
             *compile_in(folder, flowgraph),
             json.dumps({"plots": plots, "steps": steps}),
             cwd=folder,

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from companion import RATE_HZ, between_files
 from graphs import run
+from graphs.companion import RATE_HZ, between_files
 
 TONE = np.exp(2j * np.pi * 3e3 / RATE_HZ * np.arange(102400)).astype(np.complex64)
 TYPES = {"complex": np.complex64, "float": np.float32}

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from companion import RATE_HZ, Canvas, between_files
 from gnuradio import gpudsp
 from graphs import data, run
+from graphs.companion import RATE_HZ, Canvas, between_files
 
 pytest.importorskip("erfa")
 h5py = pytest.importorskip("h5py")

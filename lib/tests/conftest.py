@@ -1,5 +1,5 @@
 import pytest
-from gnuradio.gpudsp import _core
+from gpudsp import _core
 from graphs import Log
 
 

@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from correlating import Rig, coherence
-from delays import degrees_but_for_nyquist, delayed_noise
 from gnuradio import gpudsp
 from graphs import Feed, assert_close, post, running, time_tag, until
+from graphs.correlating import Rig, coherence
+from operations.delays import degrees_but_for_nyquist, delayed_noise
 
 
 def calibrated(x, device, numchans=256, averages=64, tags=None, **options):

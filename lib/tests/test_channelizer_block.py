@@ -6,7 +6,7 @@ from gnuradio import blocks, gpudsp, gr
 from gnuradio.filter import pfb
 from gnuradio.gpudsp.bench import reference
 from graphs import assert_close, attach_sinks, bursts, frames, run, source, through
-from samples import FORMATS, noise, random_samples, random_taps
+from operations.samples import FORMATS, noise, random_samples, random_taps
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from graphs import (
     until,
     wait,
 )
-from samples import noise, random_taps
+from operations.samples import noise, random_taps
 
 X, TAPS = noise(16_000), random_taps(64)
 ALL = reference.channelize(X, TAPS, 8, 8)

@@ -5,7 +5,7 @@ from gnuradio import gpudsp
 from gnuradio.filter import pfb
 from gnuradio.gpudsp.bench import reference
 from graphs import assert_close, bursts, frames, source, tags_of, through
-from samples import noise, random_taps
+from operations.samples import noise, random_taps
 
 
 def timestamp(whole, fraction):

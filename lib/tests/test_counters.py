@@ -3,7 +3,7 @@
 import pytest
 from gnuradio import gpudsp
 from graphs import source, through
-from samples import noise
+from operations.samples import noise
 
 
 def test_a_block_counts_what_it_produced(monkeypatch):

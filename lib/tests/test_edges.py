@@ -5,8 +5,8 @@ import time
 import numpy as np
 import pytest
 from gnuradio import blocks, filter, gpudsp, gr
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
+from gpudsp import _core
 from graphs import (
     Feed,
     assert_close,
@@ -20,7 +20,7 @@ from graphs import (
     until,
     wait,
 )
-from samples import noise, random_taps
+from operations.samples import noise, random_taps
 
 X = noise(200_003)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from delays import delayed_noise
 from gnuradio import blocks, gpudsp, gr
 from graphs import Feed, play_out, play_to, post, running, tags_of, until
+from operations.delays import delayed_noise
 
 # Each gives a block, and the items that it makes of n samples.
 FILTERS = {

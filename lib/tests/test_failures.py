@@ -5,12 +5,12 @@ import sys
 
 import numpy as np
 import pytest
-from delays import delayed_noise
-from faults import FAULTS, sweep
 from gnuradio import blocks, gpudsp, gr
-from gnuradio.gpudsp import _core
+from gpudsp import _core
 from graphs import TIMEOUT_S, assert_close, bursts, run, source, tags_of
-from samples import random_taps
+from operations.delays import delayed_noise
+from operations.faults import FAULTS, sweep
+from operations.samples import random_taps
 
 X = delayed_noise(2400, [0, 3])
 TAPS = random_taps(24).tolist()

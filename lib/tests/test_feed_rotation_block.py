@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from correlating import Rig, timetable
 from gnuradio import gpudsp, gr
 from graphs import (
     Feed,
@@ -17,7 +16,8 @@ from graphs import (
     time_tag,
     until,
 )
-from samples import FORMATS, noise, random_samples
+from graphs.correlating import Rig, timetable
+from operations.samples import FORMATS, noise, random_samples
 
 
 def pair(rig):

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from correlating import Rig
-from delays import delayed_noise
 from gnuradio import gpudsp
 from gnuradio.gpudsp.bench import reference
 from graphs import assert_close, post, time_tag
+from graphs.correlating import Rig
+from operations.delays import delayed_noise
 
 
 def test_an_echo_is_at_a_positive_lag(device):

@@ -7,7 +7,7 @@ import pytest
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.bench import latency
 from graphs import Feed, run, running, until
-from samples import noise
+from operations.samples import noise
 
 RATES = [250e3, 2.4e6]
 ITEM_BYTES = {"cf32": 8, "ci16": 4, "ci8": 2, "cu8": 2}

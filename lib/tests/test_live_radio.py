@@ -6,9 +6,9 @@ The radio holds at a chosen sample while a test retunes it, so nothing here is t
 import numpy as np
 import pmt
 import pytest
-from correlating import Rig, coherence
 from gnuradio import blocks, gpudsp, gr
 from graphs import data, running, tags_of, until
+from graphs.correlating import Rig, coherence
 
 RELEASE = int(gr.minor_version().split(".")[0])  # of GNU Radio 3.10
 pytestmark = pytest.mark.skipif(

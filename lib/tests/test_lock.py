@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from correlating import Rig, coherence
-from delays import delayed_noise
 from gnuradio import gpudsp
 from graphs import Feed, play_out, play_to, running, time_tag, tone
+from graphs.correlating import Rig, coherence
+from operations.delays import delayed_noise
 
 N, CABLE, TURN = 2**17, 7.3, 0.4
 BAND = {"samp_rate": 1e6, "center_freq": 1e8}

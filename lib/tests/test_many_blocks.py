@@ -2,7 +2,7 @@
 
 from gnuradio import gpudsp, gr
 from graphs import assert_close, attach_sinks, data, run, source, through
-from samples import noise
+from operations.samples import noise
 
 
 def test_their_rings_are_short_and_their_samples_right(remote_device):

@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from correlating import Rig
-from delays import delayed_noise
 from gnuradio import blocks, filter, gpudsp, gr
 from graphs import (
     Feed,
@@ -18,6 +16,8 @@ from graphs import (
     tone,
     until,
 )
+from graphs.correlating import Rig
+from operations.delays import delayed_noise
 
 RATE, DATE, COUNT, AT, LOST = 1e6, 1_780_000_000, 60_000, 25_000, 20
 TUNING = [("rx_rate", RATE), ("rx_freq", 1e8)]

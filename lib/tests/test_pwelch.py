@@ -18,7 +18,7 @@ from graphs import (
     until,
     wait,
 )
-from samples import noise, random_taps
+from operations.samples import noise, random_taps
 
 
 def sink_for(block):

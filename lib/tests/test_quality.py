@@ -1,7 +1,7 @@
 """Leakage, ripple, images, noise floors and phases, against the design and theory."""
 
 import pytest
-from quality import MEASUREMENTS, PAGE
+from manual.quality import MEASUREMENTS, PAGE
 
 
 @pytest.mark.parametrize("case", MEASUREMENTS)

@@ -1,9 +1,9 @@
 """Random flowgraphs of our blocks and stock ones, against a float64 model of every sample
-and tag. A failure prints its seed and its graph, and testing/graph_trial.py reruns it."""
+and tag. A failure prints its seed and its graph, and graph_trial.py reruns it."""
 
 import pytest
-from graph_trial import trial
-from random_graph import SHAPES, RandomGraph
+from graphs.graph_trial import trial
+from graphs.random_graph import SHAPES, RandomGraph
 
 QUICK_SEEDS = range(120)
 

@@ -4,10 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from core_resampler import ALIGNMENTS, by_scipy
 from gnuradio import blocks, filter, gpudsp, gr
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
+from gpudsp import _core
 from graphs import (
     Feed,
     assert_close,
@@ -21,7 +20,8 @@ from graphs import (
     until,
     wait,
 )
-from samples import FORMATS, noise, random_samples, random_taps
+from operations.core_resampler import ALIGNMENTS, by_scipy
+from operations.samples import FORMATS, noise, random_samples, random_taps
 
 
 def output_of(*chain):

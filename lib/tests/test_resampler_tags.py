@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from core_resampler import ALIGNMENTS
 from gnuradio import blocks, filter, gpudsp, gr
 from graphs import (
     Feed,
@@ -16,7 +15,8 @@ from graphs import (
     until,
     wait,
 )
-from samples import noise
+from operations.core_resampler import ALIGNMENTS
+from operations.samples import noise
 
 
 @pytest.mark.parametrize("align", ALIGNMENTS)

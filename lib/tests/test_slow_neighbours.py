@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from gnuradio import blocks, filter, gpudsp, gr
 from graphs import data, run, running, source, until
-from samples import noise
+from operations.samples import noise
 
 STOCK_RING = 8192  # complex items
 RATES = [None, 32e3, 1e9]

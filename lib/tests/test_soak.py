@@ -1,12 +1,10 @@
-"""Short runs of the soak and its cycles. testing/soak.py runs them in full."""
+"""Short runs of the soak and its cycles. testing/programs/soak.py runs them in full."""
 
-import cycles
-import holdings
 import numpy as np
 import pytest
 from gnuradio import gr
-from graphs import TIMEOUT_S
-from soak_graph import Soak
+from graphs import TIMEOUT_S, cycles, holdings
+from graphs.soak_graph import Soak
 
 N = 2**22 + 12_345
 

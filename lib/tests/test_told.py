@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from gnuradio import blocks, gpudsp, gr
-from gnuradio.gpudsp import _core
+from gpudsp import _core
 from graphs import TIMEOUT_S, run, source, tone
 
 PROGRAM = """

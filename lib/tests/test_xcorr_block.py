@@ -4,12 +4,9 @@ import time
 
 import numpy as np
 import pytest
-from core_xcorr import CENTER, RATE, TOLERANCE, Shape
-from correlating import Rig, coherence, timetable
-from delays import delayed_noise
 from gnuradio import blocks, gpudsp, gr
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
+from gpudsp import _core
 from graphs import (
     Feed,
     Log,
@@ -25,6 +22,9 @@ from graphs import (
     until,
     wait,
 )
+from graphs.correlating import Rig, coherence, timetable
+from operations.core_xcorr import CENTER, RATE, TOLERANCE, Shape
+from operations.delays import delayed_noise
 
 FIELDS = (
     "offset_samples",

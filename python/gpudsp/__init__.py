@@ -1,40 +1,10 @@
-"""GPU signal processing for GNU Radio.
+"""Signal processing on a GPU, or on the CPU where there is none.
 
-The blocks are here, and `gpudsp.signal` has the same operations for whole arrays.
+`gpudsp.signal` works on whole arrays. It needs only NumPy. The GNU Radio blocks are in
+`gnuradio.gpudsp`.
 """
 
-from . import _mismatch
-
-with _mismatch.explained():
-    from . import _core, _failures, signal
-    from ._simulator import sky_source
-    from ._tracker import tracker
-    from ._visibility_sink import visibility_sink
-    from .gpudsp_python import (
-        channelizer,
-        feed_rotation,
-        lag_correlator,
-        pwelch,
-        resampler,
-        signal_source,
-        x_engine,
-        xcorr,
-    )
-
-_failures.raise_failed_starts()
+from . import _core, signal
 
 __version__: str = _core.version()
-__all__ = [
-    "channelizer",
-    "feed_rotation",
-    "lag_correlator",
-    "pwelch",
-    "resampler",
-    "signal",
-    "signal_source",
-    "sky_source",
-    "tracker",
-    "visibility_sink",
-    "x_engine",
-    "xcorr",
-]
+__all__ = ["signal"]

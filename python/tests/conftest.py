@@ -1,7 +1,7 @@
 import pytest
-from command import Command
 from graphs import Log
-from judge import Judge, is_installed
+from graphs.command import Command
+from judges.judge import Judge, is_installed
 
 
 @pytest.fixture

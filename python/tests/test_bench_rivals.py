@@ -11,7 +11,7 @@ from gnuradio.gpudsp.bench import (
     resample_cpu,
     stock,
 )
-from samples import noise, random_taps
+from operations.samples import noise, random_taps
 
 X = noise(1 << 14)
 

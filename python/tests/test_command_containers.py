@@ -16,9 +16,9 @@ from subprocess import PIPE
 import numpy as np
 import pmt
 import pytest
-from command import copied, finish, save_sigmf, tone, wait_for_bytes
 from gnuradio import blocks, gr
 from gnuradio.gpudsp.cli.containers import recognise
+from graphs.command import copied, finish, save_sigmf, tone, wait_for_bytes
 from scipy import io as scipy_io
 
 PARTS = np.random.default_rng(0).integers(-100, 100, 16384)

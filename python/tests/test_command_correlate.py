@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import save, save_sigmf
-from delays import delayed_noise
 from gnuradio.gpudsp import sky_source
-from samples import noise
+from graphs.command import save, save_sigmf
+from operations.delays import delayed_noise
+from operations.samples import noise
 
 SAMPLES, LAG, TURN_DEG = 1 << 20, 1234, 40
 EFFEX = "--bandwidth 2.4e6 --frequency 1420.4e6 --resolution 64 --num_samp 65536"

@@ -9,8 +9,8 @@ from subprocess import PIPE, TimeoutExpired
 import h5py
 import numpy as np
 import pytest
-from command import finish, metadata_of, save, save_sigmf, table, wait_for_bytes
-from samples import noise
+from graphs.command import finish, metadata_of, save, save_sigmf, table, wait_for_bytes
+from operations.samples import noise
 from scipy.io import wavfile
 
 IN = "in_100M_1000k.cf32"

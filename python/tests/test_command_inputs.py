@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import copied, save, save_sigmf
 from gnuradio.gpudsp.cli import names, quantities
-from samples import FORMATS, noise, random_samples
+from graphs.command import copied, save, save_sigmf
+from operations.samples import FORMATS, noise, random_samples
 from scipy.io import wavfile
 
 RNG = np.random.default_rng

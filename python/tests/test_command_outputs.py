@@ -7,7 +7,10 @@ from subprocess import PIPE
 
 import numpy as np
 import pytest
-from command import (
+from gnuradio.gpudsp._atomic_file import AtomicFile, write_whole
+from gnuradio.gpudsp.cli import parser
+from gnuradio.gpudsp.cli.destinations import check
+from graphs.command import (
     copied,
     figure_in,
     finish,
@@ -17,10 +20,7 @@ from command import (
     told_at_exit,
     wait_for_bytes,
 )
-from gnuradio.gpudsp._atomic_file import AtomicFile, write_whole
-from gnuradio.gpudsp.cli import parser
-from gnuradio.gpudsp.cli.destinations import check
-from samples import noise
+from operations.samples import noise
 
 PIPED = "- --format cf32 --rate 1M"
 ENDLESS = "/dev/urandom --format ci8 --rate 1M --device cpu"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import save, save_sigmf
 from gnuradio.gpudsp.cli.history import History
-from samples import noise
+from graphs.command import save, save_sigmf
+from operations.samples import noise
 
 pytest.importorskip("matplotlib")
 TIME = "Time (s) from 2024-03-01T12:00:00Z"

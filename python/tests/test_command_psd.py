@@ -5,8 +5,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from command import figure_in, save, save_sigmf, table, told_at_exit, tone, welch
-from samples import noise, random_samples
+from graphs.command import figure_in, save, save_sigmf, table, told_at_exit, tone, welch
+from operations.samples import noise, random_samples
 
 CSV_DB = 1e-4  # its last digit
 

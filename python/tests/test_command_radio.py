@@ -10,8 +10,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from command import finish, metadata_of, table, wait_for_bytes
 from gnuradio.gpudsp.cli import clocks
+from graphs.command import finish, metadata_of, table, wait_for_bytes
 
 pytestmark = pytest.mark.usefixtures("radio")
 RADIO = "soapy:driver=gpudsp_test"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from command import metadata_of, save, save_sigmf, tone
-from samples import noise
+from graphs.command import metadata_of, save, save_sigmf, tone
+from operations.samples import noise
 from scipy.io import wavfile
 
 START = {"frequency": 100e6, "datetime": "2024-03-01T12:00:00Z"}

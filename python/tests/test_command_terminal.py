@@ -7,7 +7,7 @@ import select
 import termios
 
 import pytest
-from command import wait_until
+from graphs.command import wait_until
 
 
 class Terminal:

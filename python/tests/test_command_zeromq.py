@@ -11,10 +11,17 @@ import numpy as np
 import pmt
 import pytest
 import zmq
-from command import TIMEOUT_S, finish, metadata_of, save_sigmf, wait_for_bytes, wait_until
 from gnuradio import blocks, gr, zeromq
 from gnuradio.gpudsp.cli.zeromq_messages import Message
-from samples import noise
+from graphs.command import (
+    TIMEOUT_S,
+    finish,
+    metadata_of,
+    save_sigmf,
+    wait_for_bytes,
+    wait_until,
+)
+from operations.samples import noise
 
 START = {"frequency": 100e6, "datetime": "2024-03-01T12:00:00Z"}
 

@@ -3,12 +3,12 @@
 import re
 
 import pytest
-from radio import plugin_environment
+from doubles.radio import plugin_environment
 
 pytest.importorskip("markdown_it", reason="needs python3-markdown-it")
 
 from manual import PAGES, SOURCE, blocks, broken_links, links  # noqa: E402
-from manual_reader import NEEDS, Reader  # noqa: E402
+from manual.manual_reader import NEEDS, Reader  # noqa: E402
 
 # Its commands change the machine, so the install check runs them.
 INSTALL = SOURCE / "docs/install.md"
@@ -50,7 +50,11 @@ def test_the_messages_in_troubleshooting_are_still_ours():
         "missing connection",
         "incompatible con",
     ]
-    files = [*SOURCE.glob("cuda/**/*.c"), *SOURCE.glob("lib/*.[ch]*")]
+    files = [
+        *SOURCE.glob("cuda/**/*.c"),
+        *SOURCE.glob("lib/**/*.cc"),
+        *SOURCE.glob("lib/**/*.h"),
+    ]
     code = re.sub(r'"\s+"', "", "".join(file.read_text() for file in files))
     page = (SOURCE / "docs/troubleshooting.md").read_text()
     messages = re.findall(r"(?m)^\| `([^`]+)` \|", page)

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-from delays import degrees_but_for_nyquist, delayed_noise
 from gnuradio.gpudsp.signal import estimate_delay, fx_correlate
+from operations.delays import degrees_but_for_nyquist, delayed_noise
 
 FILLS = [1.0, 0.8, 0.5]
 

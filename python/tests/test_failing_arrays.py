@@ -4,10 +4,10 @@ import sys
 
 import numpy as np
 import pytest
-from delays import delayed_noise
-from faults import FAULTS, sweep
 from gnuradio.gpudsp import signal
-from samples import random_taps
+from operations.delays import delayed_noise
+from operations.faults import FAULTS, sweep
+from operations.samples import random_taps
 
 X = delayed_noise(1500, [0, 3.5])
 TAPS = random_taps(31)

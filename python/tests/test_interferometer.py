@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from gnuradio import blocks, gpudsp, gr
 from graphs import assert_close, attach_sinks, data, run, source, time_tag
-from observing import ARRAY, CYGNUS_A, START_S, read_as_effex, record, steady_tags
-from samples import noise
+from graphs.observing import ARRAY, CYGNUS_A, START_S, read_as_effex, record, steady_tags
+from operations.samples import noise
 
 pytest.importorskip("erfa")
 h5py = pytest.importorskip("h5py")

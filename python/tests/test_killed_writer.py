@@ -5,12 +5,12 @@ import os
 import subprocess
 import sys
 
-import doomed_writer
 import numpy as np
 import pytest
 from gnuradio import gpudsp
 from graphs import TIMEOUT_S
-from observing import read_as_effex, record, steady_tags
+from graphs.observing import read_as_effex, record, steady_tags
+from programs import doomed_writer
 
 pytest.importorskip("erfa")
 pytest.importorskip("h5py")

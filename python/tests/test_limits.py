@@ -6,8 +6,8 @@ import re
 import subprocess
 import sys
 
-import limits
 import pytest
+from manual import limits
 
 OUT_OF_MEMORY = r"MemoryError|RuntimeError: .*(cannot allocate|out of host memory)"
 

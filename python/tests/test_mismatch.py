@@ -65,13 +65,15 @@ def test_another_gnu_radio(copy):
 
 
 def test_another_python(copy):
-    (core,) = copy.glob("_core.*so")
-    core.rename(copy / "_core.cpython-27.so")
+    (blocks,) = copy.glob("gpudsp_python.*so")
+    blocks.rename(copy / "gpudsp_python.cpython-27.so")
     last = failure_of_import(copy).splitlines()[-1]
-    assert "built for another Python (_core.cpython-27.so)" in last
+    assert "built for another Python (gpudsp_python.cpython-27.so)" in last
 
 
 def test_any_other_failure_is_left_as_it_is(copy):
-    (copy / "_tracker.py").unlink()
+    (copy / "observing/tracker.py").unlink()
     last = failure_of_import(copy).splitlines()[-1]
-    assert last == "ModuleNotFoundError: No module named 'gnuradio.gpudsp._tracker'"
+    assert (
+        last == "ModuleNotFoundError: No module named 'gnuradio.gpudsp.observing.tracker'"
+    )

@@ -4,13 +4,12 @@ import threading
 import time
 
 import h5py
-import holdings
 import numpy as np
 import pytest
-from correlating import Rig, coherence
 from gnuradio import gpudsp, gr
-from graphs import Feed, play_to, run, running, source, tags_of, time_tag, until
-from observing import CYGNUS_A, SITE, START_S, observe_briefly
+from graphs import Feed, holdings, play_to, run, running, source, tags_of, time_tag, until
+from graphs.correlating import Rig, coherence
+from graphs.observing import CYGNUS_A, SITE, START_S, observe_briefly
 
 pytest.importorskip("erfa")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-PACKAGE = Path(__file__).parents[1] / "gpudsp"
+PACKAGE = Path(__file__).parents[1]
 
 
 def subscripted_classes(text):
@@ -23,7 +23,7 @@ def test_no_class_of_numpys_is_subscripted():
     assert subscripted_classes("a: np.dtype[Any]\nb: 'np.dtype[Any]' = np.s_[1]") == [1]
     found = {
         str(file.relative_to(PACKAGE)): lines
-        for file in PACKAGE.rglob("*.py")
+        for file in PACKAGE.glob("g*/**/*.py")
         if (lines := subscripted_classes(file.read_text()))
     }
     assert found == {}, "put these annotations in quotes"

@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from command import LAUNCHER
 from gnuradio import gpudsp, gr
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import feeds, flowgraph
+from gpudsp import _core
+from graphs.command import LAUNCHER
 
 
 def python(*words):

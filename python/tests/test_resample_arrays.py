@@ -5,10 +5,10 @@ import inspect
 import numpy as np
 import pytest
 import scipy.signal
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.signal import resample_poly, upfirdn
+from gpudsp import _core
 from graphs import assert_close
-from samples import noise, random_taps
+from operations.samples import noise, random_taps
 
 X, TAPS = noise(3 * 40 * 50).reshape(3, 40, 50), random_taps(31)
 WIDE = X.astype(np.complex128)

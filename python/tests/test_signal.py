@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from gnuradio import gpudsp
-from gnuradio.gpudsp import _core
 from gnuradio.gpudsp.bench import reference
-from gnuradio.gpudsp.signal import _arrays, channelize_poly, correlate, resample_poly
+from gpudsp import _core
+from gpudsp.signal import _arrays, channelize_poly, correlate, resample_poly
 from graphs import assert_close, frames, source, through
-from samples import noise, random_taps
+from operations.samples import noise, random_taps
 
 X, TAPS = noise(6 * 1003).reshape(2, 3, 1003), random_taps(50)
 

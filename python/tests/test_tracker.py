@@ -8,7 +8,15 @@ import pmt
 import pytest
 from gnuradio import gpudsp
 from graphs import post, run, running, until
-from observing import ANTENNAS, ARRAY, CYGNUS_A, START_S, Track, first_track, listen
+from graphs.observing import (
+    ANTENNAS,
+    ARRAY,
+    CYGNUS_A,
+    START_S,
+    Track,
+    first_track,
+    listen,
+)
 
 pytest.importorskip("erfa")
 

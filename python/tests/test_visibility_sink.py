@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from gnuradio import gpudsp, gr
 from graphs import TIMEOUT_S, post, run
-from observing import (
+from graphs.observing import (
     ARRAY,
     CYGNUS_A,
     START_S,

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import scipy.signal
 from gnuradio import fft
-from gnuradio.gpudsp import _core, signal
+from gnuradio.gpudsp import signal
+from gpudsp import _core
 from graphs import assert_close
-from samples import noise
+from operations.samples import noise
 
 X = noise(2 * 700 * 3).reshape(2, 700, 3).astype(complex) + 2
 Y = np.roll(X, 1, 1) + noise(X.size, 1).reshape(X.shape)

@@ -10,8 +10,8 @@ import tempfile
 
 import numpy as np
 import pytest
-from core_cases import c_call
-from gnuradio.gpudsp import _core
+from gpudsp import _core
+from operations.core_cases import c_call
 
 OURS = r" in (gd_|gpudsp_|fftwf_|gr::gpudsp::)|libgnuradio-gpudsp"
 

@@ -1,6 +1,6 @@
 /* A real GPU, through the driver API. */
-#include "common/error.h"
-#include "common/integers.h"
+#include "base/error.h"
+#include "base/integers.h"
 #include "device/nvidia/cards.h"
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "device/nvidia/cards.h"
 
-#include "common/error.h"
-#include "common/integers.h"
-#include "common/locks.h"
+#include "base/error.h"
+#include "base/integers.h"
+#include "base/locks.h"
 #include "device/nvidia/cache.h"
 
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "device/nvidia/compiler.h"
 
-#include "common/error.h"
-#include "common/integers.h"
+#include "base/error.h"
+#include "base/integers.h"
 #include "device/nvidia/cache.h"
 #include "device/nvidia/libraries.h"
 

@@ -1,6 +1,6 @@
-#include "common/error.h"
+#include "base/error.h"
 #include "device/nvidia/libraries.h"
-#include "fft/library.h"
+#include "dsp/fft/library.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "device/nvidia/imitation.h"
 
-#include "common/error.h"
-#include "common/integers.h"
+#include "base/error.h"
+#include "base/integers.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Loading and launching. A loaded module stays, as the cache in memory. */
-#include "common/error.h"
-#include "common/integers.h"
-#include "common/locks.h"
+#include "base/error.h"
+#include "base/integers.h"
+#include "base/locks.h"
 #include "device/nvidia/cards.h"
 #include "device/nvidia/compiler.h"
 

@@ -3,7 +3,7 @@
 #ifndef GD_DEVICE_NVIDIA_LIBRARIES_H
 #define GD_DEVICE_NVIDIA_LIBRARIES_H
 
-#include "common/error.h"
+#include "base/error.h"
 #include "device/queue.h"
 
 #include <cuda.h>

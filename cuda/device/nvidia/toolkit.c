@@ -1,7 +1,7 @@
 #include "device/nvidia/toolkit.h"
 
-#include "common/error.h"
-#include "common/integers.h"
+#include "base/error.h"
+#include "base/integers.h"
 
 #include <dlfcn.h>
 #include <glob.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "internal/stopwatch.h"
-#include "lib/core.h"
+#include "runtime/core.h"
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>

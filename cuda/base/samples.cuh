@@ -1,0 +1,120 @@
+// Sample formats, and a view of a stream that joins its history to this call's input.
+#pragma once
+
+#include "base/complex.cuh"
+#include "base/hardware.cuh"
+
+namespace format {
+using cf32 = float2;
+using f32 = float;
+using ci16 = short2;
+using ci8 = char2;
+using cu8 = uchar2;
+using i16 = short;
+using i8 = signed char;
+} // namespace format
+
+inline float to_float(float v) { return v; }
+inline float to_float(short v) { return v * (1.0f / 32768); }
+inline float to_float(signed char v) { return v * (1.0f / 128); }
+inline float to_float(unsigned char v) { return fmaf(v, 1.0f / 128, -127.5f / 128); }
+inline float2 to_float(float2 v) { return v; }
+inline float2 to_float(short2 v) { return { to_float(v.x), to_float(v.y) }; }
+inline float2 to_float(char2 v) { return { to_float(v.x), to_float(v.y) }; }
+inline float2 to_float(uchar2 v) { return { to_float(v.x), to_float(v.y) }; }
+
+// A sample as it came from memory. The compiler splits a pair of integers as soon as it
+// is loaded, which waits for the load. Held as one word, it waits only when it is used.
+template <class Raw>
+struct fetched {
+    Raw word;
+    auto value() const { return to_float(word); }
+};
+
+template <class Pair, class Part, class Word>
+struct fetched_pair {
+    Word word;
+    float2 value() const
+    {
+        return to_float(Pair{ Part(word), Part(word >> 8 * sizeof(Part)) });
+    }
+};
+
+template <>
+struct fetched<short2> : fetched_pair<short2, short, unsigned> {
+};
+template <>
+struct fetched<char2> : fetched_pair<char2, signed char, unsigned short> {
+};
+template <>
+struct fetched<uchar2> : fetched_pair<uchar2, unsigned char, unsigned short> {
+};
+
+inline int clamp_to_int(long long n)
+{
+    constexpr int far = 1 << 30;
+    return n < -far ? -far : n > far ? far : int(n);
+}
+
+// Index 0 is this call's first sample, and Stride samples lie from one to the next.
+// Before the history and after the input, the stream reads as 0 and no memory is touched.
+template <class Raw, int Stride>
+struct stream_view {
+    using sample = decltype(to_float(Raw{}));
+
+    const Raw* in;
+    const sample* history_end;
+    long long n_in;
+    int n_history;
+
+    // to[i] = stream[first + i * Step]
+    template <int Count, int Step>
+    __forceinline__ void load(long long first, sample* to) const
+    {
+        const Raw* from = in + first * Stride;
+        if (first >= 0 && first + (long long)(Count - 1) * Step < n_in) {
+#pragma unroll
+            for (int i = 0; i < Count; i++)
+                to[i] = to_float(from_input(from + (long long)i * Step * Stride));
+            return;
+        }
+        const sample* past = history_end + first;
+        const int begin = clamp_to_int(-first), end = clamp_to_int(n_in - first);
+        const int oldest = begin - n_history;
+#pragma unroll
+        for (int i = 0; i < Count; i++) {
+            sample v{};
+            if (i * Step >= oldest && i * Step < begin)
+                v = from_input(past + i * Step);
+            if (i * Step >= begin && i * Step < end)
+                v = to_float(from_input(from + (long long)i * Step * Stride));
+            to[i] = v;
+        }
+    }
+
+    // As load, for first >= 0, but it converts nothing and so waits for nothing. Past the
+    // end it gives some finite sample. The compiler would move an __ldg past a barrier.
+    template <int Count, int Step>
+    __forceinline__ void fetch(long long first, fetched<Raw> (&to)[Count]) const
+    {
+        using word = decltype(to[0].word);
+        const word* from = reinterpret_cast<const word*>(in + first * Stride);
+        const int end = clamp_to_int(n_in - first);
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+            to[i].word = i * Step < end ? from[(long long)i * Step * Stride] : word{};
+    }
+
+    sample operator[](long long index) const
+    {
+        sample v;
+        load<1, 1>(index, &v);
+        return v;
+    }
+
+    void prefetch(long long index) const
+    {
+        if (index >= 0 && index < n_in)
+            prefetch_to_l2(in + index * Stride);
+    }
+};

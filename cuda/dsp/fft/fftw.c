@@ -1,0 +1,101 @@
+#include "base/error.h"
+#include "base/locks.h"
+#include "base/vectors.h"
+#include "dsp/fft/library.h"
+
+#include <fftw3.h>
+#include <string.h>
+
+/* FFTW has this from 3.3.9 on. */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+extern int fftwf_planner_nthreads(void) __attribute__((weak));
+
+/* FFTW exports this from 3.3.5 on, but leaves it out of fftw3.h. */
+extern void fftwf_set_planner_hooks(void (*before)(void), void (*after)(void));
+
+static void lock_planner(void) { gd_lock(gd_fft_planner_lock); }
+static void unlock_planner(void) { gd_unlock(gd_fft_planner_lock); }
+
+/*
+ * The process has one planner, and GNU Radio uses it too. A planner that starts without
+ * threads has other solvers, and rejects all of GNU Radio's stored wisdom, so this is
+ * done as early as can be.
+ *
+ * FFTW's own lock for the planner would stay shut in a child that is forked while anyone
+ * plans. So ours takes its place. FFTW puts its own in only at the first request, which
+ * is made here so that no later one can displace ours.
+ */
+__attribute__((constructor)) static void start_planner(void)
+{
+    fftwf_init_threads();
+    fftwf_make_planner_thread_safe();
+    fftwf_set_planner_hooks(lock_planner, unlock_planner);
+}
+
+/* Measuring would make creation slow, and results differ from run to run. */
+static fftwf_plan make_plan(int size, int batch, bool real_input, const gd_cpu_fft* fft)
+{
+    fftwf_complex* out = (fftwf_complex*)fft->out;
+    if (real_input)
+        return fftwf_plan_many_dft_r2c(1,
+                                       &size,
+                                       batch,
+                                       fft->in,
+                                       NULL,
+                                       1,
+                                       size,
+                                       out,
+                                       NULL,
+                                       1,
+                                       size / 2 + 1,
+                                       FFTW_ESTIMATE);
+    return fftwf_plan_many_dft(1,
+                               &size,
+                               batch,
+                               (fftwf_complex*)fft->in,
+                               NULL,
+                               1,
+                               size,
+                               out,
+                               NULL,
+                               1,
+                               size,
+                               FFTW_FORWARD,
+                               FFTW_ESTIMATE);
+}
+
+gpudsp_status gd_cpu_fft_create(int size, int batch, bool real_input, gd_cpu_fft* fft)
+{
+    const size_t floats = 2 * ((size_t)size * (size_t)batch + gd_lanes);
+    *fft =
+        (gd_cpu_fft){ .in = fftwf_alloc_real(floats), .out = fftwf_alloc_real(floats) };
+    if (!fft->in || !fft->out)
+        return GD_FAIL(GPUDSP_OUT_OF_MEMORY,
+                       "out of host memory for %d FFTs of %d points",
+                       batch,
+                       size);
+    memset(fft->in, 0, floats * sizeof(float));
+    memset(fft->out, 0, floats * sizeof(float));
+
+    /* The planner keeps the last number of threads that anyone gave it, and a short
+     * transform is many times slower on several. */
+    lock_planner();
+    const int others_threads = fftwf_planner_nthreads ? fftwf_planner_nthreads() : 1;
+    fftwf_plan_with_nthreads(1);
+    fft->plan = make_plan(size, batch, real_input, fft);
+    fftwf_plan_with_nthreads(others_threads);
+    unlock_planner();
+    if (!fft->plan)
+        return GD_FAIL(GPUDSP_DEVICE_ERROR, "FFTW cannot plan %d points", size);
+    return GPUDSP_OK;
+}
+
+void gd_cpu_fft_forward(const gd_cpu_fft* fft) { fftwf_execute(fft->plan); }
+
+void gd_cpu_fft_destroy(gd_cpu_fft* fft)
+{
+    if (fft->plan)
+        fftwf_destroy_plan(fft->plan);
+    fftwf_free(fft->in);
+    fftwf_free(fft->out);
+}

@@ -1,0 +1,227 @@
+#include "dsp/fft/layout.h"
+
+#include "base/error.h"
+#include "base/integers.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Half a warp reads complex floats at once, from 16 pairs of banks. */
+enum { banks = 16, lanes_sampled = 12 * banks };
+
+static bool has_small_primes(int n)
+{
+    int largest = 1;
+    for (int rest = n, p = 2; rest > 1; p++)
+        for (; rest % p == 0; rest /= p)
+            largest = p;
+    return largest <= gd_fft_largest_prime;
+}
+
+static bool split(int size, int passes, int at_most, int* radices)
+{
+    if (passes == 0)
+        return size == 1;
+    for (int r = GD_MIN(size, at_most); r > 1; r--) {
+        radices[0] = r;
+        if (size % r == 0 && has_small_primes(r) &&
+            split(size / r, passes - 1, r, radices + 1))
+            return true;
+    }
+    return false;
+}
+
+/* padding[i] follows digit i, so the last one follows the whole transform. */
+static void set_strides(gd_fft_layout* layout, const int* padding)
+{
+    int stride = 1;
+    for (int i = 0; i < layout->passes; i++) {
+        layout->stride[i] = stride;
+        stride = stride * layout->radix[i] + padding[i];
+    }
+    layout->pitch = stride;
+}
+
+bool gd_fft_factor(int size, gd_fft_layout* layout)
+{
+    const int no_padding[gd_fft_max_passes] = { 0 };
+    *layout = (gd_fft_layout){ .size = size, .passes = 1, .radix = { 1 } };
+    /* Radices above 16 are short of registers, so a long FFT has them only to save a
+     * pass. */
+    while (size > 1 &&
+           !(layout->passes > 2 && split(size, layout->passes, 16, layout->radix)) &&
+           !split(size, layout->passes, 20, layout->radix))
+        if (++layout->passes > gd_fft_max_passes)
+            return false;
+    set_strides(layout, no_padding);
+    return true;
+}
+
+bool gd_fft_stores_directly(const gd_fft_layout* layout)
+{
+    const int in_a_row = layout->size / layout->radix[layout->passes - 1];
+    return in_a_row >= 16 || in_a_row == 8;
+}
+
+static int input_address(const gd_fft_layout* layout, int n)
+{
+    int address = 0;
+    for (int i = layout->passes - 1; i >= 0; n /= layout->radix[i--])
+        address += n % layout->radix[i] * layout->stride[i];
+    return address;
+}
+
+static int output_address(const gd_fft_layout* layout, int k)
+{
+    int address = 0;
+    for (int i = 0; i < layout->passes; k /= layout->radix[i++])
+        address += k % layout->radix[i] * layout->stride[i];
+    return address;
+}
+
+/*
+ * Cycles taken by an access whose lanes run through `outputs` finished points, then
+ * `inputs` unfinished ones, and then go `step` transforms on.
+ */
+static int cycles(const gd_fft_layout* layout, int outputs, int inputs, int step)
+{
+    int total = 0;
+    for (int first = 0; first < lanes_sampled; first += banks) {
+        int hits[banks] = { 0 }, worst = 0;
+        for (int lane = first; lane < first + banks; lane++) {
+            const int address = output_address(layout, lane % outputs) +
+                                input_address(layout, lane / outputs % inputs) +
+                                lane / outputs / inputs * step * layout->pitch;
+            hits[address % banks]++;
+            worst = GD_MAX(worst, hits[address % banks]);
+        }
+        total += worst;
+    }
+    return total;
+}
+
+static int total_cycles(const gd_fft_layout* layout, int writer_step)
+{
+    const bool direct = gd_fft_stores_directly(layout);
+    int total = cycles(layout, 1, layout->size, writer_step);
+    for (int i = 0, done = 1; i < layout->passes; done *= layout->radix[i++]) {
+        const int accesses = direct && i == layout->passes - 1 ? 1 : 2;
+        total +=
+            accesses * cycles(layout, done, layout->size / done / layout->radix[i], 1);
+    }
+    return direct ? total : total + cycles(layout, layout->size, 1, 1);
+}
+
+void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
+{
+    /* Memory counts as well: doubling it must save one access in every cycle. */
+    int padding[gd_fft_max_passes] = { 0 };
+    double best = INFINITY;
+    for (int sweep = 0; sweep < 3; sweep++) {
+        for (int digit = layout->passes - 1; digit >= 0; digit--) {
+            int chosen = padding[digit];
+            for (padding[digit] = 0; padding[digit] < banks; padding[digit]++) {
+                set_strides(layout, padding);
+                if (layout->pitch > max_pitch)
+                    break;
+                const double cost =
+                    (double)total_cycles(layout, writer_step) * banks / lanes_sampled +
+                    (double)layout->pitch / layout->size;
+                if (cost < best) {
+                    best = cost;
+                    chosen = padding[digit];
+                }
+            }
+            padding[digit] = chosen;
+        }
+    }
+    set_strides(layout, padding);
+}
+
+bool gd_fft_plan_strip(int height, int max_columns, int max_bytes, gd_fft_strip* strip)
+{
+    gd_fft_layout* fft = &strip->fft;
+    if (!gd_fft_factor(height, fft) || fft->passes < 2)
+        return false;
+    gd_fft_pad(fft, 1, height + height / 8);
+
+    /* Four columns are one sector of memory. Eight are better where they fit: lags of
+     * 2^23 points took an H200 256 us, against 296. */
+    const int room = max_bytes / 8 / (fft->pitch + banks);
+    int columns = max_columns;
+    while (columns > GD_MIN(GD_MAX(4096 / height, 8), room))
+        columns /= 2;
+    if (columns < 4)
+        return false;
+    /* Columns are read side by side, so they start in different banks. */
+    while (fft->pitch % banks != GD_MAX(banks / columns, 1))
+        fft->pitch++;
+    strip->columns = columns;
+    strip->threads = GD_MIN(GD_ROUND_UP(GD_DIVIDE_UP(columns * height, 16), 32), 1024);
+    strip->shared_bytes = 8 * columns * fft->pitch;
+    return true;
+}
+
+void gd_fft_define_strip(gd_program* program, const gd_fft_strip* strip)
+{
+    gd_fft_define_as(program, "COLUMN_LAYOUT", &strip->fft);
+    gd_define(program, "COLUMNS", "%d", strip->columns);
+    gd_define(program, "COLUMN_THREADS", "%d", strip->threads);
+}
+
+/* The table holds the powers 1, 2, 3, 4, 8, 12 ... and the kernel multiplies two. */
+static int next_power(int k) { return k < 4 ? k + 1 : k + 4; }
+
+/* Returns the count, and fills the table unless that is NULL. */
+static int make_twiddles(const gd_fft_layout* layout, double* table)
+{
+    int count = 0;
+    for (int i = 0, size = layout->size; i < layout->passes - 1;
+         size /= layout->radix[i++]) {
+        const int span = size / layout->radix[i];
+        for (int k = 1; k < layout->radix[i]; k = next_power(k), count += span) {
+            for (int j = 0; table && j < span; j++) {
+                const double angle = -2.0 * M_PI * j * k / size;
+                *table++ = cos(angle);
+                *table++ = sin(angle);
+            }
+        }
+    }
+    return count;
+}
+
+int gd_fft_twiddle_count(const gd_fft_layout* layout)
+{
+    return make_twiddles(layout, NULL);
+}
+
+gpudsp_status
+gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** made)
+{
+    const size_t parts = 2 * (size_t)gd_fft_twiddle_count(layout);
+    double* table;
+    GD_NEW(table, parts);
+    make_twiddles(layout, table);
+    for (size_t i = 0; !layout->in_double && i < parts; i++) {
+        const float narrow = (float)table[i];
+        memcpy((char*)table + i * sizeof narrow, &narrow, sizeof narrow);
+    }
+    const size_t bytes = parts * (layout->in_double ? sizeof(double) : sizeof(float));
+    const gpudsp_status status = gd_upload_table(queue, table, bytes, made);
+    free(table);
+    return status;
+}
+
+void gd_fft_define_as(gd_program* program, const char* name, const gd_fft_layout* layout)
+{
+    char digits[gd_fft_max_passes * 16] = "";
+    for (int i = 0, used = 0; i < layout->passes; i++)
+        used += snprintf(digits + used,
+                         sizeof digits - (size_t)used,
+                         ",%d,%d",
+                         layout->radix[i],
+                         layout->stride[i]);
+    gd_define(program, name, "fft::layout<%d,%d%s>", layout->size, layout->pitch, digits);
+}

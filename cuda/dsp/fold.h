@@ -1,0 +1,15 @@
+/* A polyphase filter bank's sums on the CPU. fold.cuh is the same for kernels. */
+#ifndef GD_COMMON_FOLD_H
+#define GD_COMMON_FOLD_H
+
+#include "base/vectors.h"
+
+#include <stddef.h>
+
+enum { gd_fold_floats = 4 * gd_lanes }; /* a narrower row is slower */
+
+/* row[i] = the sum of taps[j] window[j] over j < length with j = i modulo width. */
+void gd_fold(
+    const float* taps, const float* window, size_t length, size_t width, float* row);
+
+#endif

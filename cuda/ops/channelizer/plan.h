@@ -1,0 +1,52 @@
+/* From a shape and a card's limits to a kernel and its launch shape, with no device. */
+#ifndef GD_CHANNELIZER_PLAN_H
+#define GD_CHANNELIZER_PLAN_H
+
+#include "dsp/fft/layout.h"
+#include "internal/channelizer.h"
+#include "ops/channelizer/shape.h"
+
+/* In the order in which they are tried. */
+typedef enum {
+    gd_channelizer_staged,  /* tiled.cu, reading through shared memory */
+    gd_channelizer_sliding, /* sliding.cu */
+    gd_channelizer_tiled,   /* tiled.cu */
+    gd_channelizer_cufft    /* around_cufft.cu */
+} gd_channelizer_method;
+
+typedef struct {
+    gd_channelizer_method method;
+    int run;            /* frames that a thread filters with one window of samples */
+    int period;         /* those frames lie this many apart ... */
+    int advance;        /* ... and their windows this many rows */
+    int chunk;          /* taps that a thread holds at a time */
+    int groups;         /* runs of each phase in a tile */
+    int streams;        /* interleaved streams that share a block */
+    int frames_per_fft; /* 2 when they are real */
+    int threads;
+    bool all_phases; /* tiled: a thread filters every phase of its window */
+    bool prefetch;   /* tiled: a block calls its successor's input into L2 */
+    int min_blocks;  /* on each SM, which caps the registers */
+    int shared_bytes;
+    int piece_frames; /* cufft: frames in the scratch */
+    gd_fft_layout fft;
+} gd_channelizer_plan;
+
+/* forced_method may be NULL, and then there is always a plan. */
+gpudsp_status gd_channelizer_choose_plan(const gd_channelizer_shape* shape,
+                                         const gpudsp_internal_limits* limits,
+                                         const char* forced_method,
+                                         gd_channelizer_plan* plan);
+
+void gd_channelizer_program(const gd_channelizer_shape* shape,
+                            const gd_channelizer_plan* plan,
+                            gd_program* program);
+
+void gd_channelizer_describe(const gd_channelizer_plan* plan,
+                             char* text,
+                             size_t capacity);
+
+/* Indexed by gd_channelizer_method. */
+extern const char* const gd_channelizer_method_names[4];
+
+#endif

@@ -1,0 +1,90 @@
+/* A plan as kernel constants, and in words. */
+#include "base/error.h"
+#include "ops/channelizer/plan.h"
+
+#include <stdio.h>
+
+const char* const gd_channelizer_method_names[] = {
+    "staged", "sliding", "tiled", "cufft"
+};
+
+void gd_channelizer_program(const gd_channelizer_shape* shape,
+                            const gd_channelizer_plan* plan,
+                            gd_program* program)
+{
+    static const char* const paths[] = {
+        [gd_channelizer_sliding] = "ops/channelizer/sliding.cu",
+        [gd_channelizer_staged] = "ops/channelizer/tiled.cu",
+        [gd_channelizer_tiled] = "ops/channelizer/tiled.cu",
+        [gd_channelizer_cufft] = "ops/channelizer/around_cufft.cu",
+    };
+    *program = (gd_program){ .path = paths[plan->method] };
+    gd_define(program, "CHANNELS", "%d", shape->channels);
+    gd_define(program, "DECIMATION", "%d", shape->decimation);
+    gd_define(program, "BRANCH_TAPS", "%d", shape->branch_taps);
+    gd_define(program, "INPUT_FORMAT", "format::%s", gd_sample_name(shape->input_type));
+    gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "float2" : "float");
+    gd_define(program, "INTERLEAVE", "%d", shape->interleaved ? shape->batch : 1);
+    gd_define(program, "RUN", "%d", plan->run);
+    gd_define(program, "PERIOD", "%d", plan->period);
+    gd_define(program, "ADVANCE", "%d", plan->advance);
+    gd_define(program, "CHUNK", "%d", plan->chunk);
+    gd_define(program, "STREAMS", "%d", plan->streams);
+    gd_define(program, "THREADS", "%d", plan->threads);
+    gd_define(program, "MIN_BLOCKS", "%d", plan->min_blocks);
+    if (plan->method == gd_channelizer_cufft)
+        return;
+    gd_define(program, "GROUPS", "%d", plan->groups);
+    gd_define(program, "ALL_PHASES", "%d", plan->all_phases);
+    gd_define(program, "PREFETCH", "%d", plan->prefetch);
+    gd_define(program, "STAGED", "%d", plan->method == gd_channelizer_staged);
+    gd_define(program,
+              "DIRECT_STORE",
+              "%d",
+              plan->frames_per_fft == 1 && gd_fft_stores_directly(&plan->fft));
+    gd_fft_define(program, &plan->fft);
+}
+
+void gd_channelizer_describe(const gd_channelizer_plan* plan, char* text, size_t capacity)
+{
+    if (plan->method == gd_channelizer_cufft) {
+        snprintf(text,
+                 capacity,
+                 "cufft: runs of %d, pieces of %d frames",
+                 plan->run,
+                 plan->piece_frames);
+        return;
+    }
+    char radices[gd_fft_max_passes * 4] = "";
+    for (int i = 0, used = 0; i < plan->fft.passes; i++)
+        used += snprintf(radices + used,
+                         sizeof radices - (size_t)used,
+                         "%s%d",
+                         i ? "x" : "",
+                         plan->fft.radix[i]);
+    snprintf(text,
+             capacity,
+             "fused %s: runs of %d, FFT %s, %d threads, %d KiB shared",
+             gd_channelizer_method_names[plan->method],
+             plan->run,
+             radices,
+             plan->threads,
+             (plan->shared_bytes + 1023) / 1024);
+}
+
+gpudsp_status gpudsp_internal_channelizer_plan(const gpudsp_channelizer_config* config,
+                                               const char* forced_method,
+                                               const gpudsp_internal_limits* limits,
+                                               bool compile,
+                                               char* text,
+                                               size_t capacity)
+{
+    gd_channelizer_shape shape;
+    gd_channelizer_plan plan;
+    gd_program program;
+    GD_TRY(gd_channelizer_shape_of(config, &shape));
+    GD_TRY(gd_channelizer_choose_plan(&shape, limits, forced_method, &plan));
+    gd_channelizer_describe(&plan, text, capacity);
+    gd_channelizer_program(&shape, &plan, &program);
+    return compile ? gd_program_compile(&program, limits->arch) : GPUDSP_OK;
+}

@@ -1,0 +1,62 @@
+/* A checked configuration, and one call, as the CPU and GPU paths see them. */
+#ifndef GD_CHANNELIZER_SHAPE_H
+#define GD_CHANNELIZER_SHAPE_H
+
+#include "base/samples.h"
+
+#include <gpudsp/channelizer.h>
+
+typedef struct {
+    int channels;
+    int decimation;
+    int branch_taps; /* taps per channel, after padding */
+    int batch;
+    bool interleaved;
+    bool complex_taps;
+    gpudsp_sample_type input_type;
+    size_t n_taps;
+} gd_channelizer_shape;
+
+/* filter.cuh has the sum that these enter. */
+typedef struct {
+    const void* in;
+    void* out;
+    size_t n_in;
+    size_t n_frames;
+    size_t out_pitch; /* complex floats from one stream's output to the next's */
+    int start;        /* where in the input frame 0's window starts */
+    int rotation;     /* the FFT input that the sample at `start` feeds */
+    int n_history;    /* samples before this call that are known */
+} gd_channelizer_call;
+
+/* Checks every field. */
+gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
+                                      gd_channelizer_shape* shape);
+
+/* The given or designed taps: shape->n_taps of them, for the caller to free. */
+gpudsp_status gd_channelizer_taps_of(const gpudsp_channelizer_config* config,
+                                     const gd_channelizer_shape* shape,
+                                     float** taps);
+
+static inline int gd_padded_taps(const gd_channelizer_shape* shape)
+{
+    return shape->channels * shape->branch_taps;
+}
+
+static inline size_t gd_history_samples(const gd_channelizer_shape* shape)
+{
+    return (size_t)gd_padded_taps(shape) - 1;
+}
+
+static inline size_t gd_tap_floats(const gd_channelizer_shape* shape)
+{
+    return shape->complex_taps ? 2 : 1;
+}
+
+/* Whether filtered frames are real, which halves the FFT's work. */
+static inline bool gd_frames_are_real(const gd_channelizer_shape* shape)
+{
+    return gd_sample_floats(shape->input_type) == 1 && !shape->complex_taps;
+}
+
+#endif

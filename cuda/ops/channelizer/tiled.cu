@@ -1,0 +1,147 @@
+// The fused channelizer for any shape whose frames fit in shared memory (filter.cuh has
+// the sum). A block owns a tile of FRAMES consecutive frames of STREAMS streams. A thread
+// filters one run of one column at a time, and then the block transforms the tile.
+//
+// Each sample and each output crosses the memory bus once. The P - 1 rows that one run
+// shares with the next are read again, from the caches. With few channels a row is too
+// short to read efficiently, so STAGED first copies the tile's input to shared memory.
+#include "ops/channelizer/transform.cuh"
+
+constexpr int FRAMES = RUN * PERIOD * GROUPS;
+constexpr int ITEMS = STREAMS * M * GROUPS * (ALL_PHASES ? 1 : PERIOD);
+
+// One run of one column: of one phase, or with ALL_PHASES of each from `frame` on.
+struct item {
+    unsigned stream, column, frame;
+
+    explicit item(unsigned i)
+        : stream(i % STREAMS),
+          column(i / STREAMS % M),
+          frame(i / (STREAMS * M) % GROUPS * (RUN * PERIOD) + i / (STREAMS * M * GROUPS))
+    {
+    }
+};
+
+struct staged_stream {
+    const sample* samples;
+
+    template <int Count, int Step>
+    __forceinline__ void load(int first, sample* to) const
+    {
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+            to[i] = (samples + first * STREAMS)[i * Step * STREAMS];
+    }
+};
+
+// Leaves the tile's input as [time][stream].
+template <int Count>
+__forceinline__ void stage(const stream& source, long long start, sample* staged)
+{
+    constexpr int rounds = Count / THREADS, step = THREADS / STREAMS;
+    const long long first = start + threadIdx.x / STREAMS;
+    const bool has_extra = threadIdx.x < Count % THREADS;
+    sample mine[rounds + 1];
+    source.load<rounds, step>(first, mine);
+    if (has_extra)
+        staged[rounds * THREADS + threadIdx.x] = source[first + rounds * step];
+#pragma unroll
+    for (int i = 0; i < rounds; i++)
+        staged[i * THREADS + threadIdx.x] = mine[i];
+}
+
+// With one or two blocks on an SM, too few loads are in flight to fill the bus. So each
+// block asks for the input of the one that will take its place, and the first for their
+// own.
+__forceinline__ void prefetch_tile(const stream& source, long long first_frame)
+{
+    constexpr int per_line = 128 / sizeof(INPUT_FORMAT);
+#pragma unroll 4
+    for (int i = threadIdx.x * per_line; i < FRAMES * D; i += THREADS * per_line)
+        source.prefetch(first_frame * D + i);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+    channelize(const arguments a)
+{
+    await_earlier_kernels();
+    save_history(a);
+    const unsigned tile = blockIdx.x / a.n_sets;
+    const unsigned first_stream = blockIdx.x % a.n_sets * STREAMS;
+    const long long first_frame = (long long)tile * FRAMES;
+    if (first_frame >= a.n_frames)
+        return;
+
+    float2* frames = dynamic_shared_memory();
+    const long long start = a.start + first_frame * D;
+    const unsigned phase = (long long)FRAMES * D % M == 0 ? 0 : first_frame % M;
+    // The last set may be short of streams. It repeats one, and writes nothing for it.
+    const auto source_of = [&](const item& it) {
+        return open_stream(a, min(first_stream + it.stream, a.n_streams - 1));
+    };
+    const auto store = [&](const item& it, const filtered(&values)[RUN]) {
+        store_run<layout::pitch>(
+            frames + layout::input(fft_input(a, phase + it.frame, it.column)),
+            it.stream * FRAMES + it.frame,
+            values);
+    };
+
+    filtered values[RUN];
+#if STAGED
+    // One item a thread, so that the frames can take the input's place.
+    static_assert(ITEMS == THREADS);
+    const item it(threadIdx.x);
+    sample* staged = reinterpret_cast<sample*>(frames);
+    stage<((FRAMES - 1) * D + P * M) * STREAMS>(source_of(it), start, staged);
+    __syncthreads();
+    filter_run(a,
+               staged_stream{ staged + it.stream },
+               int(it.frame * D + it.column),
+               it.column,
+               values);
+    __syncthreads();
+    store(it, values);
+#else
+    if (PREFETCH && blockIdx.x < a.resident_blocks)
+        prefetch_tile(source_of(item(0)), first_frame);
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i < ITEMS; i += THREADS) {
+        const item it(i);
+        const long long first = start + (it.frame * D + it.column);
+#if ALL_PHASES
+        sample window[KEPT_ROWS + RUN];
+        source_of(it).load<KEPT_ROWS + RUN, M>(first, window);
+        float2* input = frames + layout::input(fft_input(a, 0, it.column));
+#pragma unroll
+        for (int q = 0; q < PERIOD; q++) {
+            tap g[P];
+            load_phase_taps(a, q, it.column, g);
+            filter_phase(q, it.column, g, window, values);
+            store_run<layout::pitch>(input, it.stream * FRAMES + it.frame + q, values);
+        }
+#else
+        filter_run(a, source_of(it), first, it.column, values);
+        store(it, values);
+#endif
+    }
+    if (PREFETCH) {
+        const unsigned next = blockIdx.x + a.resident_blocks;
+        prefetch_tile(open_stream(a, next % a.n_sets),
+                      (long long)(next / a.n_sets) * FRAMES);
+    }
+#endif
+    __syncthreads();
+
+    constexpr long long row_pitch = (long long)INTERLEAVE * M;
+    float2* out = static_cast<float2*>(a.out) + first_stream * a.out_pitch +
+                  first_frame * row_pitch;
+    const unsigned frames_left = clamp_to_int(a.n_frames - first_frame);
+    transform_frames<STREAMS * FRAMES>(
+        frames, static_cast<const float2*>(a.twiddles), [&](unsigned held) {
+            if constexpr (STREAMS == 1)
+                return output_row{ out + held * row_pitch, held < frames_left };
+            const unsigned s = held / FRAMES, frame = held % FRAMES;
+            return output_row{ out + s * M + frame * row_pitch,
+                               frame < frames_left && first_stream + s < a.n_streams };
+        });
+}

@@ -1,0 +1,53 @@
+// The second half of a fused kernel: from filtered frames in shared memory to the output.
+#pragma once
+
+#include "dsp/fft/block.cuh"
+#include "ops/channelizer/filter.cuh"
+
+using layout = FFT_LAYOUT;
+
+// A frame's place in the output. It is not written if it lies past the end of the call.
+struct output_row {
+    float2* channels;
+    bool wanted;
+};
+
+// row_of(frame) gives the output_row of each frame that the block holds.
+template <int Frames, class RowOf>
+__forceinline__ void
+transform_frames(float2* frames, const float2* twiddles, RowOf row_of)
+{
+    constexpr int count = Frames / FRAMES_PER_FFT;
+    using transforms = fft::block<layout, count, THREADS>;
+    const transforms all{ frames, twiddles };
+
+    if constexpr (DIRECT_STORE) {
+        all.into([&](unsigned frame, unsigned k, const auto& bins) {
+            const output_row row = row_of(frame);
+            if (row.wanted) {
+#pragma unroll
+                for (int i = 0; i < transforms::last_radix; i++)
+                    (row.channels + k)[i * transforms::bin_step] = bins[i];
+            }
+        });
+    } else {
+        all.in_place();
+        __syncthreads();
+        fft::share_out<THREADS, count, M>([&](unsigned t, unsigned k) {
+            const float2* bins = frames + t * layout::pitch;
+            const float2 bin = bins[layout::output(k)];
+            const output_row row = row_of(t * FRAMES_PER_FFT);
+            if constexpr (FRAMES_PER_FFT == 1) {
+                if (row.wanted)
+                    row.channels[k] = bin;
+            } else {
+                const float2 mirror = bins[layout::output(k ? M - k : 0)];
+                const output_row next = row_of(2 * t + 1);
+                if (row.wanted)
+                    row.channels[k] = fft::first_of_pair(bin, mirror);
+                if (next.wanted)
+                    next.channels[k] = fft::second_of_pair(bin, mirror);
+            }
+        });
+    }
+}

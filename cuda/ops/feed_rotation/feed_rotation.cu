@@ -1,0 +1,71 @@
+// Feed rotation. Both jobs are bound by memory, and neighbouring threads write
+// neighbouring values.
+#include "base/samples.cuh"
+#include "ops/feed_rotation/arguments.h"
+
+#ifndef INPUT_FORMAT
+#define INPUT_FORMAT format::cf32
+#endif
+
+using raw = INPUT_FORMAT;
+
+extern "C" __global__ void __launch_bounds__(gd_feed_threads)
+    rotate(const gd_feed_arguments a)
+{
+    await_earlier_kernels();
+    const auto place = [](int own) {
+        return (blockIdx.x * (unsigned long long)gd_feed_own_samples + own) *
+                   gd_feed_threads +
+               threadIdx.x;
+    };
+    float2 v[gd_feed_own_samples][2];
+#pragma unroll
+    for (int own = 0; own < gd_feed_own_samples; own++)
+        for (int i = 0; i < 2; i++)
+            v[own][i] = as_complex(
+                to_float(static_cast<const raw*>(a.in[i])[min(place(own), a.n - 1)]));
+#pragma unroll
+    for (int own = 0; own < gd_feed_own_samples; own++) {
+        const unsigned long long n = place(own);
+        if (n >= a.n)
+            break;
+        float sine, cosine;
+        sincospif(int((a.turn + n * a.turn_step) >> 32) * 0x1p-31f, &sine, &cosine);
+        const float2 x = v[own][0], y = v[own][1];
+        static_cast<float2*>(a.out[0])[n] =
+            a.is_circular ? x * float2{ cosine, -sine } : cosine * x + sine * y;
+        static_cast<float2*>(a.out[1])[n] =
+            a.is_circular ? y * float2{ cosine, sine } : cosine * y - sine * x;
+    }
+}
+
+// A thread owns one element of one matrix.
+template <class Real, class Complex>
+__forceinline__ void make_element(const gd_feed_arguments& a)
+{
+    const unsigned long long index =
+        blockIdx.x * (unsigned long long)gd_feed_threads + threadIdx.x;
+    if (index / 4 >= a.n)
+        return;
+    const Real angle = static_cast<const Real*>(a.in[0])[index / 4];
+    const Real cosine = cos(angle), sine = sin(angle);
+    const bool is_first_row = index % 4 < 2, is_diagonal = index % 4 % 3 == 0;
+    const Complex linear{ is_diagonal ? cosine : is_first_row ? sine : -sine, 0 };
+    const Complex circular =
+        is_diagonal ? Complex{ cosine, is_first_row ? -sine : sine } : Complex{};
+    static_cast<Complex*>(a.out[0])[index] = a.is_circular ? circular : linear;
+}
+
+extern "C" __global__ void __launch_bounds__(gd_feed_threads)
+    matrices_f32(const gd_feed_arguments a)
+{
+    await_earlier_kernels();
+    make_element<float, float2>(a);
+}
+
+extern "C" __global__ void __launch_bounds__(gd_feed_threads)
+    matrices_f64(const gd_feed_arguments a)
+{
+    await_earlier_kernels();
+    make_element<double, double2>(a);
+}

@@ -1,0 +1,62 @@
+/* The lag correlator's shape, its plan, and the two ways to run it. After a failed
+ * create, destroy what was made. */
+#ifndef GD_LAG_PATHS_H
+#define GD_LAG_PATHS_H
+
+#include "base/samples.h"
+#include "dsp/fft/layout.h"
+#include "internal/lag_correlator.h"
+#include "ops/lag/arguments.h"
+
+typedef struct {
+    int inputs, length, max_lag;
+    int size; /* of the transforms */
+    gpudsp_sample_type type;
+} gd_lag_shape;
+
+/* A four-step transform is a table, whose columns and then rows are transformed. */
+typedef struct {
+    bool four_step;
+    int batch; /* stretches at a time */
+    gd_fft_strip strip;
+    gd_fft_layout row;
+} gd_lag_plan;
+
+gpudsp_status gd_lag_shape_of(const gpudsp_lag_correlator_config* config,
+                              gd_lag_shape* shape);
+
+static inline size_t gd_lag_output_bytes(const gd_lag_shape* shape)
+{
+    return 8 * (size_t)(shape->inputs - 1) * (2 * (size_t)shape->max_lag + 1);
+}
+
+gpudsp_status gd_lag_choose_plan(const gd_lag_shape* shape,
+                                 const gpudsp_internal_limits* limits,
+                                 const char* forced_method,
+                                 gd_lag_plan* plan);
+void gd_lag_program(const gd_lag_shape* shape,
+                    const gd_lag_plan* plan,
+                    gd_program* program);
+void gd_lag_describe(const gd_lag_shape* shape,
+                     const gd_lag_plan* plan,
+                     char* text,
+                     size_t capacity);
+
+typedef struct gd_lag_cpu gd_lag_cpu;
+typedef struct gd_lag_gpu gd_lag_gpu;
+
+gpudsp_status
+gd_lag_cpu_create(gpudsp_queue* queue, const gd_lag_shape* shape, gd_lag_cpu** made);
+gpudsp_status gd_lag_gpu_create(gpudsp_queue* queue,
+                                const gd_lag_shape* shape,
+                                const gd_lag_plan* plan,
+                                gd_lag_gpu** made);
+
+/* The arguments are used up. */
+gpudsp_status gd_lag_cpu_run(gd_lag_cpu* cpu, gd_lag_arguments* a, size_t n_stretches);
+gpudsp_status gd_lag_gpu_run(gd_lag_gpu* gpu, gd_lag_arguments* a, size_t n_stretches);
+
+void gd_lag_cpu_destroy(gd_lag_cpu* cpu);
+void gd_lag_gpu_destroy(gd_lag_gpu* gpu);
+
+#endif

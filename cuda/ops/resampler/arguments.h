@@ -1,0 +1,30 @@
+/*
+ * One call, as every path sees it. Both C and NVRTC compile this.
+ *
+ * With the ratio I/D in lowest terms, the filter is I branches of K taps, and a period is
+ * I outputs from D inputs. Output m of the call is number n = first + m, and is
+ *
+ *     y[m] = sum_k branches[n mod I][k] x[origin + floor(n D / I) + k]
+ */
+#ifndef GD_RESAMPLER_ARGUMENTS_H
+#define GD_RESAMPLER_ARGUMENTS_H
+
+#include "stream/arguments.h"
+
+typedef struct {
+    gd_input input;
+    void* out;
+    long long n_out;
+    long long out_pitch; /* from one stream's output to the next's */
+    long long origin;
+    int first;
+
+    /* The rest is for kernels. */
+    const void* branches;
+    const void* table; /* the tiles' taps, or the spectra */
+    const void* twiddles;
+    unsigned n_sets;  /* sets of streams that share a block */
+    unsigned n_tiles; /* in each set */
+} gd_resampler_arguments;
+
+#endif

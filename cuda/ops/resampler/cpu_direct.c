@@ -1,0 +1,148 @@
+/*
+ * Windows and taps are flat runs of floats, so one loop serves real and complex samples.
+ * Outputs a period apart share a branch, so four of them are made with one load of it.
+ */
+#include "base/error.h"
+#include "base/integers.h"
+#include "base/vectors.h"
+#include "ops/resampler/cpu_methods.h"
+
+#include <stdlib.h>
+
+enum {
+    abreast = 4,
+    block_floats = 1024 /* summed in float; blocks add up in double */
+};
+
+/* Inlined, so that each count and each kind of CPU gets its own copy. */
+#define INLINED __attribute__((always_inline)) static inline
+
+typedef int32_t mask
+    __attribute__((vector_size(sizeof(gd_vector)), aligned(sizeof(int32_t)), may_alias));
+
+/* The sums of the products in even and in odd places. */
+typedef struct {
+    float even, odd;
+} sums;
+
+/* So many windows, `step` floats apart. */
+typedef struct {
+    const float* first;
+    size_t step;
+    int count;
+} windows;
+
+#define LOAD(from) (*(const gd_vector*)(from))
+
+INLINED void short_dots(const float* taps, windows x, size_t length, sums* out)
+{
+    static const int32_t edge[2 * gd_lanes] = { -1, -1, -1, -1, -1, -1, -1, -1 };
+    const size_t last = (length - 1) / gd_lanes * gd_lanes;
+    /* A zero tap would not keep out a NaN that lies past the window. */
+    const mask inside = *(const mask*)(edge + last + gd_lanes - length);
+    gd_vector totals[abreast];
+#pragma GCC unroll 4
+    for (int w = 0; w < x.count; w++)
+        totals[w] = LOAD(taps + last) *
+                    (gd_vector)((mask)LOAD(x.first + w * x.step + last) & inside);
+    for (size_t i = 0; i < last; i += gd_lanes) {
+#pragma GCC unroll 4
+        for (int w = 0; w < x.count; w++)
+            totals[w] += LOAD(taps + i) * LOAD(x.first + w * x.step + i);
+    }
+#pragma GCC unroll 4
+    for (int w = 0; w < x.count; w++) {
+        gd_vector a = totals[w];
+        a += (gd_vector){ a[4], a[5], a[6], a[7], a[0], a[1], a[2], a[3] };
+        a += (gd_vector){ a[2], a[3], a[0], a[1], a[6], a[7], a[4], a[5] };
+        out[w] = (sums){ a[0], a[1] };
+    }
+}
+
+INLINED void dots(const float* taps, windows x, size_t length, sums* out)
+{
+    if (length <= block_floats) {
+        short_dots(taps, x, length, out);
+        return;
+    }
+    double even[abreast] = { 0 }, odd[abreast] = { 0 };
+    for (size_t at = 0; at < length; at += block_floats, x.first += block_floats) {
+        short_dots(taps + at, x, GD_MIN(length - at, (size_t)block_floats), out);
+        for (int w = 0; w < x.count; w++) {
+            even[w] += out[w].even;
+            odd[w] += out[w].odd;
+        }
+    }
+    for (int w = 0; w < x.count; w++)
+        out[w] = (sums){ (float)even[w], (float)odd[w] };
+}
+
+INLINED void
+filter(const gd_cpu_direct* d, const float* taps, windows x, float* out, size_t out_step)
+{
+    const bool real_input = d->length == (size_t)d->shape.branch_taps;
+    sums real[abreast] = { 0 }, imaginary[abreast] = { 0 };
+    dots(taps, x, d->length, real);
+    if (d->shape.complex_taps)
+        dots(taps + d->pitch, x, d->length, imaginary);
+#pragma GCC unroll 4
+    for (int w = 0; w < x.count; w++, out += out_step) {
+        if (d->shape.complex_taps) {
+            out[0] = real[w].even + (real_input ? real[w].odd : -imaginary[w].odd);
+            out[1] = imaginary[w].even + (real_input ? imaginary[w].odd : real[w].odd);
+        } else if (real_input) {
+            out[0] = real[w].even + real[w].odd;
+        } else {
+            out[0] = real[w].even;
+            out[1] = real[w].odd;
+        }
+    }
+}
+
+GD_WIDEST_VECTORS static void run(const gd_cpu_direct* d, const gd_cpu_piece* piece)
+{
+    const gd_resampler_shape* shape = &d->shape;
+    const int64_t up = shape->up, floats = gd_input_floats(shape);
+    const size_t step = (size_t)(shape->down * floats),
+                 out_step = piece->out_stride * (size_t)up;
+    for (int64_t first = piece->first; first < GD_MIN(piece->end, piece->first + up);
+         first++) {
+        const float* taps =
+            d->taps + (size_t)(first % up * gd_branch_floats(shape)) * d->pitch;
+        const float* x =
+            piece->line + (gd_window_start(shape, first) - piece->line_start) * floats;
+        float* out = piece->out + (size_t)(first - piece->first) * piece->out_stride;
+        int64_t n = first;
+        for (; n + (abreast - 1) * up < piece->end; n += abreast * up) {
+            filter(d, taps, (windows){ x, step, abreast }, out, out_step);
+            x += abreast * step;
+            out += abreast * out_step;
+        }
+        for (; n < piece->end; n += up, x += step, out += out_step)
+            filter(d, taps, (windows){ x, step, 1 }, out, out_step);
+    }
+}
+
+void gd_cpu_direct_run(const gd_cpu_direct* d, const gd_cpu_piece* piece)
+{
+    run(d, piece);
+}
+
+gpudsp_status gd_cpu_direct_create(const gd_resampler_filter* filter, gd_cpu_direct* d)
+{
+    const gd_resampler_shape* shape = &filter->shape;
+    const size_t floats = (size_t)gd_input_floats(shape),
+                 parts = (size_t)gd_branch_floats(shape),
+                 taps = (size_t)shape->branch_taps;
+    *d = (gd_cpu_direct){ .shape = *shape,
+                          .length = taps * floats,
+                          .pitch = GD_ROUND_UP(taps * floats, (size_t)gd_lanes) };
+    GD_NEW(d->taps, (size_t)shape->up * parts * d->pitch);
+    for (size_t row = 0; row < (size_t)shape->up * parts; row++)
+        for (size_t i = 0; i < d->length; i++)
+            d->taps[row * d->pitch + i] =
+                filter->branches[(row / parts * taps + i / floats) * parts + row % parts];
+    return GPUDSP_OK;
+}
+
+void gd_cpu_direct_destroy(gd_cpu_direct* d) { free(d->taps); }

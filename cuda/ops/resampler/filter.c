@@ -1,0 +1,155 @@
+/* Checking a configuration, designing its taps, and dealing them out to branches. */
+#include "ops/resampler/filter.h"
+
+#include "base/checks.h"
+#include "base/error.h"
+#include "base/integers.h"
+#include "dsp/lowpass.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { max_factor = 1 << 24, max_taps = 1 << 24, max_batch = 1 << 30 };
+
+static gpudsp_status check_factor(const char* name, uint32_t factor, uint32_t other)
+{
+    if (factor == 0)
+        return GD_REFUSE("%s is 0; use 1 or more", name);
+    if (other > 0 && factor / gd_gcd(factor, other) > max_factor)
+        return GD_REFUSE(
+            "%s is %u; use at most %d, in lowest terms", name, factor, max_factor);
+    return GPUDSP_OK;
+}
+
+static gpudsp_status check(const gpudsp_resampler_config* config)
+{
+    GD_TRY(check_factor("interpolation", config->interpolation, config->decimation));
+    GD_TRY(check_factor("decimation", config->decimation, config->interpolation));
+    GD_TRY(
+        gd_check_streams(config->input_type, config->batch, max_batch, config->layout));
+    if ((unsigned)config->align > GPUDSP_ALIGN_CENTERED)
+        return GD_REFUSE("align is %d; use a gpudsp_alignment", (int)config->align);
+    GD_TRY(gd_check_taps(config->taps, config->n_taps, max_taps, config->tap_type));
+    if (!config->taps && !(config->fractional_bw >= 0.0 && config->fractional_bw < 0.5))
+        return GD_REFUSE("fractional_bw is %g; use a value between 0 and 0.5",
+                         config->fractional_bw);
+    return GPUDSP_OK;
+}
+
+static gpudsp_status check_history(const gd_resampler_filter* filter, size_t histories)
+{
+    return gd_check_kept(
+        "batch or vlen", histories, GD_DIVIDE_UP(filter->n_taps, filter->interpolation));
+}
+
+/*
+ * GNU Radio's design: a Kaiser window of beta 7, and a transition from fractional_bw to
+ * 0.5 of the lower rate. Its edges are floats, whose rounding decides the length.
+ */
+static gpudsp_status
+design(gd_resampler_filter* filter, double fractional_bw, size_t floats, size_t histories)
+{
+    const double beta = 7.0, up = filter->interpolation;
+    const float lower_rate = fminf((float)up / (float)filter->decimation, 1.0f);
+    const float transition = lower_rate * (0.5f - (float)fractional_bw);
+    const float cutoff = lower_rate / 2.0f - transition / 2.0f;
+    const double length = (beta / 0.1102 + 8.7) * up / (22.0 * transition);
+    if (!(length < max_taps))
+        return GD_REFUSE(
+            "the filter for %u/%u would have %.0f taps, and the limit is %d; "
+            "use a simpler ratio, a lower fractional_bw or two stages",
+            filter->interpolation,
+            filter->decimation,
+            length,
+            max_taps);
+
+    filter->n_taps = (size_t)length | 1;
+    GD_TRY(check_history(filter, histories));
+    GD_NEW(filter->taps, filter->n_taps * floats);
+    GD_TRY(gd_lowpass(cutoff / up, gd_kaiser(beta), up, filter->n_taps, filter->taps));
+    for (size_t i = filter->n_taps; floats == 2 && i-- > 0;) {
+        filter->taps[2 * i] = filter->taps[i];
+        filter->taps[2 * i + 1] = 0.0f;
+    }
+    return GPUDSP_OK;
+}
+
+static size_t start_of(gpudsp_alignment align, size_t n_taps, size_t interpolation)
+{
+    if (align == GPUDSP_ALIGN_STOCK)
+        return (n_taps - 1) / interpolation * interpolation;
+    return align == GPUDSP_ALIGN_CENTERED ? (n_taps - 1) / 2 : 0;
+}
+
+static bool has_imaginary_parts(const float* taps, size_t n_taps)
+{
+    for (size_t i = 0; i < n_taps; i++)
+        if (taps[2 * i + 1] != 0.0f)
+            return true;
+    return false;
+}
+
+/* With a common factor in the ratio, only taps offset + i factor meet a sample. */
+static gpudsp_status
+deal(gd_resampler_filter* filter, size_t floats, size_t factor, size_t offset)
+{
+    gd_resampler_shape* shape = &filter->shape;
+    const size_t up = (size_t)shape->up, kept = (size_t)gd_branch_floats(shape);
+    const size_t used = GD_DIVIDE_UP(filter->n_taps - offset, factor);
+    const size_t length = GD_DIVIDE_UP(used, up);
+    shape->branch_taps = (int)length;
+    GD_NEW(filter->branches, up * length * kept);
+    for (size_t n = 0; n < up; n++) {
+        size_t k = length - 1;
+        for (size_t i = n * (size_t)shape->down % up; i < used; i += up, k--)
+            memcpy(filter->branches + (n * length + k) * kept,
+                   filter->taps + (offset + i * factor) * floats,
+                   kept * sizeof(float));
+    }
+    return GPUDSP_OK;
+}
+
+gpudsp_status gd_resampler_filter_make(const gpudsp_resampler_config* config,
+                                       bool keeps_history,
+                                       gd_resampler_filter* filter)
+{
+    *filter = (gd_resampler_filter){ 0 };
+    GD_TRY(check(config));
+    const uint32_t common = (uint32_t)gd_gcd(config->interpolation, config->decimation);
+    const uint32_t factor = config->taps ? common : 1;
+    const size_t floats = config->tap_type == GPUDSP_COMPLEX_TAPS ? 2 : 1;
+    filter->interpolation = config->interpolation / common * factor;
+    filter->decimation = config->decimation / common * factor;
+    const size_t histories = keeps_history ? config->batch : 0;
+    if (config->taps) {
+        filter->n_taps = config->n_taps;
+        GD_TRY(check_history(filter, histories));
+        GD_NEW(filter->taps, filter->n_taps * floats);
+        memcpy(filter->taps, config->taps, filter->n_taps * floats * sizeof(float));
+    } else {
+        const double fractional_bw = config->fractional_bw ? config->fractional_bw : 0.4;
+        GD_TRY(design(filter, fractional_bw, floats, histories));
+    }
+
+    const size_t start = start_of(config->align, filter->n_taps, filter->interpolation);
+    filter->start = (int64_t)(start / factor);
+    filter->delay_samples =
+        ((double)(filter->n_taps - 1) / 2.0 - (double)start) / filter->interpolation;
+    filter->shape = (gd_resampler_shape){
+        .up = (int)(config->interpolation / common),
+        .down = (int)(config->decimation / common),
+        /* Taps that are complex only in name would double the work. */
+        .complex_taps =
+            floats == 2 && (gd_sample_floats(config->input_type) == 1 ||
+                            has_imaginary_parts(filter->taps, filter->n_taps)),
+        .streams = gd_streams_of(config->input_type, config->batch, config->layout),
+    };
+    return deal(filter, floats, factor, start % factor);
+}
+
+void gd_resampler_filter_free(gd_resampler_filter* filter)
+{
+    free(filter->taps);
+    free(filter->branches);
+}

@@ -1,0 +1,56 @@
+/* From a shape and a card's limits to kernels and their launch shapes, with no device. */
+#ifndef GD_RESAMPLER_PLAN_H
+#define GD_RESAMPLER_PLAN_H
+
+#include "dsp/fft/layout.h"
+#include "internal/resampler.h"
+#include "ops/resampler/spectra.h"
+#include "ops/resampler/tiling.h"
+
+typedef enum {
+    gd_resampler_direct, /* direct.cu, which also takes any plan's short calls */
+    gd_resampler_tiled,  /* tiled.cu */
+    gd_resampler_fft     /* overlap_save.cu */
+} gd_resampler_method;
+
+enum { gd_resampler_direct_threads = 256 };
+
+/* A kernel's work comes in tiles: periods of some streams, cut into slabs. */
+typedef struct {
+    int periods, streams, slabs;
+    int per_block; /* tiles that a block takes in turn, at most */
+    int threads, shared_bytes, min_blocks;
+    double cycles;  /* of a busy SM, for one block's tile */
+    double latency; /* cycles more, if the SM has no other work */
+} gd_resampler_tile;
+
+typedef struct {
+    gd_resampler_method method;
+    bool forced; /* short calls go by that method too */
+    int sm_count;
+    int direct_lanes, direct_chunk; /* threads for an output, and products at once */
+    gd_resampler_tile tile;
+    gd_tiling tiling;
+    gd_segments segments;
+    gd_fft_layout fft;
+} gd_resampler_plan;
+
+/* forced_method may be NULL, and then there is always a plan. */
+gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
+                                       const gpudsp_internal_limits* limits,
+                                       const char* forced_method,
+                                       gd_resampler_plan* plan);
+
+/* Whether a call of so many outputs in all, or so many blocks' tiles, goes directly. */
+bool gd_resampler_call_is_short(const gd_resampler_shape* shape,
+                                const gd_resampler_plan* plan,
+                                size_t outputs,
+                                size_t tiles);
+
+void gd_resampler_program(const gd_resampler_shape* shape,
+                          const gd_resampler_plan* plan,
+                          gd_program* program);
+
+void gd_resampler_describe(const gd_resampler_plan* plan, char* text, size_t capacity);
+
+#endif

@@ -1,0 +1,120 @@
+/* A plan as kernel constants, and in words. */
+#include "base/error.h"
+#include "base/integers.h"
+#include "ops/resampler/plan.h"
+
+#include <stdio.h>
+
+static void define_tiling(gd_program* program, const gd_tiling* t)
+{
+    const gd_constant constants[] = {
+        { "OUTPUTS", t->outputs },
+        { "ROWS", t->rows },
+        { "COLUMNS", t->columns },
+        { "RUN", t->run },
+        { "RUNS", t->runs },
+        { "STREAMS", t->streams },
+        { "COPY_VECTOR", t->copy_vector },
+        { "VECTOR", t->vector },
+        { "SUM_VECTOR", t->sum_vector },
+        { "ROW_LANES", t->row_lanes },
+        { "COLUMN_LANES", t->column_lanes },
+        { "ROW_PASSES", t->row_passes },
+        { "COLUMN_PASSES", t->column_passes },
+        { "GROUPS", t->groups },
+        { "SLABS", t->slabs },
+        { "SLOTS", t->slots },
+        { "PITCH", t->pitch },
+        { "STRIPS", t->strips },
+        { "STRIP_SAMPLES", t->strip_samples },
+        { "STRIP_LANES", t->strip_lanes },
+        { "TILE_SAMPLES", t->tile_samples },
+        { "SPLIT_PITCH", t->split_pitch },
+    };
+    gd_define_all(program, constants, GD_COUNT(constants));
+}
+
+static void define_segments(gd_program* program, const gd_segments* s)
+{
+    gd_define(program, "COLUMNS", "%d", s->columns);
+    gd_define(program, "PARTS", "%d", s->parts);
+    gd_define(program, "PART_ROWS", "%d", s->part_rows);
+    gd_define(program, "PERIODS", "%d", s->periods);
+}
+
+void gd_resampler_program(const gd_resampler_shape* shape,
+                          const gd_resampler_plan* plan,
+                          gd_program* program)
+{
+    static const char* const paths[] = {
+        [gd_resampler_direct] = "ops/resampler/direct.cu",
+        [gd_resampler_tiled] = "ops/resampler/tiled.cu",
+        [gd_resampler_fft] = "ops/resampler/overlap_save.cu",
+    };
+    *program = (gd_program){ .path = paths[plan->method] };
+    gd_define(program, "UP", "%d", shape->up);
+    gd_define(program, "DOWN", "%d", shape->down);
+    gd_define(program, "BRANCH_TAPS", "%d", shape->branch_taps);
+    gd_define_streams(program, &shape->streams);
+    gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "float2" : "float");
+    gd_define(program, "DIRECT_THREADS", "%d", gd_resampler_direct_threads);
+    gd_define(program, "DIRECT_LANES", "%d", plan->direct_lanes);
+    gd_define(program, "DIRECT_CHUNK", "%d", plan->direct_chunk);
+    gd_define(program, "THREADS", "%d", plan->tile.threads);
+    gd_define(program, "MIN_BLOCKS", "%d", plan->tile.min_blocks);
+    if (plan->method == gd_resampler_tiled)
+        define_tiling(program, &plan->tiling);
+    if (plan->method == gd_resampler_fft) {
+        define_segments(program, &plan->segments);
+        gd_fft_define(program, &plan->fft);
+    }
+}
+
+void gd_resampler_describe(const gd_resampler_plan* plan, char* text, size_t capacity)
+{
+    const gd_tiling* t = &plan->tiling;
+    if (plan->method == gd_resampler_direct)
+        snprintf(text, capacity, "direct: %d threads an output", plan->direct_lanes);
+    else if (plan->method == gd_resampler_fft)
+        snprintf(text,
+                 capacity,
+                 "fft: %d points, %d terms",
+                 plan->segments.size,
+                 plan->segments.parts * plan->segments.columns);
+    else
+        snprintf(text,
+                 capacity,
+                 "tiled: patch %dx%dx%d, runs %dx%d, slabs %d, passes %d, %d threads, "
+                 "%d KiB shared",
+                 t->outputs,
+                 t->rows,
+                 t->columns,
+                 t->runs,
+                 t->run,
+                 t->slabs,
+                 gd_tile_passes(t),
+                 t->threads,
+                 GD_DIVIDE_UP(t->shared_bytes, 1024));
+}
+
+gpudsp_status
+gpudsp_internal_resampler_plan(const gpudsp_resampler_config* config,
+                               const gpudsp_internal_resampler_options* options,
+                               bool compile,
+                               char* text,
+                               size_t capacity)
+{
+    gd_resampler_filter filter;
+    const gpudsp_status checked =
+        gd_resampler_filter_make(config, !options->keeps_no_history, &filter);
+    gd_resampler_filter_free(&filter); /* the shape is all that a plan needs */
+    GD_TRY(checked);
+
+    gd_resampler_plan plan;
+    gd_program program;
+    GD_TRY(gd_resampler_choose_plan(
+        &filter.shape, options->limits, options->forced_method, &plan));
+    gd_resampler_describe(&plan, text, capacity);
+    gd_resampler_program(&filter.shape, &plan, &program);
+    return compile ? gd_program_compile(&program, options->limits->arch) : GPUDSP_OK;
+}

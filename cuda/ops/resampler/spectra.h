@@ -1,0 +1,42 @@
+/*
+ * Overlap-save, for both paths. Lay a period's windows out in rows of D samples. Then
+ * each column of the input is correlated with a column of taps, at the rate of one row a
+ * period, and a branch's output is the sum over the columns. A column too long for one
+ * transform is cut into parts. A term is one part of one column.
+ */
+#ifndef GD_RESAMPLER_SPECTRA_H
+#define GD_RESAMPLER_SPECTRA_H
+
+#include "ops/resampler/filter.h"
+
+typedef struct {
+    int size; /* of a transform */
+    int columns;
+    int parts;
+    int part_rows;
+    int periods; /* that a transform gives */
+} gd_segments;
+
+int gd_segment_rows(const gd_resampler_shape* shape);
+
+/* False if the spectra would take too much memory. */
+bool gd_segments_of(const gd_resampler_shape* shape,
+                    int size,
+                    int parts,
+                    gd_segments* segments);
+
+static inline size_t gd_spectra_floats(const gd_resampler_shape* shape,
+                                       const gd_segments* s)
+{
+    return 2 * (size_t)shape->up * (size_t)s->parts * (size_t)s->columns *
+           (size_t)s->size;
+}
+
+/*
+ * [branch][part][column][bin], complex, for the caller to free. The forward transform of
+ * the conjugate of the summed products is the conjugate of the outputs.
+ */
+gpudsp_status
+gd_spectra_make(const gd_resampler_filter* filter, const gd_segments* s, float** made);
+
+#endif

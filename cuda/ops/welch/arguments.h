@@ -1,0 +1,44 @@
+/*
+ * What a Welch kernel is given. Both C and NVRTC compile this.
+ *
+ * A call goes in pieces. A piece's segments fall into groups, one for each spectrum that
+ * they enter, and each group is cut into rows_per_group runs of `run` segments. A unit is
+ * one run of one stream. The plan's kernels sum each unit, in float, to a row of partial
+ * sums. finish.cu adds up the rows, in double.
+ */
+#ifndef GD_WELCH_ARGUMENTS_H
+#define GD_WELCH_ARGUMENTS_H
+
+#include "stream/arguments.h"
+
+typedef struct {
+    gd_input x, y;       /* y is for a cross spectrum or a coherence */
+    void* out;           /* the piece's first spectrum */
+    long long out_pitch; /* spectra from one stream's output to the next's */
+
+    long long first_sample; /* of the piece's first segment */
+    long long n_segments;
+    long long head;     /* segments in the first group */
+    long long averages; /* and in each later one, but for the last */
+    unsigned n_groups;
+    unsigned n_closed; /* the groups that give a spectrum: all, or all but the last */
+    unsigned rows_per_group;
+    int run;
+    int has_state; /* 0 after a reset */
+
+    double scale;
+    double decay; /* 1 - alpha */
+    void* window;
+    void *twiddles, *split_twiddles, *column_twiddles;
+    void* partials; /* [row][stream][value][bin] */
+    void* state;    /* [stream][value, then weight][bin] doubles, of the open average */
+    void* next_state;
+    unsigned row_lanes; /* finish.cu: threads that share a bin's rows */
+
+    /* For plans that take a piece's units a few at a time. */
+    unsigned first_unit, n_units;
+    void* scratch;
+    void* means;
+} gd_welch_arguments;
+
+#endif

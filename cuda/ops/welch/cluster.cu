@@ -1,0 +1,88 @@
+// split.cu's transform with no scratch, for Hopper. A cluster of blocks owns one unit.
+// Each block makes u_r[n] for its share of n, and sends it to the shared memory of the
+// block that transforms residue r. Memory sees each sample once.
+#include "ops/welch/sum_on_chip.cuh"
+
+constexpr int BLOCKS = RESIDUES / COUNT, SHARE = SIZE / BLOCKS, TURNS = SHARE / THREADS;
+static_assert(RESIDUES % COUNT == 0 && SIZE % (BLOCKS * THREADS) == 0);
+
+// A residue arrives in the place of its transform, but in plain order, since sending is
+// quick only in whole sectors.
+inline float2* inbox(unsigned t) { return dynamic_shared_memory() + t * layout::pitch; }
+
+// Every warp of the cluster sums some of the segment, and tells every block.
+__forceinline__ sample shared_mean(const segment& s, unsigned rank)
+{
+    constexpr int warps = BLOCKS * THREADS / WARP;
+    __shared__ float2 parts[warps];
+    const unsigned thread = rank * THREADS + threadIdx.x, lane = thread % WARP;
+    const float2 part = as_complex(s.warp_sum<BLOCKS * THREADS>(thread));
+    await_cluster();
+    if (lane < BLOCKS)
+        send_to_block(lane, &parts[thread / WARP], part);
+    arrive_in_cluster();
+    await_cluster();
+    sample sum{};
+#pragma unroll
+    for (int warp = 0; warp < warps; warp += WARP)
+        sum = sum + reinterpret_cast<const sample&>(parts[warp + lane]);
+    return across_warp(sum) * (1.0f / NPERSEG);
+}
+
+// It waits for the others to be done with the last segment, as late as it can.
+__forceinline__ void send_share(const arguments& a, const segment& s, unsigned rank)
+{
+    const sample mean = DETREND ? shared_mean(s, rank) : sample{};
+#pragma unroll
+    for (int turn = 0; turn < TURNS; turn++) {
+        const unsigned n = rank * SHARE + turn * THREADS + threadIdx.x;
+        float2 v[RESIDUES];
+        make_residues(a, s, n, mean, v);
+        if (turn == 0 && !DETREND)
+            await_cluster();
+#pragma unroll
+        for (int r = 0; r < RESIDUES; r++)
+            send_to_block(r / COUNT, inbox(r % COUNT) + n, v[r]);
+    }
+}
+
+// Asks for what the next segment adds to this one.
+__forceinline__ void prefetch_next(const segment& s, unsigned rank)
+{
+    constexpr int per_line = 128 / sizeof(raw);
+#pragma unroll 2
+    for (int n = (rank * THREADS + threadIdx.x) * per_line; n < STEP;
+         n += BLOCKS * THREADS * per_line)
+        s.x.prefetch(s.start + NPERSEG + n);
+}
+
+extern "C" __global__ void __cluster_dims__(BLOCKS) __launch_bounds__(THREADS, MIN_BLOCKS)
+    sum_units(const __grid_constant__ arguments a)
+{
+    await_earlier_kernels();
+    const unsigned index = blockIdx.x / BLOCKS, rank = blockIdx.x % BLOCKS;
+    const unit u = unit::number(a, index);
+    const auto give = [](int, unsigned t, unsigned j, auto& v) {
+#pragma unroll
+        for (int r = 0; r < transforms::first_radix; r++)
+            v[r] = inbox(t)[j + r * transforms::input_step];
+        __syncthreads(); // the first pass writes over it
+    };
+    own_bins own;
+    arrive_in_cluster();
+#pragma unroll 1
+    for (int i = 0; i < u.count; i++) {
+        const segment s(a, 0, u, i);
+        send_share(a, s, rank);
+        arrive_in_cluster();
+        if (i + 1 < u.count)
+            prefetch_next(s, rank);
+        await_cluster();
+        own.add<false>(a, give, [](unsigned) { return true; });
+        arrive_in_cluster();
+    }
+    await_cluster();
+    own.for_each([&](unsigned t, unsigned k, const bin_sums& sums) {
+        sums.store(a, index, (rank * COUNT + t) * SIZE + k);
+    });
+}

@@ -1,0 +1,149 @@
+// The last step of every plan: adds up each group's rows of partial sums, in double and
+// in a fixed order, and writes the spectrum with its scale, in dB and shifted. The open
+// average waits in the state. A bin belongs to row_lanes threads, so that few bins with
+// many rows still make enough loads at once. This launch also moves the history.
+#pragma once
+
+#include "ops/welch/segments.cuh"
+
+// The lag plan sums short spectra in double, and widens them afterwards.
+using partial = PARTIAL_FORMAT;
+constexpr bool WIDENS = sizeof(partial) == sizeof(double);
+constexpr int ROW_BINS = WIDENS ? SIZE : NFFT, SUMMED_BINS = WIDENS ? SIZE : BINS;
+
+inline void write_bin(const arguments& a,
+                      unsigned group,
+                      unsigned index,
+                      unsigned k,
+                      const double* v,
+                      double weight)
+{
+    constexpr int floats = RESULT == result::cross ? 2 : 1;
+    const long long spectrum = index * a.out_pitch + (long long)group * INTERLEAVE;
+    float* out = static_cast<float*>(a.out) +
+                 (spectrum * BINS + (SHIFT ? (k + NFFT / 2) % NFFT : k)) * floats;
+    const double scale = a.scale / weight * (ONE_SIDED && k > 0 && 2 * k != NFFT ? 2 : 1);
+    if constexpr (RESULT == result::cross) {
+        out[0] = v[0] * scale;
+        out[floats - 1] = v[VALUES - 1] * scale;
+    } else if constexpr (RESULT == result::coherence) {
+        *out = (v[0] * v[0] + v[1] * v[1]) / v[2] / v[3];
+    } else {
+        const double level = v[0] * scale;
+        *out = !DB             ? float(level)
+               : level < 1e-30 ? -300.0f
+                               : 10.0f * log10f(float(level));
+    }
+}
+
+inline double combined(double a, double b)
+{
+    return MODE == averaging::max ? fmax(a, b) : a + b;
+}
+
+// The split plan leaves bin k with the others of its residue.
+inline unsigned place_of(unsigned k)
+{
+    return k % RESIDUES * (NFFT / RESIDUES) + k / RESIDUES;
+}
+
+// This lane's share of a group's rows, for one bin.
+__forceinline__ void add_rows(const arguments& a,
+                              unsigned group,
+                              unsigned index,
+                              unsigned k,
+                              unsigned lane,
+                              double* sums)
+{
+    const long long length = group_start(a, group + 1) - group_start(a, group);
+#pragma unroll 8
+    for (unsigned r = lane; r < a.rows_per_group; r += a.row_lanes) {
+        const long long u = (group * a.rows_per_group + r) * a.x.n_streams + index;
+        const partial* row =
+            static_cast<const partial*>(a.partials) + u * VALUES * ROW_BINS;
+        const double later = max(length - (r + 1LL) * a.run, 0LL);
+        const double weight = MODE == averaging::exponential ? pow(a.decay, later) : 1.0;
+#pragma unroll
+        for (int v = 0; v < VALUES; v++) {
+            // Two real segments in one transform share their power between k and -k.
+            const double term = PAIRED ? 0.5 * (double(row[k]) + row[k ? NFFT - k : 0])
+                                       : row[v * ROW_BINS + place_of(k)];
+            sums[v] = combined(sums[v], term * weight);
+        }
+    }
+}
+
+// Leaves the total with lane 0.
+inline double add_lanes(double share, unsigned lanes)
+{
+    __shared__ double shares[FINISH_THREADS];
+    for (unsigned half = lanes / 2; half > 0; half /= 2) {
+        shares[threadIdx.x] = share;
+        __syncthreads();
+        const unsigned distance = half * (FINISH_THREADS / lanes);
+        if (threadIdx.x < distance)
+            share = combined(share, shares[threadIdx.x + distance]);
+        __syncthreads();
+    }
+    return share;
+}
+
+extern "C" __global__ void __launch_bounds__(FINISH_THREADS) finish(const arguments a)
+{
+    await_earlier_kernels();
+    if (blockIdx.x < a.x.movers) {
+        move_history(a.x);
+        if constexpr (INPUTS == 2)
+            move_history(a.y);
+        return;
+    }
+    // Means do not depend on each other. A held bin takes its groups in turn.
+    constexpr bool holds = MODE != averaging::mean;
+    const unsigned abreast = FINISH_THREADS / a.row_lanes, lane = threadIdx.x / abreast;
+    const unsigned spread = holds ? 1 : a.n_groups, block = blockIdx.x - a.x.movers;
+    const long long column =
+        (long long)(block / spread) * abreast + threadIdx.x % abreast;
+    const unsigned index = column / SUMMED_BINS, k = column % SUMMED_BINS;
+    const bool has_bin = index < a.x.n_streams, leads = has_bin && lane == 0;
+    const unsigned first = block % spread, end = holds ? a.n_groups : first + 1;
+    const long long own_state = (long long)index * (VALUES + 1) * SUMMED_BINS + k;
+
+    double state[VALUES + 1] = {}; // the weight is last
+#pragma unroll
+    for (int v = 0; v <= VALUES; v++)
+        if (leads && first == 0 && a.has_state)
+            state[v] = static_cast<const double*>(a.state)[own_state + v * SUMMED_BINS];
+
+    for (unsigned group = first; group < end; group++) {
+        double sums[VALUES + 1] = {};
+        if (has_bin)
+            add_rows(a, group, index, k, lane, sums);
+        const double length = group_start(a, group + 1) - group_start(a, group);
+        const double fade = MODE == averaging::exponential ? pow(a.decay, length) : 1.0;
+#pragma unroll
+        for (int v = 0; v < VALUES; v++)
+            state[v] = combined(state[v] * fade, add_lanes(sums[v], a.row_lanes));
+        const bool fades = MODE == averaging::exponential && a.decay < 1.0;
+        state[VALUES] =
+            state[VALUES] * fade + (fades ? (1.0 - fade) / (1.0 - a.decay) : length);
+        if (!leads || group >= a.n_closed)
+            continue;
+
+        if constexpr (WIDENS)
+            static_cast<double*>(
+                a.scratch)[((long long)group * a.x.n_streams + index) * SIZE + k] =
+                state[0] / state[VALUES];
+        else
+            write_bin(
+                a, group, index, k, state, MODE == averaging::max ? 1.0 : state[VALUES]);
+        // A mean starts afresh. So does a held bin that is no longer finite.
+        const bool goes_on = holds && isfinite(state[0]);
+#pragma unroll
+        for (int v = 0; v <= VALUES; v++)
+            state[v] = goes_on ? state[v] : 0.0;
+    }
+#pragma unroll
+    for (int v = 0; v <= VALUES; v++)
+        if (leads && end == a.n_groups)
+            static_cast<double*>(a.next_state)[own_state + v * SUMMED_BINS] = state[v];
+}

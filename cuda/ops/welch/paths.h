@@ -1,0 +1,41 @@
+/* The two ways to run Welch's method. After a failed create, destroy what was made. */
+#ifndef GD_WELCH_PATHS_H
+#define GD_WELCH_PATHS_H
+
+#include "ops/welch/plan.h"
+
+typedef struct gd_welch_cpu gd_welch_cpu;
+typedef struct gd_welch_gpu gd_welch_gpu;
+
+/* A path keeps the open average's sums, and also leaves the next history. */
+typedef struct {
+    gd_input x, y;
+    float* out;
+    size_t out_pitch;     /* spectra from one stream's output to the next's */
+    int64_t first_sample; /* of the first segment */
+    int64_t n_segments;
+    int64_t due; /* segments until the first spectrum; with 0, a flush */
+    double scale;
+    bool has_state; /* false if no segment has come since the reset */
+} gd_welch_call;
+
+/* The weights outlive the path. */
+gpudsp_status gd_welch_cpu_create(gpudsp_queue* queue,
+                                  const gd_welch_shape* shape,
+                                  const gd_welch_weights* weights,
+                                  gd_welch_cpu** made);
+gpudsp_status gd_welch_gpu_create(gpudsp_queue* queue,
+                                  const gd_welch_shape* shape,
+                                  const gd_welch_weights* weights,
+                                  const gd_welch_plan* plan,
+                                  gd_welch_gpu** made);
+
+gpudsp_status gd_welch_cpu_process(gd_welch_cpu* cpu, const gd_welch_call* call);
+gpudsp_status gd_welch_gpu_process(gd_welch_gpu* gpu, const gd_welch_call* call);
+
+size_t gd_welch_gpu_scratch_bytes(const gd_welch_gpu* gpu);
+
+void gd_welch_cpu_destroy(gd_welch_cpu* cpu);
+void gd_welch_gpu_destroy(gd_welch_gpu* gpu);
+
+#endif

@@ -1,0 +1,211 @@
+/* Each method is priced in cycles of one SM of an H100, and the cheapest wins. */
+#include "ops/welch/plan.h"
+
+#include "base/error.h"
+#include "base/integers.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    warp = 32,
+    block_points = 4096,
+    thread_points = 16,
+    max_float_run = 64, /* a float sum of so many equal terms is good to 1e-6 */
+    thread_residues = 32,
+    max_residues = 2048,
+    cluster_blocks = 8,
+    reserved_bytes = 8 << 10 /* of shared memory, for the units and their means */
+};
+
+/* Registers go to 16 points a thread, their sums, and for two inputs the first's bins. */
+static bool plan_on_chip(const gd_welch_shape* shape,
+                         const gpudsp_internal_limits* limits,
+                         int count,
+                         gd_welch_plan* plan)
+{
+    const bool one_input = gd_welch_inputs(shape) == 1;
+    const int room = (limits->shared_bytes_per_block - reserved_bytes) / 8 / count;
+    if (!gd_fft_factor(plan->size, &plan->fft) || plan->fft.passes < 2 ||
+        plan->size > room)
+        return false;
+    const int radix = GD_MIN(plan->fft.radix[0], thread_points);
+    const int wanted = GD_ROUND_UP(GD_DIVIDE_UP(count * plan->size, radix), warp);
+    const bool is_large =
+        count * plan->size > 2 * block_points || shape->streams.interleaved;
+    plan->threads = GD_MIN(wanted, one_input && is_large ? 512 : 256);
+    if (count * plan->size > plan->threads * thread_points * (one_input ? 2 : 1))
+        return false;
+
+    gd_fft_pad(&plan->fft, 1, GD_MIN(plan->size + plan->size / 4, room - 16));
+    /* Interleaved streams are written side by side, so they start in different banks. */
+    while (shape->streams.interleaved && count > 1 &&
+           plan->fft.pitch % 4 != (count > 8 ? 1 : 2))
+        plan->fft.pitch++;
+    plan->count = count;
+    plan->shared_bytes = 8 * count * plan->fft.pitch;
+    plan->min_blocks =
+        one_input ? 512 / plan->threads : 1; /* 128 registers beat 80 by 2-3% */
+    plan->cycles =
+        0.25 * plan->fft.passes * shape->nfft * (plan->size > block_points ? 1.4 : 1);
+    return true;
+}
+
+static bool plan_fused(const gd_welch_shape* shape,
+                       const gpudsp_internal_limits* limits,
+                       gd_welch_plan* plan)
+{
+    plan->paired = gd_sample_floats(shape->streams.type) == 1 &&
+                   shape->mode == GPUDSP_AVERAGE_MEAN &&
+                   shape->result == GPUDSP_WELCH_POWER;
+    plan->max_run = max_float_run * (plan->paired ? 2 : 1);
+    /* Interleaved streams need several in a block, to use each sector that they read. */
+    const int points = !shape->streams.interleaved ? block_points / 2
+                       : shape->nfft > 512         ? 2 * block_points
+                                                   : block_points;
+    for (int count = GD_MAX(points / shape->nfft, 1); count > 0; count = count * 3 / 4)
+        if (plan_on_chip(shape, limits, count, plan))
+            return true;
+    return false;
+}
+
+/* Only Hopper is known to gain. At 65536 points an H200 took 351 us, and 494 when split.
+ * Clusters of 16 blocks took 393, and 131072 points gained little. */
+static bool plan_cluster(const gd_welch_shape* shape,
+                         const gpudsp_internal_limits* limits,
+                         gd_welch_plan* plan)
+{
+    plan->size = block_points;
+    plan->residues = plan->stage_points = shape->nfft / block_points;
+    const int count = plan->residues / cluster_blocks;
+    if (limits->arch != 90 || gd_welch_inputs(shape) > 1 || count > 2 ||
+        shape->nfft != count * cluster_blocks * block_points ||
+        !plan_on_chip(shape, limits, count, plan))
+        return false;
+    plan->threads = block_points / thread_points;
+    plan->min_blocks = 4 / count;
+    plan->max_run = max_float_run;
+    plan->cycles = 1.5 * shape->nfft;
+    return true;
+}
+
+/* The scratch takes so many bytes, or fewer if a short average would leave them idle. */
+static int plan_scratch(const gd_welch_shape* shape, int64_t bytes, gd_welch_plan* plan)
+{
+    const int inputs = gd_welch_inputs(shape);
+    const int64_t fit = GD_MIN(bytes / 8 / shape->nfft / inputs, 1 << 15);
+    const int64_t useful = GD_MAX(GD_MIN(shape->averages, fit) * shape->streams.batch,
+                                  (1 << 18) / shape->nfft);
+    const int segments = (int)GD_MAX(GD_MIN(fit, useful), 1);
+    plan->staged = segments * inputs;
+    return segments;
+}
+
+static bool plan_split(const gd_welch_shape* shape,
+                       const gpudsp_internal_limits* limits,
+                       gd_welch_plan* plan)
+{
+    for (int residues = GD_MAX(GD_DIVIDE_UP(shape->nfft, block_points), 2);
+         residues <= max_residues;
+         residues++) {
+        gd_fft_layout outer;
+        plan->residues = plan->stage_points = residues;
+        plan->size = shape->nfft / residues;
+        if (shape->nfft % (residues * warp) != 0 || plan->size < 1024 ||
+            !gd_fft_factor(residues, &outer) || !plan_on_chip(shape, limits, 1, plan))
+            continue;
+        if (residues > thread_residues) {
+            if (!gd_fft_plan_strip(
+                    residues, warp, limits->shared_bytes_per_block, &plan->strip))
+                return false;
+            plan->stage_points = plan->strip.fft.radix[plan->strip.fft.passes - 1];
+        }
+        /* Few long launches beat a scratch that stays in L2: at 65536 points an H100 took
+         * 1615 us with 16 MiB, and 1119 with 96. At 2^22 an H200 took 975 with 96, and
+         * 753 with 192. Its units make one wave of blocks. */
+        const int segments =
+            plan_scratch(shape, (shape->nfft > 1 << 20 ? 192 : 96) << 20, plan);
+        plan->min_blocks = plan->min_blocks * 3 / 2;
+        const int units = GD_MAX(limits->sm_count * plan->min_blocks / residues, 1);
+        plan->max_run = GD_MIN(GD_DIVIDE_UP(segments, units), max_float_run);
+        plan->cycles = 2.0 * shape->nfft;
+        return true;
+    }
+    return false;
+}
+
+static bool plan_cufft(const gd_welch_shape* shape,
+                       const gpudsp_internal_limits* limits,
+                       gd_welch_plan* plan)
+{
+    /* Each batch writes a row of sums, which a few huge segments do not repay. At 2^20
+     * points an H200 took 1722, 1318 and 1191 us in batches of 2, 8 and 16. But a short
+     * call pays for a whole batch. */
+    const int64_t eight_segments = GD_MIN(8 * 8LL * shape->nfft, 64 << 20);
+    const int64_t in_l2 = GD_MIN(limits->l2_bytes / 3, 16 << 20);
+    const int segments = plan_scratch(shape, GD_MAX(in_l2, eight_segments), plan);
+    plan->max_run = GD_MIN(segments, 16);
+    plan->threads = gd_welch_staging_threads;
+    plan->stage_points = GD_MIN(GD_DIVIDE_UP(shape->nfft, warp), 8);
+    plan->cycles = 5.0 * shape->nfft;
+    return true;
+}
+
+/* Only the data-centre cards do doubles at half the rate of floats. */
+static double doubles_per_cycle(int arch)
+{
+    return arch == 80 ? 32 : arch == 90 || arch == 100 ? 64 : 2;
+}
+
+static bool plan_lag(const gd_welch_shape* shape,
+                     const gpudsp_internal_limits* limits,
+                     gd_welch_plan* plan)
+{
+    plan->size = 2 * warp;
+    while (plan->size < 2 * shape->nperseg - 1)
+        plan->size *= 2;
+    if (shape->mode != GPUDSP_AVERAGE_MEAN || shape->result != GPUDSP_WELCH_POWER ||
+        plan->size > GD_MIN(limits->shared_bytes_per_block / 28, 4096))
+        return false;
+    gd_fft_factor(plan->size, &plan->fft);
+    gd_fft_pad(&plan->fft, 1, plan->size + plan->size / 4);
+    plan->fft.in_double = true;
+    plan->threads = GD_MAX(plan->size / thread_points, warp);
+    plan->shared_bytes = 16 * plan->fft.pitch;
+    plan->max_run = 1 << 20;
+    plan->chains = (int)gd_gcd(shape->nfft, 4);
+
+    const double rate = doubles_per_cycle(limits->arch);
+    const double transform = plan->size * log2(plan->size) * fmax(0.2, 4 / rate);
+    const double widening =
+        (double)shape->nfft / plan->chains *
+        (4 * shape->nperseg / rate + transform / gd_welch_widen_threads);
+    plan->cycles = transform + widening / (double)shape->averages;
+    return true;
+}
+
+gpudsp_status gd_welch_choose_plan(const gd_welch_shape* shape,
+                                   const gpudsp_internal_limits* limits,
+                                   const char* forced_method,
+                                   gd_welch_plan* plan)
+{
+    static bool (*const planners[])(
+        const gd_welch_shape*, const gpudsp_internal_limits*, gd_welch_plan*) = {
+        [gd_welch_fused] = plan_fused, [gd_welch_cluster] = plan_cluster,
+        [gd_welch_split] = plan_split, [gd_welch_cufft] = plan_cufft,
+        [gd_welch_lag] = plan_lag,
+    };
+    *plan = (gd_welch_plan){ .cycles = INFINITY };
+    for (size_t i = 0; i < GD_COUNT(planners); i++) {
+        gd_welch_plan trial = {
+            .method = (gd_welch_method)i, .size = shape->nfft, .count = 1, .residues = 1
+        };
+        if ((!forced_method || strcmp(forced_method, gd_welch_method_names[i]) == 0) &&
+            planners[i](shape, limits, &trial) && trial.cycles < plan->cycles)
+            *plan = trial;
+    }
+    return isfinite(plan->cycles)
+               ? GPUDSP_OK
+               : GD_REFUSE("this card cannot run this shape by the method '%s'",
+                           forced_method);
+}

@@ -1,0 +1,90 @@
+/* A plan as kernel constants, and in words. */
+#include "base/error.h"
+#include "base/integers.h"
+#include "ops/welch/plan.h"
+
+#include <stdio.h>
+
+const char* const gd_welch_method_names[] = {
+    "fused", "cluster", "split", "cufft", "lag"
+};
+
+void gd_welch_program(const gd_welch_shape* shape,
+                      const gd_welch_plan* plan,
+                      gd_program* program)
+{
+    static const char* const paths[] = {
+        [gd_welch_fused] = "ops/welch/fused.cu",
+        [gd_welch_cluster] = "ops/welch/cluster.cu",
+        [gd_welch_split] = "ops/welch/split.cu",
+        [gd_welch_cufft] = "ops/welch/around_cufft.cu",
+        [gd_welch_lag] = "ops/welch/lag.cu",
+    };
+    const gd_constant constants[] = {
+        { "NPERSEG", shape->nperseg },
+        { "STEP", shape->step },
+        { "NFFT", shape->nfft },
+        { "BINS", shape->bins },
+        { "MODE_NUMBER", (int)shape->mode },
+        { "RESULT_NUMBER", (int)shape->result },
+        { "DETREND", shape->detrend },
+        { "DB", shape->db },
+        { "SHIFT", shape->shift },
+        { "ONE_SIDED", shape->one_sided },
+        { "SIZE", plan->size },
+        { "COUNT", plan->count },
+        { "RESIDUES", plan->residues },
+        { "PAIRED", plan->paired },
+        { "THREADS", plan->threads },
+        { "MIN_BLOCKS", plan->min_blocks },
+        { "STAGE_POINTS", plan->stage_points },
+        { "FINISH_THREADS", gd_welch_finish_threads },
+        { "STAGING_THREADS", gd_welch_staging_threads },
+        { "WIDEN_THREADS", gd_welch_widen_threads },
+        { "CHAINS", plan->chains },
+        { "MEAN_STRETCH", gd_welch_mean_stretch },
+    };
+    *program = (gd_program){ .path = paths[plan->method] };
+    gd_define_all(program, constants, GD_COUNT(constants));
+    gd_define_streams(program, &shape->streams);
+    gd_define(program,
+              "PARTIAL_FORMAT",
+              "%s",
+              plan->method == gd_welch_lag ? "double" : "float");
+    if (plan->fft.size > 0)
+        gd_fft_define(program, &plan->fft);
+    if (plan->strip.columns > 0)
+        gd_fft_define_strip(program, &plan->strip);
+}
+
+void gd_welch_describe(const gd_welch_plan* plan, char* text, size_t capacity)
+{
+    if (plan->method == gd_welch_cufft)
+        snprintf(text, capacity, "cufft: %d transforms at a time", plan->staged);
+    else
+        snprintf(text,
+                 capacity,
+                 "%s: %d x %d points, %d threads, %d KiB shared",
+                 gd_welch_method_names[plan->method],
+                 GD_MAX(plan->count, plan->residues),
+                 plan->size,
+                 plan->threads,
+                 GD_DIVIDE_UP(plan->shared_bytes, 1024));
+}
+
+gpudsp_status gpudsp_internal_welch_plan(const gpudsp_welch_config* config,
+                                         const char* forced_method,
+                                         const gpudsp_internal_limits* limits,
+                                         bool compile,
+                                         char* text,
+                                         size_t capacity)
+{
+    gd_welch_shape shape;
+    gd_welch_plan plan;
+    gd_program program;
+    GD_TRY(gd_welch_shape_of(config, &shape));
+    GD_TRY(gd_welch_choose_plan(&shape, limits, forced_method, &plan));
+    gd_welch_describe(&plan, text, capacity);
+    gd_welch_program(&shape, &plan, &program);
+    return compile ? gd_program_compile(&program, limits->arch) : GPUDSP_OK;
+}

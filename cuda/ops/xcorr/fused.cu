@@ -1,0 +1,117 @@
+// The whole correlator in one kernel, for few inputs: filter, FFT, correction, product
+// and sum. Memory sees each sample once, and no spectrum.
+//
+// A block is one unit. It takes every units-th tile of its group, so that the card works
+// on one stretch of the stream and shared rows stay in L2. A thread keeps the sums of
+// OWN_BINS bins in registers. With fewer bins than threads, SHARERS take turns at each.
+#include "ops/xcorr/finish.cuh"
+#include "ops/xcorr/tile.cuh"
+
+constexpr int OWN_BINS = divide_up(BINS, THREADS);
+constexpr int SHARERS = BINS < THREADS ? THREADS / BINS : 1;
+
+// Asks for the rows that this tile is the first to read.
+template <class Tile>
+__forceinline__ void prefetch(const arguments& a, int first_frame)
+{
+    constexpr int per_line = 128 / sizeof(raw);
+#pragma unroll
+    for (int i = 0; i < INPUTS; i++) {
+        const raw* rows =
+            any_rows{ a, i, first_frame + P - 1 }.in_one_piece(Tile::frames);
+#pragma unroll 2
+        for (int n = threadIdx.x * per_line; rows && n < Tile::frames * M;
+             n += THREADS * per_line)
+            prefetch_to_l2(rows + n);
+    }
+}
+
+template <bool Corrects, class Tile>
+__forceinline__ void add_tile(const arguments& a,
+                              const Tile& t,
+                              int first_frame,
+                              int count,
+                              float (&sums)[OWN_BINS][INPUTS][INPUTS])
+{
+    const unsigned sharer = SHARERS > 1 ? threadIdx.x / BINS : 0;
+#pragma unroll 1
+    for (unsigned f = sharer; f < count && sharer < SHARERS; f += SHARERS) {
+#pragma unroll
+        for (int own = 0; own < OWN_BINS; own++) {
+            const unsigned k = own * THREADS + threadIdx.x - sharer * BINS;
+            if ((own + 1) * THREADS > BINS && k >= BINS)
+                break;
+            float2 v[INPUTS];
+#pragma unroll
+            for (int i = 0; i < INPUTS; i++) {
+                v[i] = t.bin(i, f, k);
+                if constexpr (Corrects)
+                    v[i] = corrected(v[i], a.inputs[i], first_frame + f, k);
+            }
+            add_triangle(sums[own], v);
+        }
+    }
+}
+
+__forceinline__ void store(const arguments& a,
+                           const float (&sums)[OWN_BINS][INPUTS][INPUTS])
+{
+    float2* shared = dynamic_shared_memory();
+#pragma unroll
+    for (int own = 0; own < OWN_BINS; own++) {
+        const unsigned k = own * THREADS + threadIdx.x;
+        visit_triangle(sums[own], [&](int i, int j, float2 sum) {
+            if constexpr (SHARERS > 1) {
+                __syncthreads();
+                shared[k] = sum;
+                __syncthreads();
+                for (int other = 1; k < BINS && other < SHARERS; other++)
+                    sum = sum + shared[other * BINS + k];
+            }
+            if (k < BINS)
+                partial_sums(a, blockIdx.x)[baseline(i, j) * BINS + k] = sum;
+        });
+    }
+}
+
+template <int Run>
+__forceinline__ void sum_unit(const arguments& a)
+{
+    using Tile = tile<INPUTS, Run>;
+    const Tile t(a);
+    const group g(a, blockIdx.x / a.units);
+    const int step = a.units * Tile::frames;
+    float sums[OWN_BINS][INPUTS][INPUTS] = {};
+#pragma unroll 1
+    for (int frame = g.first + blockIdx.x % a.units * Tile::frames; frame < g.end;
+         frame += step) {
+        __syncthreads();
+        t.filter(a, 0, frame);
+        if (frame + step < g.end)
+            prefetch<Tile>(a, frame + step);
+        t.transform();
+        const int count = min(g.end - frame, Tile::frames);
+        if (a.is_corrected)
+            add_tile<true>(a, t, frame, count, sums);
+        else
+            add_tile<false>(a, t, frame, count, sums);
+    }
+    store(a, sums);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+    sum_units(const __grid_constant__ arguments a)
+{
+    await_earlier_kernels();
+    sum_unit<RUN>(a);
+}
+
+#if RUN > SHORT_RUN
+// For pieces that would leave most of the card idle.
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+    sum_short_units(const __grid_constant__ arguments a)
+{
+    await_earlier_kernels();
+    sum_unit<SHORT_RUN>(a);
+}
+#endif

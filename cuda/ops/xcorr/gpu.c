@@ -1,0 +1,146 @@
+/* Cuts a span into pieces whose partial sums fit, and turns each into launches. */
+#include "ops/xcorr/gpu.h"
+
+#include "base/error.h"
+#include "base/integers.h"
+
+enum { warp = 32 };
+
+/* Sets a piece's groups and units, for up to `left` frames. */
+static const gd_xcorr_summer*
+cut_piece(const gd_xcorr_gpu* gpu, int64_t left, gd_xcorr_arguments* a)
+{
+    left = GD_MIN(left, gpu->plan.piece_frames);
+    const int64_t averages = a->averages, due = averages - a->pending;
+    const int64_t longest =
+        left <= due ? left : GD_MAX(due, GD_MIN(left - due, averages));
+    const gd_xcorr_summer* s = &gpu->summer;
+    if (2 * left <= (int64_t)s->tile_frames * s->wave_units || longest < s->tile_frames)
+        s = &gpu->short_summer;
+
+    const int64_t least_units = GD_DIVIDE_UP(longest, s->max_frames);
+    int64_t groups = 1 + (left > due ? GD_DIVIDE_UP(left - due, averages) : 0);
+    groups = GD_MAX(GD_MIN(groups, gpu->max_units / least_units), 1);
+
+    /* As many units as make whole waves, if there is room and work for them. */
+    const int64_t most = gpu->max_units / s->wave_units * s->wave_units;
+    int64_t units =
+        GD_MIN(GD_ROUND_UP(groups * least_units, s->wave_units), most) / groups;
+    units = GD_MIN(units, GD_DIVIDE_UP(longest, s->tile_frames));
+    units = groups > 1 ? GD_MAX(units, least_units) : units;
+
+    a->head = GD_MIN(GD_MIN(left, due), units * s->max_frames);
+    a->n_frames = GD_MIN(left, a->head + (groups - 1) * averages);
+    a->units = (unsigned)units;
+    a->n_groups = (unsigned)groups;
+    a->n_closed = (unsigned)((a->pending + a->n_frames) / averages);
+    return s;
+}
+
+static gpudsp_status launch_threads(const gd_xcorr_gpu* gpu,
+                                    const gd_kernel* kernel,
+                                    size_t threads,
+                                    const gd_xcorr_arguments* a)
+{
+    return gd_kernel_launch(
+        gpu->queue, kernel, GD_DIVIDE_UP(threads, (size_t)kernel->threads), a);
+}
+
+static gpudsp_status prepare(const gd_xcorr_gpu* gpu, const gd_xcorr_arguments* a)
+{
+    const gd_xcorr_shape* shape = &gpu->shape;
+    const size_t inputs = (size_t)shape->inputs, frames = (size_t)a->n_frames;
+    if (shape->remove_dc) {
+        const size_t rows = inputs * (frames + (size_t)shape->branch_taps - 1);
+        GD_TRY(launch_threads(gpu, &gpu->sum_rows, rows * warp, a));
+        GD_TRY(launch_threads(gpu, &gpu->find_means, rows, a));
+    }
+    if (!gpu->spectra)
+        return GPUDSP_OK;
+    const size_t tiles =
+        inputs * GD_DIVIDE_UP(frames, (size_t)gpu->plan.run * (size_t)gpu->plan.groups);
+    if (!gpu->cufft)
+        return gd_kernel_launch(gpu->queue, &gpu->make_spectra, tiles, a);
+    GD_TRY(launch_threads(gpu, &gpu->make_spectra, tiles * (size_t)shape->channels, a));
+    return gd_gpu_fft_forward(gpu->cufft, gpu->spectra, gpu->spectra);
+}
+
+static gpudsp_status
+sum_units(const gd_xcorr_gpu* gpu, const gd_kernel* kernel, const gd_xcorr_arguments* a)
+{
+    const size_t units = (size_t)a->n_groups * a->units, bins = (size_t)gpu->shape.bins;
+    const size_t x_bins = (size_t)gpu->plan.x_bins;
+    if (gpu->plan.method != gd_xcorr_fused && x_bins == 0)
+        return launch_threads(gpu, kernel, units * bins, a);
+    return gd_kernel_launch(
+        gpu->queue, kernel, units * (x_bins ? GD_DIVIDE_UP(bins, x_bins) : 1), a);
+}
+
+static gpudsp_status finish(const gd_xcorr_gpu* gpu, gd_xcorr_arguments* a)
+{
+    const gd_xcorr_shape* shape = &gpu->shape;
+    const size_t values = gd_xcorr_products(shape), groups = GD_MAX(a->n_closed, 1);
+    const size_t card = (size_t)gpu->finish.resident_blocks * gd_xcorr_plain_threads;
+    a->unit_lanes = 1;
+    while (a->unit_lanes < gd_xcorr_plain_threads && 8 * a->unit_lanes < a->units &&
+           2 * values * groups * a->unit_lanes <= card)
+        a->unit_lanes *= 2;
+    const size_t blocks = GD_DIVIDE_UP(values * a->unit_lanes, gd_xcorr_plain_threads);
+    GD_TRY(gd_kernel_launch(gpu->queue, &gpu->finish, groups * blocks, a));
+    if (!gpu->reduce.function || a->n_closed == 0)
+        return GPUDSP_OK;
+    const size_t each = shape->continuum ? (size_t)shape->baselines * warp : values;
+    return launch_threads(gpu, &gpu->reduce, a->n_closed * each, a);
+}
+
+static void move_on(const gd_xcorr_shape* shape, gd_xcorr_arguments* a)
+{
+    const int64_t n = a->n_frames;
+    for (int i = 0; i < shape->inputs; i++) {
+        gd_xcorr_input* input = &a->inputs[i];
+        if (shape->channelized)
+            input->in = (const char*)input->in + (size_t)n * gd_xcorr_item_bytes(shape);
+        input->first += n * shape->channels;
+        input->turn += (uint64_t)n * input->turn_step;
+        input->fraction += (float)n * input->fraction_step;
+    }
+    a->pending = (a->pending + n) % a->averages;
+    if (a->n_closed > 0)
+        a->out = (char*)a->out + a->n_closed * gd_xcorr_output_bytes(shape);
+}
+
+gpudsp_status gd_xcorr_gpu_sum(gd_xcorr_gpu* gpu, gd_xcorr_arguments* span)
+{
+    span->taps = gpu->taps;
+    span->twiddles = gpu->twiddles;
+    span->row_sums = gpu->row_sums;
+    span->means = gpu->means;
+    span->spectra = gpu->spectra;
+    span->partials = gpu->partials;
+    span->state = gpu->state;
+    if (span->n_frames == 0) {
+        span->n_groups = span->n_closed = 1;
+        return finish(gpu, span);
+    }
+    for (int64_t left = span->n_frames; left > 0; left -= span->n_frames) {
+        const gd_xcorr_summer* summer = cut_piece(gpu, left, span);
+        GD_TRY(prepare(gpu, span));
+        GD_TRY(sum_units(gpu, &summer->kernel, span));
+        GD_TRY(finish(gpu, span));
+        move_on(&gpu->shape, span);
+    }
+    return GPUDSP_OK;
+}
+
+gpudsp_status gd_xcorr_gpu_keep(gd_xcorr_gpu* gpu, gd_xcorr_keep_arguments* a)
+{
+    int most = 0;
+    for (int i = 0; i < gpu->shape.inputs; i++)
+        most = GD_MAX(most, a->inputs[i].count);
+    a->blocks_per_input = (unsigned)GD_DIVIDE_UP(most, 4 * gd_xcorr_plain_threads);
+    return most == 0 ? GPUDSP_OK
+                     : gd_kernel_launch(gpu->queue,
+                                        &gpu->keep,
+                                        (size_t)gpu->shape.inputs * a->blocks_per_input,
+                                        a);
+}

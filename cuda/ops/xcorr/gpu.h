@@ -1,0 +1,27 @@
+/* A correlator's kernels and memory on a GPU. */
+#ifndef GD_XCORR_GPU_H
+#define GD_XCORR_GPU_H
+
+#include "dsp/fft/library.h"
+#include "ops/xcorr/paths.h"
+
+/* A kernel that fills units, and how it likes them. */
+typedef struct {
+    gd_kernel kernel;
+    int tile_frames; /* a unit takes so many at a time */
+    int max_frames;  /* and so many in all, for its float sums' sake */
+    int wave_units;  /* that the card works on at once */
+} gd_xcorr_summer;
+
+struct gd_xcorr_gpu {
+    gpudsp_queue* queue;
+    gd_xcorr_shape shape;
+    gd_xcorr_plan plan;
+    gd_xcorr_summer summer, short_summer;
+    gd_kernel sum_rows, find_means, make_spectra, finish, reduce, keep;
+    gd_gpu_fft* cufft;
+    int max_units;
+    void *taps, *twiddles, *row_sums, *means, *spectra, *partials, *state;
+};
+
+#endif

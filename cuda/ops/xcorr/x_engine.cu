@@ -1,0 +1,2 @@
+// The X stage alone, on frames that come channelized.
+#include "ops/xcorr/x_stage.cuh"

@@ -1,0 +1,182 @@
+#include "stream/history.h"
+
+#include "base/checks.h"
+#include "base/error.h"
+#include "base/integers.h"
+#include "base/samples.h"
+
+#include <string.h>
+
+static size_t float_bytes(const gd_streams* streams, size_t samples)
+{
+    return samples * gd_sample_floats(streams->type) * sizeof(float);
+}
+
+/* Room after each stream's history. Without it every call would move the whole history,
+ * and a long one that comes in short calls would cost the square of its length. */
+static int spare(const gd_history* h) { return h->pitch / 4; }
+static size_t row(const gd_history* h) { return (size_t)h->pitch + (size_t)spare(h); }
+
+static char* now_at(const gd_history* h, size_t sample)
+{
+    return (char*)h->now + float_bytes(&h->streams, (size_t)h->added + sample);
+}
+
+void gd_history_free(gd_history* h)
+{
+    if (!h->queue)
+        return;
+    gpudsp_queue_free(h->queue, h->now);
+    gpudsp_queue_free(h->queue, h->next);
+}
+
+gpudsp_status gd_history_resize(gd_history* h, int pitch)
+{
+    gd_history made = { .queue = h->queue, .streams = h->streams, .pitch = pitch };
+    const size_t bytes = float_bytes(
+        &h->streams, (size_t)h->streams.batch * row(&made) + (size_t)spare(&made));
+    gpudsp_status status = gpudsp_queue_alloc(h->queue, bytes, &made.now);
+    if (status == GPUDSP_OK)
+        status = gpudsp_queue_alloc(h->queue, bytes, &made.next);
+    gd_history_free(status == GPUDSP_OK ? h : &made);
+    if (status == GPUDSP_OK)
+        *h = made;
+    return status;
+}
+
+static char* tail(const gd_history* h, size_t stream, int count)
+{
+    return now_at(h, (stream + 1) * row(h) - (size_t)count);
+}
+
+gpudsp_status gd_history_copy(gd_history* h, const gd_history* from, int count)
+{
+    if (count > h->pitch)
+        GD_TRY(gd_history_resize(h, count));
+    for (size_t s = 0; s < (size_t)h->streams.batch; s++)
+        GD_TRY(gpudsp_internal_copy(h->queue,
+                                    tail(h, s, count),
+                                    tail(from, s, count),
+                                    float_bytes(&h->streams, (size_t)count)));
+    h->count = count;
+    return GPUDSP_OK;
+}
+
+gpudsp_status gd_history_join(
+    const gd_history* h, const void* in, size_t n_in, int keep, gd_input* input)
+{
+    GD_TRY(gd_check_samples(h->queue, "in", in, n_in, h->streams.type));
+    const size_t kept = GD_MIN((size_t)h->count + n_in, (size_t)GD_MIN(keep, h->pitch));
+    const bool adds = n_in < kept && n_in <= (size_t)(spare(h) - h->added);
+    *input = (gd_input){
+        .in = in,
+        .history = h->now ? now_at(h, 0) : NULL,
+        .next_history = adds ? now_at(h, n_in) : h->next,
+        .n_in = (long long)n_in,
+        .history_pitch = (int)row(h),
+        .n_history = h->count,
+        .next_n_history = (int)(adds || n_in == 0 ? n_in : kept),
+        .n_kept = (int)kept,
+        .n_streams = (unsigned)h->streams.batch,
+    };
+    return GPUDSP_OK;
+}
+
+gpudsp_status gd_input_check_apart(const gd_streams* streams,
+                                   const gd_input* input,
+                                   const void* out,
+                                   size_t count,
+                                   size_t capacity,
+                                   size_t item_bytes)
+{
+    const size_t batch = (size_t)streams->batch;
+    return gd_check_apart(
+        input->in,
+        batch * (size_t)input->n_in * gpudsp_internal_sample_bytes(streams->type),
+        out,
+        gd_output_extent(batch, streams->interleaved, count, capacity) * item_bytes);
+}
+
+void gd_history_advance(gd_history* h, const gd_input* input)
+{
+    if (input->n_in == 0)
+        return;
+    h->count = input->n_kept;
+    if (input->next_n_history < input->n_kept) {
+        h->added += input->next_n_history;
+        return;
+    }
+    h->next = h->now;
+    h->now = input->next_history;
+    h->added = 0;
+}
+
+/* Each stream gets an equal number of movers, or takes its turn at one. */
+unsigned gd_input_movers(gd_input* input, const gd_kernel* kernel)
+{
+    const unsigned most = (unsigned)kernel->resident_blocks, streams = input->n_streams;
+    const unsigned wanted =
+        (unsigned)GD_DIVIDE_UP(input->next_n_history, kernel->threads);
+    input->movers = GD_MIN(streams, most) * GD_MIN(wanted, GD_MAX(most / streams, 1));
+    return input->movers;
+}
+
+void gd_define_streams(gd_program* program, const gd_streams* streams)
+{
+    gd_define(program, "INPUT_FORMAT", "format::%s", gd_sample_name(streams->type));
+    gd_define(program, "INTERLEAVE", "%d", streams->interleaved ? streams->batch : 1);
+}
+
+gd_input gd_input_for_job(const gpudsp_queue* queue, gd_input input)
+{
+    input.in = gd_job_address(queue, input.in);
+    input.history = gd_job_address(queue, input.history);
+    input.next_history = gd_job_address(queue, input.next_history);
+    return input;
+}
+
+void gd_input_gather(const gd_streams* streams,
+                     const gd_input* input,
+                     size_t stream,
+                     int64_t first,
+                     int64_t count,
+                     float* to)
+{
+    const int64_t floats = (int64_t)gd_sample_floats(streams->type), end = first + count;
+    const int64_t past = GD_MIN(GD_MAX(first, -input->n_history), end),
+                  present = GD_MIN(GD_MAX(past, 0), end),
+                  future = GD_MIN(GD_MAX(present, input->n_in), end);
+    memset(to, 0, float_bytes(streams, (size_t)(past - first)));
+    if (present > past)
+        memcpy(to + (past - first) * floats,
+               (const float*)input->history +
+                   ((int64_t)(stream + 1) * input->history_pitch + past) * floats,
+               float_bytes(streams, (size_t)(present - past)));
+    if (future > present) {
+        const size_t stride = streams->interleaved ? input->n_streams : 1;
+        const size_t index = stream * (streams->interleaved ? 1 : (size_t)input->n_in) +
+                             (size_t)present * stride;
+        gd_samples_to_float(streams->type,
+                            (const char*)input->in +
+                                index * gpudsp_internal_sample_bytes(streams->type),
+                            stride,
+                            (size_t)(future - present),
+                            to + (present - first) * floats);
+    }
+    memset(
+        to + (future - first) * floats, 0, float_bytes(streams, (size_t)(end - future)));
+}
+
+void gd_input_move_history(const gd_streams* streams, const gd_input* input)
+{
+    const size_t kept = (size_t)input->next_n_history,
+                 pitch = (size_t)input->history_pitch;
+    for (size_t s = 0; kept > 0 && s < input->n_streams; s++)
+        gd_input_gather(streams,
+                        input,
+                        s,
+                        input->n_in - (int64_t)kept,
+                        (int64_t)kept,
+                        (float*)((char*)input->next_history +
+                                 float_bytes(streams, (s + 1) * pitch - kept)));
+}

@@ -1,0 +1,148 @@
+#include "blocks/channel_selection.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace gr::gpudsp {
+
+namespace {
+
+size_t count_outputs(const std::vector<int>& channels,
+                     const std::vector<double>& freqs_hz)
+{
+    constexpr size_t most = 1 << 20;
+    if (!channels.empty() && !freqs_hz.empty())
+        refuse("channelizer: both channel_map and channel_freqs_hz are given; use one");
+    const size_t count = channels.size() + freqs_hz.size();
+    if (count > most)
+        refuse("channelizer: {} has {} entries; use at most {}",
+               channels.empty() ? "channel_freqs_hz" : "channel_map",
+               count,
+               most);
+    return count;
+}
+
+} // namespace
+
+channel_selection::channel_selection(int numchans,
+                                     const std::vector<int>& channels,
+                                     const std::vector<double>& freqs_hz,
+                                     const tuning& band)
+    : d_numchans(numchans),
+      d_takes_short_lists(channels.empty() && freqs_hz.empty()),
+      d_channels(d_takes_short_lists ? numchans : count_outputs(channels, freqs_hz)),
+      d_is_silent(d_channels.size())
+{
+    std::iota(d_channels.begin(), d_channels.end(), 0);
+    select(channels);
+    select(freqs_hz, band);
+    for (size_t i = 0; i < freqs_hz.size(); i++)
+        band.check_covers("channelizer: channel_freqs_hz", i, freqs_hz[i]);
+    retune(band);
+}
+
+void channel_selection::check_length(const char* name, size_t length) const
+{
+    if (length > d_channels.size() ||
+        (length < d_channels.size() && !d_takes_short_lists))
+        refuse("channelizer: {} has {} entries; use {}, as when the block was made",
+               name,
+               length,
+               d_channels.size());
+}
+
+void channel_selection::select(const std::vector<int>& channels)
+{
+    if (channels.empty())
+        return;
+    check_length("channel_map", channels.size());
+    for (size_t i = 0; i < channels.size(); i++)
+        if (channels[i] < 0 || channels[i] >= d_numchans)
+            refuse("channelizer: channel_map[{}] is {}; use 0 to {}",
+                   i,
+                   channels[i],
+                   d_numchans - 1);
+    std::copy(channels.begin(), channels.end(), d_channels.begin());
+    d_freqs_hz.clear();
+    d_is_silent.assign(d_channels.size(), false);
+}
+
+void channel_selection::select(const std::vector<double>& freqs_hz, const tuning& band)
+{
+    if (freqs_hz.empty())
+        return;
+    if (!band.rate_hz)
+        refuse("channelizer: channel_freqs_hz needs the input's rate; give samp_rate");
+    check_length("channel_freqs_hz", freqs_hz.size());
+    for (size_t i = 0; i < freqs_hz.size(); i++)
+        if (!std::isfinite(freqs_hz[i]))
+            refuse("channelizer: channel_freqs_hz[{}] is {}; use a finite frequency",
+                   i,
+                   freqs_hz[i]);
+    d_freqs_hz = freqs_hz;
+    std::fill(d_is_silent.begin() + static_cast<long>(freqs_hz.size()),
+              d_is_silent.end(),
+              false);
+    if (band.center_hz == 0.0 || d_meaning == meaning::offsets)
+        d_meaning = meaning::open;
+}
+
+double channel_selection::origin_hz(const tuning& band) const
+{
+    return d_meaning == meaning::offsets ? band.center_hz : 0.0;
+}
+
+int channel_selection::nearest(double freq_hz, const tuning& band) const
+{
+    const auto channel =
+        std::lround((freq_hz - band.center_hz) / *band.rate_hz * d_numchans);
+    return static_cast<int>((channel + d_numchans) % d_numchans);
+}
+
+std::vector<double> channel_selection::retune(const tuning& band)
+{
+    if (!band.rate_hz)
+        return {};
+    if (d_meaning == meaning::open && band.center_hz != 0.0) {
+        const tuning about_0{ band.rate_hz };
+        const bool are_offsets =
+            std::all_of(d_freqs_hz.begin(), d_freqs_hz.end(), [&](double freq_hz) {
+                return about_0.covers(freq_hz) && !band.covers(freq_hz);
+            });
+        d_meaning = are_offsets ? meaning::offsets : meaning::absolute;
+    }
+    std::vector<double> outside;
+    for (size_t i = 0; i < d_freqs_hz.size(); i++) {
+        const double freq_hz = origin_hz(band) + d_freqs_hz[i];
+        if (band.covers(freq_hz))
+            d_channels[i] = nearest(freq_hz, band);
+        else if (!d_is_silent[i])
+            outside.push_back(freq_hz);
+        d_is_silent[i] = !band.covers(freq_hz);
+    }
+    return outside;
+}
+
+bool channel_selection::is_all_in_order() const
+{
+    return d_channels.size() == static_cast<size_t>(d_numchans) &&
+           std::count(d_is_silent.begin(), d_is_silent.end(), true) == 0 &&
+           std::adjacent_find(d_channels.begin(),
+                              d_channels.end(),
+                              std::greater_equal()) == d_channels.end();
+}
+
+std::vector<double> channel_selection::centers_hz(const tuning& band) const
+{
+    std::vector<double> centers;
+    for (size_t i = 0; band.rate_hz && i < d_channels.size(); i++) {
+        const int steps =
+            d_channels[i] - (2 * d_channels[i] >= d_numchans ? d_numchans : 0);
+        centers.push_back(d_is_silent[i]
+                              ? origin_hz(band) + d_freqs_hz[i]
+                              : band.center_hz + steps * *band.rate_hz / d_numchans);
+    }
+    return centers;
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,431 @@
+#include "blocks/channelizer_impl.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr int max_numchans = 1 << 20;
+
+int decimation_of(const channelizer_config& config)
+{
+    if (config.numchans < 1 || config.numchans > max_numchans)
+        refuse("channelizer: numchans is {}; use 1 to {}", config.numchans, max_numchans);
+    const double exact = config.numchans / config.oversample_rate,
+                 whole = std::round(exact);
+    // The stock block's tolerance, and float32's for a rate that has passed through one.
+    const bool is_whole = std::abs(exact - whole) <= std::max(1e-5, 1e-7 * whole);
+    if (!is_whole || whole < 1 || whole > config.numchans)
+        refuse(
+            "channelizer: oversample_rate is {0}; use {1}/i for a whole i from 1 to {1}",
+            config.oversample_rate,
+            config.numchans);
+    return static_cast<int>(whole);
+}
+
+// The CPU works within its cache, and a GPU in few launches.
+int scratch_frames(const core::queue& queue, int numchans)
+{
+    const int values = core::is_cpu(queue)
+                           ? std::max(1 << 15, std::min(64 * numchans, 1 << 18))
+                           : 1 << 21;
+    return std::max(values / numchans, 1);
+}
+
+} // namespace
+
+channelizer::sptr channelizer::make(const channelizer_config& config)
+{
+    const int decimation = decimation_of(config);
+    if (config.samp_rate)
+        check_samp_rate(*config.samp_rate);
+    const channel_selection selection(
+        config.numchans,
+        config.channel_map,
+        config.channel_freqs_hz,
+        { config.samp_rate, check_center_freq(config.center_freq) });
+    return gnuradio::make_block_sptr<channelizer_impl>(config, decimation, selection);
+}
+
+channelizer_impl::channelizer_impl(const channelizer_config& config,
+                                   int decimation,
+                                   channel_selection selection)
+    : gr::block(
+          "gpudsp_channelizer",
+          io_signature::make(1,
+                             1,
+                             static_cast<int>(gpudsp_internal_sample_bytes(
+                                 core::sample_type(config.input_type)))),
+          config.vector_output
+              ? device_outputs(1, 1, selection.channels().size() * sizeof(gr_complex))
+              : device_outputs(1,
+                               static_cast<int>(selection.channels().size()),
+                               sizeof(gr_complex))),
+      device_block(config,
+                   { 1, static_cast<uint32_t>(decimation), !config.vector_output }),
+      d_numchans(config.numchans),
+      d_decimation(decimation),
+      d_input_type(core::sample_type(config.input_type)),
+      d_vector_output(config.vector_output),
+      d_atten(config.atten),
+      d_core(make_core(config.taps)),
+      d_selection(std::move(selection)),
+      d_splitter(core::make(queue(),
+                            gpudsp_internal_splitter_create,
+                            gpudsp_internal_splitter_destroy,
+                            static_cast<uint32_t>(d_numchans),
+                            static_cast<uint32_t>(d_selection.channels().size()))),
+      d_scratch_frames(scratch_frames(queue(), d_numchans)),
+      d_scratch(
+          core::allocate(queue(), sizeof(gr_complex) * d_scratch_frames * d_numchans)),
+      d_tuning({ config.samp_rate, config.center_freq }, d_logger),
+      d_tags(d_numchans, decimation)
+{
+    reserve_lookahead(
+        std::max(channel_tags::lookahead(d_numchans, decimation), decimation));
+    follow_filter();
+    add_commands();
+}
+
+void channelizer_impl::follow_filter()
+{
+    size_t n_taps = 0;
+    gpudsp_channelizer_taps(d_core.get(), &n_taps);
+    set_filter_smear({ 0.0, std::max(static_cast<double>(n_taps) - d_decimation, 0.0) });
+}
+
+// The band goes first, since frequencies in the same message lie in the new one.
+void channelizer_impl::add_commands()
+{
+    on_command("samp_rate",
+               [this](const auto& value) { set_samp_rate(to_number(value)); });
+    on_command("center_freq",
+               [this](const auto& value) { set_center_freq(to_number(value)); });
+    on_command("channel_map",
+               [this](const auto& value) { set_channel_map(to_integers(value)); });
+    on_command("channel_freqs_hz",
+               [this](const auto& value) { set_channel_freqs_hz(to_numbers(value)); });
+    on_command("taps", [this](const auto& value) {
+        const std::vector<double> taps = to_numbers(value);
+        set_taps({ taps.begin(), taps.end() });
+    });
+}
+
+std::shared_ptr<gpudsp_channelizer>
+channelizer_impl::make_core(const std::vector<float>& taps) const
+{
+    if (taps.empty() && d_atten == 0.0) // which to the core means its default
+        refuse("channelizer: atten is 0; use a positive value in dB");
+    gpudsp_channelizer_config config = GPUDSP_CHANNELIZER_CONFIG_INIT;
+    config.numchans = d_numchans;
+    config.decimation = d_decimation;
+    config.taps = taps.empty() ? nullptr : taps.data();
+    config.n_taps = taps.size();
+    config.atten = d_atten;
+    config.input_type = d_input_type;
+    return core::make(
+        queue(), gpudsp_channelizer_create, gpudsp_channelizer_destroy, &config);
+}
+
+void channelizer_impl::set_taps(const std::vector<float>& taps)
+{
+    auto other = make_core(taps); // and the old one, freed after the lock is
+    const std::lock_guard lock(d_mutex);
+    core::check(gpudsp_channelizer_take_over(other.get(), d_core.get()));
+    d_core.swap(other);
+    const double history = filter_smear().after;
+    follow_filter();
+    d_lacks_history |= filter_smear().after > history;
+}
+
+std::vector<std::vector<float>> channelizer_impl::taps() const
+{
+    const std::lock_guard lock(d_mutex);
+    size_t n_taps = 0;
+    const float* taps = gpudsp_channelizer_taps(d_core.get(), &n_taps);
+    std::vector branches(d_numchans,
+                         std::vector<float>((n_taps + d_numchans - 1) / d_numchans));
+    for (size_t i = 0; i < n_taps; i++)
+        branches[i % d_numchans][i / d_numchans] = taps[i];
+    return branches;
+}
+
+double channelizer_impl::delay_samples() const
+{
+    const std::lock_guard lock(d_mutex);
+    return gpudsp_channelizer_delay_samples(d_core.get());
+}
+
+void channelizer_impl::set_channel_map(const std::vector<int>& channel_map)
+{
+    const std::lock_guard lock(d_mutex);
+    d_selection.select(channel_map);
+    d_selection_changed = true;
+}
+
+std::vector<int> channelizer_impl::channel_map() const
+{
+    const std::lock_guard lock(d_mutex);
+    return d_selection.channels();
+}
+
+void channelizer_impl::set_channel_freqs_hz(const std::vector<double>& channel_freqs_hz)
+{
+    const std::lock_guard lock(d_mutex);
+    d_selection.select(channel_freqs_hz, band());
+    retune();
+}
+
+std::vector<double> channelizer_impl::channel_freqs_hz() const
+{
+    const std::lock_guard lock(d_mutex);
+    return d_selection.centers_hz(band());
+}
+
+void channelizer_impl::set_samp_rate(double samp_rate)
+{
+    const std::lock_guard lock(d_mutex);
+    const auto earlier = band().rate_hz;
+    d_tuning.state_rate(check_samp_rate(samp_rate));
+    d_send_rate |= band().rate_hz != earlier;
+    retune();
+}
+
+void channelizer_impl::set_center_freq(double center_freq)
+{
+    const std::lock_guard lock(d_mutex);
+    d_tuning.state_center(check_center_freq(center_freq));
+    retune();
+}
+
+void channelizer_impl::declare_sample_delay(unsigned delay)
+{
+    const std::lock_guard lock(d_mutex);
+    d_tags.declare_delay(delay);
+}
+
+std::string channelizer_impl::plan() const
+{
+    const std::lock_guard lock(d_mutex);
+    return on_device(gpudsp_channelizer_plan(d_core.get()));
+}
+
+void channelizer_impl::retune()
+{
+    for (const double freq_hz : d_selection.retune(band()))
+        d_logger->warn("{:.12g} Hz is outside the band, so its output gives zeros",
+                       freq_hz);
+    d_selection_changed = true;
+}
+
+void channelizer_impl::begin(bool resumed)
+{
+    core::check(gpudsp_channelizer_reset(d_core.get()));
+    if (!d_vector_output) {
+        const auto all = targets();
+        core::check(gpudsp_internal_splitter_set_targets(
+            d_splitter.get(), all.data(), all.size()));
+    }
+    if (!resumed)
+        d_tuning.restart(before(0).rate_is_misstated);
+    d_sent_silence.assign(n_outputs(), false);
+    d_tags.clear();
+    set_lookahead(channel_tags::lookahead(d_numchans, d_decimation));
+    d_lacks_history = false;
+    d_tags_end = 0;
+    d_send_rate = d_send_freqs = band().rate_hz.has_value();
+    retune();
+}
+
+channelizer_impl::progress channelizer_impl::process(int available, int room)
+{
+    take_tags(available);
+    available = keep_frame_for_tags(available);
+    follow_retunes();
+    const uint64_t frame = nitems_written(0);
+    const uint64_t end = std::min(frame + room, d_tags.next_retune());
+    const auto n_in = static_cast<int>(
+        std::min<uint64_t>(available, end * d_decimation - nitems_read(0)));
+    const auto n_frames =
+        static_cast<int>(gpudsp_channelizer_output_count(d_core.get(), n_in));
+
+    if (n_frames > 0)
+        send_tags(n_frames);
+    if (n_in > 0)
+        filter(static_cast<const char*>(read(0, n_in)), n_in, n_frames);
+    return { n_in, n_frames };
+}
+
+// A tag can land on a frame that the stream may never reach. Until it is known whether it
+// does, the latest frame stays unmade, to take the tag if not. Returns what is left of
+// `available`.
+int channelizer_impl::keep_frame_for_tags(int available)
+{
+    const int usual = channel_tags::lookahead(d_numchans, d_decimation);
+    const int shown = items_left().value_or(available + lookahead());
+    const uint64_t frames = (nitems_read(0) + shown) / d_decimation;
+    const channel_tags::overhang late = d_tags.beyond(frames);
+    if (items_left()) {
+        d_tags.end_after(frames + late.from_rest);
+        return available;
+    }
+    set_lookahead(late.from_frames ? std::max(usual, d_decimation) : usual);
+    return std::clamp(shown - lookahead(), 0, available);
+}
+
+// The samples after the last whole frame make one more, with zeros, if they have a tag.
+channelizer_impl::progress channelizer_impl::finish(int room)
+{
+    const uint64_t frames = nitems_written(0);
+    if (!d_tags.beyond(frames).from_rest)
+        return { 0, 0, next::end };
+    d_tags.end_after(frames + 1);
+    follow_retunes();
+    send_tags(1);
+    const auto count = static_cast<int>((frames + 1) * d_decimation - nitems_read(0));
+    const std::vector<uint8_t> zeros(count * gpudsp_internal_sample_bytes(d_input_type),
+                                     d_input_type == GPUDSP_CU8 ? 128 : 0);
+    const core::memory padding = core::allocate(queue(), zeros.size());
+    core::check(
+        gpudsp_queue_upload(queue().get(), padding.get(), zeros.data(), zeros.size()));
+    filter(static_cast<const char*>(padding.get()), count, 1);
+    core::check(gpudsp_queue_wait(queue().get()));
+    return { 0, 1, next::end };
+}
+
+void channelizer_impl::filter(const char* in, int n_in, int n_frames)
+{
+    auto* out = static_cast<gr_complex*>(write(0, n_frames));
+    for (int port = 1; port < n_outputs(); port++)
+        write(port, n_frames);
+    size_t made = 0;
+    if (d_whole_frames) {
+        core::check(
+            gpudsp_channelizer_process(d_core.get(), in, n_in, out, n_frames, &made));
+        return;
+    }
+    const size_t piece = static_cast<size_t>(d_scratch_frames) * d_decimation;
+    for (size_t taken = 0, frame = 0; taken < static_cast<size_t>(n_in);
+         taken += piece, frame += made) {
+        const char* from = in + taken * gpudsp_internal_sample_bytes(d_input_type);
+        core::check(gpudsp_channelizer_process(d_core.get(),
+                                               from,
+                                               std::min(piece, n_in - taken),
+                                               d_scratch.get(),
+                                               d_scratch_frames,
+                                               &made));
+        core::check(d_vector_output
+                        ? gpudsp_internal_splitter_gather(
+                              d_splitter.get(),
+                              d_scratch.get(),
+                              made,
+                              out + frame * d_selection.channels().size())
+                        : gpudsp_internal_splitter_scatter(d_splitter.get(),
+                                                           d_scratch.get(),
+                                                           made,
+                                                           nitems_written(0) + frame));
+    }
+}
+
+void channelizer_impl::apply_selection()
+{
+    std::vector<uint32_t> columns(d_selection.channels().begin(),
+                                  d_selection.channels().end());
+    for (size_t output = 0; output < columns.size(); output++)
+        if (d_selection.is_silent(output))
+            columns[output] = GPUDSP_INTERNAL_SILENT_COLUMN;
+    core::check(gpudsp_internal_splitter_set_columns(d_splitter.get(), columns.data()));
+    d_whole_frames = d_vector_output && d_selection.is_all_in_order();
+    d_selection_changed = false;
+    send_tuning();
+}
+
+void channelizer_impl::take_tags(int available)
+{
+    const uint64_t end = nitems_read(0) + available + lookahead();
+    if (end > d_tags_end) {
+        std::vector<tag_t> tags;
+        get_tags_in_range(tags, 0, d_tags_end, end);
+        for (const tag_t& tag : tags)
+            d_tags.add(tag);
+        d_tags_end = end;
+    }
+}
+
+void channelizer_impl::follow_retunes()
+{
+    const std::vector<tag_t> retunes = d_tags.take_retunes(nitems_written(0));
+    for (const tag_t& tag : retunes) {
+        d_tuning.follow(tag);
+        (tag.key == keys::rx_rate ? d_send_rate : d_send_freqs) = true;
+    }
+    if (!retunes.empty())
+        retune();
+}
+
+// Tells each port what has changed for it, and passes on a tag even if nothing has.
+void channelizer_impl::send_tuning()
+{
+    const tuning now = band();
+    const std::vector<double> centers_hz = d_selection.centers_hz(now);
+    const auto send = [&](int port, const pmt::pmt_t& key, const pmt::pmt_t& value) {
+        add_item_tag(port, nitems_written(0), key, value, alias_pmt());
+    };
+    const bool send_all = d_send_freqs || centers_hz.size() != d_sent_centers_hz.size();
+    if (d_send_freqs && !now.rate_hz)
+        warn_of_rate();
+
+    for (int port = 0; port < n_outputs(); port++) {
+        if (d_send_rate)
+            send(port, keys::rx_rate, pmt::from_double(*now.rate_hz / d_decimation));
+        const bool is_silent = !d_vector_output && d_selection.is_silent(port);
+        if (is_silent != d_sent_silence[port])
+            send(port, keys::spoiled, pmt::from_bool(is_silent));
+        d_sent_silence[port] = is_silent;
+        const bool is_one_channel = !d_vector_output && now.rate_hz;
+        const bool changed =
+            is_one_channel ? !send_all && centers_hz[port] != d_sent_centers_hz[port]
+                           : centers_hz != d_sent_centers_hz;
+        if (!send_all && !changed)
+            continue;
+        send(port,
+             keys::rx_freq,
+             pmt::from_double(is_one_channel ? centers_hz[port] : now.center_hz));
+        if (d_vector_output && now.rate_hz)
+            send(port,
+                 keys::channel_freqs_hz,
+                 pmt::init_f64vector(centers_hz.size(), centers_hz));
+    }
+    d_sent_centers_hz = centers_hz;
+    d_send_rate = d_send_freqs = false;
+}
+
+void channelizer_impl::send_tags(int n_frames)
+{
+    if (d_selection_changed)
+        apply_selection();
+    for (int port = 0; d_lacks_history && port < n_outputs(); port++)
+        add_item_tag(port, nitems_written(0), keys::flagged, pmt::PMT_T);
+    d_lacks_history = false;
+    const auto rate_hz = band().rate_hz;
+    for (const tag_t& tag :
+         d_tags.take_before(nitems_written(0) + n_frames,
+                            rate_hz,
+                            gpudsp_channelizer_delay_samples(d_core.get()))) {
+        if (!rate_hz && tag.key == keys::rx_time)
+            warn_of_rate();
+        for (int port = 0; port < n_outputs(); port++)
+            add_item_tag(port, tag);
+    }
+}
+
+void channelizer_impl::warn_of_rate()
+{
+    if (!std::exchange(d_warned_of_rate, true))
+        d_logger->warn("rx_freq and rx_time tags keep the input's values, since its rate "
+                       "is not known; give samp_rate");
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "blocks/channel_selection.h"
+#include "runtime/device_block.h"
+#include "tags/channel_tags.h"
+#include "tags/stream_tuning.h"
+
+#include <gnuradio/block_detail.h>
+#include <gnuradio/gpudsp/channelizer.h>
+#include <gpudsp/channelizer.h>
+
+namespace gr::gpudsp {
+
+class channelizer_impl : public channelizer, public device_block
+{
+public:
+    channelizer_impl(const channelizer_config& config,
+                     int decimation,
+                     channel_selection selection);
+
+    void set_taps(const std::vector<float>& taps) override;
+    std::vector<std::vector<float>> taps() const override;
+    double delay_samples() const override;
+    void set_channel_map(const std::vector<int>& channel_map) override;
+    std::vector<int> channel_map() const override;
+    void set_channel_freqs_hz(const std::vector<double>& channel_freqs_hz) override;
+    std::vector<double> channel_freqs_hz() const override;
+    void set_samp_rate(double samp_rate) override;
+    void set_center_freq(double center_freq) override;
+    void declare_sample_delay(unsigned delay) override;
+    std::string plan() const override;
+    bool mixes() const override { return d_decimation != d_numchans; }
+    double inputs_lost_at_unlock() const override
+    {
+        return static_cast<double>(detail()->nitems_read(0) % d_decimation);
+    }
+
+private:
+    void begin(bool resumed) override;
+    progress process(int available, int room) override;
+    progress finish(int room) override;
+
+    std::shared_ptr<gpudsp_channelizer> make_core(const std::vector<float>& taps) const;
+    void add_commands();
+    tuning band() const { return d_tuning.now(); }
+    void follow_filter();
+    void retune();
+    void take_tags(int available);
+    int keep_frame_for_tags(int available);
+    void follow_retunes();
+    void apply_selection();
+    void send_tuning();
+    void warn_of_rate();
+    void send_tags(int n_frames);
+    void filter(const char* in, int n_in, int n_frames);
+
+    const int d_numchans, d_decimation;
+    const gpudsp_sample_type d_input_type;
+    const bool d_vector_output;
+    const double d_atten;
+    std::shared_ptr<gpudsp_channelizer> d_core;
+
+    // Unless they go out whole, frames pass through the scratch to the splitter.
+    channel_selection d_selection;
+    std::shared_ptr<gpudsp_internal_splitter> d_splitter;
+    int d_scratch_frames;
+    core::memory d_scratch;
+    bool d_selection_changed = true;
+    bool d_whole_frames = false;
+
+    stream_tuning d_tuning;
+    channel_tags d_tags;
+    uint64_t d_tags_end = 0; // the input sample before which all tags have been taken
+    bool d_send_rate = false, d_send_freqs = false;
+    std::vector<double> d_sent_centers_hz;
+    std::vector<bool> d_sent_silence; // of each port
+    bool d_lacks_history = false; // a longer filter has come, and sees zeros for a while
+    bool d_warned_of_rate = false;
+};
+
+} // namespace gr::gpudsp

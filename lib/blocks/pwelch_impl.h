@@ -1,0 +1,72 @@
+#pragma once
+
+#include "runtime/device_block.h"
+#include "tags/spectrum_tags.h"
+
+#include <gnuradio/gpudsp/pwelch.h>
+#include <gpudsp/welch.h>
+
+namespace gr::gpudsp {
+
+class pwelch_impl : public pwelch, public device_block
+{
+public:
+    // `core` has all but the window.
+    pwelch_impl(const pwelch_config& config, const gpudsp_welch_config& core);
+
+    void set_window(const pwelch_window& window) override;
+    void set_averages(int64_t averages) override;
+    void set_mode(const std::string& mode) override;
+    void set_alpha(double alpha) override;
+    void set_samp_rate(double samp_rate) override;
+    void set_center_freq(double center_freq) override;
+    void flush() override { flush_and_wait(); }
+    int nperseg() const override { return d_nperseg; }
+    int bins() const override;
+    std::string plan() const override;
+
+private:
+    struct estimator {
+        std::shared_ptr<gpudsp_welch> core;
+        uint64_t averages;
+        bool holds; // its result goes on from one spectrum to the next
+    };
+
+    void begin(bool resumed) override;
+    progress process(int available, int room) override;
+    progress finish(int room) override;
+    progress close_early(int room) override { return { 0, close_average() }; }
+
+    estimator make_estimator(const pwelch_config& config) const;
+    template <class Change>
+    void reconfigure(Change change);
+    void add_commands();
+    bool apply_setters();
+    uint64_t clean_from(uint64_t sample) const;
+    progress average(int available, int room);
+    uint64_t read_tags(uint64_t end);
+    int close_average();
+    int restart(bool keeps_held);
+    std::vector<tag_t> describe(uint64_t segments);
+    void send(int spectrum, std::vector<tag_t> tags);
+
+    const int d_nperseg, d_step, d_nfft;
+    std::mutex d_config_mutex; // setters hold it while they compile, and d_mutex is free
+    pwelch_config d_config;
+
+    // Setters leave their changes here, since the open average goes out under the old
+    // ones.
+    estimator d_now;
+    std::optional<estimator> d_next;
+    std::vector<retuning> d_retunings;
+
+    spectrum_tags d_tags;
+    uint64_t d_tags_end = 0; // the sample before which all tags have been read
+    uint64_t d_first = 0;    // the open average's first sample, which may be yet to come
+    uint64_t d_position = 0; // as nitems_read(), which starts again before begin()
+    std::optional<uint64_t> d_gap_at;  // the next that what is held must be spared
+    bool d_flags_next = false;         // spectrum, since that gap is beside it
+    std::vector<tag_t> d_tags_of_open; // if the open average is from before unlock()
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,87 @@
+"""gpudsp info and gpudsp bench: what this machine has, and how fast it is."""
+
+import argparse
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+from gnuradio import gr
+
+from gpudsp import _core
+
+from ..bench import (
+    channelize,
+    channelizer_block,
+    flowgraph,
+    latency,
+    resample,
+    welch,
+    xcorr,
+)
+
+_BENCHMARKS = {
+    "channelize": channelize.run,
+    "resample": resample.run,
+    "welch": welch.run,
+    "xcorr": xcorr.run,
+    "flowgraph": flowgraph.run,
+    "latency": latency.run,
+}
+
+
+def _info(_arguments: argparse.Namespace) -> None:
+    print(f"gr-gpudsp: {_core.version()}")
+    print(f"GNU Radio: {gr.version()}")
+    print(f"Python: {platform.python_version()} ({sys.executable})")
+    print(_core.describe(), end="")
+    if why := _core.why_no_gpu():
+        print(f"No GPU: {why}")
+    queue = _core.Queue("auto")
+    print(f'device="auto" means: {queue.device} ({queue.card})')
+
+
+def _bench(arguments: argparse.Namespace) -> None:
+    queue = _core.Queue(arguments.device)
+    if not arguments.block:
+        run = _BENCHMARKS[arguments.operation]
+        run(queue, arguments.filter, arguments.csv, not arguments.no_cupy)
+    elif arguments.operation != "channelize":
+        raise ValueError("--block is for channelize only; leave it out")
+    elif arguments.filter or arguments.csv:
+        raise ValueError("--block has fixed tables; leave out --filter and --csv")
+    else:
+        channelizer_block.run(queue)
+
+
+def add_commands(commands: Any) -> None:
+    info = commands.add_parser("info", help="show the devices and versions found")
+    info.set_defaults(run=_info)
+
+    bench = commands.add_parser(
+        "bench",
+        help="time an operation",
+        description="Times an operation and checks its results: on a GPU against the "
+        "card's limits and CuPy, and on the CPU against the stock block if there is one. "
+        "flowgraph times whole flowgraphs against the bus and the stock blocks. "
+        "latency measures how far each block's output is behind a live pipe.",
+    )
+    bench.add_argument("operation", choices=_BENCHMARKS)
+    bench.add_argument(
+        "--filter",
+        action="append",
+        default=[],
+        metavar="COLUMN=VALUES",
+        help="only these shapes, as in channels=8,64; may be repeated",
+    )
+    bench.add_argument(
+        "--csv", type=Path, metavar="FILE", help="also write the table here"
+    )
+    bench.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
+    bench.add_argument("--no-cupy", action="store_true", help="do not time CuPy")
+    bench.add_argument(
+        "--block",
+        action="store_true",
+        help="time the channelizer block instead: its creation, and many ports",
+    )
+    bench.set_defaults(run=_bench)

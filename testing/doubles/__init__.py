@@ -1,0 +1,1 @@
+"""Stand-ins for hardware: CUDA and a radio."""

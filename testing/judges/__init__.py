@@ -1,0 +1,1 @@
+"""Other projects' readers, which judge the files that we write."""

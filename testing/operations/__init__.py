@@ -1,0 +1,1 @@
+"""Drives the core's operations, and knows their right answers."""

@@ -1,0 +1,218 @@
+"""The C correlator, and its answer in float64."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from gnuradio.gpudsp.bench import reference
+from gpudsp import _core
+
+from operations.core import Guarded, methods_that_fit
+from operations.samples import FORMATS, random_samples
+
+METHODS = ("fused", "spectra", "cufft", "x_engine")
+# Products double the spectra's error, and the hardware's sine adds 1e-6.
+TOLERANCE = 4e-6
+RATE, CENTER = 2e6, 1e8
+BAND = (-0.3, 0.2)
+
+
+class Shape(NamedTuple):
+    ninputs: int
+    numchans: int
+    averages: int
+    n_taps: int = 0  # random ones; with 0, the designed filter
+    input_type: str = "cf32"
+    channelized: bool = False
+    remove_dc: bool = False
+    continuum: bool = False
+    normalize: bool = False
+    shift: bool = False
+    steered: bool = False
+
+    def __str__(self):
+        changed = [
+            name if value is True else str(value)
+            for name, value in self._asdict().items()
+            if value != self._field_defaults.get(name)
+        ]
+        return "-".join(changed)
+
+    @property
+    def is_real(self):
+        return FORMATS[self.input_type][1] == 1 and not self.channelized
+
+    def taps(self):
+        if not self.n_taps:
+            return reference.effex_taps(self.numchans, 4)
+        return np.random.default_rng(1).uniform(-0.5, 1, self.n_taps).astype(np.float32)
+
+    def request(self, method="", max_skew=0):
+        options = self._asdict()
+        del options["n_taps"], options["steered"]
+        taps = self.taps() if self.n_taps else None
+        return _core.XcorrRequest(**options, taps=taps, max_skew=max_skew, method=method)
+
+    def methods(self, limits):
+        return list(methods_that_fit(self.request, METHODS, limits))
+
+    def corrections(self):
+        """[input, field], with rates that move a whole delay every few dozen frames."""
+        rows = np.random.default_rng(2).uniform(-1, 1, (self.ninputs, 6))
+        rate = min(0.03 / self.numchans, 1e-3)
+        rows *= [
+            3 * self.numchans + 20,
+            9 / RATE,
+            rate,
+            3,
+            0.1 * RATE / self.numchans,
+            0.5,
+        ]
+        return (rows + np.array([0, 0, 0, 0, 0, 1])) * self.steered
+
+    def samples(self, frames):
+        """Raw [input, item, ...], and the values that it stands for."""
+        size = (
+            (frames, self.numchans) if self.channelized else (frames * self.numchans + 1,)
+        )
+        return random_samples(
+            np.random.default_rng(3), self.input_type, (self.ninputs, *size)
+        )
+
+    def frames(self, x, corrections):
+        """[input, frame, bin], straight from the definition."""
+        if self.channelized:
+            return x
+        m, taps = self.numchans, self.taps()
+        width = -(-len(taps) // m) * m
+        offset, delay_s, delay_rate, phase, phase_rate, gain = corrections.T[..., None]
+
+        def delays(first_new):
+            t = (first_new + m - 1 - (len(taps) - 1) / 2) / RATE
+            tau = delay_s + delay_rate * t
+            return (
+                t,
+                tau,
+                offset + tau * RATE,
+                np.floor(offset + tau * RATE + 0.5).astype(int),
+            )
+
+        # The first frame is the first whose whole window has samples of every input.
+        start = width - m
+        while (lack := width - m - start - delays(start)[3].min()) > 0:
+            start += lack
+        first_new = np.arange(start, x.shape[1] + np.abs(offset).max() + 20, m).astype(
+            int
+        )
+        first_new = first_new[(first_new + m + delays(first_new)[3] <= x.shape[1]).all(0)]
+        t, tau, delay, whole = delays(first_new)
+
+        times = first_new[:, None] + m - width + np.arange(width)
+        items = times + whole[..., None]
+        windows = np.take_along_axis(x[:, None], items, -1)
+        if self.remove_dc:
+            windows = windows - windows.mean(-1, keepdims=True)
+        f = np.fft.rfftfreq(m) if self.is_real else np.fft.fftfreq(m)
+        turns = CENTER * tau - (phase + phase_rate * t) / (2 * np.pi)
+        factors = np.exp(2j * np.pi * (turns[..., None] + (delay - whole)[..., None] * f))
+        bins = reference.spectra(windows, taps, m)[..., : len(f)]
+        return bins * factors / np.where(gain, gain, 1)[..., None]
+
+    def answer(self, x, corrections=None):
+        frames = self.frames(
+            x, self.corrections() if corrections is None else corrections
+        )
+        left_out = 0 if self.channelized else (len(self.taps()) - 1) // self.numchans
+        count = frames.shape[1]
+        cuts = sorted({0, *range(-left_out % self.averages, count, self.averages), count})
+        v = np.array([reference.visibilities(frames[:, a:b]) for a, b in pairwise(cuts)])
+        if self.continuum:
+            f = (np.fft.rfftfreq if self.is_real else np.fft.fftfreq)(self.numchans)
+            v = v[..., (f > BAND[0] - 1e-9) & (f < BAND[1] + 1e-9)].sum(-1, keepdims=True)
+        if self.normalize:
+            first, second = np.triu_indices(self.ninputs)
+            powers = v[:, first == second].real
+            v = v / np.sqrt(powers[:, first] * powers[:, second])
+        return np.fft.fftshift(v, -1) if self.shift else v
+
+
+class Driver:
+    """Gives every call its own guarded input and output."""
+
+    def __init__(self, queue, shape, method="", limits=None, max_skew=1 << 16):
+        self.queue, self.shape = queue, shape
+        self.xcorr = _core.Xcorr(queue, shape.request(method, max_skew), limits)
+        self.xcorr.set_band(*BAND)
+        if shape.steered:
+            self.xcorr.set_corrections(shape.corrections(), RATE, CENTER)
+
+    def _output(self, count):
+        n = self.shape.ninputs
+        size = (count, n * (n + 1) // 2, self.xcorr.bins)
+        return Guarded(self.queue, np.full(size, np.nan, np.complex64))
+
+    def process(self, pieces):
+        """One piece for each input."""
+        counts = [len(piece) for piece in pieces]
+        sources = [Guarded(self.queue, np.ascontiguousarray(piece)) for piece in pieces]
+        count = self.xcorr.output_count(counts)
+        out = self._output(count)
+        addresses = [source.address for source in sources]
+        assert self.xcorr.process(addresses, counts, out.address, count) == count
+        return out.read()
+
+    def flush(self):
+        out = self._output(1)
+        count = self.xcorr.flush(out.address, 1)
+        return out.read()[:count]
+
+    def stream(self, calls):
+        return np.concatenate([*map(self.process, calls), self.flush()])
+
+
+def at_different_paces(raw, skew, seed):
+    """Calls with a piece of each input, of any length, none more than `skew` ahead."""
+    rng, n = np.random.default_rng(seed), raw.shape[1]
+    marks = np.sort([0, 1, *rng.integers(n, size=4), *range(0, n, max(n // 3, skew))])
+    cuts = np.maximum.accumulate(
+        marks + rng.integers(skew, size=(len(raw), len(marks))), 1
+    )
+    cuts[0, :2] = 0, 1
+    return list(zip(*map(np.split, raw, cuts), strict=True))
+
+
+def sweep():
+    yield Shape(2, 4096, 600)
+    yield Shape(2, 4096, 7, steered=True, remove_dc=True)
+    yield Shape(2, 16, 1 << 20)
+    yield Shape(64, 32, 300, channelized=True)
+    yield Shape(2, 40_000, 5, input_type="i8")
+    yield Shape(3, 1, 100)
+    rng = np.random.default_rng(4)
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    for index in range(72):
+        channelized, input_type = index % 4 == 0, pick("cf32", *FORMATS)
+        ninputs = pick(2, 2, 2, 3, 4, 5, 8, 9, 16, 20, 33, 41, 55, 64)
+        sizes = (2, 3, 8, 17, 64, 100, 243, 256, 1000, 1024, 2048, 8192)
+        numchans = pick(*(m for m in sizes if m * ninputs**2 < 150_000))
+        shape = Shape(
+            ninputs,
+            numchans,
+            pick(1, 3, 16, 50, 1000),
+            0
+            if channelized
+            else pick(0, 0, numchans, 3 * numchans - 1, 19 * numchans + 1),
+            input_type,
+            channelized,
+            remove_dc=not channelized and pick(False, False, True),
+            continuum=pick(False, False, False, True),
+            steered=not channelized and pick(False, True),
+        )
+        # A quotient is only as good as its smallest power, which few frames make tiny.
+        yield shape._replace(
+            shift=not shape.is_real and pick(False, True),
+            normalize=shape.averages >= 16 and pick(False, True),
+        )
