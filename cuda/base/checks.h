@@ -1,6 +1,6 @@
-/* Checks that every operation makes. Their messages leave the operation to the caller. */
-#ifndef GD_COMMON_CHECKS_H
-#define GD_COMMON_CHECKS_H
+/* Checks of arguments. The caller puts the operation's name before a message. */
+#ifndef GD_BASE_CHECKS_H
+#define GD_BASE_CHECKS_H
 
 #include <gpudsp/queue.h>
 #include <stdbool.h>
@@ -10,12 +10,15 @@ gpudsp_status gd_check_streams(gpudsp_sample_type input_type,
                                size_t max_batch,
                                gpudsp_layout layout);
 
-/* Each stream keeps `each` samples, as its history or its sums. */
+/*
+ * Refuses a batch that would take too much memory, when each of its streams keeps `each`
+ * samples of history or sums.
+ */
 gpudsp_status gd_check_kept(const char* name, size_t batch, size_t each);
 
 gpudsp_status gd_check_ninputs(uint32_t ninputs, uint32_t most);
 
-/* NULL and a count of 0 pass: they ask for designed taps. */
+/* NULL taps with a count of 0 are valid: they ask the operation to design its own. */
 gpudsp_status
 gd_check_taps(const float* taps, size_t n_taps, size_t max_taps, gpudsp_tap_type type);
 
@@ -40,8 +43,10 @@ gd_check_output(const void* out, size_t count, size_t capacity, size_t alignment
 gpudsp_status
 gd_check_apart(const void* in, size_t in_bytes, const void* out, size_t out_bytes);
 
-/* From the first to the last output of a batch, where each stream has `count`, and room
- * for `capacity`. */
+/*
+ * The items from a batch's first output to its last, gaps included, when each stream has
+ * `count` outputs and room for `capacity`.
+ */
 size_t gd_output_extent(size_t batch, bool interleaved, size_t count, size_t capacity);
 
 #endif

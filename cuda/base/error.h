@@ -1,6 +1,6 @@
-/* Failing with a cause. */
-#ifndef GD_COMMON_ERROR_H
-#define GD_COMMON_ERROR_H
+/* Returning an error status, and setting the message that goes with it. */
+#ifndef GD_BASE_ERROR_H
+#define GD_BASE_ERROR_H
 
 #include <gpudsp/types.h>
 #include <stdbool.h>
@@ -11,7 +11,7 @@ void gd_set_error(const char* format, ...) __attribute__((format(printf, 1, 2)))
 #define GD_FAIL(status, ...) (gd_set_error(__VA_ARGS__), (status))
 #define GD_REFUSE(...) GD_FAIL(GPUDSP_INVALID_ARGUMENT, __VA_ARGS__)
 
-/* Passes a status on. The message of a failure gets the object's name in front. */
+/* Returns `status`. If it is a failure, first puts "object: " before the message. */
 static inline gpudsp_status gd_blame(const char* object, gpudsp_status status)
 {
     return status == GPUDSP_OK ? status

@@ -27,7 +27,7 @@ long gpudsp_internal_fake_failures(void) { return failures; }
 
 static bool fails(bool on_host)
 {
-    /* Relaxed, so that ThreadSanitizer sees no order here. */
+    /* A stronger load would synchronise threads, and hide races from ThreadSanitizer. */
     if (atomic_load_explicit(&calls_left, memory_order_relaxed) < 0)
         return false;
     gd_lock(gd_faults_lock);

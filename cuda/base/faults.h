@@ -1,6 +1,6 @@
-/* Failures that a test has asked for. */
-#ifndef GD_COMMON_FAULTS_H
-#define GD_COMMON_FAULTS_H
+/* Fault injection: a test can ask for the nth call of some kind to fail. */
+#ifndef GD_BASE_FAULTS_H
+#define GD_BASE_FAULTS_H
 
 #include "internal/faults.h"
 

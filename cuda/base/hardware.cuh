@@ -7,9 +7,9 @@ inline float2* dynamic_shared_memory()
     return dynamic_shared;
 }
 
-// Every kernel starts with this. From sm_90 on, a launch does not wait for the writes of
-// the kernel before it to land, which saves an H200 1.6 us. Starting it earlier still,
-// with launch_dependents, was slower.
+// Every kernel starts with this. From sm_90 on, we launch a kernel before the writes of
+// the previous one are visible, which saves an H200 1.6 us, and this waits for them.
+// Launching earlier still, with launch_dependents, was slower.
 __forceinline__ void await_earlier_kernels()
 {
 #if __CUDA_ARCH__ >= 900
@@ -17,14 +17,15 @@ __forceinline__ void await_earlier_kernels()
 #endif
 }
 
-// Reads what the host uploaded and no kernel writes.
+// Loads through the read-only cache. Only for tables that no kernel writes.
 template <class Word>
 __forceinline__ Word from_table(const Word* place)
 {
     return __ldg(place);
 }
 
-// Reads what an earlier kernel may have written. An __ldg could go ahead of the wait.
+// Loads what an earlier kernel may have written. The compiler would be free to move an
+// __ldg to before await_earlier_kernels().
 template <class Word>
 __forceinline__ Word from_input(const Word* place)
 {
@@ -41,14 +42,14 @@ inline void prefetch_to_l2(const void* address)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-// Starts a copy from global to shared memory that holds no register. Before sm_80 it is
-// an ordinary load and store.
+// Starts a copy from global to shared memory, which does not pass through registers.
+// Before sm_80 it is an ordinary load and store.
 template <class Word>
 __forceinline__ void copy_async(Word* to_shared, const Word* from)
 {
 #if __CUDA_ARCH__ >= 800
     const auto to = unsigned(__cvta_generic_to_shared(to_shared));
-    if constexpr (sizeof(Word) == 16) // only this size can go past L1
+    if constexpr (sizeof(Word) == 16) // only this size can bypass L1
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from));
     else
         asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to),
@@ -82,7 +83,7 @@ inline void await_copies()
 #endif
 }
 
-// The copies that this thread has started since the last batch become one.
+// Closes a batch: all the copies that this thread has started since the last batch.
 inline void end_batch_of_copies()
 {
 #if __CUDA_ARCH__ >= 800
@@ -114,8 +115,9 @@ inline void arrive_in_cluster() { asm volatile("barrier.cluster.arrive;" ::: "me
 inline void await_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 #endif
 
-// Hides how an offset was made. The compiler then neither folds constants into it, which
-// belong in the instructions, nor lifts what follows from it out of a loop.
+// Returns `offset`, but hides from the optimiser how it was computed. Constants that are
+// added to it later then stay immediates in the loads, and addresses made from it are not
+// hoisted out of a loop, where they would take up registers.
 inline long long opaque(long long offset)
 {
     asm volatile("" : "+l"(offset));

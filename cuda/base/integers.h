@@ -1,6 +1,6 @@
 /* Arithmetic on counts. */
-#ifndef GD_COMMON_INTEGERS_H
-#define GD_COMMON_INTEGERS_H
+#ifndef GD_BASE_INTEGERS_H
+#define GD_BASE_INTEGERS_H
 
 #include <stdint.h>
 

@@ -6,7 +6,10 @@ static pthread_mutex_t mutexes[] = {
     [0 ... gd_lock_count - 1] = PTHREAD_MUTEX_INITIALIZER,
 };
 
-/* A recursive mutex would not do: in a child its owner has another thread id. */
+/*
+ * Recursion is counted here. A forked child could not unlock a recursive mutex, because
+ * the thread that holds it has a new id there.
+ */
 static _Thread_local int times_taken[gd_lock_count];
 
 void gd_lock(gd_process_lock which)

@@ -2,10 +2,10 @@
  * Every lock that the whole process shares. They are all here because a fork copies a
  * lock but not the thread that holds it, and the child would wait for that for ever.
  */
-#ifndef GD_COMMON_LOCKS_H
-#define GD_COMMON_LOCKS_H
+#ifndef GD_BASE_LOCKS_H
+#define GD_BASE_LOCKS_H
 
-/* A thread that holds one may take it again, or any later one. */
+/* The order of locking: a thread that holds one may take it again, or a later one. */
 typedef enum {
     /*
      * Opening CUDA's libraries and starting a card. A fork does not wait for this one:

@@ -70,7 +70,7 @@ convert(gpudsp_sample_type type, const void* in, unsigned n_floats, float* out)
     }
 }
 
-/* With its size spelt out, a copy is one move and not a call. */
+/* Where `bytes` is a constant, each memcpy compiles to one move and not a call. */
 static void pack(const char* from, size_t stride, size_t n, size_t bytes, char* to)
 {
     for (size_t i = 0; i < n; i++, from += stride * bytes, to += bytes) {

@@ -23,8 +23,9 @@ inline float2 to_float(short2 v) { return { to_float(v.x), to_float(v.y) }; }
 inline float2 to_float(char2 v) { return { to_float(v.x), to_float(v.y) }; }
 inline float2 to_float(uchar2 v) { return { to_float(v.x), to_float(v.y) }; }
 
-// A sample as it came from memory. The compiler splits a pair of integers as soon as it
-// is loaded, which waits for the load. Held as one word, it waits only when it is used.
+// A sample that has been loaded but not yet converted. The compiler unpacks a pair of
+// integers straight after the load, which stalls the thread until the data arrives. Held
+// as one word, it stalls only when its value is used.
 template <class Raw>
 struct fetched {
     Raw word;
@@ -92,8 +93,9 @@ struct stream_view {
         }
     }
 
-    // As load, for first >= 0, but it converts nothing and so waits for nothing. Past the
-    // end it gives some finite sample. The compiler would move an __ldg past a barrier.
+    // As load, for first >= 0, but it converts nothing, so the thread can go on while the
+    // data arrives. Past the end it gives some finite sample. These are plain loads,
+    // since the compiler would move an __ldg past a barrier.
     template <int Count, int Step>
     __forceinline__ void fetch(long long first, fetched<Raw> (&to)[Count]) const
     {

@@ -1,6 +1,6 @@
 /* Sample formats on the host. samples.cuh is the same for kernels. */
-#ifndef GD_COMMON_SAMPLES_H
-#define GD_COMMON_SAMPLES_H
+#ifndef GD_BASE_SAMPLES_H
+#define GD_BASE_SAMPLES_H
 
 #include "internal/device.h"
 

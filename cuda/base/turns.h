@@ -1,6 +1,6 @@
 /* A phase in 2^-64 turns, which wraps by itself and so cannot drift. */
-#ifndef GD_COMMON_TURNS_H
-#define GD_COMMON_TURNS_H
+#ifndef GD_BASE_TURNS_H
+#define GD_BASE_TURNS_H
 
 #include <math.h>
 

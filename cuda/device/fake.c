@@ -19,7 +19,7 @@
 
 typedef struct stream stream;
 
-/* The place after a stream's first `count` steps. */
+/* A position in a stream's queue: the point at which `count` steps have run. */
 struct gpudsp_internal_event {
     stream* in;
     uint64_t count;
@@ -181,7 +181,10 @@ static void copy_job(const void* arguments)
     memcpy(a->to, a->from, a->bytes);
 }
 
-/* CUDA only "might" be done with pageable memory on return, so this never is. */
+/*
+ * CUDA does not promise to be done with pageable memory when a copy returns, so here the
+ * copy is always put off.
+ */
 static gpudsp_status
 fake_copy(gpudsp_queue* queue, void* to, const void* from, size_t bytes)
 {
@@ -199,7 +202,8 @@ static gpudsp_status
 fake_map_ring(gpudsp_queue* queue, size_t min_bytes, gpudsp_internal_ring* made)
 {
     GD_TRY(count_call("map"));
-    /* A page more than the host ring of the same edge, so that the two wrap apart. */
+    /* A page longer than a host ring that is asked for the same size, so that the two
+     * wrap at different places and code that confuses them fails. */
     GD_TRY(gpudsp_internal_host_ring_create(min_bytes + 4096, made));
     made->base = gd_job_address(queue, made->base);
     live_objects++;

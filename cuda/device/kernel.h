@@ -52,7 +52,10 @@ gpudsp_status gd_kernel_launch(gpudsp_queue* queue,
                                size_t blocks,
                                const void* arguments);
 
-/* For work whose CPU path takes the kernel's own arguments. No blocks: nothing to do. */
+/*
+ * Launches the kernel on a GPU. On any other device, runs a CPU function that takes the
+ * same arguments. Does nothing if there are no blocks.
+ */
 gpudsp_status gd_launch_or_run(gpudsp_queue* queue,
                                const gd_kernel* kernel,
                                size_t blocks,

@@ -57,23 +57,29 @@ gpudsp_status gd_fake_open(gpudsp_queue* queue);
 gpudsp_status
 gd_cuda_open(gpudsp_queue* queue, int cuda_device, bool own_stream, void* stream);
 
-/* Where a job finds what the caller knows as device memory. */
+/*
+ * Turns a device address into one that a CPU job can read. They differ only on the fake
+ * device.
+ */
 static inline void* gd_job_address(const gpudsp_queue* queue, const void* memory)
 {
     return memory ? (void*)((uintptr_t)memory ^ queue->address_mark) : NULL;
 }
 
-/* The fake device may still hold jobs that point to an object. This cannot fail. */
+/*
+ * Runs any jobs that the fake device has put off. Call it before freeing what they point
+ * to. It cannot fail.
+ */
 void gd_finish_jobs(gpudsp_queue* queue);
 
 /* A new device copy of a host table, complete on return. */
 gpudsp_status
 gd_upload_table(gpudsp_queue* queue, const void* table, size_t bytes, void** made);
 
-/* New device memory of zeros. cuFFT transforms all of a scratch, written or not. */
+/* New device memory, zeroed. cuFFT reads all of its buffer, even what we never wrote. */
 gpudsp_status gd_alloc_zeros(gpudsp_queue* queue, size_t bytes, void** made);
 
-/* For kernels that write straight to pinned memory. */
+/* Adds to the count of bytes downloaded, for a kernel that writes to pinned memory. */
 void gd_count_download(const gpudsp_queue* queue, size_t bytes);
 
 #endif

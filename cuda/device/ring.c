@@ -71,7 +71,8 @@ gpudsp_status gpudsp_internal_ring_create(gpudsp_queue* queue,
                                           gpudsp_internal_ring* made)
 {
     *made = (gpudsp_internal_ring){ 0 };
-    /* A mapping is at least 2 MiB long, so two copies of a short ring take less. */
+    /* A device mapping is at least 2 MiB long, so a short ring takes less memory as two
+     * plain copies. */
     if (!mirror_always && min_bytes > shortest_mapping / 4)
         GD_TRY(queue->backend->map_ring(queue, min_bytes, made));
     if (made->base)

@@ -1,6 +1,6 @@
 /* A polyphase filter bank's sums on the CPU. fold.cuh is the same for kernels. */
-#ifndef GD_COMMON_FOLD_H
-#define GD_COMMON_FOLD_H
+#ifndef GD_DSP_FOLD_H
+#define GD_DSP_FOLD_H
 
 #include "base/vectors.h"
 

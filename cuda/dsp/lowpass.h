@@ -1,6 +1,6 @@
 /* Low-pass design in closed form, so that no design can fail to converge. */
-#ifndef GD_COMMON_LOWPASS_H
-#define GD_COMMON_LOWPASS_H
+#ifndef GD_DSP_LOWPASS_H
+#define GD_DSP_LOWPASS_H
 
 #include "dsp/window.h"
 

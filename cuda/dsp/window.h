@@ -1,13 +1,16 @@
 /* Windows in closed form, in double precision. */
-#ifndef GD_COMMON_WINDOW_H
-#define GD_COMMON_WINDOW_H
+#ifndef GD_DSP_WINDOW_H
+#define GD_DSP_WINDOW_H
 
 #include <gpudsp/types.h>
 #include <stdbool.h>
 
 enum { gd_window_max_terms = 5 };
 
-/* A Kaiser window times a sum of cosines, times a taper. All but one are mostly 1. */
+/*
+ * Every window is a Kaiser window times a sum of cosines times a Tukey taper. A named
+ * window uses one of the three, and leaves the others at 1.
+ */
 typedef struct {
     double beta;
     double cosines[gd_window_max_terms];

@@ -10,7 +10,10 @@
 
 static CUdeviceptr address(const void* memory) { return (CUdeviceptr)(uintptr_t)memory; }
 
-/* Clean-up calls go round GD_DRIVER: they must not replace the cause of a failure. */
+/*
+ * Clean-up calls do not use GD_DRIVER, which would overwrite the message of the failure
+ * that led to them.
+ */
 
 static void cuda_close(gpudsp_queue* queue)
 {
@@ -169,10 +172,10 @@ static int64_t now_ns(void)
 }
 
 /*
- * Sleeps for a quarter of the wait so far, and looks again. cuEventSynchronize would
- * spin, unless the event is a blocking one, and those are dear even when no one waits. On
- * an H200 they made a live chain take 1.05 cores for 0.58, and held a chain on the device
- * to 36 GS/s for 52.
+ * Polls the event, and between polls sleeps for a quarter of the time waited so far.
+ * cuEventSynchronize would spin, unless the event is a blocking one, and those are costly
+ * even when no one waits. On an H200, blocking events raised a live flowgraph's load from
+ * 0.58 cores to 1.05, and slowed one that stays on the device from 52 GS/s to 36.
  */
 static gpudsp_status sleep_until(CUevent event)
 {

@@ -22,7 +22,7 @@ static int attribute(const gd_card* card, CUdevice_attribute which)
     return value;
 }
 
-/* If it cannot, check_card says why. */
+/* A card that cannot imitate the one asked for is reported later, by check_card. */
 static void imitate_if_asked(gd_card* card)
 {
     if (gd_imitation_for(&card->limits, &card->imitates) != GPUDSP_OK || !card->imitates)

@@ -1,4 +1,4 @@
-/* From a program to an image, through the disk cache. NVRTC must be open. */
+/* Compiles a program, or finds it in the disk cache. NVRTC must be open. */
 #ifndef GD_DEVICE_NVIDIA_COMPILER_H
 #define GD_DEVICE_NVIDIA_COMPILER_H
 
@@ -10,8 +10,7 @@ typedef struct {
     bool is_ptx;
 } gd_target;
 
-/* Stands for all that decides the image: sources, constants, target and NVRTC's version.
- */
+/* A hash of all that affects the image: sources, constants, target, NVRTC's version. */
 uint64_t gd_program_key(const gd_program* program, gd_target target);
 
 /* The caller frees the image. */

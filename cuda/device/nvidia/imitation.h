@@ -21,8 +21,10 @@ typedef struct {
 gpudsp_status gd_imitation_for(const gpudsp_internal_limits* real,
                                const gd_imitation** found);
 
-/* The blocks that fit on an SM of that card, but for registers: all cards have as many.
- * shared_bytes is the static and the dynamic together. */
+/*
+ * How many blocks fit on an SM of that card. Registers are left out, since all cards have
+ * the same number. shared_bytes is the static and the dynamic together.
+ */
 int gd_imitation_blocks(const gd_imitation* card, int threads, int shared_bytes);
 
 #endif

@@ -1,4 +1,4 @@
-/* Loading and launching. A loaded module stays, as the cache in memory. */
+/* Loading and launching kernels. Modules are never unloaded, so each loads only once. */
 #include "base/error.h"
 #include "base/integers.h"
 #include "base/locks.h"
@@ -125,7 +125,7 @@ gpudsp_status gd_kernel_load(gpudsp_queue* queue,
                              const char* entry,
                              gd_kernel* kernel)
 {
-    GD_TRY(gd_open_nvrtc()); /* which a forked child is refused */
+    GD_TRY(gd_open_nvrtc()); /* this fails in a forked child */
     CUmodule module;
     GD_TRY(get_module(queue, program, &module));
     return GD_IN_CONTEXT(queue, prepare(queue, module, entry, kernel));

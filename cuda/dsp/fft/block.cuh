@@ -25,7 +25,7 @@ struct layout {
     static constexpr int radix(int pass) { return entry(2 * pass); }
     static constexpr int stride(int pass) { return entry(2 * pass + 1); }
 
-    // Points in a row that the passes before this one have finished.
+    // The product of the radices of the passes before this one.
     static constexpr int done(int pass)
     {
         return pass ? done(pass - 1) * radix(pass - 1) : 1;
@@ -43,7 +43,7 @@ struct layout {
     }
     static constexpr int twiddle_count = twiddles_before(passes - 1);
 
-    // The address of input n, which has no digit before First.
+    // The address of input n. Its digits before digit First must be 0.
     template <int First = 0, int Digit = passes - 1>
     static __forceinline__ unsigned input(unsigned n)
     {
@@ -54,7 +54,7 @@ struct layout {
             return n % r * s + input<First, Digit - 1>(n / r);
     }
 
-    // The address of output k, which has no digit after Last.
+    // The address of output k. Its digits after digit Last must be 0.
     template <int Last = passes - 1, int Digit = 0>
     static __forceinline__ unsigned output(unsigned k)
     {
@@ -78,7 +78,8 @@ __forceinline__ void share_out(Visit visit)
         const unsigned i = first + threadIdx.x;
         if (first + Threads > count && i >= count)
             break;
-        // Spelt out, so that what depends on the column alone leaves the loop.
+        // Here a thread always has the same column. Saying so lets the compiler move work
+        // that depends only on the column out of the loop.
         if constexpr (Threads % Columns == 0)
             visit(first / Columns + threadIdx.x / Columns, threadIdx.x % Columns);
         else
@@ -101,8 +102,8 @@ struct block {
         pass_in_place<Layout::passes - 1>();
     }
 
-    // Gives the results to take(transform, k, bins), where bins[i] is bin k + i *
-    // bin_step.
+    // Transforms, and hands the results to take(transform, k, bins) without storing them.
+    // bins[i] is bin k + i * bin_step.
     static constexpr int last_radix = Layout::radix(Layout::passes - 1);
     static constexpr int bin_step = Layout::size / last_radix;
 
@@ -114,10 +115,11 @@ struct block {
             [&](unsigned t, unsigned k, point*, const auto& v) { take(t, k, v); });
     }
 
-    // As into, but give(transform, j, points) supplies inputs j + i * input_step, which
-    // saves a trip through shared memory. It needs two passes or more. Neighbouring
-    // threads give neighbouring j, or with Across, neighbouring transforms. TakeAcross
-    // says the same of k.
+    // As into, but the input comes from give(transform, j, points), which sets points[i]
+    // to input j + i * input_step. That saves a trip through shared memory, and needs two
+    // passes or more. Neighbouring threads are asked for neighbouring j, or with Across,
+    // for the same j of neighbouring transforms. TakeAcross does the same for the k that
+    // take gets.
     static constexpr int first_radix = Layout::radix(0);
     static constexpr int input_step = Layout::size / first_radix;
 
@@ -210,8 +212,8 @@ private:
     }
 };
 
-// Two real signals go through one transform as a + j b. These part them again, given
-// bins k and -k.
+// Two real signals a and b can share one transform, as a + j b. These recover bin k of
+// each from that transform's bins k and -k.
 inline float2 first_of_pair(float2 bin, float2 mirror)
 {
     return 0.5f * float2{ bin.x + mirror.x, bin.y - mirror.y };

@@ -48,8 +48,8 @@ bool gd_fft_factor(int size, gd_fft_layout* layout)
 {
     const int no_padding[gd_fft_max_passes] = { 0 };
     *layout = (gd_fft_layout){ .size = size, .passes = 1, .radix = { 1 } };
-    /* Radices above 16 are short of registers, so a long FFT has them only to save a
-     * pass. */
+    /* A radix above 16 needs too many registers, so an FFT of three passes or more uses
+     * one only if that saves a pass. */
     while (size > 1 &&
            !(layout->passes > 2 && split(size, layout->passes, 16, layout->radix)) &&
            !split(size, layout->passes, 20, layout->radix))
@@ -82,8 +82,9 @@ static int output_address(const gd_fft_layout* layout, int k)
 }
 
 /*
- * Cycles taken by an access whose lanes run through `outputs` finished points, then
- * `inputs` unfinished ones, and then go `step` transforms on.
+ * The cycles that a pattern of shared-memory accesses takes, bank conflicts included.
+ * Consecutive threads step through `outputs` output indices first, then through `inputs`
+ * input indices, and then on by `step` transforms.
  */
 static int cycles(const gd_fft_layout* layout, int outputs, int inputs, int step)
 {
@@ -116,7 +117,8 @@ static int total_cycles(const gd_fft_layout* layout, int writer_step)
 
 void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
 {
-    /* Memory counts as well: doubling it must save one access in every cycle. */
+    /* Tries each digit's padding in turn. Size is part of the cost: doubling the memory
+     * is as bad as one more cycle for every half warp. */
     int padding[gd_fft_max_passes] = { 0 };
     double best = INFINITY;
     for (int sweep = 0; sweep < 3; sweep++) {
@@ -147,15 +149,16 @@ bool gd_fft_plan_strip(int height, int max_columns, int max_bytes, gd_fft_strip*
         return false;
     gd_fft_pad(fft, 1, height + height / 8);
 
-    /* Four columns are one sector of memory. Eight are better where they fit: lags of
-     * 2^23 points took an H200 256 us, against 296. */
+    /* Four columns fill one 32-byte sector of memory. Eight are better where they fit: a
+     * lag correlation of 2^23 points took an H200 256 us with eight, and 296 with
+     * four. */
     const int room = max_bytes / 8 / (fft->pitch + banks);
     int columns = max_columns;
     while (columns > GD_MIN(GD_MAX(4096 / height, 8), room))
         columns /= 2;
     if (columns < 4)
         return false;
-    /* Columns are read side by side, so they start in different banks. */
+    /* Neighbouring threads read neighbouring columns, so start each in another bank. */
     while (fft->pitch % banks != GD_MAX(banks / columns, 1))
         fft->pitch++;
     strip->columns = columns;
@@ -171,7 +174,10 @@ void gd_fft_define_strip(gd_program* program, const gd_fft_strip* strip)
     gd_define(program, "COLUMN_THREADS", "%d", strip->threads);
 }
 
-/* The table holds the powers 1, 2, 3, 4, 8, 12 ... and the kernel multiplies two. */
+/*
+ * The table holds only the powers 1, 2, 3, 4, 8, 12 ... of each twiddle. The kernel gets
+ * any other as the product of two.
+ */
 static int next_power(int k) { return k < 4 ? k + 1 : k + 4; }
 
 /* Returns the count, and fills the table unless that is NULL. */

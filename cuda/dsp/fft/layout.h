@@ -16,8 +16,8 @@ typedef struct {
 } gd_fft_layout;
 
 /*
- * The fewest passes, the largest first, with no padding.
- * False if size has a prime factor above gd_fft_largest_prime.
+ * Splits `size` into the fewest radices, the largest first, with no padding. False if it
+ * has a prime factor above gd_fft_largest_prime.
  */
 bool gd_fft_factor(int size, gd_fft_layout* layout);
 

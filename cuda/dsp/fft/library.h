@@ -4,8 +4,10 @@
 
 #include "device/queue.h"
 
-/* Owns its rows, after which a vector may read on. Real input gives size / 2 + 1 bins a
- * row. */
+/*
+ * Owns its input and output, which are padded so that a vector load may run past the last
+ * row. Real input gives size / 2 + 1 bins a row.
+ */
 typedef struct {
     float* in;
     float* out;

@@ -4,8 +4,10 @@
 //
 //     u[(rotation + m D + c) mod M] = sum_p g[c + p M] x[start + m D + c + p M]
 //
-// for columns c < M and p < P. Frames PERIOD apart see the same samples ADVANCE rows on,
-// so a run of them shares one set of taps and a window of samples, in registers.
+// for columns c < M and p < P. Think of the input as rows of M samples. Frames PERIOD
+// apart use the same taps on the same column, ADVANCE rows further down. A "run" is RUN
+// such frames, which one thread filters with its taps and samples in registers. A frame's
+// "phase" is its number modulo PERIOD.
 #pragma once
 
 #include "base/samples.cuh"
@@ -33,7 +35,8 @@ inline stream open_stream(const arguments& a, unsigned index)
              a.n_history };
 }
 
-// The grid does this on the side, which saves each call a second launch.
+// Copies the end of the input to the next call's history. All the threads share that work
+// before they filter, which saves each call a second launch.
 inline void save_history(const arguments& a)
 {
     if constexpr (HISTORY > 0) {
@@ -70,7 +73,8 @@ __forceinline__ void filter_chunk(const arguments& a,
     correlate<ADVANCE>(g, window, out);
 }
 
-// A run of one column, whose first window starts at source[first]. Any number of taps.
+// Filters one run of one column, whose first window starts at source[first]. A long
+// filter is taken CHUNK taps at a time.
 template <class Source, class Index>
 __forceinline__ void filter_run(const arguments& a,
                                 const Source& source,
@@ -81,7 +85,7 @@ __forceinline__ void filter_run(const arguments& a,
     constexpr int chunks = (P - 1) / CHUNK, last = chunks * CHUNK * M;
     filter_chunk<P - chunks * CHUNK>(a, source, first + last, column + last, out);
 
-    // Past some dozens of chunks, plain float sums would lose the last digit (Kahan).
+    // With many chunks a plain float sum loses accuracy, so use Kahan's summation.
     constexpr bool compensate = chunks > 32;
     filtered excess[RUN] = {};
 #pragma unroll 1
@@ -137,8 +141,7 @@ inline unsigned fft_input(const arguments& a, unsigned frame, unsigned column)
         return (a.rotation + (unsigned long long)frame * D + column) % M;
 }
 
-// Where a frame's value goes, counted in values, when FFTs lie Pitch complex floats
-// apart.
+// The offset of a frame, in filtered values, when FFTs lie Pitch complex floats apart.
 template <int Pitch>
 constexpr unsigned frame_offset(unsigned frame)
 {

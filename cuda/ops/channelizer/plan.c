@@ -30,7 +30,7 @@ static int sample_floats(const request* r)
     return (int)gd_sample_floats(r->shape->input_type);
 }
 
-/* What every method starts from: the longest run of frames that share their samples. */
+/* Fills in what all methods share, such as how far apart frames use the same taps. */
 static void
 start_plan(const request* r, gd_channelizer_method method, gd_channelizer_plan* plan)
 {
@@ -49,7 +49,7 @@ start_plan(const request* r, gd_channelizer_method method, gd_channelizer_plan* 
     };
 }
 
-/* A run of one shares nothing, so its frames need no period. */
+/* A run of one frame reuses no taps or samples, so the period no longer matters. */
 static void set_run(gd_channelizer_plan* plan, int run)
 {
     plan->run = GD_MAX(run, 1);
@@ -59,7 +59,10 @@ static void set_run(gd_channelizer_plan* plan, int run)
     }
 }
 
-/* Keeps the window, which grows by `advance` rows a frame, as short as a plain run's. */
+/*
+ * The longest run that needs only about `rows` rows of input, if each frame moves on by
+ * `advance` rows.
+ */
 static int run_within(const gd_channelizer_plan* plan, int rows)
 {
     if (plan->advance <= 1)
@@ -67,7 +70,7 @@ static int run_within(const gd_channelizer_plan* plan, int rows)
     return plan->advance >= plan->chunk ? 1 : GD_DIVIDE_UP(rows, plan->advance);
 }
 
-/* At least one. A tile of real frames must hold whole pairs. */
+/* Sets at least one group. Real frames go in pairs, so a tile needs an even number. */
 static void set_groups(gd_channelizer_plan* plan, long long wanted)
 {
     plan->groups = (int)GD_MAX(wanted, 1);
@@ -75,7 +78,10 @@ static void set_groups(gd_channelizer_plan* plan, long long wanted)
         plan->groups++;
 }
 
-/* Each quarter of an SM has 512 registers for each lane, and holds whole warps. */
+/*
+ * The blocks that an SM has registers for. Each of its four partitions has 512 registers
+ * for each lane, and holds whole warps.
+ */
 static int blocks_for_registers(int threads, int registers)
 {
     const int warps = GD_MIN(4 * (512 / registers), max_threads / warp_threads);
@@ -87,7 +93,10 @@ static int blocks_in_memory(const request* r, const gd_channelizer_plan* plan)
     return r->limits->shared_bytes_per_block / plan->shared_bytes;
 }
 
-/* Lays the block's frames out in what shared memory the extra bytes leave. */
+/*
+ * Lays the block's frames out in shared memory, beside extra_bytes of other data. False
+ * if they do not fit.
+ */
 static bool place_frames(const request* r, gd_channelizer_plan* plan, int extra_bytes)
 {
     const long long transforms = (long long)plan->run * plan->period * plan->groups *
@@ -153,7 +162,7 @@ static bool plan_sliding(const request* r, gd_channelizer_plan* plan)
                        : 1;
     plan->threads = shape->channels * plan->groups;
 
-    /* A shorter run pays only if it lets a second block, or the first, onto the SM. */
+    /* Halve the run only if that takes an SM from no block to one, or from one to two. */
     const int half = GD_DIVIDE_UP(8, plan->period) * plan->frames_per_fft;
     const int blocks = sliding_blocks(r, plan, 2 * half);
     plan->run = blocks <= 1 && sliding_blocks(r, plan, half) > blocks ? half : 2 * half;
@@ -262,7 +271,7 @@ static bool plan_cufft(const request* r, gd_channelizer_plan* plan)
     return frames * channels <= 1 << 30;
 }
 
-/* Whether a method is the fastest of those that remain, if it fits. */
+/* Whether to try a method. They are tried in order, and the first that fits is used. */
 static bool suits(const gd_channelizer_shape* shape, gd_channelizer_method method)
 {
     const int channels = shape->channels, taps = shape->branch_taps;

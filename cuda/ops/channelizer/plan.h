@@ -1,4 +1,4 @@
-/* From a shape and a card's limits to a kernel and its launch shape, with no device. */
+/* Chooses a kernel and its launch sizes for a shape and a card. Needs no GPU. */
 #ifndef GD_CHANNELIZER_PLAN_H
 #define GD_CHANNELIZER_PLAN_H
 
@@ -25,7 +25,7 @@ typedef struct {
     int frames_per_fft; /* 2 when they are real */
     int threads;
     bool all_phases; /* tiled: a thread filters every phase of its window */
-    bool prefetch;   /* tiled: a block calls its successor's input into L2 */
+    bool prefetch;   /* tiled: prefetch the next block's input into L2 */
     int min_blocks;  /* on each SM, which caps the registers */
     int shared_bytes;
     int piece_frames; /* cufft: frames in the scratch */

@@ -53,7 +53,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 #pragma unroll
         for (int i = 0; i < KEPT_ROWS; i++)
             window[i] = window[i + RUN];
-        // The next rows travel during the FFT.
+        // Start loading the next rows now, so that they arrive during the FFT.
         fetched<INPUT_FORMAT> fresh[RUN];
         source.fetch<RUN, M>(more ? next_row : a.n_in, fresh);
 

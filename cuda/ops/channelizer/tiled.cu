@@ -10,7 +10,8 @@
 constexpr int FRAMES = RUN * PERIOD * GROUPS;
 constexpr int ITEMS = STREAMS * M * GROUPS * (ALL_PHASES ? 1 : PERIOD);
 
-// One run of one column: of one phase, or with ALL_PHASES of each from `frame` on.
+// A thread's unit of work: one run of one column. With ALL_PHASES it is that run in every
+// phase, from `frame` on.
 struct item {
     unsigned stream, column, frame;
 
@@ -51,8 +52,8 @@ __forceinline__ void stage(const stream& source, long long start, sample* staged
 }
 
 // With one or two blocks on an SM, too few loads are in flight to fill the bus. So each
-// block asks for the input of the one that will take its place, and the first for their
-// own.
+// block prefetches into L2 the input of the block that will run in its place next. The
+// first blocks to start also prefetch their own.
 __forceinline__ void prefetch_tile(const stream& source, long long first_frame)
 {
     constexpr int per_line = 128 / sizeof(INPUT_FORMAT);
@@ -75,7 +76,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     float2* frames = dynamic_shared_memory();
     const long long start = a.start + first_frame * D;
     const unsigned phase = (long long)FRAMES * D % M == 0 ? 0 : first_frame % M;
-    // The last set may be short of streams. It repeats one, and writes nothing for it.
+    // The last block may have fewer than STREAMS streams. Its spare threads filter the
+    // last stream again, and write nothing.
     const auto source_of = [&](const item& it) {
         return open_stream(a, min(first_stream + it.stream, a.n_streams - 1));
     };
@@ -88,7 +90,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 
     filtered values[RUN];
 #if STAGED
-    // One item a thread, so that the frames can take the input's place.
+    // Each thread has one item, whose results wait in registers until all have read the
+    // staged input. Then they can overwrite it.
     static_assert(ITEMS == THREADS);
     const item it(threadIdx.x);
     sample* staged = reinterpret_cast<sample*>(frames);

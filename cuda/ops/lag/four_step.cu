@@ -21,8 +21,9 @@ inline float2* table_of(const arguments& a, unsigned index)
     return static_cast<float2*>(a.spectra) + (long long)index * SIZE;
 }
 
-// How far along its rows a product is stored, so that the strips of `end` write whole
-// sectors of the output. The lags of 2^22 samples then take an H200 210 us, not 238.
+// Each row of a product is stored rotated by this many points, so that the kernel `end`
+// writes whole 32-byte sectors of the output. The lags of 2^22 samples then take an H200
+// 210 us, not 238.
 inline unsigned skew_for(const float2* lags)
 {
     return (reinterpret_cast<size_t>(lags) / sizeof(float2) + MAX_LAG) % 16;

@@ -1,5 +1,5 @@
-// A block searches gd_lag_search lags of one row, and leaves the highest with its
-// neighbours. The first of equals wins, and a NaN never does.
+// A block searches gd_lag_search lags of one row, and writes the highest and its
+// neighbours. A tie goes to the earlier lag, and a NaN is never chosen.
 #include "base/hardware.cuh"
 #include "ops/lag/arguments.h"
 

@@ -55,7 +55,7 @@ gpudsp_status gd_lag_choose_plan(const gd_lag_shape* shape,
     if (forced_method && !wants_cufft && !plan->four_step)
         return GD_REFUSE("this card cannot run this shape by the method '%s'",
                          forced_method);
-    /* cuFFT always transforms the whole scratch, so that is smaller. */
+    /* cuFFT transforms its whole buffer even for a short call, so it gets a small one. */
     const int points = plan->four_step ? 1 << 22 : 1 << 19;
     plan->batch = GD_MAX(points / shape->size / shape->inputs, 1);
     return GPUDSP_OK;

@@ -1,4 +1,5 @@
-// What both plans share. With X the forward FFTs of the padded stretches,
+// What both plans share. A stretch is the LENGTH samples of one input that go into one
+// correlation. With X the forward FFTs of the zero-padded stretches,
 //
 //     r_i = conj(FFT(X_0 conj(X_i))) / SIZE
 //
@@ -39,7 +40,7 @@ inline float2* lags_of(const arguments& a, unsigned row)
     return static_cast<float2*>(a.out) + (long long)row * LAGS;
 }
 
-// Point n of the last transform, if it is a lag that is wanted.
+// Writes point n of the last transform to the output, if it is within MAX_LAG.
 __forceinline__ void deliver(float2* lags, unsigned n, float2 v)
 {
     const unsigned index = (n + MAX_LAG) % SIZE;

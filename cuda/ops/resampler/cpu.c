@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { piece_samples = 1 << 13 }; /* on the faster side */
+enum { piece_samples = 1 << 13 }; /* of input or output, whichever has more */
 
 struct gd_resampler_cpu {
     gpudsp_queue* queue;
@@ -84,7 +84,10 @@ gpudsp_status gd_resampler_cpu_process(gd_resampler_cpu* cpu, gd_resampler_argum
     return cpu->queue->backend->run(cpu->queue, process, &(job){ cpu, *a }, sizeof(job));
 }
 
-/* The outputs that the direct method makes in the time of one segment (AVX2 Xeon, ns). */
+/*
+ * How many outputs the direct method makes in the time that overlap-save takes for one
+ * segment. The constants are nanoseconds on a Xeon with AVX2.
+ */
 static double break_even(const gd_resampler_shape* shape, const gd_segments* s)
 {
     const double output_ns = 3.0 + 0.06 * shape->branch_taps * gd_input_floats(shape) *
@@ -130,8 +133,8 @@ gpudsp_status gd_resampler_cpu_create(gpudsp_queue* queue,
     const gd_resampler_shape* shape = &filter->shape;
     cpu->queue = queue;
     cpu->shape = *shape;
-    /* The direct method goes over a piece once for each branch, and interleaved streams
-     * take their turns at it, so it stays in cache. Four periods share their taps. */
+    /* Keep a piece small enough for the cache: the direct method reads it once for each
+     * branch and each interleaved stream. It filters four periods at a time. */
     const int64_t usual = piece_samples / (shape->streams.interleaved ? 8 : 1);
     const int64_t wider = GD_MAX(shape->up, shape->down);
     const int64_t periods =

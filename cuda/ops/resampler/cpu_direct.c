@@ -25,7 +25,7 @@ typedef struct {
     float even, odd;
 } sums;
 
-/* So many windows, `step` floats apart. */
+/* Several windows of input, `step` floats apart. */
 typedef struct {
     const float* first;
     size_t step;
@@ -38,7 +38,7 @@ INLINED void short_dots(const float* taps, windows x, size_t length, sums* out)
 {
     static const int32_t edge[2 * gd_lanes] = { -1, -1, -1, -1, -1, -1, -1, -1 };
     const size_t last = (length - 1) / gd_lanes * gd_lanes;
-    /* A zero tap would not keep out a NaN that lies past the window. */
+    /* Mask what lies past the window. Zero taps would not do, since 0 x NaN is NaN. */
     const mask inside = *(const mask*)(edge + last + gd_lanes - length);
     gd_vector totals[abreast];
 #pragma GCC unroll 4

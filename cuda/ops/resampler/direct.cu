@@ -1,5 +1,5 @@
-// The sum of arguments.h as it stands, for calls so short that latency is all their cost.
-// Every plan includes it.
+// Computes the sum of arguments.h term by term. It is for calls so short that latency
+// matters more than throughput. Every plan's program includes it.
 //
 // DIRECT_LANES neighbouring threads share an output, so that each has only a few
 // products, and asks for all their samples and taps at once. Nothing is staged. Every
@@ -16,7 +16,7 @@ constexpr int CHUNKS = divide_up(K, LANES* CHUNK);
 
 inline output share_of_sum(const stream& x, long long start, const tap* branch, int lane)
 {
-    // A long filter on a short input lies mostly over zeros.
+    // Skip the taps that lie before the history or after the input, over zeros.
     constexpr int stretch = LANES * CHUNK;
     const int begin = CHUNKS > 1 ? max(clamp_to_int(-x.n_history - start), 0) : 0;
     const int end = CHUNKS > 1 ? min(clamp_to_int(x.n_in - start), K) : K;
@@ -40,7 +40,7 @@ inline output share_of_sum(const stream& x, long long start, const tap* branch, 
     return sum.total;
 }
 
-// The total is left with an output's first lane.
+// Adds up the threads that share an output. The first of them gets the total.
 inline output add_shares(output share)
 {
 #pragma unroll

@@ -100,7 +100,8 @@ gpudsp_status gd_resampler_gpu_process(gd_resampler_gpu* gpu, gd_resampler_argum
         const size_t per_block = (size_t)(gpu->direct.threads / plan->direct_lanes);
         return launch(gpu, &gpu->direct, GD_DIVIDE_UP(outputs, per_block), a);
     }
-    /* Blocks that take several tiles come in whole waves. */
+    /* If blocks take several tiles each, launch a multiple of what the card runs at once,
+     * so that no SM is idle at the end. */
     const size_t wave = GD_MAX((size_t)gpu->planned.resident_blocks / slabs, 1);
     places = GD_MIN(places, GD_DIVIDE_UP(places, (size_t)tile->per_block * wave) * wave);
     return launch(gpu, &gpu->planned, places * slabs, a);

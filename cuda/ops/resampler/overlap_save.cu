@@ -23,7 +23,8 @@ inline void set_output(float* to, float2 point, int segment)
     *to = segment ? point.y : point.x;
 }
 
-// A thread owns the points threadIdx.x + i * THREADS, which differ in their first digit.
+// A thread owns the points threadIdx.x + i * THREADS, which are the inputs of one
+// butterfly of the FFT's first pass.
 static_assert(layout::radix(0) == POINTS);
 
 inline float2& own_point(float2* data, int i)

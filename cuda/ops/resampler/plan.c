@@ -57,7 +57,8 @@ static bool plan_tiled(const gd_resampler_shape* shape,
     gd_tiling* t = &plan->tiling;
     if (!gd_tiling_search(shape, limits, t))
         return false;
-    /* Fresh blocks even out the SMs' speeds, but each has to load its taps. */
+    /* How many tiles a block takes. With fewer, the SMs share the work more evenly, but
+     * every new block has to load its taps. */
     const double samples = (double)gd_tile_periods(t) * t->streams *
                            (shape->up + shape->down) * gd_output_floats(shape) / t->slabs;
     const double turns = 1 + 4.0 * t->threads * gd_patch_floats(shape, t) / samples;
@@ -86,7 +87,7 @@ static double period_cycles(const gd_resampler_shape* shape,
            GD_MIN(tile->streams, shape->streams.batch);
 }
 
-/* The bytes that come with a sample of a column, up to `most`. */
+/* The bytes that memory moves for each sample of a strided access, up to `most`. */
 static double spanned(const gd_resampler_shape* shape, int stride, size_t bytes, int most)
 {
     return fmin((double)stride * (shape->streams.interleaved ? shape->streams.batch : 1) *
@@ -99,7 +100,8 @@ static bool plan_fft_of(const gd_resampler_shape* shape,
                         int size,
                         gd_resampler_plan* plan)
 {
-    /* Parts of half a transform take the fewest; one part may be longer, and save one. */
+    /* A long filter is cut into parts, and parts of half a transform need the least work.
+     * A filter that is only a little longer than that is left whole. */
     const int rows = gd_segment_rows(shape);
     const int parts = rows <= size * 2 / 3 ? 1 : GD_DIVIDE_UP(rows, size / 2);
     const int max_pitch = limits->shared_bytes_per_block / 8;
@@ -110,7 +112,8 @@ static bool plan_fft_of(const gd_resampler_shape* shape,
 
     const int floats = gd_output_floats(shape), segments = 2 / floats;
     const double terms = (double)parts * plan->segments.columns;
-    /* For a point. Only short columns stay in L1 until their neighbours are read. */
+    /* Cycles for each point. A strided load is cheaper in a short transform, where its
+     * cache lines stay in L1 until the next column needs them. */
     const double transform = size <= 4096 ? 0.78 : 1.15;
     const size_t in_bytes = gpudsp_internal_sample_bytes(shape->streams.type);
     const double load =

@@ -1,4 +1,4 @@
-/* From a shape and a card's limits to kernels and their launch shapes, with no device. */
+/* Chooses kernels and their launch sizes for a shape and a card. Needs no GPU. */
 #ifndef GD_RESAMPLER_PLAN_H
 #define GD_RESAMPLER_PLAN_H
 
@@ -15,7 +15,10 @@ typedef enum {
 
 enum { gd_resampler_direct_threads = 256 };
 
-/* A kernel's work comes in tiles: periods of some streams, cut into slabs. */
+/*
+ * A tile is a block's unit of work: some periods of some streams. If a period has too
+ * many outputs for one block, they are cut into slabs, one for each block.
+ */
 typedef struct {
     int periods, streams, slabs;
     int per_block; /* tiles that a block takes in turn, at most */
@@ -41,7 +44,10 @@ gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
                                        const char* forced_method,
                                        gd_resampler_plan* plan);
 
-/* Whether a call of so many outputs in all, or so many blocks' tiles, goes directly. */
+/*
+ * Whether the direct kernel should finish a call sooner than the planned one. `outputs`
+ * counts every stream's, and `tiles` every slab's.
+ */
 bool gd_resampler_call_is_short(const gd_resampler_shape* shape,
                                 const gd_resampler_plan* plan,
                                 size_t outputs,

@@ -1,8 +1,9 @@
 // The tile of input that a block of tiled.cu filters, and how it gets to shared memory.
 //
-// A tile is STRIPS stretches of input, a period apart. Rows that touch make one long
-// strip. Samples are copied COPY_VECTOR at a time, which on an H100 saves a real
-// decimator 12%. So the copy starts at an aligned address, `skew` samples early.
+// A tile is STRIPS stretches of input, a period apart. If the stretches touch, it is one
+// long strip. Samples are copied COPY_VECTOR at a time, which on an H100 makes decimating
+// real samples 12% faster. Such a copy must be aligned, so it starts `skew` samples
+// before the first one that is needed.
 #pragma once
 
 #include "ops/resampler/stream.cuh"
@@ -14,7 +15,8 @@ struct alignas(sizeof(Value) * Count) pack {
 
 constexpr int STRIPS_ABREAST = THREADS / STREAMS / STRIP_LANES;
 
-// Integers are converted on the way, so only floats can arrive while the block goes on.
+// Integers must pass through registers to be converted. Only floats, in the overload
+// below, are copied asynchronously.
 template <class Raw>
 __forceinline__ void copy_vector(sample* to, const Raw* from)
 {
@@ -77,7 +79,7 @@ struct tile_copier {
     }
 
 private:
-    // Every offset here is a constant.
+    // For a tile that lies wholly inside this call's input, so nothing needs checking.
     __forceinline__ void copy_inner(const raw* in) const
     {
         constexpr int step = STRIP_LANES * COPY_VECTOR;

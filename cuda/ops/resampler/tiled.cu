@@ -52,7 +52,9 @@ struct cursor {
     }
 };
 
-// Patches load whole vectors. A skew that is not one makes a variant of every patch.
+// Where a group's band starts, rounded down so that a patch can load aligned vectors. If
+// the tile's skew is not a whole number of vectors, the taps must move by the rest. The
+// table has a "variant" of every patch for each such remainder.
 inline long long band_start(unsigned group, int variant)
 {
     return (window_start(group * OUTPUTS) + variant) / VECTOR * VECTOR;
@@ -132,8 +134,9 @@ keep(const output (&sums)[RUN][OUTPUTS], int group, bool adds, output* partials)
     }
 }
 
-// A zero tap of a patch spreads a NaN to outputs whose windows do not hold it. This gives
-// such an output its true value.
+// A patch is padded with zero taps, and 0 x NaN is NaN, so a NaN in the input can spread
+// to outputs that should not see it. This computes such an output again from its true
+// window.
 inline output exact_output(const arguments& a, unsigned index, long long m)
 {
     const stream x = open_stream(a.input, index);
@@ -228,7 +231,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
         }
         if (now.in_call(a) && now.has_stream(a))
             tile_copier(tile).start(x, first - skew);
-        // The last tile's outputs go out while this one comes in.
+        // Write the previous tile's outputs while this tile's input is being copied.
         if (done.pass == PASSES - 1 && done.has_stream(a))
             deliver(a, done, slab, partials);
         if (!now.in_call(a))

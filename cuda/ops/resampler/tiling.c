@@ -9,7 +9,7 @@ enum {
     warp = 32,
     pack_floats = 4,      /* the widest access */
     bank_floats = 32,     /* one of each bank */
-    max_passes = 1024,    /* they add up in float */
+    max_passes = 1024,    /* limits the rounding error of their float sum */
     other_registers = 36, /* beside taps, sums and samples */
     reserved_bytes = 1024 /* of shared memory, by the driver for each block */
 };
@@ -84,7 +84,8 @@ static bool lay_out_tile(const gd_resampler_shape* shape, int most_samples, gd_t
     const bool rows_touch = width >= down && down % t->vector == 0;
     t->copy_vector = t->streams > 1 ? 1 : widest(rows_touch ? pack_floats : down, floats);
 
-    /* Room for the skew, and for a variant that moves a band on by a vector. */
+    /* Leave room for the copy to start early, at an aligned address, and for a band to
+     * start one vector later because of that. */
     const int granule = GD_MAX(t->vector, t->copy_vector);
     const int slack =
         t->copy_vector == 1 ? 0 : granule - (shape->up == t->outputs) * t->vector;
@@ -104,7 +105,10 @@ static bool lay_out_tile(const gd_resampler_shape* shape, int most_samples, gd_t
     return true;
 }
 
-/* The splits of a group are neighbouring threads, so they start in different banks. */
+/*
+ * Neighbouring threads store the partial sums of one group's patches, so pad each patch's
+ * sums to start in another bank.
+ */
 static void lay_out_partial_sums(const gd_resampler_shape* shape, gd_tiling* t)
 {
     const int floats = gd_output_floats(shape), outputs = gd_slab_outputs(shape, t);
@@ -167,7 +171,8 @@ static void fill_patch(const gd_resampler_filter* filter,
                           group * t->outputs + i % t->outputs,
                           band_start(shape, t, group, variant) - variant + corner +
                               (int64_t)row * shape->down + column);
-        /* Past the end of a folded row, a sample belongs to the next row. */
+        /* A patch may stick out past the end of a row. Those samples are the next row's,
+         * and another patch has their taps. */
         const bool overhangs =
             t->rows > 1 && corner % shape->down + column >= shape->down;
         if (tap && !overhangs)

@@ -1,4 +1,7 @@
-/* How tiled.cu shares a shape out among threads. Its opening comment has the words. */
+/*
+ * How tiled.cu divides its work among threads and blocks. The comment at the top of that
+ * file defines group, band, patch, run, slab and pass.
+ */
 #ifndef GD_RESAMPLER_TILING_H
 #define GD_RESAMPLER_TILING_H
 
@@ -7,7 +10,7 @@
 typedef struct {
     /* Chosen */
     int outputs;       /* in a group */
-    int rows, columns; /* of a patch; with one row, the band is not folded */
+    int rows, columns; /* of a patch; with one row, the band is one long row */
     int run, runs;     /* periods in a run, and a thread's runs in a tile */
     int max_splits;    /* patches of a band that a block holds at once */
     int max_threads;

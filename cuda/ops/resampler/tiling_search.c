@@ -14,7 +14,10 @@ enum {
     max_products = 2200 /* unrolled, which costs compile time and instruction cache */
 };
 
-/* Samples on the faster side. Large tiles suit longer calls, and small ones shorter. */
+/*
+ * The call that tilings are judged on, in samples of input or output, whichever has more.
+ * Larger tiles would suit longer calls, and smaller ones shorter calls.
+ */
 static const double usual_call = 1 << 23;
 
 typedef struct {
@@ -65,7 +68,10 @@ static void try_runs(search* s, gd_tiling t, int64_t patches)
     }
 }
 
-/* Whether `count` needs more parts, if they are `less` smaller than this. */
+/*
+ * Whether `part` wastes little: parts that are smaller by `less` would have to be more in
+ * number to cover `count`.
+ */
 static bool cuts_evenly(int64_t count, int part, int less)
 {
     return part <= less || GD_DIVIDE_UP(count, part - less) > GD_DIVIDE_UP(count, part);
@@ -88,7 +94,8 @@ static void try_patches(search* s, gd_tiling t)
     for (t.columns = 1; t.columns <= max_columns; t.columns++) {
         const int vector = (int)gd_gcd(t.columns, widest);
         const int64_t band = gd_band_samples(s->shape, t.outputs, vector);
-        /* A vector more than the least may be worth it, if it avoids bank conflicts. */
+        /* A patch may be one vector wider than it needs, as that can avoid bank
+         * conflicts. */
         if ((vector == widest || t.columns == band) && t.columns >= GD_MIN(band, 8) &&
             cuts_evenly(band, t.columns, 2 * vector))
             try_runs(s, t, GD_DIVIDE_UP(band, t.columns));
@@ -103,8 +110,8 @@ bool gd_tiling_search(const gd_resampler_shape* shape,
                       gd_tiling* best)
 {
     search s = { .shape = shape, .limits = limits, .best_cost = INFINITY };
-    /* Interleaved streams go a cache line at a time. A quarter of one took an H100 1.3 to
-     * 1.6 times as long. */
+    /* A block takes enough interleaved streams to fill a cache line. With a quarter of a
+     * line, an H100 took 1.3 to 1.6 times as long. */
     gd_tiling t = { .rows = 1, .streams = 1 };
     while (shape->streams.interleaved && t.streams < shape->streams.batch &&
            t.streams * gd_input_floats(shape) < line_floats)

@@ -6,8 +6,8 @@
 constexpr int BLOCKS = RESIDUES / COUNT, SHARE = SIZE / BLOCKS, TURNS = SHARE / THREADS;
 static_assert(RESIDUES % COUNT == 0 && SIZE % (BLOCKS * THREADS) == 0);
 
-// A residue arrives in the place of its transform, but in plain order, since sending is
-// quick only in whole sectors.
+// Where the other blocks send the input of transform t. It is the transform's own memory,
+// but in natural order, since only contiguous stores to another block are fast.
 inline float2* inbox(unsigned t) { return dynamic_shared_memory() + t * layout::pitch; }
 
 // Every warp of the cluster sums some of the segment, and tells every block.
@@ -29,7 +29,9 @@ __forceinline__ sample shared_mean(const segment& s, unsigned rank)
     return across_warp(sum) * (1.0f / NPERSEG);
 }
 
-// It waits for the others to be done with the last segment, as late as it can.
+// Computes this block's share of every residue, and sends each to its block. It must
+// first wait until the others are done with the previous segment, and does so as late as
+// it can.
 __forceinline__ void send_share(const arguments& a, const segment& s, unsigned rank)
 {
     const sample mean = DETREND ? shared_mean(s, rank) : sample{};
@@ -46,7 +48,7 @@ __forceinline__ void send_share(const arguments& a, const segment& s, unsigned r
     }
 }
 
-// Asks for what the next segment adds to this one.
+// Prefetches into L2 the samples of the next segment that this one does not have.
 __forceinline__ void prefetch_next(const segment& s, unsigned rank)
 {
     constexpr int per_line = 128 / sizeof(raw);
@@ -66,7 +68,7 @@ extern "C" __global__ void __cluster_dims__(BLOCKS) __launch_bounds__(THREADS, M
 #pragma unroll
         for (int r = 0; r < transforms::first_radix; r++)
             v[r] = inbox(t)[j + r * transforms::input_step];
-        __syncthreads(); // the first pass writes over it
+        __syncthreads(); // the first pass overwrites the inbox
     };
     own_bins own;
     arrive_in_cluster();

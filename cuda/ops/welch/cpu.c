@@ -95,7 +95,10 @@ write_bin(const gd_welch_cpu* cpu, const double* sums, double gain, size_t k, fl
     }
 }
 
-/* A mean starts afresh. So does a held bin that is no longer finite. */
+/*
+ * Writes a spectrum. A mean then starts again from 0. The other modes carry on, unless a
+ * bin has become infinite or NaN.
+ */
 static void close_average(const gd_welch_cpu* cpu, double* sums, double scale, float* out)
 {
     for (size_t k = 0; k < (size_t)cpu->shape.bins; k++)

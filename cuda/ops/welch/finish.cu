@@ -1,7 +1,8 @@
-// The last step of every plan: adds up each group's rows of partial sums, in double and
-// in a fixed order, and writes the spectrum with its scale, in dB and shifted. The open
-// average waits in the state. A bin belongs to row_lanes threads, so that few bins with
-// many rows still make enough loads at once. This launch also moves the history.
+// The last step of every plan. It adds up each group's rows of partial sums, in double
+// and in a fixed order, and writes the scaled spectrum, in dB or shifted if asked. An
+// unfinished average is kept in `state` for the next call. row_lanes threads share a bin,
+// so that few bins with many rows still keep the memory busy. This launch also saves the
+// next call's history.
 #pragma once
 
 #include "ops/welch/segments.cuh"
@@ -41,7 +42,7 @@ inline double combined(double a, double b)
     return MODE == averaging::max ? fmax(a, b) : a + b;
 }
 
-// The split plan leaves bin k with the others of its residue.
+// Where bin k is in a row. The split and cluster plans sort bins by k mod RESIDUES.
 inline unsigned place_of(unsigned k)
 {
     return k % RESIDUES * (NFFT / RESIDUES) + k / RESIDUES;
@@ -97,7 +98,8 @@ extern "C" __global__ void __launch_bounds__(FINISH_THREADS) finish(const argume
             move_history(a.y);
         return;
     }
-    // Means do not depend on each other. A held bin takes its groups in turn.
+    // Means are independent, so each group has its own blocks. Max hold and the
+    // exponential average carry on from group to group, so one thread takes them in turn.
     constexpr bool holds = MODE != averaging::mean;
     const unsigned abreast = FINISH_THREADS / a.row_lanes, lane = threadIdx.x / abreast;
     const unsigned spread = holds ? 1 : a.n_groups, block = blockIdx.x - a.x.movers;
@@ -136,7 +138,8 @@ extern "C" __global__ void __launch_bounds__(FINISH_THREADS) finish(const argume
         else
             write_bin(
                 a, group, index, k, state, MODE == averaging::max ? 1.0 : state[VALUES]);
-        // A mean starts afresh. So does a held bin that is no longer finite.
+        // A mean starts again from 0. The other modes carry on, unless the bin has become
+        // infinite or NaN.
         const bool goes_on = holds && isfinite(state[0]);
 #pragma unroll
         for (int v = 0; v <= VALUES; v++)

@@ -8,14 +8,15 @@
 
 constexpr int AT_ONCE = PAIRED ? 2 : 1;
 
-// Warps share the segments out, or share each if there are too few.
+// To find the means, each warp sums whole segments. If there are more warps than
+// segments, MEAN_PARTS warps share each one.
 constexpr int SEGMENTS = INPUTS * AT_ONCE * COUNT, WARPS = THREADS / WARP;
 constexpr int MEAN_PARTS = WARPS > SEGMENTS ? WARPS / SEGMENTS : 1;
 
 struct block_means {
     sample parts[DETREND ? SEGMENTS * MEAN_PARTS : 1];
 
-    // `which` is the input, or the place in a pair.
+    // `which` is x or y for two inputs, or the first or second of two real segments.
     __forceinline__ void find(const arguments& a, const unit* units, int i)
     {
 #pragma unroll 1
@@ -66,7 +67,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
             for (int half = 0; half < AT_ONCE; half++) {
                 const segment s(a, input, u, i + half);
                 s.load<radix, step>(a.window, j, means.of(input + half, t), values[half]);
-                // A cache line each, of the samples that the next turn adds.
+                // Each thread prefetches a cache line of the next segment's new samples.
                 const long long ahead = NPERSEG + (AT_ONCE - 1) * STEP + j * radix;
                 if (INTERLEAVE == 1 && j * radix < STEP && i + AT_ONCE < u.count)
                     s.x.prefetch(s.start + ahead);

@@ -6,8 +6,10 @@
 
 enum { warp = 32 };
 
-/* Sets a piece's groups and rows, for up to `left` segments, of which `due` close an
- * average. */
+/*
+ * Chooses how many of the `left` segments the next piece takes, and cuts them into groups
+ * and rows. The current average needs `due` more segments.
+ */
 static void
 cut_piece(const gd_welch_gpu* gpu, int64_t left, int64_t due, gd_welch_arguments* a)
 {
@@ -18,7 +20,8 @@ cut_piece(const gd_welch_gpu* gpu, int64_t left, int64_t due, gd_welch_arguments
     int64_t groups = 1 + (left > due ? GD_DIVIDE_UP(left - due, averages) : 0);
     groups = GD_MAX(GD_MIN(groups, gpu->max_rows / least_rows), 1);
 
-    /* As many rows as make whole waves of units, if there is room. */
+    /* If there is room, round the units up to a multiple of what the card runs at
+     * once. */
     const int64_t wave_rows = GD_MAX(gpu->wave_units / a->x.n_streams, 1);
     const int64_t most =
         gpu->max_rows >= wave_rows ? gpu->max_rows / wave_rows * wave_rows : 1;
@@ -45,7 +48,7 @@ static gpudsp_status launch_threads(const gd_welch_gpu* gpu,
         gpu->queue, kernel, GD_DIVIDE_UP(threads, (size_t)kernel->threads), a);
 }
 
-/* For one segment. */
+/* The threads that the kernel `stage` needs for one segment. */
 static size_t stage_threads(const gd_welch_gpu* gpu)
 {
     const gd_welch_plan* plan = &gpu->plan;

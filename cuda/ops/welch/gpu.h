@@ -14,7 +14,7 @@ struct gd_welch_gpu {
     gd_gpu_fft* cufft;
 
     int64_t max_rows;         /* of partial sums, for each stream */
-    int64_t wave_units;       /* that fill the card */
+    int64_t wave_units;       /* units that the card runs at once */
     gd_welch_arguments fixed; /* what every launch is given; it owns the memory */
     size_t scratch_bytes;
 };

@@ -52,8 +52,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) sum_units(const arguments 
     }
 }
 
-// A block finds the lags of one average. A thread sums them by Horner's rule, in CHAINS
-// chains, whose DFT is that many bins spread evenly over the band.
+// Turns an average of short spectra into NFFT bins. Each block transforms it back to
+// lags. A thread then evaluates S[k] by Horner's rule, as CHAINS interleaved sums. A
+// small DFT of those gives CHAINS bins, spread evenly over the band.
 extern "C" __global__ void __launch_bounds__(WIDEN_THREADS) widen(const arguments a)
 {
     await_earlier_kernels();

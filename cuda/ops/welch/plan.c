@@ -18,7 +18,10 @@ enum {
     reserved_bytes = 8 << 10 /* of shared memory, for the units and their means */
 };
 
-/* Registers go to 16 points a thread, their sums, and for two inputs the first's bins. */
+/*
+ * Plans `count` transforms in a block's shared memory. A thread's registers hold 16
+ * points and their sums, and for two inputs, also the first input's bins.
+ */
 static bool plan_on_chip(const gd_welch_shape* shape,
                          const gpudsp_internal_limits* limits,
                          int count,
@@ -69,8 +72,11 @@ static bool plan_fused(const gd_welch_shape* shape,
     return false;
 }
 
-/* Only Hopper is known to gain. At 65536 points an H200 took 351 us, and 494 when split.
- * Clusters of 16 blocks took 393, and 131072 points gained little. */
+/*
+ * Clusters are known to be faster only on Hopper. At 65536 points an H200 took 351 us,
+ * against 494 by the split plan. Clusters of 16 blocks took 393, and 131072 points gained
+ * little.
+ */
 static bool plan_cluster(const gd_welch_shape* shape,
                          const gpudsp_internal_limits* limits,
                          gd_welch_plan* plan)
@@ -89,7 +95,10 @@ static bool plan_cluster(const gd_welch_shape* shape,
     return true;
 }
 
-/* The scratch takes so many bytes, or fewer if a short average would leave them idle. */
+/*
+ * Sizes the scratch at `bytes`, or less if a short average could not fill that. Returns
+ * the segments that it holds.
+ */
 static int plan_scratch(const gd_welch_shape* shape, int64_t bytes, gd_welch_plan* plan)
 {
     const int inputs = gd_welch_inputs(shape);
@@ -120,9 +129,10 @@ static bool plan_split(const gd_welch_shape* shape,
                 return false;
             plan->stage_points = plan->strip.fft.radix[plan->strip.fft.passes - 1];
         }
-        /* Few long launches beat a scratch that stays in L2: at 65536 points an H100 took
-         * 1615 us with 16 MiB, and 1119 with 96. At 2^22 an H200 took 975 with 96, and
-         * 753 with 192. Its units make one wave of blocks. */
+        /* A large scratch, and so few launches, beats one that stays in L2. At 65536
+         * points an H100 took 1615 us with 16 MiB, and 1119 with 96 MiB. At 2^22 points
+         * an H200 took 975 us with 96 MiB, and 753 with 192 MiB. It is cut into as many
+         * units as the card runs at once. */
         const int segments =
             plan_scratch(shape, (shape->nfft > 1 << 20 ? 192 : 96) << 20, plan);
         plan->min_blocks = plan->min_blocks * 3 / 2;
@@ -138,9 +148,9 @@ static bool plan_cufft(const gd_welch_shape* shape,
                        const gpudsp_internal_limits* limits,
                        gd_welch_plan* plan)
 {
-    /* Each batch writes a row of sums, which a few huge segments do not repay. At 2^20
-     * points an H200 took 1722, 1318 and 1191 us in batches of 2, 8 and 16. But a short
-     * call pays for a whole batch. */
+    /* Each batch writes a whole row of sums, which is costly if it has few segments. At
+     * 2^20 points an H200 took 1722, 1318 and 1191 us in batches of 2, 8 and 16. But
+     * cuFFT transforms a whole batch even for a short call, so 8 is the compromise. */
     const int64_t eight_segments = GD_MIN(8 * 8LL * shape->nfft, 64 << 20);
     const int64_t in_l2 = GD_MIN(limits->l2_bytes / 3, 16 << 20);
     const int segments = plan_scratch(shape, GD_MAX(in_l2, eight_segments), plan);

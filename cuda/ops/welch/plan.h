@@ -1,4 +1,4 @@
-/* From a shape and a card's limits to kernels and their launch shapes, with no device. */
+/* Chooses kernels and their launch sizes for a shape and a card. Needs no GPU. */
 #ifndef GD_WELCH_PLAN_H
 #define GD_WELCH_PLAN_H
 

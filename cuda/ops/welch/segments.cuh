@@ -1,5 +1,6 @@
-// What every Welch kernel shares: which segments a unit has, their samples and their
-// sums.
+// What every Welch kernel shares: finding a unit's segments, loading their samples, and
+// summing their spectra. A unit is a run of consecutive segments of one stream, which is
+// summed in float. arguments.h says how a call is cut into units.
 #pragma once
 
 #include "ops/welch/arguments.h"
@@ -30,7 +31,7 @@ inline unsigned unit_count(const arguments& a)
     return a.n_groups * a.rows_per_group * a.x.n_streams;
 }
 
-// Segments count from the piece's first.
+// The number of a group's first segment, counted from the start of the piece.
 inline long long group_start(const arguments& a, unsigned group)
 {
     return group ? min(a.head + (group - 1) * a.averages, a.n_segments) : 0;
@@ -66,8 +67,8 @@ struct segment {
             start = x.n_in;
     }
 
-    // A mean is kept as its distance from this sample. A float could not hold it closely
-    // enough beside a large offset.
+    // The segment's first sample, which is taken from every sample before the mean is
+    // found. Otherwise a large DC offset would use up the precision of a float.
     sample pivot() const { return x[start]; }
 
     // The sum, less the pivot, of samples first, first + Stride ... Every lane of a warp

@@ -26,7 +26,8 @@ extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, 1024 / COLUMN_THREA
     const auto give = [&](unsigned t, unsigned j, auto& v) {
         load_points<strip::input_step * SIZE>(a, s, j * SIZE + first + t, mean, v);
     };
-    // Residue k + i bin_step is turned by n k, and then from the table by the rest.
+    // Residue r = k + i bin_step needs the factor exp(-j 2 pi r n / NFFT). The part for k
+    // is computed, and the rest comes from a table.
     const auto take = [&](unsigned t, unsigned k, const auto& bins) {
         const unsigned n = first + t;
         float2 turn, v[strip::last_radix];

@@ -27,7 +27,8 @@ extern "C" __global__ void __launch_bounds__(STAGING_THREADS)
         static_cast<sample*>(a.means)[job] = sum;
 }
 
-// All of a warp must ask, for one slot.
+// The mean of the segment in a slot of the scratch. Every thread of a warp must call
+// this, with the same slot.
 inline sample staged_mean(const arguments& a, unsigned slot)
 {
     sample sum{};

@@ -126,7 +126,10 @@ static const eight_bins* slope_of(gd_xcorr_cpu* cpu, int input, float fraction)
     return slope;
 }
 
-/* With a slope, also multiplies by that and by the factor. */
+/*
+ * Rearranges one frame's bins for the X stage. If `slope` is given, it also multiplies
+ * each bin by its slope and by the factor, which corrects the delay and the phase.
+ */
 GD_WIDEST_VECTORS static void lay_out(const gd_xcorr_cpu* cpu,
                                       const float* bins,
                                       const eight_bins* slope,

@@ -16,13 +16,14 @@ constexpr int P = BRANCH_TAPS, CHUNK = P < 8 ? P : 8;
 
 inline int row_count(const arguments& a) { return a.n_frames + P - 1; }
 
-// Rows from some row on, wherever they are, and 0 past the last.
+// An input's rows from first_row on, whether they are in this call's samples or in the
+// ring of earlier ones. Past the last row they read as 0.
 struct any_rows {
     const arguments& a;
     int index, first_row;
 
-    // A sample that is not there loads a tap instead, since a branch would keep each load
-    // waiting for the one before.
+    // For a sample past the end, it loads a tap and throws it away. A branch around the
+    // load would make each load wait for the one before.
     __forceinline__ sample at(int row, int column) const
     {
         const gd_xcorr_input& input = a.inputs[index];
@@ -39,7 +40,8 @@ struct any_rows {
         return is_there ? v : sample{};
     }
 
-    // Their address if so many are there and lie in one piece, as nearly all do.
+    // The address of the first row, if n_rows exist and are contiguous in memory, as they
+    // nearly always are. Otherwise null.
     __forceinline__ const raw* in_one_piece(int n_rows) const
     {
         const gd_xcorr_input& input = a.inputs[index];
@@ -57,7 +59,7 @@ struct any_rows {
     }
 };
 
-// Rows in one piece.
+// Rows that are contiguous in memory, and so need no checks.
 struct plain_rows {
     const raw* first;
 
@@ -67,7 +69,7 @@ struct plain_rows {
     }
 };
 
-// Adds the taps from p on, to the frames from `row` on.
+// Filters Run frames, from `row` on, with the Taps taps from number p on.
 template <int Taps, int Run, class Rows>
 __forceinline__ void filter_chunk(const arguments& a,
                                   const Rows& rows,

@@ -8,7 +8,8 @@ constexpr bool REDUCES = NORMALIZE || CONTINUUM;
 
 inline unsigned output_bin(unsigned k) { return SHIFT ? (k + BINS / 2) % BINS : k; }
 
-// The first of a value's lanes gets its sum. Every thread of the block calls this.
+// Adds up one value over a group's units. unit_lanes threads share the work, and the
+// first gets the sum. Every thread of the block must call this.
 __forceinline__ double2 add_units(const arguments& a,
                                   unsigned group_index,
                                   unsigned value,
@@ -32,8 +33,9 @@ __forceinline__ double2 add_units(const arguments& a,
     return sum;
 }
 
-// Those who read the state for the first group also write it for an open last one. If a
-// reduction follows, a mean takes the place of its group's first partial sum.
+// Writes the mean of each finished integration. `state` carries an unfinished one from
+// call to call; the same threads read it and write it, so there is no race. If `reduce`
+// runs next, a mean is left for it in place of its group's first partial sum.
 extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     finish(const __grid_constant__ arguments a)
 {

@@ -1,16 +1,17 @@
 // The whole correlator in one kernel, for few inputs: filter, FFT, correction, product
 // and sum. Memory sees each sample once, and no spectrum.
 //
-// A block is one unit. It takes every units-th tile of its group, so that the card works
-// on one stretch of the stream and shared rows stay in L2. A thread keeps the sums of
-// OWN_BINS bins in registers. With fewer bins than threads, SHARERS take turns at each.
+// A block makes one unit, which is a partial sum over some frames of an integration. Its
+// tiles are `units` apart, so that all blocks work on nearby samples and the rows that
+// they share stay in L2. A thread keeps the sums of OWN_BINS bins in registers. With
+// fewer bins than threads, SHARERS threads divide each bin's frames.
 #include "ops/xcorr/finish.cuh"
 #include "ops/xcorr/tile.cuh"
 
 constexpr int OWN_BINS = divide_up(BINS, THREADS);
 constexpr int SHARERS = BINS < THREADS ? THREADS / BINS : 1;
 
-// Asks for the rows that this tile is the first to read.
+// Prefetches into L2 the rows that no earlier tile has read.
 template <class Tile>
 __forceinline__ void prefetch(const arguments& a, int first_frame)
 {
@@ -107,7 +108,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 }
 
 #if RUN > SHORT_RUN
-// For pieces that would leave most of the card idle.
+// The same with shorter tiles, for a piece too short to fill the card with long ones.
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     sum_short_units(const __grid_constant__ arguments a)
 {

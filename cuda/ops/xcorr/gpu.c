@@ -22,7 +22,8 @@ cut_piece(const gd_xcorr_gpu* gpu, int64_t left, gd_xcorr_arguments* a)
     int64_t groups = 1 + (left > due ? GD_DIVIDE_UP(left - due, averages) : 0);
     groups = GD_MAX(GD_MIN(groups, gpu->max_units / least_units), 1);
 
-    /* As many units as make whole waves, if there is room and work for them. */
+    /* Round the units up to a multiple of what the card runs at once, if there is memory
+     * and work for that many. */
     const int64_t most = gpu->max_units / s->wave_units * s->wave_units;
     int64_t units =
         GD_MIN(GD_ROUND_UP(groups * least_units, s->wave_units), most) / groups;

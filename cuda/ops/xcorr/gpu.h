@@ -5,11 +5,11 @@
 #include "dsp/fft/library.h"
 #include "ops/xcorr/paths.h"
 
-/* A kernel that fills units, and how it likes them. */
+/* A kernel that sums frames into units (partial sums), and the sizes that suit it. */
 typedef struct {
     gd_kernel kernel;
     int tile_frames; /* a unit takes so many at a time */
-    int max_frames;  /* and so many in all, for its float sums' sake */
+    int max_frames;  /* and so many at most, to limit rounding error */
     int wave_units;  /* that the card works on at once */
 } gd_xcorr_summer;
 

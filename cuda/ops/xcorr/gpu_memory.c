@@ -40,7 +40,7 @@ static gpudsp_status load_x_stage(gd_xcorr_gpu* gpu, const gd_program* program)
         (gd_kernel){ .threads = plan->x_threads, .shared_bytes = plan->x_shared_bytes };
     GD_TRY(gd_kernel_load(gpu->queue, program, "sum_units", &summer->kernel));
     const int bins = gpu->shape.bins, blocks = summer->kernel.resident_blocks;
-    /* Fewer frames than this would not be worth a unit's trip through memory. */
+    /* A unit's sums are written and read back, which too few frames would not repay. */
     summer->tile_frames = GD_MAX(2 * gpu->shape.inputs, 8);
     summer->max_frames = max_float_run;
     summer->wave_units = GD_MAX(plan->x_bins ? blocks / GD_DIVIDE_UP(bins, plan->x_bins)
@@ -93,7 +93,8 @@ static gpudsp_status allocate(gd_xcorr_gpu* gpu, const float* reversed_taps)
                  frames = (size_t)plan->piece_frames, taps = (size_t)shape->branch_taps;
     const size_t unit_bytes = 8 * gd_xcorr_products(shape);
 
-    /* A wave at least, and for large sums, a few units for each trip of the state. */
+    /* Room for as many units as the card runs at once, and for at least four unless they
+     * are huge, since each piece also reads and writes the whole state. */
     const size_t wave =
         (size_t)GD_MAX(gpu->summer.wave_units, gpu->short_summer.wave_units);
     const size_t few = unit_bytes <= partial_bytes ? 4 : 1;

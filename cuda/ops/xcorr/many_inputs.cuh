@@ -12,7 +12,7 @@ constexpr int TEAM = 8, TEAMS = divide_up(INPUTS, TEAM), STAGES = 3;
 // teams at once, so those lie in different banks.
 constexpr int TEAM_PITCH = TEAM * X_BINS + 8, SHARED_FRAME = TEAMS * TEAM_PITCH;
 
-// Whole warps do one kind of work.
+// Products between teams and within teams go to separate warps, so none diverges.
 constexpr int PAIRS = TEAMS * (TEAMS - 1) / 2;
 constexpr int BETWEEN_THREADS = divide_up(PAIRS * X_BINS, WARP) * WARP;
 
@@ -103,8 +103,8 @@ __forceinline__ void read_team(const float2* frame, int first, float2 (&v)[TEAM]
         v[i] = frame[first / TEAM * TEAM_PITCH + i * X_BINS];
 }
 
-// Between two teams, the two squares hold real and imaginary parts. Within teams, each
-// holds a triangle.
+// A thread's sums. For products between two teams, `one` has the real parts and `two` the
+// imaginary. For those within teams, each has one team's, as add_triangle lays them.
 struct team_sums {
     int first, second; // inputs
     float one[TEAM][TEAM] = {}, two[TEAM][TEAM] = {};

@@ -1,4 +1,4 @@
-/* The first method that fits is the fastest. */
+/* The methods are tried from the fastest to the slowest, and the first that fits wins. */
 #include "ops/xcorr/plan.h"
 
 #include "base/error.h"
@@ -121,7 +121,7 @@ static bool plan_spectra(const gd_xcorr_shape* shape,
            plan_x_stage(shape, limits, plan);
 }
 
-/* cuFFT always transforms the whole scratch, so that is small. */
+/* cuFFT transforms the whole scratch even for a short call, so the scratch is small. */
 static bool plan_cufft(const gd_xcorr_shape* shape,
                        const gpudsp_internal_limits* limits,
                        gd_xcorr_plan* plan)

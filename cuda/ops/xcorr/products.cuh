@@ -31,7 +31,8 @@ inline float2* partial_sums(const arguments& a, unsigned unit)
     return static_cast<float2*>(a.partials) + (long long)unit * PRODUCTS;
 }
 
-// The angle stays within 1.5 pi, where the hardware's sine is good to 1e-6.
+// Applies an input's gain, phase and fractional delay to bin k of a frame. The angle
+// stays within 1.5 pi, where the hardware's sine is good to 1e-6.
 __forceinline__ float2 corrected(float2 v, const gd_xcorr_input& input, int frame, int k)
 {
     constexpr float two_pi = 6.283185307179586f;

@@ -1,5 +1,6 @@
 // The X stage: correction, conjugate products and sums, of spectra that lie in memory.
-// Each value is read once. A unit takes every units-th frame of its group.
+// Each value is read once. An integration's frames are dealt out in turn to `units`
+// partial sums, each of which is called a unit.
 #pragma once
 
 #include "ops/xcorr/finish.cuh"
