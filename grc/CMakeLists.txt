@@ -1,6 +1,15 @@
-install(FILES gpudsp_channelizer.block.yml gpudsp_pwelch.block.yml gpudsp_resampler.block.yml
-    gpudsp_signal_source.block.yml
-    gpudsp_feed_rotation.block.yml gpudsp_lag_correlator.block.yml
-    gpudsp_x_engine.block.yml gpudsp_xcorr.block.yml
-    gpudsp_sky_source.block.yml gpudsp_tracker.block.yml gpudsp_visibility_sink.block.yml
-    DESTINATION ${CMAKE_INSTALL_DATADIR}/gnuradio/grc/blocks)
+file(GLOB sources CONFIGURE_DEPENDS blocks/*.yml)
+list(TRANSFORM sources REPLACE ".*/(.*)\\.yml" "${CMAKE_CURRENT_BINARY_DIR}/gpudsp_\\1.block.yml"
+    OUTPUT_VARIABLE definitions)
+
+if(SKBUILD)
+    set(python_flags -E) # undoes pip's isolation of the build, which would hide PyYAML
+endif()
+add_custom_command(OUTPUT ${definitions}
+    COMMAND ${PYTHON_EXECUTABLE} ${python_flags} ${CMAKE_CURRENT_SOURCE_DIR}/join.py ${sources}
+    DEPENDS join.py shared.yml ${sources}
+    COMMENT "Joining the block definitions for GRC"
+    VERBATIM)
+add_custom_target(grc_blocks ALL DEPENDS ${definitions})
+
+install(FILES ${definitions} DESTINATION ${CMAKE_INSTALL_DATADIR}/gnuradio/grc/blocks)
