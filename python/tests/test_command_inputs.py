@@ -153,6 +153,8 @@ def test_the_sigmf_logo_is_two_channels(command, recordings):
         ("bladerf_sc16q11_915M_2000k.cs16", "ci16q11", 2e6, 915e6),
         ("rx_SC16_Q11_915MHz.bin", "ci16q11", None, 915e6),
         ("rx_915M_2000k.sc16q11", "ci16q11", 2e6, 915e6),
+        ("tone_1000k_433M.cf32", "cf32", 1e6, 433e6),
+        ("tone_10kHz_433M_dev_2Msps_wide.cf32", "cf32", 2e6, 433e6),
         ("take_2_433M_250k.cu8", "cu8", 250e3, 433e6),
         ("take_2_48k.cf32", "cf32", 48e3, None),
         ("rx0_2MHz_cs16_8k.bin", None, 8e3, 2e6),

@@ -109,16 +109,28 @@ def _readings(before: str, number: str, unit: str, is_ending: bool) -> set[str]:
     return {number, f"{whole}.{number}", *[whole + number] * (len(number) == 3)}
 
 
+def _meaning(word: re.Match[str], is_ending: bool) -> str:
+    """One of _LABELS, by the number's unit and the words beside it."""
+    before, rate_unit = word.string[: word.start()], word[3]
+    if rate_unit and rate_unit.lower() != "k":  # in samples a second
+        return "rate"
+    if _NEITHER_AFTER.match(word.string, word.end()):
+        return "other"
+    for meaning, labels in () if is_ending else _LABELS.items():
+        label = re.search(rf"(?<![a-z])({labels})[-_ =]$", before, re.I)
+        # "tone" is as often just what the file holds, so a bare k after it stays a rate.
+        if label and not (rate_unit and label[1].lower() == "tone"):
+            return meaning
+    return "rate" if rate_unit else "freq"
+
+
 def _add_words(hints: Hints, text: str, ending_at: int | None) -> None:
     for word in _WORD.finditer(text, ending_at or 0):
         number, freq_unit, rate_unit = word.groups()
-        before, kind = text[: word.start()], "freq" if freq_unit else "rate"
-        for meaning, labels in _LABELS.items() if ending_at is None else ():
-            if re.search(rf"(?<![a-z])(?:{labels})[-_ =]$", before, re.I):
-                kind = meaning
-        if kind == "other" or _NEITHER_AFTER.match(text, word.end()):
+        before, unit = text[: word.start()], freq_unit or rate_unit
+        kind = _meaning(word, is_ending=ending_at is not None)
+        if kind == "other":
             continue
-        unit = freq_unit or rate_unit
         for reading in _readings(before, number, unit, ending_at is not None):
             value = frequency(reading + unit)
             if kind == "freq":
