@@ -98,23 +98,10 @@ gpudsp_status gd_check_samples(const gpudsp_queue* queue,
 }
 
 gpudsp_status
-gd_check_output(const void* out, size_t count, size_t capacity, size_t alignment)
-{
-    if (count > capacity)
-        return GD_REFUSE("out_capacity is %zu; this call needs %zu", capacity, count);
-    return count > 0 ? gd_check_memory("out", out, alignment) : GPUDSP_OK;
-}
-
-gpudsp_status
 gd_check_apart(const void* in, size_t in_bytes, const void* out, size_t out_bytes)
 {
     const uintptr_t a = (uintptr_t)in, b = (uintptr_t)out;
     if (in_bytes > 0 && out_bytes > 0 && (a <= b ? b - a < in_bytes : a - b < out_bytes))
         return GD_REFUSE("out overlaps the input; give it memory of its own");
     return GPUDSP_OK;
-}
-
-size_t gd_output_extent(size_t batch, bool interleaved, size_t count, size_t capacity)
-{
-    return count > 0 ? (batch - 1) * (interleaved ? count : capacity) + count : 0;
 }

@@ -36,17 +36,8 @@ gpudsp_status gd_check_samples(const gpudsp_queue* queue,
                                size_t count,
                                gpudsp_sample_type type);
 
-gpudsp_status
-gd_check_output(const void* out, size_t count, size_t capacity, size_t alignment);
-
 /* A call's input, and the part of its output that it will write. */
 gpudsp_status
 gd_check_apart(const void* in, size_t in_bytes, const void* out, size_t out_bytes);
-
-/*
- * The items from a batch's first output to its last, gaps included, when each stream has
- * `count` outputs and room for `capacity`.
- */
-size_t gd_output_extent(size_t batch, bool interleaved, size_t count, size_t capacity);
 
 #endif

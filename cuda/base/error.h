@@ -18,14 +18,6 @@ static inline gpudsp_status gd_blame(const char* object, gpudsp_status status)
                                : GD_FAIL(status, "%s: %s", object, gpudsp_last_error());
 }
 
-/* A call of several steps that fails between two leaves its stream at no known place. */
-static inline gpudsp_status gd_check_unbroken(bool is_broken)
-{
-    return is_broken ? GD_FAIL(GPUDSP_DEVICE_ERROR,
-                               "an earlier call failed midway; reset the stream")
-                     : GPUDSP_OK;
-}
-
 #define GD_TRY(call)                           \
     do {                                       \
         const gpudsp_status gd_tried = (call); \

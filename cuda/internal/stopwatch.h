@@ -2,22 +2,24 @@
 #ifndef GPUDSP_INTERNAL_STOPWATCH_H
 #define GPUDSP_INTERNAL_STOPWATCH_H
 
-#include "internal/device.h"
+#include "internal/stream.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* Queues call number `index`. */
-typedef gpudsp_status (*gpudsp_internal_timed_call)(void* context, size_t index);
-
-/* The median time of a call, over 1 to 99 groups of about 1.5 ms of back-to-back calls.
+/*
+ * The median time of a process call, over 1 to 99 groups of about 1.5 ms of back-to-back
+ * calls. They take n_sets sets of addresses in turn: in[set][port] and out[set][port].
  */
-GPUDSP_EXPORT gpudsp_status gpudsp_internal_time(gpudsp_queue* queue,
-                                                 gpudsp_internal_timed_call call,
-                                                 void* context,
-                                                 int groups,
-                                                 double* median_us);
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_stream_time(gpudsp_internal_stream* s,
+                                                        const void* const* in,
+                                                        size_t n_in,
+                                                        void* const* out,
+                                                        size_t out_capacity,
+                                                        size_t n_sets,
+                                                        int groups,
+                                                        double* median_us);
 
 typedef struct {
     double bytes_per_us;        /* of a copy within the device, read and written */

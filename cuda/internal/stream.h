@@ -49,13 +49,14 @@ gpudsp_internal_stream_create(gpudsp_queue* queue,
                               const gpudsp_internal_options* options,
                               gpudsp_internal_stream** made);
 
-/* Describes the plan for the card in options->limits. With `compile`, also caches its
- * kernels. Needs no GPU. */
+/* Checks a config and gives its format, with no device. With options->limits, it also
+ * describes the plan for that card, and with `compile`, caches its kernels. */
 GPUDSP_EXPORT gpudsp_status
 gpudsp_internal_stream_preview(const gpudsp_internal_operation* operation,
                                const void* config,
                                const gpudsp_internal_options* options,
                                bool compile,
+                               gpudsp_internal_format* format,
                                char* text,
                                size_t capacity);
 

@@ -7,7 +7,7 @@
 #ifndef GPUDSP_INTERNAL_XCORR_H
 #define GPUDSP_INTERNAL_XCORR_H
 
-#include "internal/device.h"
+#include "internal/stream.h"
 
 #include <gpudsp/xcorr.h>
 
@@ -15,26 +15,7 @@
 extern "C" {
 #endif
 
-typedef struct {
-    /* "fused", "spectra" or "cufft", or NULL. Fails if it cannot run. */
-    const char* forced_method;
-    const gpudsp_internal_limits* limits; /* NULL: the queue's own */
-    bool keeps_no_history; /* for whole arrays, with a flush after each call */
-} gpudsp_internal_xcorr_options;
-
-GPUDSP_EXPORT gpudsp_status
-gpudsp_internal_xcorr_create(gpudsp_queue* queue,
-                             const gpudsp_xcorr_config* config,
-                             const gpudsp_internal_xcorr_options* options,
-                             gpudsp_xcorr** made);
-
-/* Describes the plan for a card. With `compile`, also caches it. Needs no GPU. */
-GPUDSP_EXPORT gpudsp_status
-gpudsp_internal_xcorr_plan(const gpudsp_xcorr_config* config,
-                           const gpudsp_internal_xcorr_options* options,
-                           bool compile,
-                           char* text,
-                           size_t capacity);
+GPUDSP_EXPORT extern const gpudsp_internal_operation gpudsp_internal_xcorr_operation;
 
 typedef struct {
     int64_t first; /* the common time of its first frame's first new item */

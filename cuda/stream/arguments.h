@@ -1,6 +1,6 @@
 /* A call's input, joined to the streams' history. Both C and NVRTC compile this. */
-#ifndef GD_COMMON_ARGUMENTS_H
-#define GD_COMMON_ARGUMENTS_H
+#ifndef GD_STREAM_ARGUMENTS_H
+#define GD_STREAM_ARGUMENTS_H
 
 /* Sample 0 is the call's first. Before it lies the history, and beyond both all is 0. */
 typedef struct {

@@ -6,9 +6,6 @@
 #include <ctype.h>
 #include <string.h>
 
-/* A struct_size beyond this was never set, and following it would read wild memory. */
-enum { most_config_bytes = 1024 };
-
 /* Adds the cure to this thread's message. */
 static gpudsp_status advise_initializer(const char* object)
 {
@@ -28,7 +25,7 @@ gd_read_config(const char* object, const void* given, void* ours, size_t our_siz
     }
     const size_t size = *(const size_t*)given;
     const bool cuts_a_field = size < our_size && size % sizeof size != 0;
-    if (size <= sizeof size || size > most_config_bytes || cuts_a_field) {
+    if (size <= sizeof size || size > gd_most_config_bytes || cuts_a_field) {
         gd_set_error("struct_size is %zu", size);
         return advise_initializer(object);
     }

@@ -1,8 +1,11 @@
 /* Reading the config of a program that was built on older or newer headers than ours. */
-#ifndef GD_COMMON_CONFIG_H
-#define GD_COMMON_CONFIG_H
+#ifndef GD_STREAM_CONFIG_H
+#define GD_STREAM_CONFIG_H
 
 #include <gpudsp/types.h>
+
+/* A struct_size beyond this was never set, and following it would read wild memory. */
+enum { gd_most_config_bytes = 1024 };
 
 /*
  * Copies `given`, which starts with its own size, to `ours`, which has our_size bytes.

@@ -1,6 +1,5 @@
 #include "stream/history.h"
 
-#include "base/checks.h"
 #include "base/error.h"
 #include "base/integers.h"
 #include "base/samples.h"
@@ -62,13 +61,11 @@ gpudsp_status gd_history_copy(gd_history* h, const gd_history* from, int count)
     return GPUDSP_OK;
 }
 
-gpudsp_status gd_history_join(
-    const gd_history* h, const void* in, size_t n_in, int keep, gd_input* input)
+gd_input gd_history_join(const gd_history* h, const void* in, size_t n_in, int keep)
 {
-    GD_TRY(gd_check_samples(h->queue, "in", in, n_in, h->streams.type));
     const size_t kept = GD_MIN((size_t)h->count + n_in, (size_t)GD_MIN(keep, h->pitch));
     const bool adds = n_in < kept && n_in <= (size_t)(spare(h) - h->added);
-    *input = (gd_input){
+    return (gd_input){
         .in = in,
         .history = h->now ? now_at(h, 0) : NULL,
         .next_history = adds ? now_at(h, n_in) : h->next,
@@ -79,22 +76,6 @@ gpudsp_status gd_history_join(
         .n_kept = (int)kept,
         .n_streams = (unsigned)h->streams.batch,
     };
-    return GPUDSP_OK;
-}
-
-gpudsp_status gd_input_check_apart(const gd_streams* streams,
-                                   const gd_input* input,
-                                   const void* out,
-                                   size_t count,
-                                   size_t capacity,
-                                   size_t item_bytes)
-{
-    const size_t batch = (size_t)streams->batch;
-    return gd_check_apart(
-        input->in,
-        batch * (size_t)input->n_in * gpudsp_internal_sample_bytes(streams->type),
-        out,
-        gd_output_extent(batch, streams->interleaved, count, capacity) * item_bytes);
 }
 
 void gd_history_advance(gd_history* h, const gd_input* input)

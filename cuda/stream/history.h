@@ -1,6 +1,6 @@
 /* The latest samples of a batch of streams, kept on the device from call to call. */
-#ifndef GD_COMMON_HISTORY_H
-#define GD_COMMON_HISTORY_H
+#ifndef GD_STREAM_HISTORY_H
+#define GD_STREAM_HISTORY_H
 
 #include "device/kernel.h"
 #include "stream/arguments.h"
@@ -36,19 +36,8 @@ void gd_history_free(gd_history* h);
 /* Takes over the newest `count` samples of another, making room if it must. */
 gpudsp_status gd_history_copy(gd_history* h, const gd_history* from, int count);
 
-/* Checks a call's input, and describes it. The call is to leave at most `keep` samples.
- */
-gpudsp_status gd_history_join(
-    const gd_history* h, const void* in, size_t n_in, int keep, gd_input* input);
-
-/* Refuses an output that lies over that input. Each stream gets `count` items of
- * item_bytes, and has room for `capacity`. */
-gpudsp_status gd_input_check_apart(const gd_streams* streams,
-                                   const gd_input* input,
-                                   const void* out,
-                                   size_t count,
-                                   size_t capacity,
-                                   size_t item_bytes);
+/* Describes a call's input. The call is to leave at most `keep` samples. */
+gd_input gd_history_join(const gd_history* h, const void* in, size_t n_in, int keep);
 
 /* Once that call is queued. */
 void gd_history_advance(gd_history* h, const gd_input* input);

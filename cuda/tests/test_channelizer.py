@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from gnuradio.gpudsp.bench import reference
 from gpudsp import _core
-from operations.core import TOLERANCE, Guarded
-from operations.core_channelizer import Shape, process
+from operations.driver import Driver, Guarded, judge
 from operations.samples import random_taps
+from operations.spec import TOLERANCE
+from operations.specs.channelizer import Shape
 
 
 @pytest.mark.parametrize("decimation", [6, 4, 1])
@@ -27,37 +28,11 @@ def test_the_reference_is_the_sum_as_written(decimation):
 
 
 def test_a_result_worked_by_hand(device):
-    queue, taps = _core.Queue(device), np.arange(1, 9, dtype=np.float32)
-    channelizer = _core.Channelizer(
-        queue, _core.ChannelizerRequest(4, 4, taps, input_type="f32")
-    )
-    (y,) = process(
-        queue, channelizer, np.arange(1, 13, dtype=np.float32).reshape(1, 12, 1), 4
-    )
+    driver = Driver(device, Shape(4, 4, 8, "f32"), taps=np.arange(1, 9))
+    (y,) = driver.process(np.arange(1, 13, dtype=np.float32).reshape(1, 12, 1))
     one = np.array([-2 + 2j, -4 + 4j, -20 - 12j])
     np.testing.assert_allclose(
         y.T, [[20, 120, 264], one, [0, 0, -16], one.conj()], atol=1e-4
-    )
-
-
-def test_a_call_that_is_refused_leaves_the_state_alone(device):
-    queue, shape = _core.Queue(device), Shape(4, 4, 16)
-    channelizer = _core.Channelizer(queue, shape.request())
-    raw, wanted = shape.case(80)
-    source, out = Guarded(queue, raw), queue.alloc(1000)
-    for arguments, message in [
-        (
-            (source.address, 80, out.address, 19),
-            "out_capacity is 19 frames; 80 samples need 20",
-        ),
-        ((0, 80, out.address, 20), "in is NULL"),
-        ((source.address, 80, 0, 20), "out is NULL"),
-        ((source.address + 1, 80, out.address, 20), "in is 0x.*align it"),
-    ]:
-        with pytest.raises(ValueError, match=message):
-            channelizer.process(*arguments)
-    assert (
-        reference.relative_error(process(queue, channelizer, raw, 4), wanted) < TOLERANCE
     )
 
 
@@ -68,9 +43,7 @@ def test_a_nan_spoils_only_the_frames_that_it_reaches(real_device, shape):
     queue = _core.Queue(real_device)
     raw, wanted = shape.case(100 * shape.decimation)
     raw[0, 40 * shape.decimation] = np.nan
-    (got,) = process(
-        queue, _core.Channelizer(queue, shape.request()), raw, shape.numchans
-    )
+    (got,) = Driver(queue, shape).process(raw)
     spoiled = np.isnan(got).any(axis=1)
     assert list(np.flatnonzero(spoiled)) == list(
         range(40, 40 + shape.n_taps // shape.decimation)
@@ -88,12 +61,12 @@ def test_every_output_of_a_very_long_call_is_right(real_device, decimation):
         2**26,
     )
     x = np.resize(random_taps(period), n_in)
-    head = reference.channelize(x[: 2 * period], shape.taps()[1], 8, decimation).astype(
+    head = reference.channelize(x[: 2 * period], shape.taps(), 8, decimation).astype(
         np.complex64
     )
     source, out = queue.alloc(x.nbytes), queue.alloc(n_in // decimation * 64)
     queue.upload(source.address, x.ctypes.data, x.nbytes)
-    channelizer = _core.Channelizer(queue, shape.request())
+    channelizer = _core.Stream(queue, shape.request())
     assert (
         channelizer.process(source.address, n_in, out.address, n_in) == n_in // decimation
     )
@@ -112,47 +85,45 @@ def test_every_output_of_a_very_long_call_is_right(real_device, decimation):
 @pytest.mark.parametrize("decimation", [100, 37])
 def test_the_phase_holds_past_two_to_the_32_samples(decimation):
     queue, shape = _core.Queue("cuda"), Shape(100, decimation, 400, "i8")
-    channelizer, piece = _core.Channelizer(queue, shape.request()), 2**24 + 1
+    driver, piece = Driver(queue, shape), 2**24 + 1
     source, out = (
         Guarded(queue, np.zeros(piece, np.int8)),
         queue.alloc((piece // decimation + 1) * 800),
     )
     for _ in range(256):
-        channelizer.process(source.address, piece, out.address, piece)
+        driver.core.process(source.address, piece, out.address, piece)
     raw, _ = shape.case(2000)
-    (got,) = process(queue, channelizer, raw, 100)
+    (got,) = driver.process(raw)
     first = 256 * piece
     frames = range(first // decimation, (first + 2000) // decimation)
     wanted = reference.channelize(
-        raw[0, :, 0] / 128, shape.taps()[1], 100, decimation, frames, first
+        raw[0, :, 0] / 128, shape.taps(), 100, decimation, frames, first
     )
     assert reference.relative_error(got, wanted) < TOLERANCE
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ({"numchans": 0}, "numchans is 0; use 1 to 1048576"),
-        ({"numchans": 2**20 + 1}, "numchans is 1048577"),
-        ({"decimation": 9}, r"decimation is 9; use 1 to numchans \(8\)"),
-        ({"taps": np.zeros(0, np.float32)}, "there are 0 taps"),
-        (
-            {"taps": np.float32([1, 2, 3, np.nan]), "complex_taps": True},
-            r"taps\[1\] is nan",
-        ),
-        ({"complex_taps": True}, "taps is NULL"),
-        ({"atten": 141}, "atten is 141"),
-        ({"batch": 2**20 + 1}, "batch is 1048577"),
-    ],
-)
-def test_a_bad_config_names_its_cause(arguments, message):
-    request = _core.ChannelizerRequest(**{"numchans": 8, **arguments})
-    with pytest.raises(ValueError, match=f"channelizer: {message}"):
-        _core.Channelizer(_core.Queue("cpu"), request)
-
-
 def test_take_over_needs_the_same_shape():
     queue = _core.Queue("cpu")
-    old, new = (_core.Channelizer(queue, _core.ChannelizerRequest(n)) for n in (4, 8))
-    with pytest.raises(ValueError, match="needs the same queue, numchans"):
+    old, new = (Driver(queue, Shape(n, 4, 8)).core for n in (4, 8))
+    with pytest.raises(ValueError, match="needs the same numchans and decimation"):
         new.take_over(old)
+
+
+@pytest.mark.parametrize(
+    ("shape", "frames"),
+    [
+        (Shape(2**20, 2**20, 2**21), 5),
+        (Shape(2**20, 3 * 2**18, 2**20 + 5, "f32"), 5),
+        (Shape(65537, 40000, 100_000, "ci8"), 5),
+        (Shape(4, 4, 1_000_000), 5),
+        (Shape(64, 32, 300_000, "f32"), 5),
+        (Shape(8, 8, 24, batch=700), 5),
+        (Shape(8, 4, 24, "ci16", batch=700, interleaved=True), 5),
+        (Shape(17, 17, 40, batch=700, interleaved=True), 5),
+        (Shape(4, 4, 20_000), 5100),  # a long filter, filled
+    ],
+    ids=str,
+)
+def test_extreme_shapes(real_device, shape, frames):
+    n_in = frames * shape.decimation + shape.decimation // 3
+    judge(real_device, shape, [""], cases=[shape.case(n_in)])

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gpudsp import _core
-from operations.core import need_to_build_the_core
-from operations.core_cases import LIBRARY, c_call
+from gpudsp import _c, _core
+from operations.building import need_to_build_the_core
 
 SOURCE = Path(__file__).parents[2]
 RELEASED = SOURCE / "testing/operations/released/gpudsp.h"
@@ -110,6 +109,22 @@ def breaches(header, folder):
     return found
 
 
+def test_python_lays_the_structs_out_as_c_does(tmp_path):
+    header = tmp_path / "all/of/them.h"
+    header.parent.mkdir(parents=True)
+    files = [PRESENT, *SOURCE.glob("cuda/internal/*.h")]
+    header.write_text("".join(f'#include "{file}"\n' for file in files))
+    for name, folder in [("gpudsp", "include"), ("internal", "cuda")]:
+        (tmp_path / "all" / name).symlink_to(SOURCE / folder / name)
+    for name, (size, fields) in layouts(header, tmp_path).items():
+        ours = _c.struct(name.removeprefix("gpudsp_").removeprefix("internal_"))
+        places = {f: getattr(ours, f) for f in fields}
+        assert ctypes.sizeof(ours) == size, name
+        assert {
+            f: range(p.offset, p.offset + p.size) for f, p in places.items()
+        } == fields
+
+
 def copy_headers(folder):
     shutil.copytree(SOURCE / "include/gpudsp", folder / "include/gpudsp")
     return folder / "include/gpudsp/gpudsp.h"
@@ -149,7 +164,7 @@ def test_the_released_values_and_functions_are_still_there(tmp_path):
         r"(?m)^(\w[^;{}#]*?(gpudsp_\w+)\([^;{}]*\);)", RELEASED.read_text()
     )
     assert len(calls) > 60
-    assert [name for _, name in calls if not hasattr(LIBRARY, name)] == []
+    assert [name for _, name in calls if not hasattr(_c.library, name)] == []
     again = "\n".join(declaration for declaration, _ in calls)
     output_of("cc", "-fsyntax-only", *using(PRESENT), "-xc", "-", given=again)
 
@@ -237,9 +252,9 @@ def designed_taps(struct_size):
         0.45,
     )
     queue, made, count = _core.Queue("cpu"), ctypes.c_void_p(), ctypes.c_size_t()
-    c_call("resampler_create", queue.address, config, ctypes.byref(made))
-    LIBRARY.gpudsp_resampler_taps(made, ctypes.byref(count))
-    LIBRARY.gpudsp_resampler_destroy(made)
+    _core.call("resampler_create", queue.address, config, ctypes.byref(made))
+    _core.call("resampler_taps", made, ctypes.byref(count))
+    _core.call("resampler_destroy", made)
     return count.value
 
 
@@ -251,12 +266,12 @@ def test_a_field_that_a_config_lacks_has_its_default():
 @pytest.mark.parametrize("size", [0, 8, 20, 2**40])
 def test_a_size_that_no_config_has(size):
     message = f"struct_size is {size}; start the config from GPUDSP_RESAMPLER_CONFIG_INIT"
-    with pytest.raises(RuntimeError, match=f"^resampler: {message}$"):
+    with pytest.raises(ValueError, match=f"^resampler: {message}$"):
         designed_taps(size)
 
 
 def test_no_config():
     queue, made = _core.Queue("cpu"), ctypes.c_void_p(1)
-    with pytest.raises(RuntimeError, match="NULL; start .* GPUDSP_LAG_CORRELATOR_CONFIG"):
-        c_call("lag_correlator_create", queue.address, 0, ctypes.byref(made))
+    with pytest.raises(ValueError, match="NULL; start .* GPUDSP_LAG_CORRELATOR_CONFIG"):
+        _core.call("lag_correlator_create", queue.address, 0, ctypes.byref(made))
     assert made.value is None

@@ -7,8 +7,8 @@ from scipy import signal
 
 
 def designed(numchans, atten=0):
-    request = _core.ChannelizerRequest(numchans, atten=atten)
-    return _core.Channelizer(_core.Queue("cpu"), request).real_taps().astype(float)
+    request = _core.Request("channelizer", numchans=numchans, atten=atten)
+    return _core.Stream(_core.Queue("cpu"), request).taps().astype(float)
 
 
 def check_response(numchans, atten):

@@ -17,7 +17,7 @@ START = """
 import ctypes, multiprocessing
 import numpy as np
 from gnuradio import gpudsp
-from gpudsp import _core
+from gpudsp import _c, _core
 from gnuradio.gpudsp import signal
 """
 
@@ -67,14 +67,14 @@ def test_the_largest_kernels_fit_the_smallest_card(strict):
     """The most shared memory, static and dynamic, and the longest parameters."""
     plans = strict("""
         queue = _core.Queue("cuda")
-        for make, request in [
-            (_core.Channelizer, _core.ChannelizerRequest(4096)),
-            (_core.Welch, _core.WelchRequest(
-                21, 9, detrend=True, batch=300, interleaved=True, method="fused")),
-            (_core.Xcorr, _core.XcorrRequest(64, 64, 9)),
-            (_core.LagCorrelator, _core.LagRequest(2, 2**21, 2**20, "cf32")),
+        for request in [
+            _core.Request("channelizer", numchans=4096),
+            _core.Request("welch", "fused", nperseg=21, averages=9, detrend=True,
+                          batch=300, layout="interleaved"),
+            _core.Request("xcorr", ninputs=64, numchans=64, averages=9),
+            _core.Request("lag_correlator", ninputs=2, length=2**21, max_lag=2**20),
         ]:
-            print(make(queue, request).plan.partition(":")[0])
+            print(_core.Stream(queue, request).plan.partition(":")[0])
     """)
     assert plans == ["fused tiled", "fused", "spectra", "four_step"]
 
@@ -114,8 +114,9 @@ def hopper(strict, tmp_path):
 LAUNCH = """
     queue, driver = _core.Queue("cuda"), ctypes.CDLL("libcuda.so.1")
     taps = np.ones(4 * {channels}, "f4")
-    request = _core.ChannelizerRequest({channels}, 0, taps, batch=(1 << 17) // {channels})
-    channelizer = _core.Channelizer(queue, request)
+    request = _core.Request(
+        "channelizer", numchans={channels}, taps=taps, batch=(1 << 17) // {channels})
+    channelizer = _core.Stream(queue, request)
     channelizer.process(1 << 40, 1, 0, 0)
     print(queue.card)
     print(channelizer.plan.partition("FFT")[2].partition(", ")[2])
@@ -163,10 +164,11 @@ def test_an_imitated_card_refuses_what_the_real_one_would(hopper):
     """The plan for a card with a little more room has 64 KiB, and static memory too."""
     script = """
         queue = _core.Queue("cuda")
-        print(_core.WelchRequest(65536, 9).plan(queue.limits).partition(":")[0])
+        welch = lambda n: _core.Request("welch", nperseg=n, averages=9)
+        print(welch(65536).plan(queue.limits).partition(":")[0])
         try:
             larger = _core.Limits(75, 30, 80 << 10, 3 << 20)
-            print(_core.Welch(queue, _core.WelchRequest(8192, 9), larger).plan)
+            print(_core.Stream(queue, welch(8192), larger).plan)
         except RuntimeError as error:
             print(error)
     """
@@ -193,14 +195,14 @@ FORK = """
     signal.feed_rotation(x)
     earlier = _core.Queue("cuda")
     held = [_core.Queue("cuda"), earlier.alloc(8)]
-    held.append(_core.Channelizer(earlier, _core.ChannelizerRequest(2)))
+    held.append(_core.Stream(earlier, _core.Request("channelizer", numchans=2)))
 
     def in_child():
         print(np.allclose(signal.feed_rotation(x)[:, 0, 0], np.cos(x)))
         for attempt in (
             lambda: _core.Queue("cuda"),
             lambda: earlier.alloc(1),
-            lambda: _core.FeedRotation(earlier, "circular"),
+            lambda: _core.Stream(earlier, _core.Request("channelizer", numchans=3)),
         ):
             try:
                 attempt()
@@ -238,7 +240,7 @@ def test_a_fork_while_another_thread_starts_cuda(strict, call):
         import os, threading, time
         from signal import alarm
 
-        driver, core = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL(_core.__file__)
+        driver, core = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL(_c.PATH)
         (ctypes.c_char * 64).in_dll(driver, "strict_driver_slow_call").value = b"{call}"
         is_waiting = ctypes.c_int.in_dll(driver, "strict_driver_is_waiting")
         arguments = (b"cuda", ctypes.byref(ctypes.c_void_p()))
@@ -290,7 +292,7 @@ def test_a_process_may_end_with_objects_alive_and_work_queued():
         graph.run()
         queue = _core.Queue("cuda")
         memory = [queue.alloc(8 * 97 << 16) for _ in range(2)]
-        channelizer = _core.Channelizer(queue, _core.ChannelizerRequest(97))
+        channelizer = _core.Stream(queue, _core.Request("channelizer", numchans=97))
         print(channelizer.plan.partition(":")[0])
         channelizer.process(memory[0].address, 97 << 16, memory[1].address, 1 << 16)
     """

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from doubles import stub_driver
 from gpudsp import _core
-from operations.core_cases import EACH_OBJECT, EACH_PLAN, Caller
+from operations.cases import EACH_OBJECT, EACH_PLAN
+from operations.driver import Caller
 from operations.faults import FAULTS, Fault, Persistent, sweep
 
 
@@ -57,7 +58,7 @@ def stub(tmp_path_factory):
 
 
 @pytest.mark.nvrtc
-@pytest.mark.parametrize("kind", sorted({type(case).__name__ for case in EACH_PLAN}))
+@pytest.mark.parametrize("kind", sorted({case.name for case in EACH_PLAN}))
 def test_each_call_to_cuda_fails_in_turn(stub, kind):
     command = [sys.executable, stub_driver.__file__, kind]
     done = subprocess.run(command, env=stub, capture_output=True, text=True, timeout=170)

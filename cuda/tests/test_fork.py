@@ -16,10 +16,10 @@ SCRIPT = """
 import ctypes, os, sys, threading, time
 from signal import alarm
 import numpy as np
-from gpudsp import _core
+from gpudsp import _c, _core
 from gnuradio.gpudsp import signal
 
-library, address = ctypes.CDLL(_core.__file__), ctypes.c_void_p
+library, address = ctypes.CDLL(_c.PATH), ctypes.c_void_p
 memory = np.zeros(1 << 24, np.uint8)
 start = address(memory.ctypes.data)
 

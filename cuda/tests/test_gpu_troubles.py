@@ -9,8 +9,8 @@ import pytest
 from gnuradio import gpudsp
 from gnuradio.gpudsp.bench import reference
 from gpudsp import _core
-from operations.core import TOLERANCE
 from operations.samples import noise, random_taps
+from operations.spec import TOLERANCE
 
 # The processes start together once each has said that it is ready.
 START = """

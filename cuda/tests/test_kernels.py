@@ -10,9 +10,9 @@ import pytest
 from doubles import stub_driver
 from gpudsp import _core
 from operations import kernel_sample
-from operations.core import CARDS
-from operations.core_channelizer import Shape
 from operations.kernel_sample import HOPPER_PLANS, PLANS, WITHOUT_CONSTANTS
+from operations.spec import CARDS
+from operations.specs.channelizer import Shape
 
 pytestmark = pytest.mark.nvrtc
 

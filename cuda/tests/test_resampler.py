@@ -6,13 +6,16 @@ from gnuradio import filter
 from gnuradio.gpudsp.bench import reference
 from gnuradio.gpudsp.bench.reference import relative_error
 from gpudsp import _core
-from operations.core import CARDS, TOLERANCE, Guarded
-from operations.core_resampler import ALIGNMENTS, Driver, Shape, by_scipy, start_of
+from operations.driver import Driver, Guarded
+from operations.spec import CARDS, TOLERANCE
+from operations.specs.resampler import ALIGNMENTS, Shape, by_scipy, start_of
 
 
 def create(queue="cpu", up=3, down=2, **options):
     queue = _core.Queue(queue) if isinstance(queue, str) else queue
-    return _core.Resampler(queue, _core.ResamplerRequest(up, down, **options))
+    return _core.Stream(
+        queue, _core.Request("resampler", interpolation=up, decimation=down, **options)
+    )
 
 
 @pytest.mark.parametrize(
@@ -50,12 +53,12 @@ def test_the_delay_is_that_of_a_slow_tone(align, up, down):
     resampler = create(queue, up, down, align=align)
     x = np.exp(2j * np.pi * cycles * np.arange(n)).astype(np.complex64)
     y = np.empty(n * up // down, np.complex64)
-    resampler.whole(x.ctypes.data, n, y.ctypes.data, len(y))
+    resampler.advance(x.ctypes.data, n, y.ctypes.data, len(y))
     m = len(y) // 2
     lag = (
         np.angle(np.exp(2j * np.pi * cycles * m * down / up) / y[m]) / 2 / np.pi / cycles
     )
-    assert lag == pytest.approx(resampler.delay_samples, abs=0.02)
+    assert lag == pytest.approx(resampler.delay_samples(), abs=0.02)
 
 
 def test_the_designed_taps_are_the_stock_blocks():
@@ -70,11 +73,11 @@ def test_the_designed_taps_are_the_stock_blocks():
         bandwidth = float(rng.choice([0, 0.4, 0.4, 0.1, 0.45, 0.49]))
         stock = filter.rational_resampler_fff(up, down, [], bandwidth)
         ours = create("cpu", up, down, fractional_bw=bandwidth)
-        assert (ours.interpolation, ours.decimation) == (
+        assert (ours.interpolation(), ours.decimation()) == (
             stock.interpolation(),
             stock.decimation(),
         )
-        padded = np.pad(ours.taps(), (0, -len(ours.taps()) % ours.interpolation))
+        padded = np.pad(ours.taps(), (0, -len(ours.taps()) % ours.interpolation()))
         assert relative_error(padded, stock.taps()) < 1e-6, (up, down, bandwidth)
 
 
@@ -99,7 +102,7 @@ def test_extreme_shapes(real_device, shape, n_in):
     assert y.shape[1] == -(-n_in * shape.up // shape.down)
     picked = np.r_[0, y.shape[1] - 1, rng.integers(y.shape[1], size=60)]
     times = picked * shape.down + start_of(shape.align, shape.n_taps, shape.up)
-    wanted = reference.resample(x[-1], shape.taps()[1], shape.up, times)
+    wanted = reference.resample(x[-1], shape.taps(), shape.up, times)
     assert np.any(wanted)
     assert relative_error(y[-1, picked], wanted) < TOLERANCE
 
@@ -109,7 +112,7 @@ def test_the_longest_filter_loses_no_precision(real_device, method):
     shape = Shape(1, 1, 2**24, "f32", align="stock")
     raw, x = shape.samples(2**24 + 40)
     y = Driver(_core.Queue(real_device), shape, method).process(raw)
-    taps = shape.taps()[1][::-1].copy()
+    taps = shape.taps()[::-1].copy()
     wanted = [np.dot(x[0, m : m + 2**24], taps) for m in range(0, 41, 4)]
     assert relative_error(y[0, ::4], wanted) < TOLERANCE
 
@@ -118,7 +121,7 @@ def test_a_long_filter_may_be_fed_in_short_calls(device):
     shape = Shape(2, 3, 2000, batch=3)
     raw, wanted = shape.case(2500)
     queue = _core.Queue(device)
-    for method in shape.methods(queue.limits) if queue.limits else ("",):
+    for method in shape.methods_on(queue.limits):
         y = Driver(queue, shape, method).stream(np.array_split(raw, 41, axis=1))
         assert relative_error(y, wanted) < TOLERANCE, method
 
@@ -139,11 +142,11 @@ def test_the_stream_position_passes_2_to_the_32(real_device):
     source, driver = Guarded(queue, raw), Driver(queue, shape)
     out, made = queue.alloc(4000), 0
     for _ in range(256):
-        made += driver.resampler.process(source.address, x.shape[1], out.address, 1000)
+        made += driver.core.process(source.address, x.shape[1], out.address, 1000)
     y = driver.process(raw)[0]
     times = (made + np.arange(len(y))) * shape.down + 31
     wanted = reference.resample(
-        np.tile(x[0], 2), shape.taps()[1], 3, times, 255 * x.shape[1]
+        np.tile(x[0], 2), shape.taps(), 3, times, 255 * x.shape[1]
     )
     assert len(y) > 500
     assert relative_error(y, wanted) < TOLERANCE
@@ -161,7 +164,7 @@ def test_one_call_passes_2_to_the_32(up, down):
     except RuntimeError:
         pytest.skip("needs 26 GB of GPU memory")
     queue.upload(source.address + n_in - n_tail, raw.ctypes.data, n_tail)
-    resampler = _core.Resampler(queue, shape.request())
+    resampler = _core.Stream(queue, shape.request())
     assert resampler.process(source.address, n_in, out.address, n_out) == n_out
     y = np.empty(wanted.shape[1] - 100, np.float32)
     queue.download(y.ctypes.data, out.address + 4 * n_out - y.nbytes, y.nbytes)
@@ -211,75 +214,18 @@ def test_new_taps_carry_on_from_the_same_output(device, align, before, after):
     )
     raw, x = old.shape.samples(3000)
     head = old.process(raw[:, :1000])
-    new.resampler.take_over(old.resampler)
+    new.core.take_over(old.core)
     tail = new.stream([raw[:, 1000:1000], raw[:, 1000:1003], raw[:, 1003:]])
 
     x[:, : 1000 - -(-before // 6)] = 0  # which the old filter had no need to keep
-    wanted = by_scipy(x, new.shape.taps()[1], 6, 4, align)
+    wanted = by_scipy(x, new.shape.taps(), 6, 4, align)
     assert relative_error(tail, wanted[:, head.shape[1] :]) < TOLERANCE
 
 
 def test_take_over_refuses_another_ratio():
     queue = _core.Queue("cpu")
-    with pytest.raises(ValueError, match="take_over needs the same queue, ratio"):
+    with pytest.raises(ValueError, match="take_over needs the same ratio"):
         create(queue, 3, 2).take_over(create(queue, 3, 4))
-
-
-def test_too_little_room_changes_nothing(device):
-    queue, shape = _core.Queue(device), Shape(3, 2, 31, align="centered")
-    raw, wanted = shape.case(100)
-    driver, source = Driver(queue, shape), Guarded(queue, raw)
-    with pytest.raises(ValueError, match="out_capacity is 142; this call needs 143"):
-        driver.resampler.process(source.address, 100, source.address, 142)
-    head = driver.process(raw)
-    with pytest.raises(ValueError, match="out_capacity is 6; this call needs 7"):
-        driver.resampler.flush(source.address, 6)
-    assert relative_error(np.hstack([head, driver.flush()]), wanted) < TOLERANCE
-
-
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        ((0, 10, 64, 99), "resampler: in is NULL"),
-        ((64, 10, 0, 99), "resampler: out is NULL"),
-        ((65, 10, 64, 99), "resampler: in is 0x41; align it to 4 bytes"),
-        ((64, 2**38 + 1, 64, 2**40), "n_in is 274877906945; use at most 274877906944"),
-    ],
-)
-def test_a_bad_call_names_its_cause(call, message):
-    with pytest.raises(ValueError, match=message):
-        create(align="causal").process(*call)
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"up": 0}, "resampler: interpolation is 0; use 1 or more"),
-        ({"down": 0}, "resampler: decimation is 0; use 1 or more"),
-        ({"up": 2**24 + 1}, "interpolation is 16777217; use at most 16777216, in lowest"),
-        ({"down": 2**32 - 2}, "decimation is 4294967294; use at most 16777216"),
-        (
-            {"up": 1_000_003, "down": 1_000_000},
-            r"the filter for 1000003/1000000 would have 328\d{5} taps, and the limit is "
-            "16777216; use a simpler ratio",
-        ),
-        ({"fractional_bw": 0.5 - 1e-12}, "would have inf taps"),
-        ({"fractional_bw": 0.5}, "fractional_bw is 0.5; use a value between 0 and 0.5"),
-        ({"fractional_bw": np.nan}, "fractional_bw is nan"),
-        ({"taps": np.float32([1, np.inf])}, r"taps\[1\] is inf; use finite taps"),
-        (
-            {"taps": np.float32([1, 1, 1, np.nan]), "complex_taps": True},
-            r"taps\[1\] is nan",
-        ),
-        ({"taps": np.zeros(2**24 + 1, np.float32)}, "there are 16777217 taps; use 1 to"),
-        ({"batch": 2**30 + 1}, "batch is 1073741825; use 1 to 1073741824"),
-        ({"align": "left"}, "align is 'left'; use stock, causal or centered"),
-        ({"method": "tiled"}, "the CPU cannot run this shape by the method 'tiled'"),
-    ],
-)
-def test_a_bad_config_names_its_cause(options, message):
-    with pytest.raises(ValueError, match=message):
-        create(**options)
 
 
 @pytest.mark.parametrize("card", CARDS)

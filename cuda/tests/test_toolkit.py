@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from doubles import stub_driver
 from gpudsp import _core
-from operations.core import need_to_build_the_core
+from operations.building import need_to_build_the_core
 
 SOURCE = Path(__file__).parents[2]
 

@@ -4,19 +4,14 @@ import numpy as np
 import pytest
 from gnuradio.gpudsp.bench.reference import relative_error
 from gpudsp import _core
-from operations.core import CARDS, Guarded
-from operations.core_welch import RATE, TOLERANCE, Driver, Shape
+from operations.driver import Driver, each_method
 from operations.samples import noise
+from operations.spec import CARDS
+from operations.specs.welch import RATE, TOLERANCE, Shape
 
 
 def as_raw(x):
     return x.astype(np.complex64).view(np.float32).reshape(1, 1, -1, 2)
-
-
-def drivers(device, shape):
-    queue = _core.Queue(device)
-    methods = shape.methods(queue.limits) if queue.limits else [""]
-    return [Driver(queue, shape, method) for method in methods]
 
 
 @pytest.mark.parametrize(
@@ -33,26 +28,26 @@ def test_a_noise_floor_100_db_under_a_tone_reads_right(real_device, shape):
     raw = as_raw(tone + 1e-5 * np.sqrt(shape.nperseg / 4) * noise(n))
     wanted = 10 * np.log10(shape.answer(raw.view(np.complex64)[..., 0]))
     assert wanted.max() - np.median(wanted) == pytest.approx(100, abs=1.5)
-    for driver in drivers(real_device, shape):
+    for driver in each_method(real_device, shape):
         got = 10 * np.log10(driver.stream([raw]))
-        assert abs(got - wanted).max() < 0.1, driver.welch.plan
+        assert abs(got - wanted).max() < 0.1, driver.core.plan
 
 
 def test_a_long_segment_may_come_in_short_calls(device):
     shape = Shape(1000, 2, 700, result="cross", batch=3)
     raw, x = shape.samples(2500)
     wanted = shape.answer(x)
-    for driver in drivers(device, shape):
+    for driver in each_method(device, shape):
         got = driver.stream(np.array_split(raw, 41, axis=2))
-        assert relative_error(got, wanted) < TOLERANCE, driver.welch.plan
+        assert relative_error(got, wanted) < TOLERANCE, driver.core.plan
 
 
 def test_a_large_offset_is_removed_exactly(real_device):
     shape = Shape(2048, 10, detrend=True)
     raw = as_raw(3e4 + 1e4j + noise(shape.length(10)))
     wanted = shape.answer(raw.view(np.complex64)[..., 0])
-    for driver in drivers(real_device, shape):
-        assert relative_error(driver.stream([raw]), wanted) < TOLERANCE, driver.welch.plan
+    for driver in each_method(real_device, shape):
+        assert relative_error(driver.stream([raw]), wanted) < TOLERANCE, driver.core.plan
 
 
 def test_unit_noise_has_a_density_of_0_db(device):
@@ -104,17 +99,17 @@ def test_extreme_shapes(real_device, shape, segments):
 
 
 def test_silence_has_a_finite_level_in_db(real_device):
-    for driver in drivers(real_device, Shape(2048, 2, db=True)):
-        assert (driver.stream([as_raw(np.zeros(4096))]) == -300).all(), driver.welch.plan
+    for driver in each_method(real_device, Shape(2048, 2, db=True)):
+        assert (driver.stream([as_raw(np.zeros(4096))]) == -300).all(), driver.core.plan
 
 
 def test_db_output_recovers_after_silence(real_device):
     shape, x = Shape(256, 4, db=True), noise(1024)
-    for driver in drivers(real_device, shape):
+    for driver in each_method(real_device, shape):
         got = driver.stream([as_raw(np.append(np.zeros(1024), x))]).ravel()
         assert (got[:256] == -300).all()
         wanted = shape.answer(x[None, None]).ravel()
-        assert relative_error(10 ** (got[256:] / 10), wanted) < 1e-5, driver.welch.plan
+        assert relative_error(10 ** (got[256:] / 10), wanted) < 1e-5, driver.core.plan
 
 
 @pytest.mark.parametrize("mode", ["mean", "exponential"])
@@ -123,9 +118,9 @@ def test_a_nan_spoils_one_spectrum(real_device, mode):
     x = noise(12_000).copy()
     x[4000] = np.nan
     before, after = (shape.answer(part[None, None]) for part in (x[:4000], x[8000:]))
-    for driver in drivers(real_device, shape):
+    for driver in each_method(real_device, shape):
         got = driver.stream([as_raw(x)])
-        assert np.isnan(got[0, 1]).all(), driver.welch.plan
+        assert np.isnan(got[0, 1]).all(), driver.core.plan
         assert relative_error(got[:, ::2], np.hstack([before, after])) < TOLERANCE
 
 
@@ -133,21 +128,8 @@ def test_a_nan_spoils_one_spectrum(real_device, mode):
 def test_the_same_input_gives_the_same_bits():
     shape = Shape(2048, 500, 1024)
     raw = shape.samples(shape.length(500))[0]
-    for driver in drivers("cuda", shape):
+    for driver in each_method("cuda", shape):
         assert np.array_equal(driver.stream([raw]), driver.stream([raw]))
-
-
-def test_too_little_room_changes_nothing(device):
-    queue, shape = _core.Queue(device), Shape(64, 2)
-    raw, x = shape.samples(shape.length(5))
-    driver, source = Driver(queue, shape), Guarded(queue, raw)
-    with pytest.raises(ValueError, match="welch: out_capacity is 1; this call needs 2"):
-        driver.welch.process([source.address], 320, source.address, 1)
-    head = driver.process(raw)
-    assert driver.welch.pending_segments == 1
-    with pytest.raises(ValueError, match="out_capacity is 0; this call needs 1"):
-        driver.welch.flush(source.address, 0)
-    assert relative_error(np.hstack([head, driver.flush()]), shape.answer(x)) < TOLERANCE
 
 
 @pytest.mark.parametrize(
@@ -158,34 +140,10 @@ def test_too_little_room_changes_nothing(device):
     ],
 )
 def test_the_wrong_number_of_inputs_is_refused(result, inputs, message):
-    driver = Driver(_core.Queue("cpu"), Shape(64, 2, result=result))
+    driver = Driver("cpu", Shape(64, 2, result=result))
+    call = "welch_process" + "_pair" * (inputs == 2)
     with pytest.raises(ValueError, match=message):
-        driver.welch.process([64] * inputs, 0, 64, 0)
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"nperseg": 0}, "welch: nperseg is 0; use 1 to 16777216"),
-        ({"noverlap": 4}, r"noverlap is 4; use less than nperseg \(4\)"),
-        ({"nfft": 3}, r"nfft is 3; use nperseg \(4\) to 16777216"),
-        ({"averages": 0}, "averages is 0; use 1 to"),
-        ({"window": np.ones(5, "f")}, r"the window has 5 values; give nperseg \(4\)"),
-        ({"window": np.zeros(4, "f")}, "the window is all zeros"),
-        ({"window": np.float32([1, np.nan, 1, 1])}, r"window\[1\] is nan"),
-        ({"window": np.float32([1, -1, 1, -1]), "scaling": "spectrum"}, "sums to 0"),
-        ({"samp_rate": -1}, "samp_rate is -1; use a positive rate"),
-        ({"alpha": 1.5}, "alpha is 1.5; use a value above 0 and up to 1"),
-        ({"mode": "peak"}, "mode is 'peak'; use mean, max or exponential"),
-        ({"result": "cross", "db": True}, "db is for the power of one input"),
-        ({"result": "coherence", "mode": "max"}, "the mode max is for the power of one"),
-        ({"input_type": "f32", "shift": True}, "shift is for two-sided spectra"),
-    ],
-)
-def test_a_bad_config_names_its_cause(options, message):
-    options = {"nperseg": 4, "averages": 1, **options}
-    with pytest.raises(ValueError, match=message):
-        _core.Welch(_core.Queue("cpu"), _core.WelchRequest(**options))
+        _core.call(call, driver.core, *[64] * inputs, 0, 64, 0, np.zeros(1, np.uint64))
 
 
 @pytest.mark.parametrize(

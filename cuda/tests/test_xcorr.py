@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from gnuradio.gpudsp.bench.reference import relative_error
 from gpudsp import _core
-from operations.core import Guarded
-from operations.core_xcorr import CENTER, RATE, TOLERANCE, Driver, Shape
+from operations.driver import Driver, Guarded
+from operations.specs.xcorr import CENTER, RATE, TOLERANCE, Shape
 
 
 @pytest.mark.parametrize("ninputs", [2, 9])
@@ -15,7 +15,7 @@ def test_a_long_integration_loses_no_precision(real_device, ninputs):
     driver = Driver(queue, Shape(ninputs, 1, frames, channelized=True))
     piece = Guarded(queue, np.full(2**20, 0.6 + 0.8j, np.complex64))
     for _ in range(frames // 2**20 - 1):
-        driver.xcorr.process([piece.address] * ninputs, [2**20] * ninputs, 0, 0)
+        driver.core.process([piece.address] * ninputs, [2**20] * ninputs, 0, 0)
     np.testing.assert_allclose(driver.process([piece.read()] * ninputs), 1, atol=1e-6)
 
 
@@ -33,7 +33,7 @@ def test_a_call_longer_than_the_scratch(shape, frames):
     queue = _core.Queue("cuda")
     raw, x = shape.samples(frames)
     wanted = shape.answer(x)
-    for method in shape.methods(queue.limits):
+    for method in shape.methods_on(queue.limits):
         assert (
             relative_error(Driver(queue, shape, method).stream([raw]), wanted) < TOLERANCE
         )
@@ -48,7 +48,7 @@ def test_channelized_input_need_only_be_aligned_to_a_sample(real_device):
     )
     out = Guarded(queue, np.zeros((1, 136, 32), np.complex64))
     rows = [source.address + 8 + i * raw[0].nbytes for i in range(16)]
-    driver.xcorr.process(rows, [300] * 16, out.address, 1)
+    driver.core.process(rows, [300] * 16, out.address, 1)
     assert relative_error(out.read(), shape.answer(x)) < TOLERANCE
 
 
@@ -76,42 +76,16 @@ def test_a_refused_call_changes_nothing(device):
     driver = Driver(_core.Queue(device), shape, max_skew=100)
     source = Guarded(driver.queue, raw)
     both = [source.address] * 2
-    with pytest.raises(ValueError, match="out_capacity is 1; this call needs 2"):
-        driver.xcorr.process(both, [320, 320], source.address, 1)
     with pytest.raises(ValueError, match="input 1 would be too far ahead.*max_skew"):
-        driver.xcorr.process(both, [0, 9000], 0, 0)
-    with pytest.raises(ValueError, match="an input is NULL"):
-        driver.xcorr.process([source.address, 0], [1, 1], 0, 0)
+        driver.core.process(both, [0, 9000], 0, 0)
     with pytest.raises(
         ValueError, match="input 1's delay_rate is 0.5; use a value within"
     ):
-        driver.xcorr.set_corrections(
-            [[5, 0, 0, 0, 0, 0], [0, 0, 0.5, 0, 0, 0]], RATE, CENTER
+        driver.core.set_corrections(
+            np.array([[5, 0, 0, 0, 0, 0], [0, 0, 0.5, 0, 0, 0]]), RATE, CENTER
         )
     with pytest.raises(ValueError, match="input 0's gain is -1"):
-        driver.xcorr.set_corrections([[0, 0, 0, 0, 0, -1]] * 2, RATE, CENTER)
+        driver.core.set_corrections(np.array([[0, 0, 0, 0, 0, -1.0]] * 2), RATE, CENTER)
     with pytest.raises(ValueError, match="samp_rate is 0"):
-        driver.xcorr.set_corrections(np.ones((2, 6)), 0, CENTER)
+        driver.core.set_corrections(np.ones((2, 6)), 0, CENTER)
     assert relative_error(driver.stream([raw]), shape.answer(x)) < TOLERANCE
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ({"ninputs": 1}, "ninputs is 1; use 2 to 64"),
-        ({"numchans": 0}, "numchans is 0; with 2 inputs, use 1 to 1048576"),
-        ({"averages": 0}, "averages is 0"),
-        ({"taps": np.ones(8193, np.float32)}, "there are 8193 taps; use 1 to 8192"),
-        (
-            {"channelized": True, "remove_dc": True},
-            "remove_dc is set; channelized input is not",
-        ),
-        ({"max_skew": 2**30}, "max_skew is 1073741824; use up to"),
-    ],
-)
-def test_bad_configs(arguments, message):
-    request = _core.XcorrRequest(
-        **{"ninputs": 2, "numchans": 8, "averages": 1, **arguments}
-    )
-    with pytest.raises(ValueError, match=f"xcorr: {message}"):
-        _core.Xcorr(_core.Queue("cpu"), request)

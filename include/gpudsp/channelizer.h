@@ -72,6 +72,9 @@ GPUDSP_EXPORT gpudsp_status gpudsp_channelizer_process(gpudsp_channelizer* c,
                                                        size_t out_capacity,
                                                        size_t* n_out);
 
+/* Always 0. */
+GPUDSP_EXPORT size_t gpudsp_channelizer_flush_count(const gpudsp_channelizer* c);
+
 /* Ends the stream and resets. A channelizer holds no frame back, so *n_out is 0. */
 GPUDSP_EXPORT gpudsp_status gpudsp_channelizer_flush(gpudsp_channelizer* c,
                                                      void* out,

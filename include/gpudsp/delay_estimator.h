@@ -56,6 +56,9 @@ GPUDSP_EXPORT gpudsp_status gpudsp_delay_estimator_estimate(gpudsp_delay_estimat
                                                             size_t n,
                                                             gpudsp_delay* found);
 
+/* The method of its search over lags, for people to read. e owns the text. */
+GPUDSP_EXPORT const char* gpudsp_delay_estimator_plan(const gpudsp_delay_estimator* e);
+
 /* NULL is fine. */
 GPUDSP_EXPORT void gpudsp_delay_estimator_destroy(gpudsp_delay_estimator* e);
 

@@ -56,7 +56,22 @@ GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_matrices_f64(gpudsp_feed_rotati
                                                               size_t n,
                                                               void* out);
 
-/* NULL is fine. */
+/* Sets process's angles for whoever drives this as a stream. reset returns to them. */
+GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_set_angle(gpudsp_feed_rotation* r,
+                                                           double angle_rad,
+                                                           double step_rad);
+
+/* As for every stream. Each pair gives one pair at once, so none is owed or late. */
+GPUDSP_EXPORT size_t gpudsp_feed_rotation_output_count(const gpudsp_feed_rotation* r,
+                                                       size_t n_in);
+GPUDSP_EXPORT size_t gpudsp_feed_rotation_flush_count(const gpudsp_feed_rotation* r);
+GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_flush(gpudsp_feed_rotation* r,
+                                                       void* out,
+                                                       size_t out_capacity,
+                                                       size_t* n_out);
+GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_reset(gpudsp_feed_rotation* r);
+GPUDSP_EXPORT double gpudsp_feed_rotation_delay_samples(const gpudsp_feed_rotation* r);
+GPUDSP_EXPORT const char* gpudsp_feed_rotation_plan(const gpudsp_feed_rotation* r);
 GPUDSP_EXPORT void gpudsp_feed_rotation_destroy(gpudsp_feed_rotation* r);
 
 #ifdef __cplusplus

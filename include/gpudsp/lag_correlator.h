@@ -74,6 +74,9 @@ GPUDSP_EXPORT gpudsp_status gpudsp_lag_correlator_process(gpudsp_lag_correlator*
                                                           size_t out_capacity,
                                                           size_t* n_out);
 
+/* The outputs that flush would give now: 1 if a stretch was begun, or else 0. */
+GPUDSP_EXPORT size_t gpudsp_lag_correlator_flush_count(const gpudsp_lag_correlator* c);
+
 /* Ends the stream and resets. A stretch that was begun gives an output. */
 GPUDSP_EXPORT gpudsp_status gpudsp_lag_correlator_flush(gpudsp_lag_correlator* c,
                                                         void* out,
@@ -89,6 +92,9 @@ GPUDSP_EXPORT gpudsp_status gpudsp_lag_correlator_peaks(gpudsp_lag_correlator* c
 
 /* Forgets the stream: the next sample starts a stretch. */
 GPUDSP_EXPORT gpudsp_status gpudsp_lag_correlator_reset(gpudsp_lag_correlator* c);
+
+/* (length - 1) / 2: a stretch's middle lies so far before its newest sample. */
+GPUDSP_EXPORT double gpudsp_lag_correlator_delay_samples(const gpudsp_lag_correlator* c);
 
 /* The method chosen, for people to read. c owns the text, and its wording may change. */
 GPUDSP_EXPORT const char* gpudsp_lag_correlator_plan(const gpudsp_lag_correlator* c);

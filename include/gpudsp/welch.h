@@ -115,6 +115,9 @@ GPUDSP_EXPORT gpudsp_status gpudsp_welch_set_samp_rate(gpudsp_welch* w, double s
 /* The segments taken since the last spectrum. */
 GPUDSP_EXPORT uint64_t gpudsp_welch_pending_segments(const gpudsp_welch* w);
 
+/* The spectra that flush would give now: 1 if any segments are pending, or else 0. */
+GPUDSP_EXPORT size_t gpudsp_welch_flush_count(const gpudsp_welch* w);
+
 /* Ends the stream and resets. If any segments are pending, it gives their spectrum. */
 GPUDSP_EXPORT gpudsp_status gpudsp_welch_flush(gpudsp_welch* w,
                                                void* out,
@@ -123,6 +126,9 @@ GPUDSP_EXPORT gpudsp_status gpudsp_welch_flush(gpudsp_welch* w,
 
 /* Forgets the stream and what is held: the next sample starts segment 0. */
 GPUDSP_EXPORT gpudsp_status gpudsp_welch_reset(gpudsp_welch* w);
+
+/* (nperseg - 1) / 2: a segment's middle lies so far before its newest sample. */
+GPUDSP_EXPORT double gpudsp_welch_delay_samples(const gpudsp_welch* w);
 
 /* The method chosen, for people to read. w owns the text, and its wording may change. */
 GPUDSP_EXPORT const char* gpudsp_welch_plan(const gpudsp_welch* w);

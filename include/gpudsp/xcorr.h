@@ -112,6 +112,9 @@ GPUDSP_EXPORT gpudsp_status gpudsp_xcorr_process(gpudsp_xcorr* x,
 /* The frames taken since the last integration. */
 GPUDSP_EXPORT uint64_t gpudsp_xcorr_pending_frames(const gpudsp_xcorr* x);
 
+/* The integrations that flush would give now: 1 if frames are pending, or else 0. */
+GPUDSP_EXPORT size_t gpudsp_xcorr_flush_count(const gpudsp_xcorr* x);
+
 /* Ends the stream and resets. If any frames are pending, it gives their integration. */
 GPUDSP_EXPORT gpudsp_status gpudsp_xcorr_flush(gpudsp_xcorr* x,
                                                void* out,

@@ -117,13 +117,15 @@ resampler_impl::make_core(const resampler_taps& taps) const
     gpudsp_resampler_config config = d_config;
     config.taps = floats.empty() ? nullptr : floats.data();
     config.n_taps = floats.size() / (config.tap_type == GPUDSP_COMPLEX_TAPS ? 2 : 1);
-    gpudsp_internal_resampler_options options{};
+    gpudsp_internal_options options{};
     options.least_history = least_history(config);
-    return core::make(queue(),
-                      gpudsp_internal_resampler_create,
-                      gpudsp_resampler_destroy,
-                      &config,
-                      &options);
+    return std::reinterpret_pointer_cast<gpudsp_resampler>(
+        core::make(queue(),
+                   gpudsp_internal_stream_create,
+                   gpudsp_internal_stream_destroy,
+                   &gpudsp_internal_resampler_operation,
+                   &config,
+                   &options));
 }
 
 int resampler_impl::lookahead_for(double start_samples) const

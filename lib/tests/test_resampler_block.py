@@ -20,8 +20,8 @@ from graphs import (
     until,
     wait,
 )
-from operations.core_resampler import ALIGNMENTS, by_scipy
 from operations.samples import FORMATS, noise, random_samples, random_taps
+from operations.specs.resampler import ALIGNMENTS, by_scipy
 
 
 def output_of(*chain):

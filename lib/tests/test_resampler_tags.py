@@ -15,8 +15,8 @@ from graphs import (
     until,
     wait,
 )
-from operations.core_resampler import ALIGNMENTS
 from operations.samples import noise
+from operations.specs.resampler import ALIGNMENTS
 
 
 @pytest.mark.parametrize("align", ALIGNMENTS)

@@ -23,8 +23,8 @@ from graphs import (
     wait,
 )
 from graphs.correlating import Rig, coherence, timetable
-from operations.core_xcorr import CENTER, RATE, TOLERANCE, Shape
 from operations.delays import delayed_noise
+from operations.specs.xcorr import CENTER, RATE, TOLERANCE, Shape
 
 FIELDS = (
     "offset_samples",

@@ -1,9 +1,8 @@
 """A window in any of the forms that SciPy and GNU Radio give one."""
 
 import numbers
+import sys
 from typing import Any
-
-from gnuradio import fft
 
 from . import _core
 
@@ -43,7 +42,8 @@ def name_and_parameter(window: Any) -> tuple[str, float]:
 
 def values(window: Any, length: int) -> Any:
     """SciPy's names give periodic windows, and GNU Radio's types symmetric ones."""
-    if isinstance(window, fft.window.win_type):
+    fft = sys.modules.get("gnuradio.fft")  # whoever has one of its types has imported it
+    if fft and isinstance(window, fft.window.win_type):
         if window.name in ("WIN_TUKEY", "WIN_GAUSSIAN", "WIN_EXPONENTIAL"):
             raise ValueError(
                 f"window is {window.name}, which needs a parameter; "

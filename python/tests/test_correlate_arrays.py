@@ -6,8 +6,8 @@ import scipy.signal
 from gnuradio.gpudsp import signal
 from gnuradio.gpudsp.bench import reference
 from graphs import assert_close
-from operations.core_xcorr import CENTER, RATE, TOLERANCE, Shape
 from operations.delays import delayed_noise
+from operations.specs.xcorr import CENTER, RATE, TOLERANCE, Shape
 
 
 def test_two_inputs_give_effexs_spectrum_once_its_filter_is_full(real_device):

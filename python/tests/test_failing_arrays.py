@@ -27,7 +27,7 @@ ARGUMENTS = {
 
 def forget_cached_objects():
     for name, module in list(sys.modules.items()):
-        if name.startswith(signal.__name__ + "."):
+        if name.startswith("gpudsp.") and name != "gpudsp._c":
             for value in vars(module).values():
                 if hasattr(value, "cache_clear"):
                     value.cache_clear()

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from gnuradio import gpudsp
 from gnuradio.gpudsp.bench import reference
-from gpudsp import _core
-from gpudsp.signal import _arrays, channelize_poly, correlate, resample_poly
+from gpudsp import _arrays, _core
+from gpudsp.signal import channelize_poly, correlate, resample_poly
 from graphs import assert_close, frames, source, through
 from operations.samples import noise, random_taps
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from operations.core_cases import EACH_PLAN
+from operations.cases import EACH_PLAN
 from operations.faults import FAULTS, Persistent, sweep
 
 HERE = Path(__file__).parent
@@ -98,7 +98,7 @@ def main(kind):
     Persistent("cuda", [])  # a failure to open the libraries would be remembered
     faults = [StubFault(False), StubFault(True), *map(HostFault, FAULTS[2:])]
     # The first of each plan. Only its first sweep finds it still to be compiled.
-    plans = {c.method: c for c in EACH_PLAN[::-1] if type(c).__name__ == kind}
+    plans = {c.method: c for c in EACH_PLAN[::-1] if c.name == kind}
     for case in plans.values():
         print(case, *(sweep_case(case, fault) for fault in faults))
 

@@ -5,8 +5,8 @@ import time
 import numpy as np
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.bench import reference
-from operations.core_resampler import by_scipy
 from operations.samples import noise, random_taps
+from operations.specs.resampler import by_scipy
 
 from graphs import assert_close, running, source, until
 

@@ -19,8 +19,8 @@ import pmt
 import scipy.signal
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.bench import reference
-from operations.core import TOLERANCE
-from operations.core_resampler import by_scipy
+from operations.spec import TOLERANCE
+from operations.specs.resampler import by_scipy
 
 from graphs import post
 from graphs.tone_model import Tones, exactly

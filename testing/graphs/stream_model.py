@@ -11,8 +11,8 @@ import numpy as np
 import scipy.signal
 from gnuradio.gpudsp.bench import reference
 from numpy.lib.stride_tricks import sliding_window_view
-from operations.core import TOLERANCE
-from operations.core_resampler import by_scipy, start_of
+from operations.spec import TOLERANCE
+from operations.specs.resampler import by_scipy, start_of
 
 from graphs import tag_model
 from graphs.tag_model import known

@@ -316,7 +316,15 @@ PROBES = {
     "correlate, estimate_delay: Samples": [
         Probe("in1", lambda n: signal.correlate(many(n), X)),
         Probe("x", lambda n: signal.estimate_delay(many(1024), many(n))),
-        Probe("length", lambda n: _core.DelayEstimator(CPU, n, 1, 0, "cf32"), UINT32),
+        Probe(
+            "length",
+            lambda n: _core.Handle(
+                "delay_estimator",
+                CPU,
+                _core.config("delay_estimator", length=n, max_lag=1),
+            ),
+            UINT32,
+        ),
     ],
     "Signal source: Tones": [
         Probe("(tones|freqs_hz)", lambda n: gpudsp.signal_source(1, many(n))),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gpudsp import _core
 
-from operations.core_cases import Caller
+from operations.driver import Caller
 
 REFUSAL = "an earlier call failed midway"
 

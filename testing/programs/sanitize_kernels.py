@@ -15,7 +15,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from gpudsp import _core
-from operations.core_cases import EACH_PLAN, Caller
+from operations.cases import EACH_PLAN
+from operations.driver import Caller
 
 # Each tool's options, and its words for the fault that is planted for it.
 TOOLS = {
@@ -63,10 +64,9 @@ def plant_fault(tool):
     if tool == "memcheck":
         queue.fill_with_noise(memory.address, 101, 0)
     elif tool == "initcheck":
-        out = queue.alloc(3200)
-        _core.FeedRotation(queue, "linear").matrices(
-            memory.address, 100, False, out.address
-        )
+        out, request = queue.alloc(800), _core.Request("channelizer", numchans=4)
+        _core.Stream(queue, request).process(memory.address, 100, out.address, 25)
+        memory = out
     else:
         import cupy
 

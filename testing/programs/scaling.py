@@ -23,32 +23,34 @@ from gnuradio.gpudsp import signal
 from gpudsp import _core
 from graphs import run
 from graphs.command import Command
-from operations.core import CARDS
 from operations.samples import noise, random_taps
+from operations.spec import CARDS
 
 # An FFT that leaves the cache takes some 25 times as long.
 MOST_GROWTH = 40
 TOO_SHORT_TO_JUDGE_S = 0.02
 PACKET = 4096
+SIDE_BY_SIDE = {"layout": "interleaved"}
 SKY = {"latitude_deg": 50, "longitude_deg": 7, "body": "sun", "start_time": 1.7e9}
 
 
 # Each of these makes an object, and gives the function that puts it to work.
 
 
-def _stream(device, kind, request, samples, inputs=0, streams=1, out_values=1 << 22):
+def _stream(device, name, samples, **config):
     """In a radio's packets, so that what a call costs beyond its samples shows."""
     queue = _core.Queue(device)
-    made = kind(queue, request)
+    made, streams = (
+        _core.Stream(queue, _core.Request(name, **config)),
+        config.get("batch", 1),
+    )
 
     def work():
-        source, out = queue.alloc(8 * PACKET * streams), queue.alloc(8 * out_values)
+        source, out = queue.alloc(8 * PACKET * streams), queue.alloc(8 << 22)
         queue.fill_with_noise(source.address, PACKET * streams, 0)
-        sources = [source.address] * inputs or source.address
         size = min(samples, PACKET)
-        count = [size] * inputs if kind is _core.Xcorr else size
         for _ in range(samples // size):
-            made.process(sources, count, out.address, 1 << 40)
+            made.process(source.address, size, out.address, 1 << 40)
         last = np.empty(1)
         queue.download(last.ctypes.data, out.address, last.nbytes)  # waits
 
@@ -57,35 +59,29 @@ def _stream(device, kind, request, samples, inputs=0, streams=1, out_values=1 <<
 
 def channelizer(device, numchans=64, depth=0, streams=1, frames=64, atten=0):
     taps = random_taps(numchans * depth) if depth else None
-    request = _core.ChannelizerRequest(
-        numchans, taps=taps, atten=atten, batch=streams, interleaved=True
-    )
-    return _stream(device, _core.Channelizer, request, frames * numchans, 0, streams)
+    config = {"numchans": numchans, "taps": taps, "atten": atten, "batch": streams}
+    return _stream(device, "channelizer", frames * numchans, **config, **SIDE_BY_SIDE)
 
 
 def resampler(device, up=1, down=1, n_taps=0, streams=1, samples=1 << 18):
     taps = random_taps(n_taps) if n_taps else None
-    request = _core.ResamplerRequest(
-        up, down, taps, align="causal", batch=streams, interleaved=True
-    )
-    return _stream(device, _core.Resampler, request, samples, 0, streams)
+    config = {"interpolation": up, "decimation": down, "taps": taps, "batch": streams}
+    return _stream(device, "resampler", samples, align="causal", **config, **SIDE_BY_SIDE)
 
 
 def welch(device, nperseg=256, nfft=0, averages=4, streams=1):
-    request = _core.WelchRequest(
-        nperseg, averages, nfft=nfft, batch=streams, interleaved=True
-    )
-    return _stream(device, _core.Welch, request, averages * nperseg, 1, streams)
+    config = {"nperseg": nperseg, "averages": averages, "nfft": nfft, "batch": streams}
+    return _stream(device, "welch", averages * nperseg, **config, **SIDE_BY_SIDE)
 
 
 def xcorr(device, ninputs=2, numchans=256, averages=1024, **options):
-    request = _core.XcorrRequest(ninputs, numchans, averages, **options)
-    return _stream(device, _core.Xcorr, request, averages * numchans, ninputs)
+    config = {"ninputs": ninputs, "numchans": numchans, "averages": averages}
+    return _stream(device, "xcorr", averages * numchans, **config, **options)
 
 
 def lags(device, ninputs=2, length=1 << 15, max_lag=100):
-    request = _core.LagRequest(ninputs, length, max_lag)
-    return _stream(device, _core.LagCorrelator, request, 4 * length, ninputs)
+    config = {"ninputs": ninputs, "length": length, "max_lag": max_lag}
+    return _stream(device, "lag_correlator", 4 * length, **config)
 
 
 def on_arrays(device, function, n):
@@ -195,18 +191,29 @@ TAGGED = {
     "xcorr": partial(gpudsp.xcorr, 2, 8, 1),
     "lag_correlator": partial(gpudsp.lag_correlator, 2, 8, 1),
 }
+CHANNELIZER = partial(_core.Request, "channelizer", numchans=64)
+RESAMPLER = partial(_core.Request, "resampler", interpolation=3, decimation=2)
 PLANNED = {
-    "channelizer: numchans": (800, lambda n: _core.ChannelizerRequest(n)),
-    "channelizer: taps": (
+    "channelizer: numchans": (800, lambda n: CHANNELIZER(numchans=n)),
+    "channelizer: taps": (10**6, lambda n: CHANNELIZER(taps=random_taps(n))),
+    "resampler: decimation": (
         10**6,
-        lambda n: _core.ChannelizerRequest(64, 0, random_taps(n)),
+        lambda n: RESAMPLER(interpolation=1, decimation=n, taps=ONE_TAP),
     ),
-    "resampler: decimation": (10**6, lambda n: _core.ResamplerRequest(1, n, ONE_TAP)),
-    "resampler: both terms": (1000, lambda n: _core.ResamplerRequest(n, n + 1)),
-    "resampler: taps": (10**4, lambda n: _core.ResamplerRequest(3, 2, random_taps(n))),
-    "Welch: nperseg": (8192, lambda n: _core.WelchRequest(n, 100)),
-    "xcorr: numchans": (800, lambda n: _core.XcorrRequest(4, n, 100)),
-    "lags: length": (10**6, lambda n: _core.LagRequest(2, n, 100)),
+    "resampler: both terms": (
+        1000,
+        lambda n: RESAMPLER(interpolation=n, decimation=n + 1),
+    ),
+    "resampler: taps": (10**4, lambda n: RESAMPLER(taps=random_taps(n))),
+    "Welch: nperseg": (8192, lambda n: _core.Request("welch", nperseg=n, averages=100)),
+    "xcorr: numchans": (
+        800,
+        lambda n: _core.Request("xcorr", ninputs=4, numchans=n, averages=100),
+    ),
+    "lags: length": (
+        10**6,
+        lambda n: _core.Request("lag_correlator", ninputs=2, length=n, max_lag=100),
+    ),
 }
 # The name, n, and the case at a size.
 ON_DEVICE = [

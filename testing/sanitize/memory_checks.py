@@ -11,7 +11,6 @@ import tempfile
 import numpy as np
 import pytest
 from gpudsp import _core
-from operations.core_cases import c_call
 
 OURS = r" in (gd_|gpudsp_|fftwf_|gr::gpudsp::)|libgnuradio-gpudsp"
 
@@ -46,7 +45,7 @@ def plant(fault):
         queue.fill_with_noise(memory.address + 1, 10, 0)
     else:
         for _ in range(10):  # a stale copy of one address may lie on the stack
-            c_call("queue_create", b"cpu", made)
+            _core.call("queue_create", "cpu", made)
     return leaks() or None
 
 

@@ -3,7 +3,6 @@
 #define GD_CHANNELIZER_PLAN_H
 
 #include "dsp/fft/layout.h"
-#include "internal/channelizer.h"
 #include "ops/channelizer/shape.h"
 
 /* In the order in which they are tried. */

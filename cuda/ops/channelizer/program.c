@@ -71,20 +71,3 @@ void gd_channelizer_describe(const gd_channelizer_plan* plan, char* text, size_t
              plan->threads,
              (plan->shared_bytes + 1023) / 1024);
 }
-
-gpudsp_status gpudsp_internal_channelizer_plan(const gpudsp_channelizer_config* config,
-                                               const char* forced_method,
-                                               const gpudsp_internal_limits* limits,
-                                               bool compile,
-                                               char* text,
-                                               size_t capacity)
-{
-    gd_channelizer_shape shape;
-    gd_channelizer_plan plan;
-    gd_program program;
-    GD_TRY(gd_channelizer_shape_of(config, &shape));
-    GD_TRY(gd_channelizer_choose_plan(&shape, limits, forced_method, &plan));
-    gd_channelizer_describe(&plan, text, capacity);
-    gd_channelizer_program(&shape, &plan, &program);
-    return compile ? gd_program_compile(&program, limits->arch) : GPUDSP_OK;
-}

@@ -9,7 +9,8 @@
 #include "dsp/lowpass.h"
 #include "internal/xcorr.h"
 #include "ops/delay/fit.h"
-#include "stream/object.h"
+#include "stream/config.h"
+#include "stream/stream.h"
 
 #include <gpudsp/lag_correlator.h>
 
@@ -50,11 +51,14 @@ static gpudsp_status create_fine(gpudsp_delay_estimator* e)
     float* taps;
     GD_NEW(taps, config.n_taps);
     config.taps = taps;
-    const gpudsp_internal_xcorr_options options = { .keeps_no_history = true };
+    const gpudsp_internal_options options = { .keeps_no_history = true };
+    gd_stream* fine = NULL;
     gpudsp_status status =
         gd_lowpass(0.5 / config.numchans, gd_kaiser(10.0), 1.0, config.n_taps, taps);
     if (status == GPUDSP_OK)
-        status = gpudsp_internal_xcorr_create(e->queue, &config, &options, &e->fine);
+        status = gpudsp_internal_stream_create(
+            e->queue, &gpudsp_internal_xcorr_operation, &config, &options, &fine);
+    e->fine = (gpudsp_xcorr*)fine;
     free(taps);
     return status;
 }
@@ -96,8 +100,24 @@ gpudsp_status gpudsp_delay_estimator_create(gpudsp_queue* queue,
                                             const gpudsp_delay_estimator_config* config,
                                             gpudsp_delay_estimator** made)
 {
-    gpudsp_delay_estimator* e;
-    GD_CREATE(what, e, queue, made, set_up(e, config), gpudsp_delay_estimator_destroy);
+    if (!queue || !made)
+        return GD_REFUSE("%s: %s is NULL", what, queue ? "made" : "queue");
+    *made = NULL;
+    gpudsp_delay_estimator_config whole;
+    GD_TRY(gd_blame(what, gd_read_config(what, config, &whole, sizeof whole)));
+    GD_NEW(*made, 1);
+    (*made)->queue = queue;
+    const gpudsp_status status = gd_blame(what, set_up(*made, &whole));
+    if (status != GPUDSP_OK) {
+        gpudsp_delay_estimator_destroy(*made);
+        *made = NULL;
+    }
+    return status;
+}
+
+const char* gpudsp_delay_estimator_plan(const gpudsp_delay_estimator* e)
+{
+    return gpudsp_lag_correlator_plan(e->coarse);
 }
 
 void gpudsp_delay_estimator_destroy(gpudsp_delay_estimator* e)

@@ -1,5 +1,4 @@
-/* What the feed rotation's kernels and its CPU path are given. Both C and NVRTC compile
- * this. */
+/* What the kernels and the CPU path are given. Both C and NVRTC compile this. */
 #ifndef GD_FEED_ARGUMENTS_H
 #define GD_FEED_ARGUMENTS_H
 
@@ -8,10 +7,8 @@ enum { gd_feed_threads = 256, gd_feed_own_samples = 4 };
 typedef struct {
     const void* in[2]; /* for matrices, the first is the angles */
     void* out[2];
-    unsigned long long n;
-    unsigned long long turn, turn_step; /* the angle, in 2^-64 turns */
-    int is_circular;
-    int input_type;
+    unsigned long long n, turn, turn_step; /* angles are in 2^-64 turns */
+    int is_circular, in_double, input_type;
 } gd_feed_arguments;
 
 #endif

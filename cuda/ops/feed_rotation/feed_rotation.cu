@@ -3,12 +3,6 @@
 #include "base/samples.cuh"
 #include "ops/feed_rotation/arguments.h"
 
-#ifndef INPUT_FORMAT
-#define INPUT_FORMAT format::cf32
-#endif
-
-using raw = INPUT_FORMAT;
-
 extern "C" __global__ void __launch_bounds__(gd_feed_threads)
     rotate(const gd_feed_arguments a)
 {
@@ -22,8 +16,8 @@ extern "C" __global__ void __launch_bounds__(gd_feed_threads)
 #pragma unroll
     for (int own = 0; own < gd_feed_own_samples; own++)
         for (int i = 0; i < 2; i++)
-            v[own][i] = as_complex(
-                to_float(static_cast<const raw*>(a.in[i])[min(place(own), a.n - 1)]));
+            v[own][i] = as_complex(to_float(
+                static_cast<const INPUT_FORMAT*>(a.in[i])[min(place(own), a.n - 1)]));
 #pragma unroll
     for (int own = 0; own < gd_feed_own_samples; own++) {
         const unsigned long long n = place(own);
@@ -57,15 +51,8 @@ __forceinline__ void make_element(const gd_feed_arguments& a)
 }
 
 extern "C" __global__ void __launch_bounds__(gd_feed_threads)
-    matrices_f32(const gd_feed_arguments a)
+    matrices(const gd_feed_arguments a)
 {
     await_earlier_kernels();
-    make_element<float, float2>(a);
-}
-
-extern "C" __global__ void __launch_bounds__(gd_feed_threads)
-    matrices_f64(const gd_feed_arguments a)
-{
-    await_earlier_kernels();
-    make_element<double, double2>(a);
+    a.in_double ? make_element<double, double2>(a) : make_element<float, float2>(a);
 }

@@ -5,8 +5,9 @@
 
 #include "base/samples.h"
 #include "dsp/fft/layout.h"
-#include "internal/lag_correlator.h"
 #include "ops/lag/arguments.h"
+
+#include <gpudsp/lag_correlator.h>
 
 typedef struct {
     int inputs, length, max_lag;

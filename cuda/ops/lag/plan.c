@@ -96,21 +96,3 @@ void gd_lag_describe(const gd_lag_shape* shape,
     else
         snprintf(text, capacity, "cufft: %d points", shape->size);
 }
-
-gpudsp_status
-gpudsp_internal_lag_correlator_plan(const gpudsp_lag_correlator_config* config,
-                                    const char* forced_method,
-                                    const gpudsp_internal_limits* limits,
-                                    bool compile,
-                                    char* text,
-                                    size_t capacity)
-{
-    gd_lag_shape shape;
-    gd_lag_plan plan;
-    gd_program program;
-    GD_TRY(gd_lag_shape_of(config, &shape));
-    GD_TRY(gd_lag_choose_plan(&shape, limits, forced_method, &plan));
-    gd_lag_describe(&shape, &plan, text, capacity);
-    gd_lag_program(&shape, &plan, &program);
-    return compile ? gd_program_compile(&program, limits->arch) : GPUDSP_OK;
-}

@@ -96,25 +96,3 @@ void gd_resampler_describe(const gd_resampler_plan* plan, char* text, size_t cap
                  t->threads,
                  GD_DIVIDE_UP(t->shared_bytes, 1024));
 }
-
-gpudsp_status
-gpudsp_internal_resampler_plan(const gpudsp_resampler_config* config,
-                               const gpudsp_internal_resampler_options* options,
-                               bool compile,
-                               char* text,
-                               size_t capacity)
-{
-    gd_resampler_filter filter;
-    const gpudsp_status checked =
-        gd_resampler_filter_make(config, !options->keeps_no_history, &filter);
-    gd_resampler_filter_free(&filter); /* the shape is all that a plan needs */
-    GD_TRY(checked);
-
-    gd_resampler_plan plan;
-    gd_program program;
-    GD_TRY(gd_resampler_choose_plan(
-        &filter.shape, options->limits, options->forced_method, &plan));
-    gd_resampler_describe(&plan, text, capacity);
-    gd_resampler_program(&filter.shape, &plan, &program);
-    return compile ? gd_program_compile(&program, options->limits->arch) : GPUDSP_OK;
-}

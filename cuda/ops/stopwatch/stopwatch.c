@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "device/kernel.h"
 #include "ops/stopwatch/arguments.h"
+#include "stream/stream.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,9 +11,12 @@
 enum { max_groups = 99, usual_groups = 21 };
 static const double group_us = 1500.0;
 
+/* Queues call number `index`. */
+typedef gpudsp_status (*timed_call)(void* context, size_t index);
+
 typedef struct {
     gpudsp_queue* queue;
-    gpudsp_internal_timed_call call;
+    timed_call call;
     void* context;
     size_t calls_made;
     gpudsp_internal_event *start, *stop;
@@ -58,11 +62,8 @@ static gpudsp_status need_gpu(const gpudsp_queue* queue)
                : GD_REFUSE("stopwatch: the device is %s; use a GPU", queue->device);
 }
 
-gpudsp_status gpudsp_internal_time(gpudsp_queue* queue,
-                                   gpudsp_internal_timed_call call,
-                                   void* context,
-                                   int groups,
-                                   double* median_us)
+static gpudsp_status time_calls(
+    gpudsp_queue* queue, timed_call call, void* context, int groups, double* median_us)
 {
     GD_TRY(need_gpu(queue));
     if (groups < 1 || groups > max_groups)
@@ -72,6 +73,39 @@ gpudsp_status gpudsp_internal_time(gpudsp_queue* queue,
     gpudsp_internal_event_destroy(queue, s.start);
     gpudsp_internal_event_destroy(queue, s.stop);
     return status;
+}
+
+typedef struct {
+    gd_stream* s;
+    const void* const* in;
+    void* const* out;
+    size_t n_in, capacity, n_sets;
+} process_calls;
+
+static gpudsp_status process(void* context, size_t index)
+{
+    const process_calls* p = context;
+    const size_t set = index % p->n_sets;
+    return gd_process(p->s->operation->name,
+                      p->s,
+                      p->in + set * p->s->format.in.count,
+                      p->n_in,
+                      p->out + set * p->s->format.out.count,
+                      p->capacity,
+                      &(size_t){ 0 });
+}
+
+gpudsp_status gpudsp_internal_stream_time(gd_stream* s,
+                                          const void* const* in,
+                                          size_t n_in,
+                                          void* const* out,
+                                          size_t out_capacity,
+                                          size_t n_sets,
+                                          int groups,
+                                          double* median_us)
+{
+    process_calls calls = { s, in, out, n_in, out_capacity, n_sets };
+    return time_calls(s->queue, process, &calls, groups, median_us);
 }
 
 typedef struct {
@@ -103,8 +137,7 @@ static gpudsp_status time_upload(probe* p, double* bytes_per_us)
     GD_TRY(gpudsp_internal_host_ring_create((size_t)64 << 20, &p->host));
     memset(p->host.base, 1, p->host.bytes);
     GD_TRY(gpudsp_internal_pin(p->queue, p->host.base, p->host.bytes));
-    const gpudsp_status status =
-        gpudsp_internal_time(p->queue, upload, p, usual_groups, &us);
+    const gpudsp_status status = time_calls(p->queue, upload, p, usual_groups, &us);
     gpudsp_internal_unpin(p->queue, p->host.base);
     *bytes_per_us = (double)p->host.bytes / us;
     return status;
@@ -120,7 +153,7 @@ static gpudsp_status measure(probe* p, gpudsp_internal_peaks* peaks)
 {
     double us;
     GD_TRY(gpudsp_queue_alloc(p->queue, 2 * p->half_bytes, &p->memory));
-    GD_TRY(gpudsp_internal_time(p->queue, copy, p, usual_groups, &us));
+    GD_TRY(time_calls(p->queue, copy, p, usual_groups, &us));
     peaks->bytes_per_us = 2.0 * (double)p->half_bytes / us;
     GD_TRY(time_upload(p, &peaks->upload_bytes_per_us));
 
@@ -128,11 +161,11 @@ static gpudsp_status measure(probe* p, gpudsp_internal_peaks* peaks)
         p->queue, &(gd_program){ .path = "ops/stopwatch/spin.cu" }, "spin", &p->kernel));
     p->blocks = 1;
     p->spin = (gd_spin_arguments){ .out = p->memory, .factor = 0.5f };
-    GD_TRY(gpudsp_internal_time(p->queue, spin, p, usual_groups, &peaks->launch_us));
+    GD_TRY(time_calls(p->queue, spin, p, usual_groups, &peaks->launch_us));
 
     p->blocks = (size_t)p->kernel.resident_blocks;
     p->spin.rounds = 256;
-    GD_TRY(gpudsp_internal_time(p->queue, spin, p, usual_groups, &us));
+    GD_TRY(time_calls(p->queue, spin, p, usual_groups, &us));
     peaks->flops_per_us = 2.0 * gd_spin_multiply_adds * p->spin.rounds * gd_spin_threads *
                           (double)p->blocks / us;
     return GPUDSP_OK;

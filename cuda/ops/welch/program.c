@@ -71,20 +71,3 @@ void gd_welch_describe(const gd_welch_plan* plan, char* text, size_t capacity)
                  plan->threads,
                  GD_DIVIDE_UP(plan->shared_bytes, 1024));
 }
-
-gpudsp_status gpudsp_internal_welch_plan(const gpudsp_welch_config* config,
-                                         const char* forced_method,
-                                         const gpudsp_internal_limits* limits,
-                                         bool compile,
-                                         char* text,
-                                         size_t capacity)
-{
-    gd_welch_shape shape;
-    gd_welch_plan plan;
-    gd_program program;
-    GD_TRY(gd_welch_shape_of(config, &shape));
-    GD_TRY(gd_welch_choose_plan(&shape, limits, forced_method, &plan));
-    gd_welch_describe(&plan, text, capacity);
-    gd_welch_program(&shape, &plan, &program);
-    return compile ? gd_program_compile(&program, limits->arch) : GPUDSP_OK;
-}

@@ -73,19 +73,3 @@ void gd_xcorr_describe(const gd_xcorr_plan* plan, char* text, size_t capacity)
                  plan->threads,
                  GD_DIVIDE_UP(plan->shared_bytes, 1024));
 }
-
-gpudsp_status gpudsp_internal_xcorr_plan(const gpudsp_xcorr_config* config,
-                                         const gpudsp_internal_xcorr_options* options,
-                                         bool compile,
-                                         char* text,
-                                         size_t capacity)
-{
-    gd_xcorr_shape shape;
-    gd_xcorr_plan plan;
-    gd_program program;
-    GD_TRY(gd_xcorr_shape_of(config, &shape));
-    GD_TRY(gd_xcorr_choose_plan(&shape, options->limits, options->forced_method, &plan));
-    gd_xcorr_describe(&plan, text, capacity);
-    gd_xcorr_program(&shape, &plan, &program);
-    return compile ? gd_program_compile(&program, options->limits->arch) : GPUDSP_OK;
-}

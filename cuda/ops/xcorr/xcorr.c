@@ -1,25 +1,24 @@
-/* The correlator's life cycle, and a call as spans of frames. */
+/* The correlator as a stream: a call becomes spans of frames, in which no shift changes.
+ */
 #include "base/checks.h"
 #include "base/integers.h"
 #include "ops/xcorr/alignment.h"
 #include "ops/xcorr/paths.h"
-#include "stream/object.h"
+#include "stream/stream.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 struct gpudsp_xcorr {
-    gpudsp_queue* queue;
+    gd_stream stream;
     gd_xcorr_shape shape;
+    gd_xcorr_plan plan;
     gd_xcorr_cpu* cpu; /* one of these two */
     gd_xcorr_gpu* gpu;
-    char plan[160];
 
     gd_alignment alignment;
     void* rings; /* item n of an input waits at n % ring_items; NULL if none is kept */
     int band_low, band_high;
-    bool is_broken;
 };
 
 typedef struct {
@@ -33,32 +32,14 @@ typedef struct {
 
 static const char what[] = "xcorr";
 
-static gpudsp_status create_path(gpudsp_xcorr* x,
-                                 const float* taps,
-                                 const gpudsp_internal_xcorr_options* options)
-{
-    if (!x->queue->limits) {
-        snprintf(x->plan, sizeof x->plan, "cpu");
-        return gd_xcorr_cpu_create(x->queue, &x->shape, taps, &x->cpu);
-    }
-    gd_xcorr_plan plan;
-    GD_TRY(gd_xcorr_choose_plan(&x->shape,
-                                options->limits ? options->limits : x->queue->limits,
-                                options->forced_method,
-                                &plan));
-    gd_xcorr_describe(&plan, x->plan, sizeof x->plan);
-    return gd_xcorr_gpu_create(x->queue, &x->shape, taps, &plan, &x->gpu);
-}
-
 static size_t ring_bytes(const gpudsp_xcorr* x)
 {
     return (size_t)x->shape.ring_items * gd_xcorr_item_bytes(&x->shape);
 }
 
-static gpudsp_status set_up(gpudsp_xcorr* x,
-                            const gpudsp_xcorr_config* config,
-                            const gpudsp_internal_xcorr_options* options)
+static gpudsp_status configure(gd_stream* s, const void* config)
 {
+    gpudsp_xcorr* x = (gpudsp_xcorr*)s;
     GD_TRY(gd_xcorr_shape_of(config, &x->shape));
     x->band_low = -x->shape.channels;
     x->band_high = x->shape.channels;
@@ -66,43 +47,48 @@ static gpudsp_status set_up(gpudsp_xcorr* x,
     for (int i = 0; i < x->shape.inputs; i++)
         x->alignment.lanes[i].steering.scale = 1.0;
     gd_alignment_reset(&x->alignment);
-    if (!options->keeps_no_history)
-        GD_TRY(gpudsp_queue_alloc(
-            x->queue, (size_t)x->shape.inputs * ring_bytes(x), &x->rings));
+    s->format = (gpudsp_internal_format){
+        .in = { (uint32_t)x->shape.inputs, x->shape.type, (size_t)x->shape.item_samples },
+        .out = { 1, GPUDSP_CF32, gd_xcorr_output_bytes(&x->shape) / 8 },
+        .batch = 1,
+        .delay_samples = (x->shape.n_taps - 1) / 2.0,
+    };
+    return GPUDSP_OK;
+}
 
+static gpudsp_status plan(gd_stream* s, gd_program* program)
+{
+    gpudsp_xcorr* x = (gpudsp_xcorr*)s;
+    GD_TRY(
+        gd_xcorr_choose_plan(&x->shape, s->options.limits, s->options.method, &x->plan));
+    gd_xcorr_describe(&x->plan, s->plan, sizeof s->plan);
+    gd_xcorr_program(&x->shape, &x->plan, program);
+    return GPUDSP_OK;
+}
+
+static gpudsp_status
+open_path(gd_stream* s, const void* config, const gd_program* program)
+{
+    gpudsp_xcorr* x = (gpudsp_xcorr*)s;
+    if (!s->options.keeps_no_history)
+        GD_TRY(gpudsp_queue_alloc(
+            s->queue, (size_t)x->shape.inputs * ring_bytes(x), &x->rings));
     float* taps = NULL;
     gpudsp_status status = gd_xcorr_taps_of(config, &x->shape, &taps);
     if (status == GPUDSP_OK)
-        status = create_path(x, taps, options);
+        status = program
+                     ? gd_xcorr_gpu_create(s->queue, &x->shape, taps, &x->plan, &x->gpu)
+                     : gd_xcorr_cpu_create(s->queue, &x->shape, taps, &x->cpu);
     free(taps);
     return status;
 }
 
-gpudsp_status gpudsp_internal_xcorr_create(gpudsp_queue* queue,
-                                           const gpudsp_xcorr_config* config,
-                                           const gpudsp_internal_xcorr_options* options,
-                                           gpudsp_xcorr** made)
+static void close_path(gd_stream* s)
 {
-    gpudsp_xcorr* x;
-    GD_CREATE(what, x, queue, made, set_up(x, config, options), gpudsp_xcorr_destroy);
-}
-
-gpudsp_status gpudsp_xcorr_create(gpudsp_queue* queue,
-                                  const gpudsp_xcorr_config* config,
-                                  gpudsp_xcorr** made)
-{
-    return gpudsp_internal_xcorr_create(
-        queue, config, &(gpudsp_internal_xcorr_options){ 0 }, made);
-}
-
-void gpudsp_xcorr_destroy(gpudsp_xcorr* x)
-{
-    if (!x)
-        return;
+    gpudsp_xcorr* x = (gpudsp_xcorr*)s;
     gd_xcorr_cpu_destroy(x->cpu);
     gd_xcorr_gpu_destroy(x->gpu);
-    gpudsp_queue_free(x->queue, x->rings);
-    free(x);
+    gpudsp_queue_free(s->queue, x->rings);
 }
 
 gpudsp_status gpudsp_xcorr_set_corrections(gpudsp_xcorr* x,
@@ -232,47 +218,88 @@ static call call_of(const gpudsp_xcorr* x, const void* const* in, const size_t* 
     return c;
 }
 
-size_t gpudsp_xcorr_output_count(const gpudsp_xcorr* x, const size_t* n_in)
+/* The outputs that a call will give. `trial` is left where the call would leave it. */
+static size_t try_call(const gpudsp_xcorr* x, const call* c, gd_alignment* trial)
 {
-    gd_alignment trial = x->alignment;
-    const call c = call_of(x, NULL, n_in);
     size_t count;
-    walk(&trial, &c, NULL, &count);
+    *trial = x->alignment;
+    walk(trial, c, NULL, &count);
     return count;
 }
 
-static gpudsp_status
-run(gpudsp_xcorr* x, call* c, void* out, size_t capacity, size_t* n_out)
+static size_t output_count(const gd_stream* s, const size_t* n_in)
 {
-    GD_TRY(gd_check_unbroken(x->is_broken));
-    const gd_xcorr_shape* shape = &x->shape;
-    for (int i = 0; i < shape->inputs; i++)
-        GD_TRY(gd_check_samples(x->queue, "an input", c->in[i], c->n_in[i], shape->type));
-    gd_alignment trial = x->alignment;
-    size_t count;
-    walk(&trial, c, NULL, &count);
-    GD_TRY(gd_check_output(out, count, capacity, sizeof(float) * (x->gpu ? 2 : 1)));
-    for (int i = 0; i < shape->inputs; i++)
-        GD_TRY(gd_check_apart(c->in[i],
-                              c->n_in[i] * gd_xcorr_item_bytes(shape),
-                              out,
-                              count * gd_xcorr_output_bytes(shape)));
-    for (int i = 0; x->rings && i < shape->inputs; i++) {
-        const int64_t excess = trial.lanes[i].taken + (int64_t)c->n_in[i] -
-                               gd_alignment_keep_from(&trial, i) - shape->ring_items;
+    const gpudsp_xcorr* x = (const gpudsp_xcorr*)s;
+    const call c = call_of(x, NULL, n_in);
+    gd_alignment trial;
+    return try_call(x, &c, &trial);
+}
+
+static size_t flush_count(const gd_stream* s)
+{
+    return gpudsp_xcorr_pending_frames((const gpudsp_xcorr*)s) > 0;
+}
+
+/* A block's call comes with ends and a capacity of its own, as the details. */
+static call call_for(const gpudsp_xcorr* x, const gd_call* given)
+{
+    call c = given->details ? *(const call*)given->details
+                            : call_of(x, given->in, given->n_in);
+    c.out = given->out[0];
+    return c;
+}
+
+/* What an input has beyond its partners must fit in its ring. */
+static gpudsp_status admit(const gd_stream* s, const gd_call* given)
+{
+    const gpudsp_xcorr* x = (const gpudsp_xcorr*)s;
+    if (!x->rings || given->flushes)
+        return GPUDSP_OK;
+    const call c = call_for(x, given);
+    gd_alignment trial;
+    try_call(x, &c, &trial);
+    for (int i = 0; i < x->shape.inputs; i++) {
+        const int64_t excess = trial.lanes[i].taken + (int64_t)c.n_in[i] -
+                               gd_alignment_keep_from(&trial, i) - x->shape.ring_items;
         if (excess > 0)
             return GD_REFUSE("input %d would be too far ahead, by %lld items; feed the "
                              "others first, or raise max_skew",
                              i,
                              (long long)excess);
     }
-    c->out = out;
-    x->is_broken = true;
-    GD_TRY(walk(&x->alignment, c, x, &count));
-    GD_TRY(keep(x, c));
-    x->is_broken = false;
-    *n_out = count;
     return GPUDSP_OK;
+}
+
+static gpudsp_status process(gd_stream* s, const gd_call* given)
+{
+    gpudsp_xcorr* x = (gpudsp_xcorr*)s;
+    const call c = call_for(x, given);
+    if (given->flushes) {
+        gd_alignment_close(&x->alignment, false);
+        return sum(x, &c, 0, 0);
+    }
+    size_t count;
+    GD_TRY(walk(&x->alignment, &c, x, &count));
+    return keep(x, &c);
+}
+
+static void reset(gd_stream* s) { gd_alignment_reset(&((gpudsp_xcorr*)s)->alignment); }
+
+GD_OPERATION(xcorr,
+             .has_own_paces = true,
+             .configure = configure,
+             .plan = plan,
+             .open = open_path,
+             .close = close_path,
+             .output_count = output_count,
+             .flush_count = flush_count,
+             .admit = admit,
+             .process = process,
+             .reset = reset)
+
+size_t gpudsp_xcorr_output_count(const gpudsp_xcorr* x, const size_t* n_in)
+{
+    return output_count(&x->stream, n_in);
 }
 
 gpudsp_status gpudsp_xcorr_process(gpudsp_xcorr* x,
@@ -283,10 +310,8 @@ gpudsp_status gpudsp_xcorr_process(gpudsp_xcorr* x,
                                    size_t* n_out)
 {
     GD_TRY(gd_begin_call(what, x, n_out));
-    if (!in || !n_in)
-        return GD_REFUSE("%s: %s is NULL", what, in ? "n_in" : "in");
-    call c = call_of(x, in, n_in);
-    return gd_blame(what, run(x, &c, out, out_capacity, n_out));
+    return gpudsp_internal_stream_process(
+        &x->stream, in, n_in, &out, out_capacity, n_out);
 }
 
 gpudsp_status gpudsp_internal_xcorr_advance(gpudsp_xcorr* x,
@@ -303,31 +328,15 @@ gpudsp_status gpudsp_internal_xcorr_advance(gpudsp_xcorr* x,
         c.ends[i] = GD_MIN(c.ends[i], ends[i]);
     c.capacity = out_capacity;
     c.described = described;
-    return gd_blame(what, run(x, &c, out, out_capacity, n_out));
-}
-
-gpudsp_status
-gpudsp_xcorr_flush(gpudsp_xcorr* x, void* out, size_t out_capacity, size_t* n_out)
-{
-    GD_TRY(gd_begin_call(what, x, n_out));
-    GD_TRY(gd_blame(what, gd_check_unbroken(x->is_broken)));
-    if (gpudsp_xcorr_pending_frames(x) > 0) {
-        GD_TRY(gd_blame(
-            what,
-            gd_check_output(out, 1, out_capacity, sizeof(float) * (x->gpu ? 2 : 1))));
-        x->is_broken = true;
-        gd_alignment_close(&x->alignment, false);
-        GD_TRY(gd_blame(what, sum(x, &(call){ .out = out }, 0, 0)));
-        *n_out = 1;
-    }
-    return gpudsp_xcorr_reset(x);
-}
-
-gpudsp_status gpudsp_xcorr_reset(gpudsp_xcorr* x)
-{
-    GD_TRY(gd_check_object(what, x));
-    gd_alignment_reset(&x->alignment);
-    x->is_broken = false;
+    gd_alignment trial;
+    gd_call checked = { .in = in,
+                        .n_in = n_in,
+                        .out = &out,
+                        .capacity = out_capacity,
+                        .n_out = try_call(x, &c, &trial),
+                        .details = &c };
+    GD_TRY(gd_run(&x->stream, &checked));
+    *n_out = checked.n_out;
     return GPUDSP_OK;
 }
 
@@ -370,8 +379,8 @@ gpudsp_internal_xcorr_peek(const gpudsp_xcorr* x, uint32_t input, size_t n, void
     const size_t straight =
         GD_MIN(n, (size_t)(x->shape.ring_items - first % x->shape.ring_items));
     GD_TRY(gpudsp_internal_copy(
-        x->queue, out, ring_item(x, (int)input, first), straight * bytes));
-    return gpudsp_internal_copy(x->queue,
+        x->stream.queue, out, ring_item(x, (int)input, first), straight * bytes));
+    return gpudsp_internal_copy(x->stream.queue,
                                 (char*)out + straight * bytes,
                                 ring_item(x, (int)input, 0),
                                 (n - straight) * bytes);
@@ -386,10 +395,3 @@ uint64_t gpudsp_xcorr_pending_frames(const gpudsp_xcorr* x)
 {
     return (uint64_t)(x->alignment.open.frames + x->alignment.closed.frames);
 }
-
-double gpudsp_xcorr_delay_samples(const gpudsp_xcorr* x)
-{
-    return (x->shape.n_taps - 1) / 2.0;
-}
-
-const char* gpudsp_xcorr_plan(const gpudsp_xcorr* x) { return x->plan; }

@@ -1,29 +1,10 @@
 """The channelizer on whole arrays."""
 
-import functools
 import math
-import threading
 
-from .. import _core
-from . import _arrays
-from ._arguments import Taps, check_streams, whole
-
-
-@functools.lru_cache(maxsize=16)
-def _channelizer(
-    queue: _core.Queue,
-    _thread: int,  # an object serves one thread at a time
-    numchans: int,
-    decimation: int,
-    taps: Taps | None,
-    input_type: str,
-    batch: int,
-) -> _core.Channelizer:
-    floats, complex_taps = (taps.floats(), taps.is_complex) if taps else (None, False)
-    request = _core.ChannelizerRequest(
-        numchans, decimation, floats, complex_taps, input_type=input_type, batch=batch
-    )
-    return _core.Channelizer(queue, request)
+from .. import _arrays, _core
+from .._arguments import Taps, check_streams, whole
+from . import _kept
 
 
 def channelize_poly(
@@ -56,10 +37,15 @@ def channelize_poly(
     check_streams(batch, 2**20, branch_taps * channels)
 
     def run(queue: _core.Queue, samples: int, frames: int) -> None:
-        channelizer = _channelizer(
-            queue, threading.get_ident(), channels, hop, given, source.input_type, batch
+        channelizer = _kept.stream(
+            "channelizer",
+            queue,
+            numchans=channels,
+            decimation=hop,
+            taps=given,
+            input_type=source.input_type,
+            batch=batch,
         )
-        channelizer.reset()
         channelizer.process(samples, n_samples if batch else 0, frames, n_frames)
 
     return source.apply(

@@ -1,12 +1,9 @@
 """Feed rotation matrices."""
 
-import functools
 import math
 
-from .. import _core
-from . import _arrays
-
-_rotation = functools.lru_cache(maxsize=16)(_core.FeedRotation)
+from .. import _arrays, _core
+from . import _kept
 
 
 def feed_rotation(
@@ -35,6 +32,8 @@ def feed_rotation(
     source = _arrays.Input(angles.reshape(-1), device, in_double=in_double)
 
     def run(queue: _core.Queue, first: int, out: int) -> None:
-        _rotation(queue, feed_type).matrices(first, math.prod(shape), in_double, out)
+        rotation = _kept.stream("feed_rotation", queue, feed_type=feed_type)
+        make = rotation.matrices_f64 if in_double else rotation.matrices_f32
+        make(first, math.prod(shape), out)
 
     return source.apply(run, (*shape, 2, 2), is_complex=True, is_double=in_double)

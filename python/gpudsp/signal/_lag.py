@@ -2,31 +2,23 @@
 
 import functools
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .. import _core
-from . import _arrays
-from ._arguments import whole
+import numpy as np
+
+from .. import _arrays, _c, _core
+from .._arguments import whole
+from . import _kept
 
 _MOST_SAMPLES = 2**27
 _LEAST_TO_ESTIMATE = 1024
 
 
 @functools.lru_cache(maxsize=4)
-def _correlator(
-    queue: _core.Queue,
-    _thread: int,  # an object serves one thread at a time
-    length: int,
-    input_type: str,
-) -> _core.LagCorrelator:
-    return _core.LagCorrelator(queue, _core.LagRequest(2, length, length - 1, input_type))
-
-
-@functools.lru_cache(maxsize=4)
-def _estimator(
-    queue: _core.Queue, _thread: int, *config: int | float | str
-) -> _core.DelayEstimator:
-    return _core.DelayEstimator(queue, *config)  # type: ignore[arg-type]
+def _estimator(queue: _core.Queue, _thread: int, **config: Any) -> _core.Handle:
+    return _core.Handle(
+        "delay_estimator", queue, _core.config("delay_estimator", **config)
+    )
 
 
 def _lengths(device: str, least: int, **signals: _arrays.Array) -> list[int]:
@@ -72,8 +64,15 @@ def correlate(
     length = 1 << (longest - 1).bit_length()
 
     def run(queue: _core.Queue, reference: int, x: int, out: int) -> None:
-        correlator = _correlator(queue, threading.get_ident(), length, source.input_type)
-        correlator.reset()
+        correlator = _kept.stream(
+            "lag_correlator",
+            queue,
+            kept=4,
+            ninputs=2,
+            length=length,
+            max_lag=length - 1,
+            input_type=source.input_type,
+        )
         if not correlator.process([reference, x], longest, out, 1):
             correlator.flush(out, 1)
 
@@ -122,15 +121,21 @@ def estimate_delay(
             f"false_alarm is {false_alarm!r}; use a probability, such as 1e-6"
         )
     source = _arrays.Pair(reference, x, -1, device)
-    found = []
+    d = _c.struct("delay")()
 
     def run(queue: _core.Queue, first: int, second: int, _out: int) -> None:
-        config = (n, reach, false_alarm, source.input_type)
-        estimator = _estimator(queue, threading.get_ident(), *config)
-        found.append(estimator.estimate(first, second, counts))
+        estimator = _estimator(
+            queue,
+            threading.get_ident(),
+            length=n,
+            max_lag=reach,
+            false_alarm=false_alarm,
+            input_type=source.input_type,
+        )
+        both, lengths = np.array([[first, second], counts], np.uint64)
+        _core.call("estimate_delay", estimator, both, lengths, d)
 
     source.apply(run, (1,), is_complex=False, is_double=False)
-    d = found[0]
     return DelayEstimate(
         d.delay_samples,
         d.delay_error_samples,

@@ -2,13 +2,12 @@
 
 import functools
 import math
-import threading
 from collections.abc import Callable
 from typing import Any
 
-from .. import _core, _windows
-from . import _arrays
-from ._arguments import Taps, check_streams, checked_axis, whole
+from .. import _arrays, _core, _windows
+from .._arguments import Taps, check_streams, checked_axis, whole
+from . import _kept
 
 _MOST_FACTOR = 2**32 - 1  # before it is reduced
 _MOST_TERM = _MOST_TAPS = 2**24
@@ -48,21 +47,6 @@ def _design(up: int, down: int, window: str, parameter: float) -> Taps:
     return Taps(_core.lowpass(n_taps, 0.5 / wider, up, window, parameter).tobytes())
 
 
-@functools.lru_cache(maxsize=16)
-def _resampler(
-    queue: _core.Queue,
-    _thread: int,  # an object serves one thread at a time
-    taps: Taps,
-    up: int,
-    down: int,
-    **others: Any,
-) -> _core.Resampler:
-    request = _core.ResamplerRequest(
-        up, down, taps.floats(), taps.is_complex, whole_arrays=True, **others
-    )
-    return _core.Resampler(queue, request)
-
-
 def _resample(
     source: _arrays.Input,
     axis: int,
@@ -86,19 +70,20 @@ def _resample(
         return _arrays.move_axis(y, -1, axis)
 
     def run(queue: _core.Queue, samples: int, out: int) -> None:
-        resampler = _resampler(
+        resampler = _kept.stream(
+            "resampler",
             queue,
-            threading.get_ident(),
-            taps,
-            up,
-            down,
+            keeps_no_history=True,
+            interpolation=up,
+            decimation=down,
+            taps=taps,
             align=align,
             input_type=source.input_type,
             batch=batch,
-            interleaved=math.prod(after) > 1,
+            layout="interleaved" if math.prod(after) > 1 else "sequential",
         )
         if batch:
-            resampler.whole(samples, n_in, out, n_out)
+            resampler.advance(samples, n_in, out, n_out)
 
     return source.apply(
         run,

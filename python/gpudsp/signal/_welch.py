@@ -2,15 +2,14 @@
 
 import functools
 import math
-import threading
 import warnings
 from typing import Any
 
 import numpy as np
 
-from .. import _core, _windows
-from . import _arrays
-from ._arguments import Taps, check_streams, checked_axis, whole
+from .. import _arrays, _core, _windows
+from .._arguments import Taps, check_streams, checked_axis, whole
+from . import _kept
 
 _MOST_POINTS = 2**24
 _ENDLESS = 2**40  # averages; flush gives the result, so one plan serves every length
@@ -58,19 +57,6 @@ def _check_options(fs: float, detrend: Any, scaling: str, average: str) -> None:
         raise kind(f"average is {average!r}; use 'mean'")
 
 
-@functools.lru_cache(maxsize=16)
-def _estimator(
-    queue: _core.Queue,
-    _thread: int,  # an object serves one thread at a time
-    window: Taps,
-    **others: Any,
-) -> _core.Welch:
-    request = _core.WelchRequest(
-        window.length, _ENDLESS, window=window.floats(), **others
-    )
-    return _core.Welch(queue, request)
-
-
 def _estimate(
     source: _arrays.Input,
     result: str,
@@ -105,10 +91,12 @@ def _estimate(
         source.move_axis_last(axis)
 
     def run(queue: _core.Queue, *addresses: int) -> None:
-        welch = _estimator(
+        welch = _kept.stream(
+            "welch",
             queue,
-            threading.get_ident(),
-            values,
+            nperseg=size,
+            averages=_ENDLESS,
+            window=values,
             noverlap=shared,
             nfft=points,
             scaling=scaling,
@@ -117,11 +105,10 @@ def _estimate(
             two_sided=not onesided,
             input_type=source.input_type,
             batch=math.prod(others),
-            interleaved=axis == 0,
+            layout="interleaved" if axis == 0 else "sequential",
         )
-        welch.reset()
         welch.set_samp_rate(float(fs))
-        welch.process(list(addresses[:-1]), n_in, 0, 0)
+        welch.process(addresses[:-1], n_in, 0, 0)
         welch.flush(addresses[-1], 1)
 
     spectra = source.apply(run, (*others, len(freqs)), **kinds)

@@ -51,10 +51,14 @@ class Shape(NamedTuple):
         rng = np.random.default_rng(self.channels)
         return rng.standard_normal(self.channels * self.taps_per_channel, np.float32)
 
-    def request(self) -> _core.ChannelizerRequest:
+    def request(self) -> _core.Request:
         input_type = "f32" if self.dtype == "float32" else "cf32"
-        return _core.ChannelizerRequest(
-            self.channels, self.decimation, self.taps(), input_type=input_type
+        return _core.Request(
+            "channelizer",
+            numchans=self.channels,
+            decimation=self.decimation,
+            taps=self.taps(),
+            input_type=input_type,
         )
 
     def floor_us(self, rig: gpu.Rig) -> float:
@@ -99,7 +103,7 @@ def _shapes() -> Iterator[Shape]:
 SHAPES = list(_shapes())
 
 
-def _error(rig: gpu.Rig, shape: Shape, channelizer: _core.Channelizer) -> float:
+def _error(rig: gpu.Rig, shape: Shape, channelizer: _core.Stream) -> float:
     """Of the first, the last and some random frames, written over noise."""
     rig.spoil_outputs(shape)
     channelizer.process(
@@ -132,7 +136,7 @@ def _time_cupy(rig: gpu.Rig, shape: Shape) -> float:
 
 
 def _measure(rig: gpu.Rig, shape: Shape) -> table.Row:
-    channelizer = _core.Channelizer(rig.queue, shape.request())
+    channelizer = _core.Stream(rig.queue, shape.request())
     error = reference.checked(shape, _error(rig, shape, channelizer), channelizer.plan)
     us = channelizer.time(
         rig.buffers(shape), shape.input_len, shape.frames + 1, gpu.GROUPS

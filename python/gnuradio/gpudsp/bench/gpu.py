@@ -19,7 +19,7 @@ ROTATED_BYTES = 256 << 20  # of inputs and outputs, so that a short call misses 
 MOST_ROTATED = 256
 
 
-def compile_all(requests: Iterable[Any], limits: _core.Limits) -> None:
+def compile_all(requests: Iterable[_core.Request], limits: Any) -> None:
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda request: request.compile(limits), requests))
 

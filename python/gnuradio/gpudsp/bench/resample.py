@@ -54,15 +54,16 @@ class Shape(NamedTuple):
     def taps(self) -> NDArray[np.float32]:
         return np.random.default_rng(0).standard_normal(self.filter_len, np.float32)
 
-    def request(self) -> _core.ResamplerRequest:
-        return _core.ResamplerRequest(
-            self.up,
-            self.down,
-            self.taps(),
+    def request(self) -> _core.Request:
+        return _core.Request(
+            "resampler",
+            interpolation=self.up,
+            decimation=self.down,
+            taps=self.taps(),
             align="centered",
             input_type="f32" if self.dtype == "float32" else "cf32",
             batch=self.batch,
-            interleaved=self.layout == "interleaved",
+            layout=self.layout,
         )
 
 
@@ -98,10 +99,10 @@ def _shapes(dtype: str) -> Iterator[Shape]:
 SHAPES = [*_shapes("float32"), *_shapes("complex64")]
 
 
-def _error(rig: gpu.Rig, shape: Shape, resampler: _core.Resampler) -> float:
+def _error(rig: gpu.Rig, shape: Shape, resampler: _core.Stream) -> float:
     """Of the first, the last and some random outputs, written over noise."""
     rig.spoil_outputs(shape)
-    resampler.whole(
+    resampler.advance(
         rig.inputs.address, shape.input_len, rig.outputs.address, shape.output_len
     )
 
@@ -140,7 +141,7 @@ def _time_cupy(rig: gpu.Rig, shape: Shape) -> float:
 
 
 def _measure(rig: gpu.Rig, shape: Shape) -> table.Row:
-    resampler = _core.Resampler(rig.queue, shape.request())
+    resampler = _core.Stream(rig.queue, shape.request())
     error = reference.checked(shape, _error(rig, shape, resampler), resampler.plan)
     # The calls go on with one stream, so each also saves its history.
     us = resampler.time(rig.buffers(shape), shape.input_len, shape.output_len, gpu.GROUPS)

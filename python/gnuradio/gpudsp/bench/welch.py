@@ -44,18 +44,19 @@ class Shape(NamedTuple):
     def window(self) -> NDArray[np.float32]:
         return np.hamming(self.nperseg + 1)[:-1].astype(np.float32)
 
-    def request(self) -> _core.WelchRequest:
-        return _core.WelchRequest(
-            self.nperseg,
-            self.segments,
-            self.noverlap,
-            self.nfft,
-            self.window(),
+    def request(self) -> _core.Request:
+        return _core.Request(
+            "welch",
+            nperseg=self.nperseg,
+            averages=self.segments,
+            noverlap=self.noverlap,
+            nfft=self.nfft,
+            window=self.window(),
             scaling="raw",
             two_sided=True,
             input_type="f32" if self.dtype == "float32" else "cf32",
             batch=self.streams,
-            interleaved=True,
+            layout="interleaved",
         )
 
 
@@ -69,7 +70,7 @@ SHAPES = [
 ]
 
 
-def _error(rig: gpu.Rig, shape: Shape, welch: _core.Welch) -> float:
+def _error(rig: gpu.Rig, shape: Shape, welch: _core.Stream) -> float:
     """Of the last stream's whole spectrum, written over noise."""
     rig.spoil_outputs(shape)
     welch.process([rig.inputs.address], shape.input_len, rig.outputs.address, 1)
@@ -94,7 +95,7 @@ def _time_cupy(rig: gpu.Rig, shape: Shape) -> float:
 
 
 def _measure(rig: gpu.Rig, shape: Shape) -> table.Row:
-    welch = _core.Welch(rig.queue, shape.request())
+    welch = _core.Stream(rig.queue, shape.request())
     error = reference.checked(shape, _error(rig, shape, welch), welch.plan)
     us = welch.time(rig.buffers(shape), shape.input_len, 1, gpu.GROUPS)
     per_segment = 2 * shape.nperseg + shape.nfft * (5 * math.log2(shape.nfft) + 4)
@@ -108,7 +109,7 @@ def _measure(rig: gpu.Rig, shape: Shape) -> table.Row:
         "floor_us": round(floor_us, 2),
         "x_floor": round(us / floor_us, 2),
         "cupy_us": _time_cupy(rig, shape) if rig.has_cupy else "",
-        "scratch_MB": round(welch.scratch_bytes / 1e6, 1),
+        "scratch_MB": round(welch.scratch_bytes() / 1e6, 1),
         "error": error,
         "plan": welch.plan,
     }

@@ -27,6 +27,10 @@ class Shape(NamedTuple):
         return self.samples_per_input // self.channels
 
     @property
+    def items(self) -> int:
+        return self.frames if self.case == "xengine" else self.samples_per_input
+
+    @property
     def in_bytes(self) -> int:
         return 8 * self.inputs * self.samples_per_input
 
@@ -55,12 +59,18 @@ class Shape(NamedTuple):
             return "lag"
         return f"X stage, {'up to 16' if self.inputs <= 16 else self.inputs} inputs"
 
-    def request(self) -> Any:
+    def request(self) -> _core.Request:
         if self.case == "lag":
             n = self.samples_per_input
-            return _core.LagRequest(self.inputs, n, n - 1)
-        return _core.XcorrRequest(
-            self.inputs, self.channels, self.frames, channelized=self.case == "xengine"
+            return _core.Request(
+                "lag_correlator", ninputs=self.inputs, length=n, max_lag=n - 1
+            )
+        return _core.Request(
+            "xcorr",
+            ninputs=self.inputs,
+            numchans=self.channels,
+            averages=self.frames,
+            channelized=self.case == "xengine",
         )
 
 
@@ -82,15 +92,12 @@ def _wanted(shape: Shape, x: NDArray[Any]) -> NDArray[Any]:
     return reference.fx(x, taps, shape.channels)
 
 
-def _error(rig: gpu.Rig, shape: Shape, correlator: Any) -> float:
+def _error(rig: gpu.Rig, shape: Shape, correlator: _core.Stream) -> float:
     """Of an output that is written over noise."""
     n = shape.samples_per_input
     rig.spoil_outputs(shape)
     rows = [rig.inputs.address + 8 * n * i for i in range(shape.inputs)]
-    counts = {"lag": n, "fx": [n] * shape.inputs}.get(shape.case) or [
-        shape.frames
-    ] * shape.inputs
-    correlator.process(rows, counts, rig.outputs.address, 1)
+    correlator.process(rows, shape.items, rig.outputs.address, 1)
     got = rig.fetch(rig.outputs, shape.dtype, 0, shape.out_bytes // 8)
     if shape.case != "lag":
         step = shape.channels // CHECKED_CHANNELS if shape.case == "xengine" else 1
@@ -125,12 +132,9 @@ def _time_cupy(rig: gpu.Rig, shape: Shape) -> float:
 
 
 def _measure(rig: gpu.Rig, shape: Shape) -> table.Row:
-    kind: Any = _core.LagCorrelator if shape.case == "lag" else _core.Xcorr
-    correlator = kind(rig.queue, shape.request())
+    correlator = _core.Stream(rig.queue, shape.request())
     error = reference.checked(shape, _error(rig, shape, correlator), correlator.plan)
-    n = shape.samples_per_input
-    items = shape.frames if shape.case == "xengine" else n
-    us = correlator.time(rig.buffers(shape), 8 * n, items, 1, gpu.GROUPS)
+    us = correlator.time(rig.buffers(shape), shape.items, 1, gpu.GROUPS)
     floor_us = rig.floor_us(shape.in_bytes + shape.out_bytes, shape.flops)
     return {
         **shape._asdict(),

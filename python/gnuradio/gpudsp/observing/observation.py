@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gpudsp.signal._arguments import whole
+from gpudsp._arguments import whole
 
 Floats = NDArray[np.float64]
 Time = float | str | datetime

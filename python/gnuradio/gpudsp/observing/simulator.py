@@ -14,7 +14,7 @@ import pmt
 from gnuradio import gr
 from numpy.typing import ArrayLike, NDArray
 
-from gpudsp.signal._arguments import whole
+from gpudsp._arguments import whole
 
 from .._failures import Fallible
 from .._lifetime import KeptAlive

@@ -13,7 +13,7 @@ import pmt
 from gnuradio import gr
 from numpy.typing import ArrayLike, NDArray
 
-from gpudsp.signal._arguments import whole
+from gpudsp._arguments import whole
 
 from .._atomic_file import AtomicFile
 from .._failures import Fallible

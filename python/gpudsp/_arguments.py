@@ -56,5 +56,5 @@ class Taps(NamedTuple):
     def length(self) -> int:
         return len(self.data) // (8 if self.is_complex else 4)
 
-    def floats(self) -> NDArray[np.float32]:
-        return np.frombuffer(self.data, np.float32)
+    def values(self) -> NDArray[Any]:
+        return np.frombuffer(self.data, np.complex64 if self.is_complex else np.float32)

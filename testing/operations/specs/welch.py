@@ -1,21 +1,20 @@
-"""Drives the C Welch estimator, with guard zones around everything that it is given."""
+"""Welch's method, judged by SciPy."""
 
 from dataclasses import asdict, dataclass
+from typing import ClassVar
 
 import numpy as np
 import scipy.signal
-from gpudsp import _core
 
-from operations.core import POISON, Guarded, methods_that_fit
 from operations.samples import FORMATS, random_samples
+from operations.spec import SIDE_BY_SIDE, Spec
 
-METHODS = ("fused", "cluster", "split", "cufft", "lag")
 TOLERANCE = 1e-5
 RATE, ALPHA = 48e3, 0.07
 
 
 @dataclass(frozen=True)
-class Shape:
+class Shape(Spec):
     nperseg: int
     averages: int
     noverlap: int = 0
@@ -32,9 +31,8 @@ class Shape:
     batch: int = 1
     interleaved: bool = False
 
-    def __str__(self):
-        words = [name if v is True else str(v) for name, v in asdict(self).items() if v]
-        return "-".join(words)
+    name, tolerance, has_inputs, hoppers_own = "welch", TOLERANCE, True, ("cluster",)
+    methods: ClassVar = {"fused": 20, "cluster": 8, "split": 20, "cufft": 20, "lag": 20}
 
     @property
     def inputs(self):
@@ -43,13 +41,21 @@ class Shape:
     def window_values(self):
         return scipy.signal.get_window(self.window, self.nperseg).astype(np.float32)
 
-    def request(self, method=""):
-        options = asdict(self) | {"window": self.window_values()}
-        return _core.WelchRequest(**options, samp_rate=RATE, alpha=ALPHA, method=method)
+    def config(self):
+        fields = asdict(self) | {"window": self.window_values(), "alpha": ALPHA}
+        del fields["interleaved"]
+        return fields
 
-    def methods(self, limits):
-        """Those that can run this shape on that card."""
-        return list(methods_that_fit(self.request, METHODS, limits))
+    def prepare(self, stream):
+        stream.set_samp_rate(RATE)
+
+    def comparable(self, got):
+        return 10 ** (got.astype(float) / 10) if self.db else got
+
+    def usual_length(self):
+        points = (self.nfft or self.nperseg) * self.batch
+        segments = int(np.clip(400_000 // points, 10, 300))
+        return self.length(segments) + (self.nperseg - self.noverlap) // 2
 
     def length(self, segments):
         return (segments - 1) * (self.nperseg - self.noverlap) + self.nperseg
@@ -105,42 +111,6 @@ class Shape:
         return np.fft.fftshift(y, -1) if self.shift else y
 
 
-class Driver:
-    """Takes raw samples as [input, stream, time, part]. Gives [stream, spectrum, bin]."""
-
-    def __init__(self, queue, shape, method="", limits=None):
-        self.queue, self.shape = queue, shape
-        self.welch = _core.Welch(queue, shape.request(method), limits)
-
-    def _in_memory_order(self, array):
-        return array.swapaxes(0, 1) if self.shape.interleaved else array
-
-    def _call(self, count, call):
-        # With a spare spectrum, which must stay as it is.
-        dtype = np.dtype(np.complex64 if self.shape.result == "cross" else np.float32)
-        size = (self.shape.batch, count + 1, self.welch.bins * dtype.itemsize)
-        poison = np.full(size, POISON, np.uint8).view(dtype)
-        out = Guarded(self.queue, self._in_memory_order(poison))
-        assert call(out.address, count + 1) == count
-        y = self._in_memory_order(out.read())
-        assert (y[:, count].copy().view(np.uint8) == POISON).all()
-        return y[:, :count]
-
-    def process(self, raw):
-        sources = [Guarded(self.queue, self._in_memory_order(one)) for one in raw]
-        addresses, n_in = [source.address for source in sources], raw.shape[2]
-        return self._call(
-            self.welch.output_count(n_in),
-            lambda *out: self.welch.process(addresses, n_in, *out),
-        )
-
-    def flush(self):
-        return self._call(min(self.welch.pending_segments, 1), self.welch.flush)
-
-    def stream(self, pieces):
-        return np.hstack([*map(self.process, pieces), self.flush()])
-
-
 def sweep(count=150):
     """Seeded shapes that reach every corner of every plan."""
     rng = np.random.default_rng(4)
@@ -194,3 +164,52 @@ def long_sweep():
     yield Shape(200_000, 4, 1, result="coherence", input_type="cu8")
     yield Shape(10**6, 3, 900_000, result="cross", detrend=True)
     yield Shape(2**21, 4, 2**21 - 999)
+
+
+SWEEP = [*sweep(), *long_sweep()]
+SMALL = [
+    ("fused", Shape(100, 4, 50, result="cross", detrend=True), 1400),
+]
+EACH_PLAN = [
+    ("fused", Shape(4096, 5, 2048, shift=True), 50_000),
+    ("fused", Shape(1000, 9, 500, input_type="i16", batch=2), 30_000),
+    ("fused", Shape(256, 70, mode="max", input_type="ci8", **SIDE_BY_SIDE), 30_000),
+    ("split", Shape(9000, 2, 0, 200_000, detrend=True, input_type="i16"), 30_000),
+    ("split", Shape(8192, 3, 4096, detrend=True, input_type="f32", batch=2), 40_000),
+    (
+        "split",
+        Shape(16384, 2, result="cross", mode="exponential", **SIDE_BY_SIDE),
+        60_000,
+    ),
+    ("split", Shape(2**18, 2, 2**18 - 9999, detrend=True), 290_000),
+    ("cluster", Shape(32768, 3, 30_000, input_type="ci8", batch=2), 50_000),
+    ("cluster", Shape(60_000, 40, 59_000, 65536, detrend=True), 95_000),
+    ("cufft", Shape(97, 7, 40, result="coherence", input_type="cu8", batch=2), 3000),
+    ("cufft", Shape(21, 30, 0, 64, detrend=True, **SIDE_BY_SIDE), 2000),
+    ("lag", Shape(500, 9, 250, 4096, detrend=True), 6000),
+    ("lag", Shape(30, 4, 0, 1001, input_type="i8", **SIDE_BY_SIDE), 700),
+]
+COMPILED = [
+    ("fused", Shape(1000, 9, detrend=True, input_type="i16")),
+    ("split", Shape(65536, 9, result="cross", mode="exponential")),
+    ("split", Shape(10**6, 9, detrend=True, input_type="i16")),
+    ("cufft", Shape(1009, 9, db=True, mode="max", input_type="cu8")),
+    ("lag", Shape(500, 9, nfft=65536, batch=2, interleaved=True)),
+    ("cluster", Shape(65536, 9, detrend=True, input_type="i16")),
+]
+BAD_CONFIGS = [
+    ({"nperseg": 0}, "nperseg is 0; use 1 to 16777216"),
+    ({"noverlap": 100}, r"noverlap is 100; use less than nperseg \(100\)"),
+    ({"nfft": 3}, r"nfft is 3; use nperseg \(100\) to 16777216"),
+    ({"averages": 0}, "averages is 0; use 1 to"),
+    ({"window": np.ones(5, "f")}, r"the window has 5 values; give nperseg \(100\)"),
+    ({"window": np.zeros(100, "f")}, "the window is all zeros"),
+    ({"window": [1, np.nan] * 50}, r"window\[1\] is nan"),
+    ({"window": [1, -1] * 50, "scaling": "spectrum"}, "sums to 0"),
+    ({"samp_rate": -1}, "samp_rate is -1; use a positive rate"),
+    ({"alpha": 1.5}, "alpha is 1.5; use a value above 0 and up to 1"),
+    ({"mode": "peak"}, "mode is 'peak'; use mean, max or exponential"),
+    ({"result": "cross", "db": True}, "db is for the power of one input"),
+    ({"result": "coherence", "mode": "max"}, "the mode max is for the power of one"),
+    ({"input_type": "f32", "shift": True}, "shift is for two-sided spectra"),
+]

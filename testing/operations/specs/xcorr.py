@@ -1,23 +1,23 @@
-"""The C correlator, and its answer in float64."""
+"""The correlator, judged by its defining sum. Its lengths are in frames."""
 
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import ClassVar
 
 import numpy as np
 from gnuradio.gpudsp.bench import reference
-from gpudsp import _core
 
-from operations.core import Guarded, methods_that_fit
 from operations.samples import FORMATS, random_samples
+from operations.spec import Spec
 
-METHODS = ("fused", "spectra", "cufft", "x_engine")
 # Products double the spectra's error, and the hardware's sine adds 1e-6.
 TOLERANCE = 4e-6
 RATE, CENTER = 2e6, 1e8
 BAND = (-0.3, 0.2)
 
 
-class Shape(NamedTuple):
+@dataclass(frozen=True)
+class Shape(Spec):
     ninputs: int
     numchans: int
     averages: int
@@ -30,13 +30,8 @@ class Shape(NamedTuple):
     shift: bool = False
     steered: bool = False
 
-    def __str__(self):
-        changed = [
-            name if value is True else str(value)
-            for name, value in self._asdict().items()
-            if value != self._field_defaults.get(name)
-        ]
-        return "-".join(changed)
+    name, tolerance, has_inputs, has_streams = "xcorr", TOLERANCE, True, False
+    methods: ClassVar = dict.fromkeys(("fused", "spectra", "cufft", "x_engine"), 12)
 
     @property
     def is_real(self):
@@ -47,14 +42,40 @@ class Shape(NamedTuple):
             return reference.effex_taps(self.numchans, 4)
         return np.random.default_rng(1).uniform(-0.5, 1, self.n_taps).astype(np.float32)
 
-    def request(self, method="", max_skew=0):
-        options = self._asdict()
-        del options["n_taps"], options["steered"]
-        taps = self.taps() if self.n_taps else None
-        return _core.XcorrRequest(**options, taps=taps, max_skew=max_skew, method=method)
+    @property
+    def skew(self):
+        """How far an input runs ahead in ragged calls. Rings this short wrap often."""
+        return 5 if self.channelized else 2 * self.numchans + 50
 
-    def methods(self, limits):
-        return list(methods_that_fit(self.request, METHODS, limits))
+    def config(self):
+        fields = asdict(self) | {"taps": self.taps() if self.n_taps else None}
+        del fields["n_taps"], fields["steered"]
+        room = 2 * self.skew + self.steered * (6 * self.numchans + 200)
+        return fields | {"max_skew": room}
+
+    def prepare(self, stream):
+        stream.set_band(*BAND)
+        if self.steered:
+            stream.set_corrections(self.corrections(), RATE, CENTER)
+
+    def item_shape(self, width):
+        baselines = self.ninputs * (self.ninputs + 1) // 2
+        return baselines, width // baselines
+
+    def usual_length(self):
+        frames = 3_000_000 // (self.ninputs * max(self.n_taps, 4 * self.numchans))
+        most = 2_000_000 // (self.ninputs**2 * self.numchans) * self.averages
+        return int(np.clip(frames, 27, min(3000, max(most, 27))))
+
+    def ragged(self, raw):
+        """Calls with a piece of each input, of any length."""
+        rng, n, skew = np.random.default_rng(self.numchans), raw.shape[1], self.skew
+        marks = np.sort([0, 1, *rng.integers(n, size=4), *range(0, n, max(n // 3, skew))])
+        cuts = np.maximum.accumulate(
+            marks + rng.integers(skew, size=(len(raw), len(marks))), 1
+        )
+        cuts[0, :2] = 0, 1
+        return list(zip(*map(np.split, raw, cuts), strict=True))
 
     def corrections(self):
         """[input, field], with rates that move a whole delay every few dozen frames."""
@@ -136,51 +157,6 @@ class Shape(NamedTuple):
         return np.fft.fftshift(v, -1) if self.shift else v
 
 
-class Driver:
-    """Gives every call its own guarded input and output."""
-
-    def __init__(self, queue, shape, method="", limits=None, max_skew=1 << 16):
-        self.queue, self.shape = queue, shape
-        self.xcorr = _core.Xcorr(queue, shape.request(method, max_skew), limits)
-        self.xcorr.set_band(*BAND)
-        if shape.steered:
-            self.xcorr.set_corrections(shape.corrections(), RATE, CENTER)
-
-    def _output(self, count):
-        n = self.shape.ninputs
-        size = (count, n * (n + 1) // 2, self.xcorr.bins)
-        return Guarded(self.queue, np.full(size, np.nan, np.complex64))
-
-    def process(self, pieces):
-        """One piece for each input."""
-        counts = [len(piece) for piece in pieces]
-        sources = [Guarded(self.queue, np.ascontiguousarray(piece)) for piece in pieces]
-        count = self.xcorr.output_count(counts)
-        out = self._output(count)
-        addresses = [source.address for source in sources]
-        assert self.xcorr.process(addresses, counts, out.address, count) == count
-        return out.read()
-
-    def flush(self):
-        out = self._output(1)
-        count = self.xcorr.flush(out.address, 1)
-        return out.read()[:count]
-
-    def stream(self, calls):
-        return np.concatenate([*map(self.process, calls), self.flush()])
-
-
-def at_different_paces(raw, skew, seed):
-    """Calls with a piece of each input, of any length, none more than `skew` ahead."""
-    rng, n = np.random.default_rng(seed), raw.shape[1]
-    marks = np.sort([0, 1, *rng.integers(n, size=4), *range(0, n, max(n // 3, skew))])
-    cuts = np.maximum.accumulate(
-        marks + rng.integers(skew, size=(len(raw), len(marks))), 1
-    )
-    cuts[0, :2] = 0, 1
-    return list(zip(*map(np.split, raw, cuts), strict=True))
-
-
 def sweep():
     yield Shape(2, 4096, 600)
     yield Shape(2, 4096, 7, steered=True, remove_dc=True)
@@ -212,7 +188,44 @@ def sweep():
             steered=not channelized and pick(False, True),
         )
         # A quotient is only as good as its smallest power, which few frames make tiny.
-        yield shape._replace(
+        yield replace(
+            shape,
             shift=not shape.is_real and pick(False, True),
             normalize=shape.averages >= 16 and pick(False, True),
         )
+
+
+SWEEP = list(sweep())
+SMALL = [
+    ("fused", Shape(2, 16, 7, steered=True, remove_dc=True), 45),
+    ("x_engine", Shape(3, 17, 7, input_type="ci8", channelized=True), 40),
+]
+EACH_PLAN = [
+    ("fused", Shape(2, 4096, 9), 20),
+    ("fused", Shape(2, 256, 10_000, input_type="ci16"), 400),
+    ("fused", Shape(5, 100, 50, 299, "i8", continuum=True), 120),
+    ("spectra", Shape(3, 1024, 16, input_type="f32", steered=True), 40),
+    ("spectra", Shape(20, 64, 16, 0, "cu8", normalize=True, shift=True), 40),
+    ("spectra", Shape(9, 256, 16), 50),
+    ("cufft", Shape(4, 17, 9, remove_dc=True, steered=True), 60),
+    ("x_engine", Shape(55, 33, 9, 0, "ci16", channelized=True), 30),
+    ("x_engine", Shape(9, 8, 300, channelized=True), 700),
+]
+COMPILED = [
+    ("fused", Shape(3, 100, 99, 0, "i8", remove_dc=True, continuum=True)),
+    ("spectra", Shape(20, 1024, 9, 9000, "cu8", normalize=True)),
+    ("spectra", Shape(9, 1024, 9, input_type="f32")),
+    ("cufft", Shape(8, 17, 9, shift=True)),
+    ("x_engine", Shape(55, 33, 9, 0, "ci16", channelized=True)),
+]
+BAD_CONFIGS = [
+    ({"ninputs": 1}, "ninputs is 1; use 2 to 64"),
+    ({"numchans": 0}, "numchans is 0; with 2 inputs, use 1 to 1048576"),
+    ({"averages": 0}, "averages is 0"),
+    ({"taps": np.ones(16385, np.float32)}, "there are 16385 taps; use 1 to 16384"),
+    (
+        {"channelized": True, "remove_dc": True},
+        "remove_dc is set; channelized input is not",
+    ),
+    ({"max_skew": 2**30}, "max_skew is 1073741824; use up to"),
+]

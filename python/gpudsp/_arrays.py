@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
+from . import _core
 
 Array = Any
 # Queues an operation, given its queue and the addresses of its inputs and its output.
@@ -113,7 +113,7 @@ def _own_queue(device: str, _preferred: str | None, _process: int) -> _core.Queu
 def _borrowed_queue(number: int, stream: int, _owner: object) -> _core.Queue:
     """Plans are kept by queue, and two streams must not share their scratch. So this
     holds the stream's owner, after whose end another stream could get its handle."""
-    return _core.Queue.wrap(number, stream)
+    return _core.Queue(f"cuda:{number}", stream)
 
 
 def _gpu_queue(device: str, number: int, stream: int, owner: object) -> _core.Queue:

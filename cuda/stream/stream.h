@@ -1,0 +1,171 @@
+/*
+ * What an operation supplies, and what stream.c does for it.
+ *
+ * An operation's object is a struct whose first field is a gd_stream. stream.c reads the
+ * config, checks every call's addresses and room, keeps the history, and names the
+ * operation in messages. So the functions of a gd_operation only compute.
+ */
+#ifndef GD_STREAM_STREAM_H
+#define GD_STREAM_STREAM_H
+
+#include "base/error.h"
+#include "internal/stream.h"
+#include "stream/history.h"
+
+enum { gd_max_ports = 64, gd_max_histories = 2 };
+
+typedef gpudsp_internal_stream gd_stream;
+typedef gpudsp_internal_operation gd_operation;
+
+struct gpudsp_internal_stream {
+    const gd_operation* operation;
+    gpudsp_queue* queue; /* NULL in a preview, which only configures and plans */
+    gpudsp_internal_options options; /* until create returns */
+    gpudsp_internal_format format;
+    char plan[160];
+    gd_history history[gd_max_histories]; /* of each input, after gd_keep_history */
+    bool is_broken; /* a call failed midway, so the stream is at no known place */
+};
+
+typedef struct {
+    const void* const* in;
+    const size_t* n_in;
+    void* const* out;
+    size_t capacity;     /* the items that each stream of `out` has room for */
+    size_t n_out;        /* the items to make */
+    bool flushes;        /* there is no input, and what is unfinished is to be given */
+    const void* details; /* for an operation's own calls to gd_run */
+    gd_input joined[gd_max_histories]; /* each input after its history; gd_run sets it */
+} gd_call;
+
+/* Only configure, plan, open and process are required. */
+struct gpudsp_internal_operation {
+    const char* name;
+    size_t config_size, object_size;
+    bool may_be_retried; /* a call that fails on the device leaves the stream as it was */
+    bool has_own_paces;  /* its inputs may be given different counts */
+    bool works_in_place; /* an output may be an input of its own type */
+
+    /* Checks every field, and sets the format. It uses no device. */
+    gpudsp_status (*configure)(gd_stream*, const void* config);
+    /* On a GPU: chooses a method for options.limits, names it in `plan`, and writes the
+     * program that runs it. It uses no device. */
+    gpudsp_status (*plan)(gd_stream*, gd_program*);
+    /* Allocates and compiles. The program is NULL where the CPU path runs. */
+    gpudsp_status (*open)(gd_stream*, const void* config, const gd_program*);
+    /* Frees what has been made, also after a failure and in a preview. */
+    void (*close)(gd_stream*);
+
+    /* Without these, each input item gives one output, and a flush gives none. */
+    size_t (*output_count)(const gd_stream*, const size_t* n_in);
+    size_t (*flush_count)(const gd_stream*);
+    /* The samples of history that a call is to leave. Without it, as many as fit. */
+    int (*history_left)(const gd_stream*, size_t n_in);
+    /* May refuse a call, before anything has changed. */
+    gpudsp_status (*admit)(const gd_stream*, const gd_call*);
+    gpudsp_status (*process)(gd_stream*, const gd_call*);
+    void (*reset)(gd_stream*);
+    /* `previous` is another object of this operation, queue, batch and input type. */
+    gpudsp_status (*take_over)(gd_stream*, const gd_stream* previous);
+};
+
+/* The format of `batch` streams, with one port each way and items of one sample. */
+gpudsp_internal_format gd_format_of(gd_streams streams, gpudsp_sample_type output_type);
+
+/* For `open`: keeps so many samples of each input from call to call. 0 is allowed. */
+gpudsp_status gd_keep_history(gd_stream* s, int samples);
+
+/* Checks a call and makes it, for an operation that chooses n_out itself. */
+gpudsp_status gd_run(gd_stream* s, gd_call* call);
+
+/* The rest is for an operation's typed calls, whose object may be NULL. */
+
+gpudsp_status gd_check_object(const char* name, const void* object);
+
+/* Also leaves a count of 0, for any failure that follows. */
+gpudsp_status gd_begin_call(const char* name, const void* object, size_t* n_out);
+
+/* As the calls in internal/stream.h, with the same count for every input. */
+size_t gd_output_count(const gd_stream* s, size_t n_in);
+gpudsp_status gd_process(const char* name,
+                         gd_stream* s,
+                         const void* const* in,
+                         size_t n_in,
+                         void* const* out,
+                         size_t out_capacity,
+                         size_t* n_out);
+
+/*
+ * Defines gpudsp_internal_NAME_operation from the initializers that follow the name, and
+ * the public calls that are the same for every operation.
+ */
+#define GD_OPERATION(NAME, ...)                                                          \
+    GPUDSP_EXPORT const gd_operation gpudsp_internal_##NAME##_operation = {              \
+        .name = #NAME,                                                                   \
+        .config_size = sizeof(gpudsp_##NAME##_config),                                   \
+        .object_size = sizeof(gpudsp_##NAME),                                            \
+        __VA_ARGS__                                                                      \
+    };                                                                                   \
+    gpudsp_status gpudsp_##NAME##_create(                                                \
+        gpudsp_queue* queue, const gpudsp_##NAME##_config* config, gpudsp_##NAME** made) \
+    {                                                                                    \
+        gd_stream* s = NULL;                                                             \
+        const gpudsp_status status = gpudsp_internal_stream_create(                      \
+            queue, &gpudsp_internal_##NAME##_operation, config, NULL, made ? &s : NULL); \
+        if (made)                                                                        \
+            *made = (gpudsp_##NAME*)s;                                                   \
+        return status;                                                                   \
+    }                                                                                    \
+    size_t gpudsp_##NAME##_flush_count(const gpudsp_##NAME* s)                           \
+    {                                                                                    \
+        return gpudsp_internal_stream_flush_count(&s->stream);                           \
+    }                                                                                    \
+    gpudsp_status gpudsp_##NAME##_flush(                                                 \
+        gpudsp_##NAME* s, void* out, size_t out_capacity, size_t* n_out)                 \
+    {                                                                                    \
+        GD_TRY(gd_begin_call(#NAME, s, n_out));                                          \
+        return gpudsp_internal_stream_flush(                                             \
+            &s->stream, (void* [gd_max_ports]){ out }, out_capacity, n_out);             \
+    }                                                                                    \
+    gpudsp_status gpudsp_##NAME##_reset(gpudsp_##NAME* s)                                \
+    {                                                                                    \
+        GD_TRY(gd_check_object(#NAME, s));                                               \
+        return gpudsp_internal_stream_reset(&s->stream);                                 \
+    }                                                                                    \
+    double gpudsp_##NAME##_delay_samples(const gpudsp_##NAME* s)                         \
+    {                                                                                    \
+        return s->stream.format.delay_samples;                                           \
+    }                                                                                    \
+    const char* gpudsp_##NAME##_plan(const gpudsp_##NAME* s) { return s->stream.plan; }  \
+    void gpudsp_##NAME##_destroy(gpudsp_##NAME* s)                                       \
+    {                                                                                    \
+        gpudsp_internal_stream_destroy((gd_stream*)s);                                   \
+    }
+
+/* Defines output_count, for an operation whose inputs are in step. */
+#define GD_OUTPUT_COUNT(NAME)                                                \
+    size_t gpudsp_##NAME##_output_count(const gpudsp_##NAME* s, size_t n_in) \
+    {                                                                        \
+        return gd_output_count(&s->stream, n_in);                            \
+    }
+
+/* Defines output_count, process and take_over, for one input and one output. */
+#define GD_FILTER_CALLS(NAME)                                                            \
+    GD_OUTPUT_COUNT(NAME)                                                                \
+    gpudsp_status gpudsp_##NAME##_process(gpudsp_##NAME* s,                              \
+                                          const void* in,                                \
+                                          size_t n_in,                                   \
+                                          void* out,                                     \
+                                          size_t out_capacity,                           \
+                                          size_t* n_out)                                 \
+    {                                                                                    \
+        return gd_process(#NAME, (gd_stream*)s, &in, n_in, &out, out_capacity, n_out);   \
+    }                                                                                    \
+    gpudsp_status gpudsp_##NAME##_take_over(gpudsp_##NAME* s,                            \
+                                            const gpudsp_##NAME* previous)               \
+    {                                                                                    \
+        GD_TRY(gd_check_object(#NAME, s));                                               \
+        return gpudsp_internal_stream_take_over(&s->stream, (const gd_stream*)previous); \
+    }
+
+#endif

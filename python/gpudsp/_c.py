@@ -1,0 +1,140 @@
+"""All of libgpudsp's functions, structs and enums, as its own headers declare them.
+
+The build puts the headers' text in the library that this loads. So a new C function or
+config field needs no binding. Names here lack the prefix gpudsp_ or gpudsp_internal_.
+"""
+
+import ctypes
+import functools
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+PATH = Path(__file__).with_name("libgpudsp-python.so")
+_INVALID_ARGUMENT = 1
+_PLAIN: dict[str, Any] = {
+    "void": None,
+    "bool": ctypes.c_bool,
+    "int": ctypes.c_int,
+    "long": ctypes.c_long,
+    "unsigned": ctypes.c_uint,
+    "uint32_t": ctypes.c_uint32,
+    "int64_t": ctypes.c_int64,
+    "uint64_t": ctypes.c_uint64,
+    "size_t": ctypes.c_size_t,
+    "float": ctypes.c_float,
+    "double": ctypes.c_double,
+}
+
+library = ctypes.CDLL(str(PATH))
+
+
+def _declarations() -> str:
+    """The headers without comments, the preprocessor's lines or line breaks."""
+    text = (ctypes.c_char_p.in_dll(library, "gpudsp_headers").value or b"").decode()
+    text = re.sub(r"(?s)/\*.*?\*/", "", text.replace("\\\n", ""))
+    return " ".join(re.sub(r"(?m)^#.*", "", text).split())
+
+
+def _short(name: str) -> str:
+    return name.removeprefix("gpudsp_").removeprefix("internal_")
+
+
+def _bodies(kind: str) -> dict[str, str]:
+    found = re.findall(rf"typedef {kind} {{([^}}]*)}} (\w+);", _TEXT)
+    return {_short(name): body for body, name in found}
+
+
+_TEXT = _declarations()
+_STRUCTS, _ENUMS = _bodies("struct"), _bodies("enum")
+_FUNCTIONS = {
+    _short(symbol): (symbol, result, parameters)
+    for result, symbol, parameters in re.findall(
+        r"GPUDSP_EXPORT ([^;(]*?) (\w+)\(([^)]*)\);", _TEXT
+    )
+}
+
+
+def _ctype(declared: str) -> Any:
+    if "*" in declared:
+        return ctypes.c_char_p if declared == "const char*" else ctypes.c_void_p
+    name = _short(declared)
+    if name in _ENUMS:
+        return ctypes.c_int
+    return struct(name) if name in _STRUCTS else _PLAIN[name]
+
+
+def _variables(declarations: list[str]) -> dict[str, str]:
+    """The type of each name, in declarations such as `double low, high`."""
+    found = {}
+    for declaration in filter(None, map(str.strip, declarations)):
+        if declaration == "unsigned : 32":  # padding, which C need not name
+            declaration = f"unsigned _padding_{len(found)}"
+        kind, *names = declaration.replace(", ", ",").rsplit(" ", 1)
+        for name in names[0].split(",") if names else ():
+            found[name.partition("[")[0]] = kind + "*" * ("[" in name)
+    return found
+
+
+@functools.cache
+def fields(name: str) -> dict[str, str]:
+    """A struct's fields, and their types as C spells them."""
+    return _variables(_STRUCTS[name].split(";"))
+
+
+def parameters(name: str) -> dict[str, str]:
+    """The same, for a function."""
+    return _variables(_FUNCTIONS[name][2].split(","))
+
+
+@functools.cache
+def struct(name: str) -> Any:
+    layout = [(field, _ctype(kind)) for field, kind in fields(name).items()]
+    return type(name, (ctypes.Structure,), {"_fields_": layout})
+
+
+@functools.cache
+def enum(declared: str) -> dict[str, int]:
+    """Its values, by the words that tell them apart: GPUDSP_ALIGN_STOCK is "stock".
+
+    It is empty for any other type.
+    """
+    found = re.findall(r"(\w+) = (\d+)", _ENUMS.get(_short(declared), ""))
+    names = [name.lower().split("_") for name, _ in found]
+    return {
+        "_".join(word for word in words if not all(word in n for n in names)): int(value)
+        for words, (_, value) in zip(names, found, strict=True)
+    }
+
+
+def _raise_if_failed(status: int, *_: object) -> None:
+    if status:
+        kind = ValueError if status == _INVALID_ARGUMENT else RuntimeError
+        raise kind(function("last_error")())
+
+
+def _as_text(value: bytes | None, *_: object) -> str | None:
+    return None if value is None else value.decode(errors="backslashreplace")
+
+
+def functions() -> Collection[str]:
+    return _FUNCTIONS.keys()
+
+
+@functools.cache
+def function(name: str) -> Callable[..., Any]:
+    """It takes addresses for pointers, and raises where C would return a failure."""
+    symbol, result, _ = _FUNCTIONS[name]
+    call: Any = library[symbol]
+    call.argtypes = [_ctype(kind) for kind in parameters(name).values()]
+    call.restype = _ctype(result)
+    if result in ("gpudsp_status", "const char*"):
+        call.errcheck = _raise_if_failed if result == "gpudsp_status" else _as_text
+    return call  # type: ignore[no-any-return]
+
+
+def operation(name: str) -> int:
+    """The address of a stream's gd_operation."""
+    symbol = f"gpudsp_internal_{name}_operation"
+    return ctypes.addressof(ctypes.c_char.in_dll(library, symbol))

@@ -1,0 +1,1 @@
+"""One module for each operation. spec.py says what it holds."""

@@ -1,0 +1,63 @@
+"""Feed rotation, judged by africanus's matrices."""
+
+from dataclasses import asdict, dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from operations.samples import FORMATS, random_samples
+from operations.spec import Spec
+
+START_RAD, STEP_RAD = 0.5, 1 / 1024
+
+
+def matrices(angles, feed_type):
+    c, s, zero = np.cos(angles), np.sin(angles), np.zeros_like(angles)
+    circular = [[c - 1j * s, zero], [zero, c + 1j * s]]
+    return np.moveaxis(circular if feed_type == "circular" else [[c, s], [-s, c]], -1, 0)
+
+
+@dataclass(frozen=True)
+class Shape(Spec):
+    feed_type: str
+    input_type: str = "cf32"
+
+    name, has_inputs, has_streams, works_in_place = "feed_rotation", True, False, True
+    call_arguments = START_RAD, STEP_RAD
+    methods: ClassVar = {"direct": 1}
+
+    def config(self):
+        return asdict(self)
+
+    def prepare(self, stream):
+        stream.set_angle(*self.call_arguments)
+
+    def item_shape(self, width):
+        return ()
+
+    def samples(self, n_in):
+        return random_samples(np.random.default_rng(0), self.input_type, (2, n_in))
+
+    def answer(self, x):
+        angles = START_RAD + STEP_RAD * np.arange(x.shape[1])
+        return np.einsum("nij,jn->in", matrices(angles, self.feed_type), x)
+
+    def extras(self, caller, stream, got):
+        def made(call, x, dtype):
+            return caller.call(lambda a, out: call(*a, 99, out), [x], (99, 2, 2), dtype)
+
+        x = np.arange(99.0)
+        both = (
+            made(stream.matrices_f32, np.float32(x), "c8"),
+            made(stream.matrices_f64, x, "c16"),
+        )
+        return lambda: np.testing.assert_allclose(
+            both, [matrices(x, self.feed_type)] * 2, atol=2e-7
+        )
+
+
+SWEEP = [Shape(feed, kind) for feed in ("linear", "circular") for kind in FORMATS]
+SMALL = [("direct", Shape("linear"), 2500)]
+EACH_PLAN = [("direct", Shape("circular", "i16"), 2500)]
+COMPILED = [("direct", Shape("linear"))]
+BAD_CONFIGS = [({"feed_type": "x"}, "feed_type is 'x'; use linear or circular")]
