@@ -9,6 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* As a call's n_out. They are counted once the input is known to be of a sane length. */
+static const size_t all_that_are_due = SIZE_MAX;
+
 gpudsp_internal_format gd_format_of(gd_streams streams, gpudsp_sample_type output_type)
 {
     return (gpudsp_internal_format){ .in = { 1, streams.type, 1 },
@@ -110,15 +113,21 @@ static size_t item_bytes(const gpudsp_internal_ports* ports)
     return ports->width * gpudsp_internal_sample_bytes(ports->type);
 }
 
-static gpudsp_status check_addresses(const gd_stream* s, const gd_call* call)
+static gpudsp_status check_inputs(const gd_stream* s, const gd_call* call)
 {
-    const gpudsp_internal_ports *in = &s->format.in, *out = &s->format.out;
+    const gpudsp_internal_ports* in = &s->format.in;
     for (uint32_t i = 0; i < in->count; i++)
         GD_TRY(gd_check_samples(s->queue,
                                 in->count > 1 ? "an input" : "in",
                                 call->in[i],
                                 call->n_in[i],
                                 in->type));
+    return GPUDSP_OK;
+}
+
+static gpudsp_status check_outputs(const gd_stream* s, const gd_call* call)
+{
+    const gpudsp_internal_ports* out = &s->format.out;
     if (call->n_out > call->capacity)
         return GD_REFUSE(
             "out_capacity is %zu; this call needs %zu", call->capacity, call->n_out);
@@ -157,7 +166,10 @@ static gpudsp_status run(gd_stream* s, gd_call* call)
     if (s->is_broken)
         return GD_FAIL(GPUDSP_DEVICE_ERROR,
                        "an earlier call failed midway; reset the stream");
-    GD_TRY(check_addresses(s, call));
+    GD_TRY(check_inputs(s, call));
+    if (call->n_out == all_that_are_due)
+        call->n_out = gpudsp_internal_stream_output_count(s, call->n_in);
+    GD_TRY(check_outputs(s, call));
     GD_TRY(check_overlaps(s, call));
     if (operation->admit)
         GD_TRY(operation->admit(s, call));
@@ -219,7 +231,7 @@ gpudsp_status gpudsp_internal_stream_process(gd_stream* s,
                      .n_in = n_in,
                      .out = out,
                      .capacity = out_capacity,
-                     .n_out = gpudsp_internal_stream_output_count(s, n_in) };
+                     .n_out = all_that_are_due };
     GD_TRY(gd_run(s, &call));
     *n_out = call.n_out;
     return GPUDSP_OK;

@@ -2,6 +2,7 @@
 
 import ctypes
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -60,8 +61,10 @@ def test_the_public_calls_are_those_of_the_stream(case):
             public("process_pair", *sources, counts, out, room, ctypes.byref(made))
         elif "out_capacity" in _c.parameters(f"{name}_process"):
             public("process", sources, counts, out, room, ctypes.byref(made))
-        else:
-            public("process", sources, counts, *case.shape.call_arguments, out)
+        else:  # it takes its settings with each call
+            settings = []
+            case.shape.prepare(mock.Mock(set_angle=lambda *given: settings.extend(given)))
+            public("process", sources, counts, *settings, out)
             return counts[0]
         return made.value
 

@@ -1,10 +1,10 @@
 """Signal processing on a GPU, or on the CPU where there is none.
 
-`gpudsp.signal` works on whole arrays. It needs only NumPy. The GNU Radio blocks are in
-`gnuradio.gpudsp`.
+`gpudsp.signal` works on whole arrays, and `gpudsp.stream` on a stream in pieces. They
+need only NumPy. The GNU Radio blocks are in `gnuradio.gpudsp`.
 """
 
-from . import _core, signal
+from . import _core, signal, stream
 
 __version__: str = _core.version()
-__all__ = ["signal"]
+__all__ = ["signal", "stream"]

@@ -20,6 +20,13 @@ def whole(name: str, value: Any, most: int, least: int = 1) -> int:
     return int(value)
 
 
+def positive(name: str, value: Any) -> float:
+    """For a field in which the core would take 0 for its default."""
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < np.inf:
+        raise ValueError(f"{name} is {value!r}; use a positive number")
+    return float(value)
+
+
 def check_streams(count: int, most: int, kept_samples: int = 1) -> None:
     """The core checks this too, but only once the result has been allocated."""
     if count > (most := min(most, 2**30 // kept_samples)):
@@ -52,9 +59,20 @@ class Taps(NamedTuple):
         single = _arrays.to_single(values) * np.float32(gain)
         return cls(single.tobytes(), values.dtype.kind == "c", _arrays.is_double(values))
 
+    @classmethod
+    def if_any(cls, given: _arrays.Array | None, most: int) -> "Taps | None":
+        """None and an empty list both ask for designed taps, as for the blocks."""
+        is_empty = given is None or (hasattr(given, "__len__") and len(given) == 0)
+        return None if is_empty else cls.of("taps", given, most)
+
     @property
     def length(self) -> int:
         return len(self.data) // (8 if self.is_complex else 4)
 
     def values(self) -> NDArray[Any]:
         return np.frombuffer(self.data, np.complex64 if self.is_complex else np.float32)
+
+
+def with_arrays(config: dict[str, Any]) -> dict[str, Any]:
+    """A config's fields as the core takes them."""
+    return {k: v.values() if isinstance(v, Taps) else v for k, v in config.items()}

@@ -27,7 +27,7 @@ def _library(x: Array) -> str:
     return next((name for name in ("cupy", "torch") if name in owners), "numpy")
 
 
-def _device_of(x: Array) -> Any:
+def device_of(x: Array) -> Any:
     """A context. CuPy works on its current device, wherever its arguments are."""
     return x.device if _library(x) == "cupy" else contextlib.nullcontext()
 
@@ -94,7 +94,7 @@ def as_result_of(values: Array, *sources: Array) -> Array:
     """A copy of complex values, in the type that arithmetic on the sources would give."""
     kind = np.result_type(*(type_name(x).replace("bfloat16", "float32") for x in sources))
     values = values if kind.kind == "c" else values.real
-    with _device_of(values):
+    with device_of(values):
         values = values.round() if kind.kind in "biu" else values
         if _library(values) != "torch":
             # Through int64, so that a sum too large for its type wraps as NumPy's does.
@@ -102,6 +102,26 @@ def as_result_of(values: Array, *sources: Array) -> Array:
     import torch
 
     return values.to(getattr(torch, kind.name), copy=True)
+
+
+def refuse_gradient(name: str, x: Array) -> None:
+    if _library(x) == "torch" and x.requires_grad:
+        raise ValueError(
+            f"{name} needs a gradient, and none passes through; use {name}.detach()"
+        )
+
+
+def is_dense(x: Array) -> bool:
+    """Whether its memory holds just its values, in C's order."""
+    if _library(x) == "torch":
+        return bool(x.is_contiguous() and not x.is_conj() and not x.is_neg())
+    return bool(x.flags.c_contiguous and getattr(x.flags, "aligned", True))
+
+
+def _zeros(shape: tuple[int, ...], like: Array) -> Array:
+    if _library(like) == "torch":
+        return like.new_zeros(shape)
+    return np.zeros_like(like, shape=shape, order="C")
 
 
 @functools.cache
@@ -128,14 +148,20 @@ def _gpu_queue(device: str, number: int, stream: int, owner: object) -> _core.Qu
 class Input:
     """An array of samples, and the way to a result of the same library."""
 
-    def __init__(self, x: Array, device: str, in_double: bool = False) -> None:
+    read_as: str | None = (
+        None  # the dtype that the operation is given, if not a float one
+    )
+
+    def __init__(
+        self, x: Array, device: str, in_double: bool = False, name: str = "x"
+    ) -> None:
         self._in_double = in_double
         self._library = _library(x)
         self._on_gpu = self._library == "cupy" or (self._library == "torch" and x.is_cuda)
-        self._values: Array = x if self._on_gpu else to_numpy("x", x)
+        self._values: Array = x if self._on_gpu else to_numpy(name, x)
         self._others: list[Array] = []  # further inputs, of the same shape
         if not self.shape:
-            raise ValueError("x is a scalar; use an array of samples")
+            raise ValueError(f"{name} is a scalar; use an array of samples")
         if self._library == "torch" and self._on_gpu:
             self._take_torch(x, device)
             return
@@ -147,9 +173,9 @@ class Input:
 
             with x.device:
                 stream = cupy.cuda.get_current_stream()
-            self._queue = _gpu_queue(device, x.device.id, stream.ptr, stream)
+            self.queue = _gpu_queue(device, x.device.id, stream.ptr, stream)
         else:
-            self._queue = _own_queue(device, os.environ.get("GPUDSP_DEVICE"), os.getpid())
+            self.queue = _own_queue(device, os.environ.get("GPUDSP_DEVICE"), os.getpid())
 
     def _take_torch(self, x: Array, device: str) -> None:
         import torch
@@ -160,11 +186,15 @@ class Input:
         self.is_double = x.dtype in wide
         self._values = x.detach().resolve_conj().resolve_neg()
         stream = torch.cuda.current_stream(x.device).cuda_stream
-        self._queue = _gpu_queue(device, x.device.index, stream, None)  # they are pooled
+        self.queue = _gpu_queue(device, x.device.index, stream, None)  # they are pooled
 
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(self._values.shape)
+
+    @property
+    def dtype(self) -> str:
+        return type_name(self._values)
 
     @property
     def input_type(self) -> str:
@@ -193,6 +223,41 @@ class Input:
         with self._values.device:
             return self._values.copy()
 
+    def emptied(self, axis: int) -> Array:
+        """A new array like this one, with a length of 0 along that axis."""
+        shape = (*self.shape[:axis], 0, *self.shape[axis + 1 :])
+        with device_of(self._values):
+            zeros = _zeros(shape, self._values)
+        return zeros if self._on_gpu else self._from_numpy(zeros)
+
+    def room_in(
+        self, out: Array, shape: tuple[int, ...], axis: int, is_complex: bool
+    ) -> Array:
+        """The start of `out` along that axis, for a result of this shape."""
+        dtype = "complex64" if is_complex else "float32"
+        is_array = isinstance(out, np.ndarray) or _library(out) != "numpy"
+        here = str(self._values.device) if self._on_gpu else "cpu"
+        if not is_array or (_library(out), str(getattr(out, "device", "cpu"))) != (
+            self._library,
+            here,
+        ):
+            raise ValueError(
+                f"out is not a {self._library} array on {here}, as the piece is"
+            )
+        refuse_gradient("out", out)
+        if type_name(out) != dtype:
+            raise ValueError(f"out holds {type_name(out)}; use {dtype}")
+        if self._library == "numpy" and not out.flags.writeable:
+            raise ValueError("out is read-only; use an array that can be written")
+        fits = out.ndim == len(shape)
+        room = out[(slice(None),) * axis + (slice(shape[axis]),)] if fits else out
+        if tuple(room.shape) != shape:
+            raise ValueError(
+                f"out has the shape {tuple(out.shape)}; this call needs {shape}, or more "
+                f"along axis {axis}"
+            )
+        return room
+
     def apply(
         self,
         operation: Operation,
@@ -200,32 +265,40 @@ class Input:
         *,
         is_complex: bool,
         is_double: bool,
+        out: Array | None = None,
     ) -> Array:
-        """The operation reads and writes contiguous arrays, single unless in_double."""
+        """The operation reads and writes contiguous arrays, single unless in_double.
+
+        `out` is such an array, of this one's library and device.
+        """
         single, double = (
             ("complex64", "complex128") if is_complex else ("float32", "float64")
         )
         result = double if is_double else single
         written = double if self._in_double else single
         if not self._on_gpu:
-            out = self._apply_from_host(operation, np.empty(shape, written))
-            return self._from_numpy(out.astype(result, copy=False))
+            room = np.empty(shape, written) if out is None else to_numpy("out", out)
+            filled = self._apply_from_host(operation, room)
+            return self._from_numpy(filled.astype(result, copy=False))
         inputs = [self._values, *self._others]
         if self._library == "cupy":
             import cupy
 
             with self._values.device:
-                inputs = [cupy.ascontiguousarray(v, self._read_type) for v in inputs]
-                out = self._fill(operation, *inputs, cupy.empty(shape, written))
-                return out.astype(result, copy=False)
+                inputs = [cupy.ascontiguousarray(v, self._dtype_read) for v in inputs]
+                out = cupy.empty(shape, written) if out is None else out
+                return self._fill(operation, *inputs, out).astype(result, copy=False)
         import torch
 
-        inputs = [v.to(getattr(torch, self._read_type)).contiguous() for v in inputs]
-        tensor = self._values.new_empty(shape, dtype=getattr(torch, written))
-        return self._fill(operation, *inputs, tensor).to(getattr(torch, result))
+        inputs = [v.to(getattr(torch, self._dtype_read)).contiguous() for v in inputs]
+        if out is None:
+            out = self._values.new_empty(shape, dtype=getattr(torch, written))
+        return self._fill(operation, *inputs, out).to(getattr(torch, result))
 
     @property
-    def _read_type(self) -> str:
+    def _dtype_read(self) -> str:
+        if self.read_as:
+            return self.read_as
         if self._in_double:
             return "complex128" if self.is_complex else "float64"
         return "complex64" if self.is_complex else "float32"
@@ -238,13 +311,13 @@ class Input:
         return torch.from_numpy(values)
 
     def _fill(self, operation: Operation, *arrays: Array) -> Array:
-        operation(self._queue, *(a.__cuda_array_interface__["data"][0] for a in arrays))
+        operation(self.queue, *(a.__cuda_array_interface__["data"][0] for a in arrays))
         return arrays[-1]
 
     def _apply_from_host(self, operation: Operation, out: NDArray[Any]) -> NDArray[Any]:
-        queue = self._queue
+        queue = self.queue
         inputs = [
-            np.require(v, self._read_type, ["C_CONTIGUOUS", "ALIGNED"])
+            np.require(v, self._dtype_read, ["C_CONTIGUOUS", "ALIGNED"])
             for v in (self._values, *self._others)
         ]
         if queue.device == "cpu":
@@ -266,7 +339,7 @@ class Pair(Input):
     ) -> None:
         super().__init__(x, device)
         other = Input(y, device)
-        if other._queue is not self._queue or (
+        if other.queue is not self.queue or (
             self._on_gpu and other._library != self._library
         ):
             raise ValueError(
@@ -287,14 +360,8 @@ class Pair(Input):
             *np.broadcast_shapes(*(values.shape[:-1] for values in both)),
             max(lengths),
         )
-        with _device_of(self._values):
-            wide = [self._zeros(shape, values) for values in both]
+        with device_of(self._values):
+            wide = [_zeros(shape, values) for values in both]
             for zeros, values in zip(wide, both, strict=True):
                 zeros[..., : values.shape[-1]] = values
         self._values, *self._others = (move_axis(values, -1, axis) for values in wide)
-
-    @staticmethod
-    def _zeros(shape: tuple[int, ...], like: Array) -> Array:
-        if _library(like) == "torch":
-            return like.new_zeros(shape)
-        return np.zeros_like(like, shape=shape, order="C")

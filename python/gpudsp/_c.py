@@ -67,7 +67,7 @@ def _ctype(declared: str) -> Any:
 
 def _variables(declarations: list[str]) -> dict[str, str]:
     """The type of each name, in declarations such as `double low, high`."""
-    found = {}
+    found: dict[str, str] = {}
     for declaration in filter(None, map(str.strip, declarations)):
         if declaration == "unsigned : 32":  # padding, which C need not name
             declaration = f"unsigned _padding_{len(found)}"

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _core
-from .._arguments import Taps
+from .._arguments import with_arrays
 
 
 def _make(name: str, queue: _core.Queue, _thread: int, **config: Any) -> _core.Stream:
-    fields = {k: v.values() if isinstance(v, Taps) else v for k, v in config.items()}
-    return _core.Stream(queue, _core.Request(name, **fields))
+    return _core.Stream(queue, _core.Request(name, **with_arrays(config)))
 
 
 @functools.cache

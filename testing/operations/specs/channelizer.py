@@ -33,6 +33,10 @@ class Shape(Spec):
             np.random.default_rng(0), self.input_type, (self.batch, n_in)
         )
 
+    def as_stream(self):
+        rate = self.numchans / self.decimation
+        return "Channelizer", "channelizer", (self.numchans, self.taps(), rate), {}
+
     def config(self):
         names = ("numchans", "decimation", "input_type", "batch")
         return {name: getattr(self, name) for name in names} | {"taps": self.taps()}

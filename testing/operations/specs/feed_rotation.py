@@ -1,6 +1,6 @@
 """Feed rotation, judged by africanus's matrices."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from operations.samples import FORMATS, random_samples
 from operations.spec import Spec
 
-START_RAD, STEP_RAD = 0.5, 1 / 1024
+START_RAD = 0.5
 
 
 def matrices(angles, feed_type):
@@ -21,16 +21,20 @@ def matrices(angles, feed_type):
 class Shape(Spec):
     feed_type: str
     input_type: str = "cf32"
+    step_rad: float = 0.0
 
     name, has_inputs, has_streams, works_in_place = "feed_rotation", True, False, True
-    call_arguments = START_RAD, STEP_RAD
     methods: ClassVar = {"direct": 1}
 
+    def as_stream(self):
+        angles = {"angle_rad": -1, "receptor_angle_rad": 1 - START_RAD, "inverse": True}
+        return "FeedRotation", self.name, (self.feed_type,), angles
+
     def config(self):
-        return asdict(self)
+        return {"feed_type": self.feed_type, "input_type": self.input_type}
 
     def prepare(self, stream):
-        stream.set_angle(*self.call_arguments)
+        stream.set_angle(START_RAD, self.step_rad)
 
     def item_shape(self, width):
         return ()
@@ -39,7 +43,7 @@ class Shape(Spec):
         return random_samples(np.random.default_rng(0), self.input_type, (2, n_in))
 
     def answer(self, x):
-        angles = START_RAD + STEP_RAD * np.arange(x.shape[1])
+        angles = START_RAD + self.step_rad * np.arange(x.shape[1])
         return np.einsum("nij,jn->in", matrices(angles, self.feed_type), x)
 
     def extras(self, caller, stream, got):
@@ -56,8 +60,10 @@ class Shape(Spec):
         )
 
 
-SWEEP = [Shape(feed, kind) for feed in ("linear", "circular") for kind in FORMATS]
+SWEEP = [
+    Shape(feed, kind, 1 / 1024) for feed in ("linear", "circular") for kind in FORMATS
+]
 SMALL = [("direct", Shape("linear"), 2500)]
-EACH_PLAN = [("direct", Shape("circular", "i16"), 2500)]
+EACH_PLAN = [("direct", Shape("circular", "i16", 1 / 1024), 2500)]
 COMPILED = [("direct", Shape("linear"))]
 BAD_CONFIGS = [({"feed_type": "x"}, "feed_type is 'x'; use linear or circular")]

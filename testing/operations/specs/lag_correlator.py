@@ -23,6 +23,9 @@ class Shape(Spec):
     methods: ClassVar = {"four_step": 5, "cufft": 10}
     plain_kernels = ("ops/lag/peaks.cu",)
 
+    def as_stream(self):
+        return "LagCorrelator", self.name, (self.ninputs, self.length, self.max_lag), {}
+
     def config(self):
         return {k: v for k, v in asdict(self).items() if k != "echoes"}
 

@@ -65,6 +65,10 @@ class Shape(Spec):
             np.random.default_rng(0), self.input_type, (self.batch, n_in)
         )
 
+    def as_stream(self):
+        given = (self.up, self.down, self.taps())
+        return "Resampler", "resampler", given, {"align": self.align}
+
     def config(self):
         same = {name: getattr(self, name) for name in ("align", "input_type", "batch")}
         return same | {

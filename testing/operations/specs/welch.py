@@ -41,6 +41,12 @@ class Shape(Spec):
     def window_values(self):
         return scipy.signal.get_window(self.window, self.nperseg).astype(np.float32)
 
+    def as_stream(self):
+        names = ("noverlap", "window", "scaling", "detrend", "mode", "db", "shift")
+        given = {name: getattr(self, name) for name in names}
+        given |= {"nfft": self.nfft or None, "alpha": ALPHA, "samp_rate": RATE}
+        return "Welch", "pwelch", (self.nperseg, self.averages), given
+
     def config(self):
         fields = asdict(self) | {"window": self.window_values(), "alpha": ALPHA}
         del fields["interleaved"]
@@ -169,6 +175,7 @@ def long_sweep():
 SWEEP = [*sweep(), *long_sweep()]
 SMALL = [
     ("fused", Shape(100, 4, 50, result="cross", detrend=True), 1400),
+    ("fused", Shape(64, 3, 20, 100, mode="exponential", input_type="i16", batch=2), 900),
 ]
 EACH_PLAN = [
     ("fused", Shape(4096, 5, 2048, shift=True), 50_000),

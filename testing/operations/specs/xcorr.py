@@ -47,6 +47,19 @@ class Shape(Spec):
         """How far an input runs ahead in ragged calls. Rings this short wrap often."""
         return 5 if self.channelized else 2 * self.numchans + 50
 
+    def as_stream(self):
+        sizes = (self.ninputs, self.numchans, self.averages)
+        if self.channelized:
+            return "XEngine", "x_engine", sizes, {"normalize": self.normalize}
+        names = (
+            "offset_samples delay_s delay_rate phase_rad phase_rate_rad_s gain".split()
+        )
+        given = (
+            dict(zip(names, self.corrections().T, strict=True)) if self.steered else {}
+        )
+        given |= {"remove_dc": self.remove_dc, "samp_rate": RATE, "center_freq": CENTER}
+        return "Correlator", "xcorr", sizes, given
+
     def config(self):
         fields = asdict(self) | {"taps": self.taps() if self.n_taps else None}
         del fields["n_taps"], fields["steered"]

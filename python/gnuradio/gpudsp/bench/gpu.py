@@ -65,9 +65,8 @@ class Rig:
     def floor_us(self, n_bytes: float, flops: float) -> float:
         """The slowest of moving each byte once, the arithmetic, and one launch."""
         peaks = self.peaks
-        return max(
-            n_bytes / peaks.bytes_per_us, flops / peaks.flops_per_us, peaks.launch_us
-        )
+        times = n_bytes / peaks.bytes_per_us, flops / peaks.flops_per_us, peaks.launch_us
+        return float(max(times))
 
     def time_cupy(
         self,

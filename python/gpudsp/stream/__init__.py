@@ -1,0 +1,25 @@
+"""The blocks' operations on a stream that comes in pieces, with no GNU Radio.
+
+    resampler = stream.Resampler(160, 147)
+    for piece in pieces:
+        use(resampler(piece))
+    use(resampler.flush())
+
+The result is the same, to rounding, however the stream is cut. A piece is a NumPy, CuPy
+or PyTorch array, and gives an array of its own kind, in single precision.
+"""
+
+from ._correlators import Correlator, LagCorrelator, XEngine
+from ._feed_rotation import FeedRotation
+from ._filters import Channelizer, Resampler
+from ._welch import Welch
+
+__all__ = [
+    "Channelizer",
+    "Correlator",
+    "FeedRotation",
+    "LagCorrelator",
+    "Resampler",
+    "Welch",
+    "XEngine",
+]

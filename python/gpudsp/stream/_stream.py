@@ -1,0 +1,217 @@
+"""What every stream class does with a piece."""
+
+import math
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _arrays, _c, _core
+from .._arguments import whole, with_arrays
+from .._arrays import Array
+
+_COMPLEX = _c.enum("sample_type")["cf32"]
+# The dtype of each input_type's array. A complex integer takes two of its values.
+_DTYPES = {
+    "cf32": "complex64",
+    "f32": "float32",
+    "ci16": "int16",
+    "ci8": "int8",
+    "cu8": "uint8",
+    "i16": "int16",
+    "i8": "int8",
+}
+
+
+class _Kind(NamedTuple):
+    """What a stream's first piece settles."""
+
+    device: str
+    input_type: str
+    rows: tuple[int, ...]  # the axes before time
+
+    def __str__(self) -> str:
+        axes = ", ".join([*map(str, self.rows), "samples"])
+        return f"{self.input_type} [{axes}] on {self.device}"
+
+
+class Stream:
+    """A subclass gives the core's config, and the shape of an item of output."""
+
+    _columns: list[int] | None = None  # of the core's output, if not all are wanted
+
+    def __init__(
+        self,
+        name: str,
+        device: str,
+        input_type: str | None,
+        item: tuple[int, ...],
+        /,
+        **config: Any,
+    ) -> None:
+        """One axis of the item may be -1, for whatever the core gives."""
+        self._name, self._device, self._input_type = name, device, input_type
+        self._config = with_arrays(config)
+        self._item, self._lock = item, threading.Lock()
+        self._format = self._request(input_type or "cf32", 1).format()
+        self._ports = getattr(self._format, "in")
+        if device != "auto":
+            _core.Queue(device)  # to refuse a wrong one now
+        self._kind: _Kind | None = None
+        self._has_begun = False
+        self._nothing: Array = None  # an empty piece, for flush
+
+    @property
+    def delay_samples(self) -> float:
+        """How many input samples late the output is, as the block counts them."""
+        return float(self._format.delay_samples)
+
+    def __call__(self, piece: Array, *, out: Array | None = None) -> Array:
+        """Takes the next samples, and gives the outputs that they complete.
+
+        Args:
+            piece: [..., samples]. Only its length may change from piece to piece.
+            out: where to write, with room for output_count(samples) or more. The
+                result is then the part of it that was written.
+        """
+        with self._lock:
+            return self._run(piece, out, flushes=False)
+
+    def flush(self, *, out: Array | None = None) -> Array:
+        """Ends the stream: gives the outputs still owed, and resets."""
+        with self._lock:
+            nothing = self._empty_piece() if self._nothing is None else self._nothing
+            return self._run(nothing, out, flushes=True)
+
+    def reset(self) -> None:
+        """Forgets the stream. The next piece starts another, of any shape and type."""
+        with self._lock:
+            if self._kind:
+                self._core.reset()
+            self._has_begun = False
+
+    def output_count(self, n_samples: int) -> int:
+        """The outputs that a next piece of so many samples will give."""
+        n = whole("n_samples", n_samples, 2**38, 0)
+        with self._lock:
+            if not self._kind:
+                self._open(self._kind_of(self._source(self._empty_piece()))[0])
+            return self._core.output_count(n)
+
+    def _prepare(self, core: _core.Stream, is_complex: bool) -> None:
+        """Calls the setters of a new core object."""
+
+    def _request(self, input_type: str, batch: int) -> _core.Request:
+        streams = {"batch": batch} if "batch" in _c.fields(f"{self._name}_config") else {}
+        fields: dict[str, Any] = {**self._config, **streams, "input_type": input_type}
+        return _core.Request(self._name, **fields)
+
+    @property
+    def _frame(self) -> tuple[int, ...]:
+        """The axis after time, if a piece has frames in place of samples."""
+        return (self._ports.width,) if self._config.get("channelized") else ()
+
+    @property
+    def _parts(self) -> int:
+        return 2 if self._input_type in ("ci16", "ci8", "cu8") else 1
+
+    def _empty_piece(self) -> Array:
+        rows = (self._ports.count,) if self._ports.count > 1 else ()
+        frame = [n * self._parts for n in self._frame]
+        return np.empty((*rows, 0, *frame), _DTYPES[self._input_type or "cf32"])
+
+    def _source(self, piece: Array) -> _arrays.Input:
+        _arrays.refuse_gradient("piece", piece)
+        return _arrays.Input(piece, self._device, name="piece")
+
+    def _kind_of(self, source: _arrays.Input) -> tuple[_Kind, int]:
+        """Also the number of samples or frames."""
+        given, shape, parts = self._input_type, source.shape, self._parts
+        if given and given not in ("cf32", "f32") and source.dtype != _DTYPES[given]:
+            raise ValueError(
+                f"piece holds {source.dtype}; input_type {given!r} needs {_DTYPES[given]}"
+            )
+        if given == "f32" and source.is_complex:
+            raise ValueError("piece is complex; input_type 'f32' needs real samples")
+        if shape[-1] % parts:
+            raise ValueError(
+                f"piece has {shape[-1]} values in a row; {given!r} needs pairs of I and Q"
+            )
+        shape = (*shape[:-1], shape[-1] // parts)
+        time = len(shape) - 1 - len(self._frame)
+        rows = shape[:time]
+        if (inputs := self._ports.count) > 1 and (
+            rows != (inputs,) or shape[2:] != self._frame
+        ):
+            axes = f"frames, {self._frame[0] * parts}" if self._frame else "samples"
+            raise ValueError(
+                f"piece has the shape {source.shape}; use [{inputs}, {axes}]"
+            )
+        if 0 in rows:
+            raise ValueError(f"piece has the shape {source.shape}; use 1 stream or more")
+        return _Kind(source.queue.device, given or source.input_type, rows), shape[time]
+
+    def _open(self, kind: _Kind) -> None:
+        # A queue of its own, so that pieces may come on any CUDA stream or thread.
+        queue = _core.Queue(kind.device)
+        core = _core.Stream(queue, self._request(kind.input_type, math.prod(kind.rows)))
+        self._prepare(core, kind.input_type.startswith("c"))
+        event = None if kind.device == "cpu" else _core.Event(queue)
+        self._kind, self._queue, self._core, self._event = kind, queue, core, event
+
+    def _go_on_with(self, kind: _Kind) -> _Kind:
+        if not self._has_begun or not self._kind:
+            if kind != self._kind:
+                self._open(kind)
+            return kind
+        if (kind.input_type, self._kind.input_type) == ("f32", "cf32"):
+            kind = kind._replace(input_type="cf32")
+        if kind != self._kind:
+            raise ValueError(
+                f"piece is {kind}, but the stream began as {self._kind}; keep to that, "
+                "or call flush() or reset() first"
+            )
+        return kind
+
+    def _run(self, piece: Array, out: Array | None, flushes: bool) -> Array:
+        source = self._source(piece)
+        kind, n_in = self._kind_of(source)
+        kind = self._go_on_with(kind)
+        core, outputs = self._core, self._core.outputs
+        source.read_as = _DTYPES[kind.input_type]
+        count = core.flush_count() if flushes else core.output_count(n_in)
+        rows = kind.rows if self._ports.count == 1 or outputs.count > 1 else ()
+        known = math.prod(n for n in self._item if n > 0)
+        item = [n if n > 0 else outputs.width // known for n in self._item]
+        shape, is_complex = (*rows, count, *item), outputs.type == _COMPLEX
+        in_bytes = (
+            n_in * self._ports.width * self._parts * np.dtype(source.read_as).itemsize
+        )
+        out_bytes = count * outputs.width * (8 if is_complex else 4)
+
+        def run(queue: _core.Queue, first_in: int, first_out: int) -> None:
+            sources = [first_in + i * in_bytes for i in range(self._ports.count)]
+            outs = [first_out + i * out_bytes for i in range(outputs.count)]
+            if self._event:
+                self._event.order(queue, self._queue)
+            if flushes:
+                core.flush(outs, count)
+            else:
+                core.process(sources, n_in, outs, count)
+            if self._event:
+                self._event.order(self._queue, queue)
+
+        room = direct = None
+        if out is not None:
+            wanted = (*shape[:-1], len(self._columns)) if self._columns else shape
+            room = source.room_in(out, wanted, len(rows), is_complex)
+            direct = room if _arrays.is_dense(room) and not self._columns else None
+        y = source.apply(run, shape, is_complex=is_complex, is_double=False, out=direct)
+        if not self._has_begun and not flushes:
+            self._nothing = source.emptied(len(kind.rows))
+        self._has_begun = not flushes
+        with _arrays.device_of(y):
+            y = y[..., self._columns] if self._columns else y
+            if room is not None and direct is None:
+                room[...] = y
+        return y if room is None else room
