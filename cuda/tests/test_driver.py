@@ -144,7 +144,8 @@ def test_an_imitated_card_holds_what_the_real_one_does(
 
 @pytest.mark.parametrize(("card", "arch"), [("rtx2060", 75), ("rtx3080", 86)])
 def test_an_imitated_card_takes_its_own_branches(hopper, tmp_path, card, arch):
-    hopper(card, '_core.Resampler(_core.Queue("cuda"), _core.ResamplerRequest(1, 2))')
+    request = '_core.Request("resampler", interpolation=1, decimation=2)'
+    hopper(card, f'_core.Stream(_core.Queue("cuda"), {request})')
     (ptx,) = (path.read_bytes() for path in tmp_path.iterdir())
     assert f".target sm_{arch}\n".encode() in ptx
     assert b"griddepcontrol" not in ptx

@@ -132,7 +132,7 @@ def test_nothing_to_do(real_device, shape, result):
 def test_a_second_call_designs_and_plans_nothing(monkeypatch):
     first = resample_poly(X, 11, 13), upfirdn(TAPS.copy(), X, 11, 13)
     monkeypatch.delattr(_core, "lowpass")
-    monkeypatch.delattr(_core, "Resampler")
+    monkeypatch.delattr(_core, "Stream")
     assert_close(resample_poly(2 * X, 11, 13), 2 * first[0])
     assert_close(upfirdn(TAPS.copy(), 2 * X, 11, 13), 2 * first[1])
 

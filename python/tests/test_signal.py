@@ -209,7 +209,7 @@ def test_streams_that_come_and_go_share_no_plan():
 
     def note_queue(stream):
         with stream:
-            queues.append(_arrays.Input(x, "auto")._queue)
+            queues.append(_arrays.Input(x, "auto").queue)
             assert_close(channelize_poly(x, TAPS, 8).get(), wanted(X))
 
     for _ in range(3):
