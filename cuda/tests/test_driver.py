@@ -8,11 +8,11 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from doubles import stub_driver
 
 pytestmark = pytest.mark.nvrtc
 
 TESTING = Path(__file__).parents[2] / "testing"
-COMPILER = os.environ.get("CC", "gcc")
 START = """
 import ctypes, multiprocessing
 import numpy as np
@@ -51,15 +51,13 @@ def library(prefix):
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
-    """Runs a script on testing/doubles/strict_driver.c."""
-    if not shutil.which(COMPILER):
-        pytest.skip(f"needs {COMPILER}, to build the test driver")
-    folder = tmp_path_factory.mktemp("driver")
-    flags = "-shared -fPIC -Wall -Werror -Wl,-soname,libcuda.so.1 -o".split()
-    source = TESTING / "doubles/strict_driver.c"
-    subprocess.run([COMPILER, *flags, folder / "libcuda.so.1", source], check=True)
+    """Runs a script on the stand-in for the driver, with the real NVRTC and a card of
+    sm_75: the smallest that we support."""
+    if not shutil.which(stub_driver.COMPILER):
+        pytest.skip(f"needs {stub_driver.COMPILER}, to build the test driver")
+    folder = stub_driver.build(tmp_path_factory.mktemp("driver"), driver_only=True)
     paths = before("LD_LIBRARY_PATH", folder) | before("PYTHONPATH", TESTING)
-    usual = paths | {"GPUDSP_IMITATE": ""}
+    usual = paths | {"GPUDSP_IMITATE": "", "STUB_CARD": "turing"}
     return lambda script, **more: run(START + textwrap.dedent(script), **usual | more)
 
 
@@ -84,7 +82,7 @@ def test_a_flowgraph_breaks_no_rule_and_gives_all_back(strict):
         from gnuradio import blocks, gr
         import graphs
 
-        held = ctypes.CDLL("libcuda.so.1").strict_driver_held
+        held = ctypes.c_long.in_dll(ctypes.CDLL("libcuda.so.1"), "stub_live_objects")
         def count_spectra():
             graph, sink = gr.top_block(), blocks.vector_sink_f(64)
             graph.connect(
@@ -95,18 +93,18 @@ def test_a_flowgraph_breaks_no_rule_and_gives_all_back(strict):
                 sink,
             )
             graphs.run(graph)
-            return len(sink.data()) // 64, held() > 0
-        print(*count_spectra(), held())
+            return len(sink.data()) // 64, held.value > 0
+        print(*count_spectra(), held.value)
     """)
     assert lines[-1] == "25 True 0"
 
 
 @pytest.fixture
 def hopper(strict, tmp_path):
-    """Runs a script on the strict driver's large card, which may imitate another."""
+    """Runs a script on the stand-in's large card, which may imitate another."""
     if not shutil.which("ptxas"):
         pytest.skip("needs the Toolkit's ptxas on the PATH")
-    variables = {"STRICT_DRIVER_HOPPER": 1, "GPUDSP_CACHE_DIR": tmp_path}
+    variables = {"STUB_CARD": "hopper", "GPUDSP_CACHE_DIR": tmp_path}
     return lambda card, script: strict(script, GPUDSP_IMITATE=card, **variables)
 
 
@@ -121,7 +119,7 @@ LAUNCH = """
     print(queue.card)
     print(channelizer.plan.partition("FFT")[2].partition(", ")[2])
     for name in ("blocks", "attributes"):
-        print(ctypes.c_uint.in_dll(driver, "strict_driver_" + name).value)
+        print(ctypes.c_uint.in_dll(driver, "stub_launched_" + name).value)
 """
 SMALL_LAUNCH = LAUNCH.format(channels=2)
 
@@ -154,7 +152,7 @@ def test_an_imitated_card_takes_its_own_branches(hopper, tmp_path, card, arch):
 
 def test_imitated_kernels_are_cached_apart(hopper, strict, tmp_path):
     hopper("rtx2060", SMALL_LAUNCH)
-    assert hopper("", SMALL_LAUNCH)[::3] == ["Strict", "1"]
+    assert hopper("", SMALL_LAUNCH)[::3] == ["Stub", "1"]
     strict(SMALL_LAUNCH, GPUDSP_CACHE_DIR=tmp_path)  # a real sm_75
     files = sorted(tmp_path.iterdir(), key=lambda path: path.suffix)
     assert [path.suffix for path in files] == [".cubin", ".cubin", ".ptx"]
@@ -211,8 +209,8 @@ FORK = """
                 print(error)
         held.clear()
         driver = ctypes.CDLL("libcuda.so.1")
-        if hasattr(driver, "strict_driver_held"):
-            assert not ctypes.c_int.in_dll(driver, "strict_driver_calls_after_fork")
+        if hasattr(driver, "stub_calls_after_fork"):
+            assert not ctypes.c_int.in_dll(driver, "stub_calls_after_fork")
 
     child = multiprocessing.get_context("fork").Process(target=in_child)
     child.start()
@@ -242,8 +240,8 @@ def test_a_fork_while_another_thread_starts_cuda(strict, call):
         from signal import alarm
 
         driver, core = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL(_c.PATH)
-        (ctypes.c_char * 64).in_dll(driver, "strict_driver_slow_call").value = b"{call}"
-        is_waiting = ctypes.c_int.in_dll(driver, "strict_driver_is_waiting")
+        (ctypes.c_char * 64).in_dll(driver, "stub_slow_call").value = b"{call}"
+        is_waiting = ctypes.c_int.in_dll(driver, "stub_is_waiting")
         arguments = (b"cuda", ctypes.byref(ctypes.c_void_p()))
         starter = threading.Thread(target=core.gpudsp_queue_create, args=arguments)
         starter.start()
@@ -301,12 +299,12 @@ def test_a_process_may_end_with_objects_alive_and_work_queued():
 
 
 def test_a_driver_that_is_too_old(strict):
-    (why,) = strict("print(_core.why_no_gpu())", STRICT_DRIVER_VERSION=11080)
+    (why,) = strict("print(_core.why_no_gpu())", STUB_VERSION=11080)
     assert why == "the NVIDIA driver is for CUDA 11; install one for CUDA 12 or newer"
 
 
 def test_a_cuda_12_driver_is_never_given_a_newer_nvrtc(strict):
-    lines = strict("print(_core.describe())", STRICT_DRIVER_VERSION=12000)
+    lines = strict("print(_core.describe())", STUB_VERSION=12000)
     assert lines[0] == "Driver: for CUDA 12.0"
     assert lines[1].startswith(("NVRTC: 12.", "NVRTC: libnvrtc.so.12 was not found"))
 

@@ -1,6 +1,6 @@
-"""Fails each call to CUDA in turn, on the stand-in for it in stub_cuda/.
+"""Builds the stand-in for CUDA in stub_cuda/, and fails each call to it in turn.
 
-This is a program, since a process opens CUDA's libraries only once.
+That is done by running this file, since a process opens CUDA's libraries only once.
 """
 
 import ctypes
@@ -13,22 +13,24 @@ from operations.cases import EACH_PLAN
 from operations.faults import FAULTS, Persistent, sweep
 
 HERE = Path(__file__).parent
+COMPILER = os.environ.get("CC", "cc")
 HEADERS = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include")
 NAMES = ["libnvrtc.so.12", "libnvrtc.so.13", "libcufft.so.11", "libcufft.so.12"]
 NAMES += ["libnvrtc-builtins.so.12.99", "libnvrtc-builtins.so.13.99"]
 
 
-def build(toolkit, *flags):
+def build(toolkit, *flags, driver_only=False):
     """Builds the stand-in as the libraries of a Toolkit, and gives their folder."""
     folder = toolkit / "lib"
     folder.mkdir(parents=True)
     includes = [
         f"-I{path}" for path in (HEADERS, HERE / "../../cuda", HERE / "../../include")
     ]
-    command = ["cc", "-shared", "-fPIC", "-Wall", "-Werror", *includes, *flags]
-    sources = HERE.glob("stub_cuda/*.c")
-    subprocess.run([*command, *sources, "-o", folder / "libcuda.so.1"], check=True)
-    for name in NAMES:
+    command = [COMPILER, "-shared", "-fPIC", "-Wall", "-Werror", *includes, *flags]
+    command += HERE.glob("stub_cuda/driver.c" if driver_only else "stub_cuda/*.c")
+    output = ["-Wl,-soname,libcuda.so.1", "-o", folder / "libcuda.so.1"]
+    subprocess.run(command + output, check=True)
+    for name in [] if driver_only else NAMES:
         (folder / name).symlink_to("libcuda.so.1")
     return folder
 
