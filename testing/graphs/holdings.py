@@ -34,7 +34,7 @@ def counts():
             and " rw-s " in line
             for line in maps
         ),
-        "fake objects": getattr(_core, "fake_live_objects", int)(),
+        "fake objects": _core.fake_live_objects(),
     }
 
 

@@ -61,6 +61,10 @@ def unix_time(name: str, value: Time) -> float:
     return float(moment)
 
 
+def given_start_s(start_time: Time | None) -> float | None:
+    return None if start_time is None else unix_time("start_time", start_time)
+
+
 @dataclass(frozen=True)
 class Site:
     """Geodetic, on WGS 84."""
@@ -147,3 +151,10 @@ def antennas_of_inputs(input_antennas: Sequence[int] | None, antennas: int) -> l
         whole(f"input_antennas[{i}]", antenna, antennas - 1, 0)
         for i, antenna in enumerate(input_antennas)
     ]
+
+
+def input_positions(
+    antennas_enu_m: ArrayLike, input_antennas: Sequence[int] | None
+) -> Floats:
+    antennas = antenna_positions(antennas_enu_m)
+    return antennas[antennas_of_inputs(input_antennas, len(antennas))]

@@ -23,10 +23,9 @@ from .observation import (
     Site,
     Source,
     Time,
-    antenna_positions,
-    antennas_of_inputs,
+    given_start_s,
+    input_positions,
     number,
-    unix_time,
 )
 from .sky import Sky
 
@@ -66,8 +65,7 @@ class sky_source(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
         seed: int = 0,
     ) -> None:
         site = Site.of(latitude_deg, longitude_deg, height_m, dut1_s)
-        antennas = antenna_positions(antennas_enu_m)
-        positions_m = antennas[antennas_of_inputs(input_antennas, len(antennas))]
+        positions_m = input_positions(antennas_enu_m, input_antennas)
         super().__init__("sky_source", None, [np.complex64] * len(positions_m))
         self._positions_m, self.ninputs = positions_m, len(positions_m)
         self._sky = Sky(site, Source.of(ra_deg, dec_deg, body))
@@ -76,9 +74,7 @@ class sky_source(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
         self._source_rms = math.sqrt(number("source_power", source_power, 0, 1e30))
         self._noise_rms = math.sqrt(number("noise_power", noise_power, 0, 1e30))
         self._seed = whole("seed", seed, 1 << 53, 0)
-        self._given_start_s = (
-            None if start_time is None else unix_time("start_time", start_time)
-        )
+        self._given_start_s = given_start_s(start_time)
         self._runs = _RunWatch()
         self._rewind()
 

@@ -20,8 +20,8 @@ from .observation import (
     Site,
     Source,
     Time,
-    antenna_positions,
-    antennas_of_inputs,
+    given_start_s,
+    input_positions,
     number,
     unix_time,
 )
@@ -56,12 +56,9 @@ class tracker(KeptAlive, Fallible, gr.basic_block):  # type: ignore[misc]
     ) -> None:
         super().__init__("tracker", None, None)
         site = Site.of(latitude_deg, longitude_deg, height_m, dut1_s)
-        antennas = antenna_positions(antennas_enu_m)
-        self._positions_m = antennas[antennas_of_inputs(input_antennas, len(antennas))]
+        self._positions_m = input_positions(antennas_enu_m, input_antennas)
         self._sky = Sky(site, Source.of(ra_deg, dec_deg, body))
-        self._given_start_s = (
-            None if start_time is None else unix_time("start_time", start_time)
-        )
+        self._given_start_s = given_start_s(start_time)
         self._duration_s = number("duration_s", duration_s, 1, 31 * DAY_S)
 
         self._lock = threading.RLock()

@@ -28,8 +28,8 @@ from .observation import (
     Time,
     antenna_positions,
     antennas_of_inputs,
+    given_start_s,
     require,
-    unix_time,
 )
 from .products import Products
 from .uvh5 import Telescope, Uvh5Writer
@@ -101,9 +101,7 @@ class visibility_sink(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
         self._telescope = Telescope(
             telescope_name, site, positions_m, products, tuple(placeholders)
         )
-        self._given_start_s = (
-            None if start_time is None else unix_time("start_time", start_time)
-        )
+        self._given_start_s = given_start_s(start_time)
         self._source: Source | None = None
         self.set_source(ra_deg, dec_deg, body)
 
