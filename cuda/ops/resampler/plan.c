@@ -52,10 +52,11 @@ bool gd_resampler_call_is_short(const gd_resampler_shape* shape,
 
 static bool plan_tiled(const gd_resampler_shape* shape,
                        const gpudsp_internal_limits* limits,
+                       const char* forced,
                        gd_resampler_plan* plan)
 {
     gd_tiling* t = &plan->tiling;
-    if (!gd_tiling_search(shape, limits, t))
+    if (!gd_tiling_search(shape, limits, forced, t))
         return false;
     /* How many tiles a block takes. With fewer, the SMs share the work more evenly, but
      * every new block has to load its taps. */
@@ -164,14 +165,17 @@ gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
     if (forced_method) {
         const bool fits =
             strcmp(forced_method, "direct") == 0 ||
-            (strcmp(forced_method, "tiled") == 0 && plan_tiled(shape, limits, plan)) ||
+            (strcmp(forced_method, "tiled") == 0 &&
+             plan_tiled(shape, limits, NULL, plan)) ||
+            (strncmp(forced_method, "tiled:", 6) == 0 &&
+             plan_tiled(shape, limits, forced_method + 6, plan)) ||
             (strcmp(forced_method, "fft") == 0 && plan_fft(shape, limits, plan));
         return fits ? GPUDSP_OK
                     : GD_REFUSE("this card cannot run this shape by the method '%s'",
                                 forced_method);
     }
     gd_resampler_plan tiled = *plan, fft = *plan;
-    if (plan_tiled(shape, limits, &tiled) &&
+    if (plan_tiled(shape, limits, NULL, &tiled) &&
         period_cycles(shape, &tiled) < period_cycles(shape, plan))
         *plan = tiled;
     if (plan_fft(shape, limits, &fft) &&

@@ -1,13 +1,40 @@
-/*
- * What a tile costs an SM. The weights are a least-squares fit to 1,534 tilings of 48
- * shapes, timed on an H200, with a median error of 4%.
- */
+/* A model of what a tile costs an SM, by which the search compares tilings. */
 #include "base/integers.h"
 #include "ops/resampler/tiling.h"
 
 #include <math.h>
 
 enum { warp = 32 };
+
+/*
+ * These were fitted by least squares to 1,534 tilings of 48 shapes on an H200, with a
+ * median error of 4%. Those timings were not kept. testing/programs/fit_tiling.py times
+ * tilings on any card, says how well these weights do there, and fits new ones.
+ */
+const gpudsp_internal_tiling_weights* gpudsp_internal_tiling_shipped(void)
+{
+    static const gpudsp_internal_tiling_weights weights = {
+        /* Instructions that a warp issues */
+        .issue_product = 0.78,
+        .issue_access = 0.86,
+        .issue_copy = 6.5,
+        .issue_pass = 69,
+        .issue_split = 1.8,
+        .issue_store = 2.1,
+        /* Cycles of shared memory */
+        .shared_word = 0.63,
+        .shared_copy = 1.25,
+        /* Bytes that an SM gets in a cycle */
+        .l2_bytes = 59,
+        .memory_bytes = 27,
+        /* Waits that other warps and blocks do not hide */
+        .wait_warps = 1.44,
+        .wait_blocks = 0.39,
+        .wait_pass = 660,
+        .wait_l1 = 0.39,
+    };
+    return &weights;
+}
 
 double gd_tiling_conflicts(const gd_resampler_shape* shape, const gd_tiling* t)
 {
@@ -34,6 +61,7 @@ static double cube(double x) { return x * x * x; }
 
 double gd_tiling_cycles(const gd_resampler_shape* shape,
                         const gpudsp_internal_limits* limits,
+                        const gpudsp_internal_tiling_weights* w,
                         const gd_tiling* t,
                         double conflicts)
 {
@@ -57,24 +85,30 @@ double gd_tiling_cycles(const gd_resampler_shape* shape,
     const double new_bytes =
         (double)gd_tile_periods(t) * shape->down * t->streams * sample_bytes / t->slabs;
 
-    /* The four things that an SM can run short of */
+    /* The four things that an SM can run short of. The cube root of the sum of their
+     * cubes is a soft maximum. */
     const double accesses = samples / t->vector + sums / t->sum_vector;
     const double issue =
-        (passes * warps * (0.78 * products + 0.86 * accesses + 6.5 * copies + 69) +
-         stores * (1.8 * splits * (1 + out_floats) + 2.1)) /
+        (passes * warps *
+             (w->issue_product * products + w->issue_access * accesses +
+              w->issue_copy * copies + w->issue_pass) +
+         stores * (w->issue_split * splits * (1 + out_floats) + w->issue_store)) /
         4;
     const double words = samples * in_floats * conflicts + sums * out_floats + taps;
-    const double shared = passes * warps * (0.63 * words + 1.25 * copies) +
-                          0.63 * stores * (splits + 1) * out_floats;
+    const double shared =
+        passes * warps * (w->shared_word * words + w->shared_copy * copies) +
+        w->shared_word * stores * (splits + 1) * out_floats;
     const double l2 =
-        (staged_bytes + out_bytes + 4 * passes * taps * splits * t->groups) / 59;
-    const double memory = (new_bytes + out_bytes) / 27;
+        (staged_bytes + out_bytes + 4 * passes * taps * splits * t->groups) / w->l2_bytes;
+    const double memory = (new_bytes + out_bytes) / w->memory_bytes;
     const double busiest = cbrt(cube(issue) + cube(shared) + cube(l2) + cube(memory));
 
-    /* Narrow copies wait in L1, which is what shared memory leaves over. */
+    /* Copies of under 16 bytes pass through L1, which has only the room that shared
+     * memory leaves. With too little, they are slower. */
     const bool starves_l1 =
         t->copy_vector * in_floats < 4 && t->blocks * (t->shared_bytes + 1024) >
                                               limits->shared_bytes_per_block - (31 << 10);
-    return busiest * (1 + (1.44 / warps + 0.39) / t->blocks) + 660 * passes / t->blocks +
-           starves_l1 * 0.39 * memory * staged_bytes / (staged_bytes + out_bytes);
+    return busiest * (1 + (w->wait_warps / warps + w->wait_blocks) / t->blocks) +
+           w->wait_pass * passes / t->blocks +
+           starves_l1 * w->wait_l1 * memory * staged_bytes / (staged_bytes + out_bytes);
 }

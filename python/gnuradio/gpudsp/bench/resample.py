@@ -54,9 +54,10 @@ class Shape(NamedTuple):
     def taps(self) -> NDArray[np.float32]:
         return np.random.default_rng(0).standard_normal(self.filter_len, np.float32)
 
-    def request(self) -> _core.Request:
+    def request(self, method: str = "") -> _core.Request:
         return _core.Request(
             "resampler",
+            method,
             interpolation=self.up,
             decimation=self.down,
             taps=self.taps(),
@@ -99,7 +100,7 @@ def _shapes(dtype: str) -> Iterator[Shape]:
 SHAPES = [*_shapes("float32"), *_shapes("complex64")]
 
 
-def _error(rig: gpu.Rig, shape: Shape, resampler: _core.Stream) -> float:
+def error_of(rig: gpu.Rig, shape: Shape, resampler: _core.Stream) -> float:
     """Of the first, the last and some random outputs, written over noise."""
     rig.spoil_outputs(shape)
     resampler.advance(
@@ -142,7 +143,7 @@ def _time_cupy(rig: gpu.Rig, shape: Shape) -> float:
 
 def _measure(rig: gpu.Rig, shape: Shape) -> table.Row:
     resampler = _core.Stream(rig.queue, shape.request())
-    error = reference.checked(shape, _error(rig, shape, resampler), resampler.plan)
+    error = reference.checked(shape, error_of(rig, shape, resampler), resampler.plan)
     # The calls go on with one stream, so each also saves its history.
     us = resampler.time(rig.buffers(shape), shape.input_len, shape.output_len, gpu.GROUPS)
     moved = shape.in_bytes + 4 * shape.filter_len + shape.out_bytes
