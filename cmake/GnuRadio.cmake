@@ -30,7 +30,7 @@ set(CMAKE_POLICY_DEFAULT_CMP0148 OLD) # that package also needs FindPythonInterp
 set(given_prefixes ${CMAKE_PREFIX_PATH})
 list(APPEND CMAKE_PREFIX_PATH ${prefix_in_use})
 find_package(Gnuradio 3.10)
-set(CMAKE_PREFIX_PATH ${given_prefixes}) # or it would outrank CUDAToolkit_ROOT
+set(CMAKE_PREFIX_PATH ${given_prefixes})
 
 if(NOT Gnuradio_FOUND AND Gnuradio_DIR)
     message(FATAL_ERROR "gpudsp: GNU Radio is in ${Gnuradio_DIR}, but the development files of "

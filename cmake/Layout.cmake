@@ -36,6 +36,7 @@ if(ENABLE_PYTHON)
         endforeach()
     endif()
     get_filename_component(full_python_dir ${GR_PYTHON_DIR} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
+    file(RELATIVE_PATH GPUDSP_PACKAGE_FOLDERS ${CMAKE_INSTALL_FULL_LIBDIR} ${full_python_dir})
 endif()
 
 # Ends an installation in a prefix of the user's own by saying what to set.

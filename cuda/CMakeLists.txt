@@ -7,13 +7,20 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 set(top ${CMAKE_CURRENT_SOURCE_DIR}/..)
 
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-find_package(Volk REQUIRED)
-pkg_check_modules(FFTWF REQUIRED IMPORTED_TARGET fftw3f>=3.3.6)
-find_library(FFTWF_THREADS fftw3f_threads HINTS ${FFTWF_LIBRARY_DIRS} REQUIRED)
+option(GPUDSP_CUDA "Use a GPU where the machine that runs this build has one" ON)
 
-include(${top}/cmake/CudaHeaders.cmake)
+find_package(Threads REQUIRED)
+find_package(PkgConfig)
+find_package(Volk)
+if(PKG_CONFIG_FOUND)
+    pkg_check_modules(FFTWF IMPORTED_TARGET fftw3f>=3.3.6)
+endif()
+if(NOT FFTWF_FOUND OR NOT Volk_FOUND)
+    message(FATAL_ERROR "gpudsp: the build needs pkg-config, and the development files of FFTW "
+        "and VOLK. What is missing is named above. On Debian or Ubuntu, install pkg-config, "
+        "libfftw3-dev and libvolk-dev, which is libvolk2-dev on Debian 12 and Ubuntu 22.04.")
+endif()
+find_library(FFTWF_THREADS fftw3f_threads HINTS ${FFTWF_LIBRARY_DIRS} REQUIRED)
 
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
     *.cu *.cuh arguments.h)
@@ -29,19 +36,21 @@ file(GLOB device_sources CONFIGURE_DEPENDS device/*.c)
 list(FILTER device_sources EXCLUDE REGEX "/no_cuda[.]c$")
 add_library(gpudsp SHARED ${sources} ${device_sources})
 
-if(cuda_headers)
-    get_filename_component(cuda_root ${cuda_headers} DIRECTORY)
-    message(STATUS "gpudsp: CUDA headers from ${cuda_headers}")
+if(GPUDSP_CUDA)
+    include(${top}/cmake/CudaPlaces.cmake)
     file(GLOB nvidia_sources CONFIGURE_DEPENDS device/nvidia/*.c)
     target_sources(gpudsp PRIVATE ${nvidia_sources} ${CMAKE_CURRENT_BINARY_DIR}/kernel_sources.c)
-    target_include_directories(gpudsp SYSTEM PRIVATE ${cuda_headers})
-    target_compile_definitions(gpudsp PRIVATE GPUDSP_CUDA_ROOT="${cuda_root}")
+    target_include_directories(gpudsp PRIVATE device/nvidia/api)
+    set(user_of_settings device/nvidia/toolkit.c)
 else()
+    set(why_no_cuda "it was built with GPUDSP_CUDA=OFF; build gpudsp again without that")
     message(WARNING "gpudsp: this build is CPU-only: ${why_no_cuda}.")
-    target_sources(gpudsp PRIVATE device/no_cuda.c)
     file(CONFIGURE OUTPUT why_no_cuda.h CONTENT "#define WHY_NO_CUDA \"@why_no_cuda@\"\n" @ONLY)
-    target_include_directories(gpudsp PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+    target_sources(gpudsp PRIVATE device/no_cuda.c)
+    set(user_of_settings device/no_cuda.c)
 endif()
+# Only this file sees the build folder, so ccache can share the others between builds.
+set_property(SOURCE ${user_of_settings} PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 set_target_properties(gpudsp PROPERTIES
     C_STANDARD 11

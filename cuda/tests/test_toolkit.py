@@ -1,6 +1,9 @@
-"""Which Toolkit is used, on a machine that has several or an old one."""
+"""Which NVRTC and cuFFT are used, on a machine that has several Toolkits, an old one or
+NVIDIA's wheels. And that what we declare of CUDA is what NVIDIA does."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +14,7 @@ from gpudsp import _core
 from operations.building import need_to_build_the_core
 
 SOURCE = Path(__file__).parents[2]
+OUR_HEADERS = SOURCE / "cuda/device/nvidia/api"
 
 # It has all the functions, and gives the answers that the test chooses.
 LIBRARY = """
@@ -49,6 +53,27 @@ class Machine:
             subprocess.run(["cc", *flags, *sources, *link], check=True)
         return lib
 
+    def wheels(self, major, arch=90):
+        """Installs the core again, with NVIDIA's wheels among its Python packages.
+
+        Gives the folders of the core, NVRTC and cuFFT.
+        """
+        packages = Path(_core.__file__).parents[1]
+        lib = next(up for up in packages.parents if (up / "libgpudsp.so").exists())
+        loaded = re.search(r"/.*/libgpudsp\.so.*", Path("/proc/self/maps").read_text())
+        core = self.folder / "prefix/lib"
+        core.mkdir(parents=True, exist_ok=True)
+        shutil.copy(loaded[0], core / "libgpudsp.so.0")
+
+        nvidia = core / packages.relative_to(lib) / "nvidia"
+        nvrtc = nvidia / ("cuda_nvrtc" if major == 12 else f"cu{major}") / "lib"
+        cufft = nvidia / ("cufft" if major == 12 else f"cu{major}") / "lib"
+        for file in self.toolkit(f"wheels{major}", major, arch).glob("lib*"):
+            folder = cufft if "cufft" in file.name else nvrtc
+            folder.mkdir(parents=True, exist_ok=True)
+            file.rename(folder / file.name)
+        return core, nvrtc, cufft
+
     def describe(self, on_path=(), **variables):
         path = [self.driver, *on_path, os.environ.get("LD_LIBRARY_PATH", "")]
         unset = dict.fromkeys(["CUDA_PATH", "CUDA_HOME", "GPUDSP_IMITATE"], "")
@@ -66,7 +91,7 @@ class Machine:
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
     if not (stub_driver.HEADERS / "cufft.h").exists() or "CPU-only" in _core.describe():
-        pytest.skip("needs a build with the CUDA Toolkit's headers: set CUDA_HOME")
+        pytest.skip("needs a build for the GPU, and the Toolkit's headers: set CUDA_HOME")
     folder = stub_driver.build(tmp_path_factory.mktemp("driver"), "-DSTUB_VERSION=13000")
     for name in stub_driver.NAMES:
         (folder / name).unlink()
@@ -136,40 +161,110 @@ def test_a_card_that_no_nvrtc_knows(machine):
     assert why.startswith("NVRTC 12.99 cannot compile for Stub (sm_990); install a newer")
 
 
-def headers(folder, version, names=("cuda.h", "cufft.h", "nvrtc.h")):
-    (folder / "include").mkdir(parents=True)
-    for name in names:
-        (folder / "include" / name).write_text(f"#define CUDA_VERSION {version}\n")
-    return folder
+@pytest.mark.parametrize("major", [12, 13])
+def test_nvidias_wheels_beat_the_path_but_not_the_named_toolkit(machine, major):
+    core, nvrtc, cufft = machine.wheels(major)
+    other = machine.toolkit("other", 13)
+    found = machine.describe([core, other])
+    assert_uses(found, nvrtc)
+    assert f"({cufft}/libcufft.so.{major - 1})" in found["cuFFT"]
+
+    found = machine.describe([core], CUDA_PATH=other.parent)
+    assert_uses(found, other)
+    assert f"({other}/libcufft.so." in found["cuFFT"]
 
 
-def configure(folder, *toolkits):
-    """What CMake says of the core, if those are all the Toolkits that there are."""
+@pytest.mark.parametrize(("arch", "chosen"), [(90, 13), (86, 12)])
+def test_of_both_extras_the_newest_that_knows_the_card_is_used(machine, arch, chosen):
+    wheels = {12: machine.wheels(12), 13: machine.wheels(13, arch)}
+    core, nvrtc, _ = wheels[chosen]
+    assert_uses(machine.describe([core]), nvrtc)
+
+
+def places_known_to_the_build(folder, *options, **variables):
     need_to_build_the_core()
-    root = folder / "root"
     done = subprocess.run(
-        [
-            *("cmake", "-S", SOURCE / "cuda", "-B", folder / "build"),
-            f"-DCMAKE_FIND_ROOT_PATH={root}",
-            "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY",
-            f"-DCUDAToolkit_ROOT={';'.join(map(str, toolkits))}",
-        ],
+        ["cmake", "-S", SOURCE / "cuda", "-B", folder, *options],
+        env=os.environ | variables,
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    return " ".join((done.stdout + done.stderr).split())
+    assert "CPU-only" not in done.stderr
+    return re.findall(r'"(.*?)",', (folder / "cuda_places.h").read_text())
 
 
-def test_old_headers_are_named_and_hide_no_newer_ones(tmp_path):
-    old = headers(tmp_path / "root/usr", 11050)
-    cause = f"CPU-only: {old}/include is from CUDA 11.5; install the CUDA Toolkit 12 or"
-    assert cause in configure(tmp_path)
-    assert cause.partition(" ")[2] in (tmp_path / "build/why_no_cuda.h").read_text()
+def test_the_build_remembers_its_toolkits_and_needs_none(tmp_path):
+    named = {"CUDA_PATH": "/a path", "CUDA_HOME": "/a/home/"}
+    places = places_known_to_the_build(tmp_path, "-DCUDAToolkit_ROOT=/a/root", **named)
+    assert places[:3] == ["/a/root", "/a path", "/a/home"]
+    assert places_known_to_the_build(tmp_path) == places
+    none = ["-DCUDAToolkit_ROOT=", "-DGPUDSP_TOOLKITS="]
+    assert places_known_to_the_build(tmp_path, *none, **named) == []
 
-    partial = headers(tmp_path / "root/partial", 13000, ["nvrtc.h"])
-    new = headers(tmp_path / "root/usr/local/cuda", 12000)
-    said = configure(tmp_path, partial)
-    assert f"{partial}/include lacks cuda.h" in said
-    assert f"CUDA headers from {new}/include" in said
-    assert "CPU-only" not in said
+
+def probe_of(text):
+    """A program that prints what the declarations in `text` mean to the linker and in
+    memory. It repeats their prototypes, which the compiler compares with the header's."""
+    text = re.sub(r"(?s)/\*.*?\*/", "", text)
+    prototypes = re.findall(r"(?m)^(\w[\w *]*\s(\w+)\([^;]*;)", text)
+    numbers = re.findall(r"(\w+) = ", text)
+    for name in re.findall(r"(?m)^(?:typedef (?!struct \w+ ).*|}) (\w+);$", text):
+        numbers += [f"sizeof({name})", f"_Alignof({name})"]
+    for body, name in re.findall(r"(?:struct|union) {([^}]*)} (\w+);", text):
+        for field in re.findall(r" (?!unused)(\w+);", body):
+            numbers += [f"offsetof({name}, {field})", f"sizeof((({name}*)0)->{field})"]
+    return "\n".join(
+        [
+            *(f"#include <{name}.h>" for name in ("cuda", "cufft", "nvrtc", "stdio")),
+            "#define QUOTE(name) #name",
+            "#define SYMBOL(name) QUOTE(name)",
+            *(prototype for prototype, _ in prototypes),
+            "int main(void) {",
+            *(f'printf("%s: %ld\\n", "{each}", (long)({each}));' for each in numbers),
+            *(f'printf("{name}: %s\\n", SYMBOL({name}));' for _, name in prototypes),
+            "}",
+        ]
+    )
+
+
+def differences_from_nvidia(headers, folder):
+    probe = folder / "probe.c"
+    probe.write_text(probe_of("".join(f.read_text() for f in headers.glob("*.h"))))
+    answers = []
+    for each in (headers, stub_driver.HEADERS):
+        command = ["cc", f"-I{each}", probe, "-o", folder / "probe"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode != 0:
+            return [done.stderr]
+        answers.append(subprocess.check_output(folder / "probe", text=True).splitlines())
+    return [ours for ours, theirs in zip(*answers, strict=True) if ours != theirs]
+
+
+needs_nvidias_headers = pytest.mark.skipif(
+    not (stub_driver.HEADERS / "cufft.h").exists(),
+    reason="needs the CUDA Toolkit's headers: set CUDA_HOME",
+)
+
+
+@needs_nvidias_headers
+def test_we_declare_what_nvidia_does(tmp_path):
+    assert differences_from_nvidia(OUR_HEADERS, tmp_path) == []
+
+
+@needs_nvidias_headers
+@pytest.mark.parametrize(
+    ("right", "wrong", "named"),
+    [
+        ("L2_CACHE_SIZE = 38", "L2_CACHE_SIZE = 39", "L2_CACHE_SIZE"),
+        ("unused[8]", "unused[7]", "sizeof(CUlaunchAttribute)"),
+        ("unsigned numAttrs", "size_t numAttrs", "numAttrs"),
+        ("    int unused_handles;", "", "offsetof(CUmemAllocationProp, location)"),
+        ("#define cuMemFree cuMemFree_v2", "", "cuMemFree"),
+        ("cuInit(unsigned flags)", "cuInit(size_t flags)", "cuInit"),
+    ],
+)
+def test_a_wrong_declaration_is_found(tmp_path, right, wrong, named):
+    header = shutil.copytree(OUR_HEADERS, tmp_path / "api") / "cuda.h"
+    header.write_text(header.read_text().replace(right, wrong))
+    assert named in "".join(differences_from_nvidia(header.parent, tmp_path))

@@ -37,7 +37,8 @@ fixed_addresses=(setarch -R)
 # Only the core is built anew. The usual bindings and blocks load it in place of their own.
 address() {
     build build/address cuda gpudsp \
-        "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+        "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all" \
+        -DGPUDSP_PACKAGE_FOLDERS=python # as in the usual build
     # ASan must come first, and must find C++'s exceptions there to catch.
     local python=("${fixed_addresses[@]}" env PYTHONMALLOC=malloc OPENBLAS_NUM_THREADS=1
         LD_PRELOAD="$(cc -print-file-name=libasan.so) $(cc -print-file-name=libstdc++.so)"

@@ -124,8 +124,8 @@ static int adopt_nvrtc(void* library, const char* file)
 
 static gpudsp_status load_nvrtc(void)
 {
-    return gd_toolkit_open(&(gd_toolkit_library){ "nvrtc", 0, adopt_nvrtc },
-                           newest_cuda());
+    const gd_toolkit_library nvrtc = { "nvrtc", 0, "cuda_nvrtc", adopt_nvrtc };
+    return gd_toolkit_open(&nvrtc, newest_cuda());
 }
 
 static int adopt_cufft(void* library, const char* file)
@@ -139,8 +139,8 @@ static int adopt_cufft(void* library, const char* file)
 
 static gpudsp_status load_cufft(void)
 {
-    return gd_toolkit_open(&(gd_toolkit_library){ "cufft", 1, adopt_cufft },
-                           newest_cuda());
+    const gd_toolkit_library cufft = { "cufft", 1, "cufft", adopt_cufft };
+    return gd_toolkit_open(&cufft, newest_cuda());
 }
 
 typedef struct {

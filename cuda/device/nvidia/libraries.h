@@ -11,7 +11,8 @@
 #include <limits.h>
 #include <nvrtc.h>
 
-/* Newer headers rename this to a function that drivers before 12.8 lack. */
+/* NVIDIA's newer headers, which the tests use, rename this to a function that drivers
+ * before 12.8 lack. */
 #undef cuEventElapsedTime
 CUresult cuEventElapsedTime(float* milliseconds, CUevent from, CUevent to);
 

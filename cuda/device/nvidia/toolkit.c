@@ -2,12 +2,20 @@
 
 #include "base/error.h"
 #include "base/integers.h"
+#include "cuda_places.h" /* from CMake */
 
 #include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+static const char* const toolkits_of_the_build[] = { GPUDSP_TOOLKITS NULL };
+/* Folders such as site-packages. A relative one starts from this library's folder. */
+static const char* const package_folders[] = { GPUDSP_PACKAGE_FOLDERS NULL };
+
+enum { newest_extra = 13 }; /* in pyproject.toml */
 
 typedef struct {
     const gd_toolkit_library* wanted;
@@ -36,9 +44,10 @@ static void try_folder(search* s, const char* folder, const char* below, int maj
 {
     char file[PATH_MAX];
     const int number = major - s->wanted->lag;
-    snprintf(
+    const int length = snprintf(
         file, sizeof file, "%s%slib%s.so.%d", folder, below, s->wanted->name, number);
-    try_file(s, file);
+    if (length < (int)sizeof file)
+        try_file(s, file);
 }
 
 static void try_toolkit(search* s, const char* root, int major)
@@ -66,6 +75,29 @@ static void try_loaders_path(search* s, int major)
     free(path);
 }
 
+/* The folder that this library is in, past any links. */
+static bool find_own_folder(char folder[PATH_MAX])
+{
+    Dl_info info;
+    if (!dladdr(package_folders, &info) || !realpath(info.dli_fname, folder))
+        return false;
+    *strrchr(folder, '/') = '\0';
+    return true;
+}
+
+/* From CUDA 13 on, NVIDIA's wheels share one folder, nvidia/cu13/lib. */
+static void try_wheels(search* s, const char* packages, int major)
+{
+    char base[PATH_MAX] = "", below[PATH_MAX], shared[16];
+    if (*packages != '/' && !find_own_folder(base))
+        return;
+    snprintf(shared, sizeof shared, "cu%d", major);
+    const char* package = major == 12 ? s->wanted->cuda12_package : shared;
+    snprintf(
+        below, sizeof below, "%s%s/nvidia/%s/lib/", *base ? "/" : "", packages, package);
+    try_folder(s, base, below, major);
+}
+
 static void try_everywhere(search* s, int newest)
 {
     const char* const named[] = { getenv("CUDA_PATH"), getenv("CUDA_HOME") };
@@ -74,11 +106,18 @@ static void try_everywhere(search* s, int newest)
              major--)
             try_toolkit(s, named[i], major);
 
+    /* These come before the machine's Toolkits, since a PyTorch that is imported later
+     * would be given the copy that we have opened, in place of the one it came with. */
+    for (int major = newest; major >= gd_oldest_cuda; major--)
+        for (const char* const* folder = package_folders; *folder; folder++)
+            try_wheels(s, *folder, major);
+
     glob_t usual = { 0 };
-    glob("/usr/local/cuda*", 0, NULL, &usual);
+    glob("{/usr/local/cuda*,/opt/cuda}", GLOB_BRACE, NULL, &usual);
     for (int major = newest; major >= gd_oldest_cuda; major--) {
         try_loaders_path(s, major);
-        try_toolkit(s, GPUDSP_CUDA_ROOT, major);
+        for (const char* const* root = toolkits_of_the_build; *root; root++)
+            try_toolkit(s, *root, major);
         for (size_t i = 0; i < usual.gl_pathc; i++)
             try_toolkit(s, usual.gl_pathv[i], major);
     }
@@ -97,8 +136,10 @@ gpudsp_status gd_toolkit_open(const gd_toolkit_library* wanted, int newest)
                                                             : GPUDSP_NO_DEVICE;
     return GD_FAIL(
         GPUDSP_NO_DEVICE,
-        "lib%s.so.%d was not found; install the CUDA %d Toolkit, or set CUDA_PATH to it",
+        "lib%s.so.%d was not found; install the CUDA %d Toolkit, or set CUDA_PATH to it"
+        "; with pip, the extra [cuda%d] brings it",
         wanted->name,
         newest - wanted->lag,
-        newest);
+        newest,
+        GD_MIN(newest, newest_extra));
 }

@@ -9,6 +9,8 @@ enum { gd_oldest_cuda = 12, gd_unusable = 1 << 20 };
 typedef struct {
     const char* name; /* "nvrtc", for libnvrtc.so.N */
     int lag;          /* N is CUDA's major version less this */
+    /* NVIDIA's wheel for CUDA 12 has it in nvidia/THIS/lib. */
+    const char* cuda12_package;
     /*
      * Makes an open copy the one in use, and counts what it cannot do. With gd_unusable,
      * it has set the message. The last call is for the copy that is chosen.
@@ -18,8 +20,12 @@ typedef struct {
 
 /*
  * Opens the first copy with no shortcomings, or else the one with fewest, of CUDA
- * `newest` or older. It looks in CUDA_PATH and CUDA_HOME. Then, newest version first, it
- * looks on the loader's path, in the Toolkit of the build, and in /usr/local/cuda*.
+ * `newest` or older. It looks in these groups of places in turn, and within each group
+ * for the newest version first:
+ *   1. CUDA_PATH
+ *   2. CUDA_HOME
+ *   3. NVIDIA's wheels, among the Python packages that we were installed with
+ *   4. the loader's path, the Toolkits of the build, /usr/local/cuda* and /opt/cuda
  */
 gpudsp_status gd_toolkit_open(const gd_toolkit_library* wanted, int newest);
 
