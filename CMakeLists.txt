@@ -1,14 +1,28 @@
 cmake_minimum_required(VERSION 3.18)
 include(cmake/Settings.cmake)
-project(gr-gpudsp VERSION ${GPUDSP_VERSION} LANGUAGES C CXX
+project(gr-gpudsp VERSION ${GPUDSP_VERSION} LANGUAGES C
     DESCRIPTION "GPU signal processing for GNU Radio")
 
+# pip is building us for an environment without GNU Radio. pip_backend.py decides that.
+if(SKBUILD AND NOT GPUDSP_BLOCKS)
+    message(STATUS "gpudsp: building the package gpudsp alone, without GNU Radio's blocks")
+    include(cmake/WheelLayout.cmake)
+    add_subdirectory(cuda)
+    add_subdirectory(python/gpudsp)
+    # With this older kind of rpath, no libgpudsp on LD_LIBRARY_PATH comes before our own.
+    target_link_options(gpudsp-python PRIVATE LINKER:--disable-new-dtags)
+    install(PROGRAMS apps/without_blocks.py TYPE BIN RENAME gpudsp)
+    return()
+endif()
+
+enable_language(CXX)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 include(cmake/GnuRadio.cmake)
 if(SKBUILD) # pip is building us
+    include(cmake/WheelChecks.cmake)
     include(cmake/WheelLayout.cmake)
 else()
     include(cmake/Layout.cmake)

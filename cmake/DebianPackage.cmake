@@ -7,7 +7,7 @@ set(CPACK_PACKAGE_CONTACT "The gr-gpudsp authors" CACHE STRING "The maintainer o
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
 set(CPACK_PACKAGE_DESCRIPTION
 "A polyphase channelizer, a rational resampler, Welch spectra and an FX
-correlator, as GNU Radio blocks, array functions, a command and a C library.
+correlator, as GNU Radio blocks, a Python package, a command and a C library.
 They use an NVIDIA GPU if its driver and the CUDA Toolkit are installed,
 and otherwise the CPU.")
 

@@ -2,14 +2,6 @@
 #   gnuradio_prefix    where it is installed
 #   gnuradio_bindings  its own pybind11 module, or nothing if that is in an unusual place
 
-# What a Python prints for CODE, or nothing if that fails. -E undoes pip's isolation of a
-# build, which would hide GNU Radio.
-function(ask_python result python code)
-    execute_process(COMMAND ${python} -E -c "${code}"
-        OUTPUT_VARIABLE answer OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-    set(${result} "${answer}" PARENT_SCOPE)
-endfunction()
-
 # CMake says this only once, and that run may be the one that fails to find GNU Radio.
 if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)
     set(GPUDSP_PREFIX_IS_OPEN ON CACHE INTERNAL "Nobody has chosen the prefix yet")
@@ -32,14 +24,17 @@ list(APPEND CMAKE_PREFIX_PATH ${prefix_in_use})
 find_package(Gnuradio 3.10)
 set(CMAKE_PREFIX_PATH ${given_prefixes})
 
+if(SKBUILD)
+    set(or_do_without " For `import gpudsp` without the blocks, set GPUDSP_BLOCKS=0.")
+endif()
 if(NOT Gnuradio_FOUND AND Gnuradio_DIR)
     message(FATAL_ERROR "gpudsp: GNU Radio is in ${Gnuradio_DIR}, but the development files of "
         "a library that it needs, named above, are missing. On Debian or Ubuntu, install "
-        "libspdlog-dev. With conda, install libboost-devel.")
+        "libspdlog-dev. With conda, install libboost-devel.${or_do_without}")
 elseif(NOT Gnuradio_FOUND)
     message(FATAL_ERROR "gpudsp: the development files of GNU Radio 3.10 were not found. "
         "On Debian or Ubuntu, install gnuradio-dev. With conda, activate the environment. "
-        "Otherwise pass -DCMAKE_PREFIX_PATH=DIR, where DIR is GNU Radio's prefix.")
+        "Otherwise pass -DCMAKE_PREFIX_PATH=DIR, where DIR is GNU Radio's prefix.${or_do_without}")
 endif()
 
 get_target_property(headers gnuradio::gnuradio-runtime INTERFACE_INCLUDE_DIRECTORIES)

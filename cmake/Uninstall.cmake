@@ -15,7 +15,7 @@ foreach(file IN LISTS files)
         message(FATAL_ERROR "gpudsp: ${file} cannot be removed. Run this with sudo.")
     endif()
 
-    # An empty gnuradio/gpudsp would still import, so folders go too if they are ours and empty.
+    # An empty gpudsp would still import, so folders go too if they are ours and empty.
     get_filename_component(folder "${file}" DIRECTORY)
     if(file MATCHES "/gpudsp/.*\\.py$")
         file(REMOVE_RECURSE "${folder}/__pycache__")

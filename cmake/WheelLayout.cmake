@@ -1,25 +1,15 @@
-# Where things go in the wheel that pip builds, once its environment is known to be of use.
-
-set(cure "Make one with `${PYTHON_EXECUTABLE} -m venv --system-site-packages DIR`, and use its pip.")
-
-# pip hides PYTHONPATH from us, so a GNU Radio that relies on it gets the benefit of the doubt.
-ask_python(found_by_its_own ${PYTHON_EXECUTABLE} "import gnuradio.gr; print(1)")
-if(found_by_its_own AND NOT prefix_seen_by_pip)
-    message(FATAL_ERROR "gpudsp: ${Python_EXECUTABLE} cannot import GNU Radio, which pip cannot "
-        "install. This needs an environment that sees GNU Radio. ${cure}")
-endif()
-
-set(print_abi "import sysconfig; print(sysconfig.get_config_var('SOABI'))")
-ask_python(pip_abi ${Python_EXECUTABLE} "${print_abi}")
-ask_python(gnuradio_abi ${PYTHON_EXECUTABLE} "${print_abi}")
-if(NOT pip_abi STREQUAL gnuradio_abi)
-    message(FATAL_ERROR "gpudsp: pip's Python is ${pip_abi}, but GNU Radio's is ${gnuradio_abi}. "
-        "This needs an environment of GNU Radio's Python. ${cure}")
-endif()
+# Where things go in the wheel that pip builds.
 
 set(GR_PYTHON_DIR .)
-set(CMAKE_INSTALL_LIBDIR gnuradio/gpudsp/lib)
+set(CMAKE_INSTALL_LIBDIR gpudsp/lib)
 set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
 set(CMAKE_INSTALL_DATADIR ${SKBUILD_DATA_DIR}/share)
 set(CMAKE_PLATFORM_NO_VERSIONED_SONAME ON) # a wheel cannot hold links
 include(GNUInstallDirs)
+
+# NVIDIA's wheels are installed beside ours, unless the environment already sees them elsewhere.
+if(NOT DEFINED GPUDSP_PACKAGE_FOLDERS)
+    ask_python(seen ${Python_EXECUTABLE}
+        "import sys; print(*(each for each in sys.path if each.endswith('-packages')), sep=';')")
+    set(GPUDSP_PACKAGE_FOLDERS ../.. ${seen})
+endif()

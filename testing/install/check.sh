@@ -55,17 +55,42 @@ use() {
     mv "$source.away" "$source"
 }
 
+# Uses an environment without GNU Radio. arrays_job.py says what the arguments are.
+use_arrays() {
+    local path=$VIRTUAL_ENV/bin:$system_path commands
+    commands=$(block "Without GNU Radio" 2)
+    mv "$source" "$source.away"
+    afresh "$path" bash -ec "$commands"
+    afresh "$path" python3 "$here/arrays_job.py" "$@"
+    mv "$source.away" "$source"
+}
+
+# Runs a command on a machine that has no CUDA Toolkit.
+without_toolkit() {
+    local hidden=() folder
+    for folder in /usr/local/cuda* /opt/cuda; do
+        [[ -L $folder || ! -d $folder ]] || hidden+=("$folder")
+    done
+    for folder in "${hidden[@]}"; do mount -t tmpfs tmpfs "$folder"; done
+    "$@"
+    for folder in "${hidden[@]}"; do umount "$folder"; done
+}
+
 expect_gone() {
     local left
     left=$(cd "$1" && find . -path '*gpudsp*' ! -type c) # an overlay marks a deletion with a device
     [[ -z $left ]] || fail "Uninstalling left this in $1: $left"
 }
 
+expect_words() {
+    [[ $(tr -s ' \r\n' ' ' <<<"$2") == *"$1"* ]] || fail "'$1' is not in: $2"
+}
+
 expect_refusal() {
     local words=$1 said
     shift
     ! said=$("$@" 2>&1) || fail "This should have failed: $*"
-    [[ $(tr -s ' \n' ' ' <<<"$said") == *"$words"* ]] || fail "'$words' is not in: $said"
+    expect_words "$words" "$said"
 }
 
 # The package managers must bring these back by themselves.
@@ -81,16 +106,18 @@ prepare() {
     expect_refusal "cannot import name 'gpudsp'" afresh $system_path python3 -c "from gnuradio import gpudsp"
 
     mkdir "$source"
-    tar -c -C "$here/../.." --exclude='./build*' --exclude='./.[a-z]*' . | tar -x -C "$source" --no-same-owner
+    (cd "$here/../.." && find . \( -path './build*' -o -path './.[a-z]*' -o -name __pycache__ \) -prune \
+        -o ! -type d -print0 | tar -c --null -T -) | tar -x -C "$source" --no-same-owner
     cd "$source"
     git init -q
     git add .
     git -c user.name=check -c user.email=check@invalid commit -qm "The tree to install"
 
-    # Every way compiles the same files. With the same tools and folders, that happens once.
-    export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
-    export CCACHE_BASEDIR=$HOME CCACHE_NOHASHDIR=1 TMPDIR=$HOME CC=cc CXX=c++
-    export CMAKE_GENERATOR="Unix Makefiles" SKBUILD_BUILD_DIR=build-pip CMAKE_BUILD_PARALLEL_LEVEL=4
+    # Every way compiles the same files as ./dev does. With the same tools, that happens once.
+    export CMAKE_C_COMPILER_LAUNCHER=$here/ccache.sh CMAKE_CXX_COMPILER_LAUNCHER=$here/ccache.sh
+    export TMPDIR=$HOME CC=cc CXX=c++
+    unset CMAKE_GENERATOR GPUDSP_BLOCKS
+    export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
     # As on many machines, the first Python on PATH has no GNU Radio, and the wrong pybind11.
     wrong_pybind11=pybind11-global==3.0.1
@@ -107,11 +134,17 @@ check_mistakes() {
     # The next run recovers, even with the wrong headers where the compiler looks first.
     cp -r "$HOME/other/include/pybind11" /usr/local/include
     cmake -S . -B build-mistakes
-    make -C build-mistakes/python gpudsp/bindings/blocks.i
-    grep -q /usr/include/pybind11/pybind11.h build-mistakes/python/CMakeFiles/*/gpudsp/bindings/blocks.cc.i
+    make -C build-mistakes/python gnuradio/gpudsp/bindings/blocks.i
+    grep -q /usr/include/pybind11/pybind11.h build-mistakes/python/CMakeFiles/*/gnuradio/gpudsp/bindings/blocks.cc.i
     rm -r /usr/local/include/pybind11
 
-    expect_refusal "--system-site-packages" "$HOME/other/bin/pip" install "git+file://$PWD"
+    # An environment that does not see GNU Radio gets no blocks, and its user is told so.
+    local pip=$HOME/other/bin/pip said
+    said=$(script -qec "$pip wheel --no-deps -w build-mistakes ." /dev/null </dev/null) || fail "$said"
+    expect_words "and no blocks. For the blocks, make an environment" "$said"
+    expect_refusal "--system-site-packages" env GPUDSP_BLOCKS=1 "$pip" install "git+file://$PWD"
+    expect_refusal "GPUDSP_BLOCKS is 'yes'; set it to 1 or 0" env GPUDSP_BLOCKS=yes "$pip" install .
+    expect_refusal "libfftw3-dev and libvolk-dev" env PKG_CONFIG_LIBDIR=/none "$pip" install .
 }
 
 check_cmake() {
@@ -151,11 +184,32 @@ check_pip() {
     deactivate
 }
 
+check_arrays() {
+    without_toolkit follow "Without GNU Radio" 1
+    without_toolkit use_arrays cuda13
+    pip uninstall --yes gr-gpudsp
+    expect_gone "$VIRTUAL_ENV"
+    deactivate
+}
+
+check_wheel() {
+    follow "A wheel for other machines" 1
+    /usr/bin/python3 -m venv "$HOME/wheel-env"
+    . "$HOME/wheel-env/bin/activate"
+    follow "A wheel for other machines" 2
+    use_arrays portable numpy2 cuda12 # which must come before any Toolkit
+    pip install "numpy<2"
+    use_arrays portable numpy1
+    pip uninstall --yes gr-gpudsp
+    expect_gone "$VIRTUAL_ENV"
+    deactivate
+}
+
 # Steps are quiet unless they fail.
 exec 3>&1
 trap 'status=$? last=$BASH_COMMAND; ((status == 0)) || { tail -n 100 "$log"; echo "$step failed at: $last"; } >&3' EXIT
 steps=("$@")
-(($#)) || steps=(mistakes cmake pip deb)
+(($#)) || steps=(mistakes arrays wheel cmake pip deb)
 for step in prepare "${steps[@]/#/check_}"; do
     SECONDS=0
     "$step" >"$log" 2>&1

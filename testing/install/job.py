@@ -47,6 +47,11 @@ def check_channelizer() -> None:
     np.testing.assert_allclose(levels, np.eye(CHANNELS)[TONE_CHANNEL], atol=3e-5)
 
 
+def check_arrays() -> None:
+    assert importlib.import_module("gpudsp.signal") is gpudsp.signal
+    assert len(importlib.import_module("gpudsp.stream").Resampler(1, 2)(TONE)) > 0
+
+
 def check_command() -> None:
     assert f"gr-gpudsp: {gpudsp.__version__}" in run("gpudsp", "info")
     TONE.tofile("tone_1000k.cf32")
@@ -71,6 +76,7 @@ def main() -> None:
     prefix = Path(sys.argv[1])
     check_origins(prefix)
     check_channelizer()
+    check_arrays()
     check_command()
     check_examples(prefix / "share/gnuradio/examples/gpudsp")
 

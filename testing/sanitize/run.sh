@@ -8,7 +8,10 @@ cd "$here/../.."
 # These drive the CPU path, the fake device, the planners and the host's side of the GPU path.
 address_tests=(cuda/tests lib/tests/test_failures.py python/tests/test_failing_arrays.py
     python/tests/test_estimate_delay.py
-    --ignore cuda/tests/test_{compatibility,installed,kernels,gpu_troubles}.py)
+    --ignore=cuda/tests/test_{compatibility,installed,gpu_troubles}.py
+    # These would spend minutes inside NVRTC, which ASan slows and cannot see into. Our side of
+    # each plan's compilation runs in test_the_programs_compiled_here_hold_every_kernel.
+    --deselect=cuda/tests/test_kernels.py::test_{every_plan,hoppers_own_plans,the_other_kernels}_compile)
 
 build() { # folder, source, target, flags, options...
     local flags="-O1 -g1 -fno-omit-frame-pointer $4"
