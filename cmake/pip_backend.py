@@ -79,7 +79,7 @@ def dynamic_metadata(
     return {"dependencies": [numpy, *settings["with-blocks"]]}
 
 
-def build_wheel(
+def build_wheel(  # type: ignore[no-redef]
     wheel_directory: str,
     config_settings: dict[str, list[str] | str] | None = None,
     metadata_directory: str | None = None,

@@ -185,7 +185,7 @@ check_pip() {
 }
 
 check_arrays() {
-    without_toolkit follow "Without GNU Radio" 1
+    CXX=false without_toolkit follow "Without GNU Radio" 1
     without_toolkit use_arrays cuda13
     pip uninstall --yes gr-gpudsp
     expect_gone "$VIRTUAL_ENV"
