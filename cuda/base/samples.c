@@ -99,3 +99,12 @@ void gd_samples_to_float(
         convert(type, from, (unsigned)(count * floats), out + done * floats);
     }
 }
+
+void gd_samples_to_complex(gpudsp_sample_type type, const void* in, size_t n, float* out)
+{
+    gd_samples_to_float(type, in, 1, n, out);
+    for (size_t i = n; formats[type].floats == 1 && i-- > 0;) {
+        out[2 * i] = out[i];
+        out[2 * i + 1] = 0.0f;
+    }
+}

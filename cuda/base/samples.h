@@ -14,4 +14,7 @@ size_t gd_sample_floats(gpudsp_sample_type type);
 void gd_samples_to_float(
     gpudsp_sample_type type, const void* in, size_t stride, size_t n, float* out);
 
+/* The same for samples that lie together, as complex floats whatever their type. */
+void gd_samples_to_complex(gpudsp_sample_type type, const void* in, size_t n, float* out);
+
 #endif

@@ -2,6 +2,7 @@
 #include "stream/stream.h"
 
 #include "base/checks.h"
+#include "base/integers.h"
 #include "base/samples.h"
 #include "stream/config.h"
 
@@ -33,6 +34,35 @@ gpudsp_status gd_keep_history(gd_stream* s, int samples)
     return GPUDSP_OK;
 }
 
+static gpudsp_status plan_only_method(gd_stream* s, gd_program* program)
+{
+    snprintf(s->plan, sizeof s->plan, "direct");
+    *program = (gd_program){ .path = s->operation->path };
+    gd_define(program, "INPUT_FORMAT", "format::%s", gd_sample_name(s->format.in.type));
+    return GPUDSP_OK;
+}
+
+static gpudsp_status load_entries(gd_stream* s, const gd_program* program)
+{
+    for (int i = 0; i < gd_max_kernels && s->operation->entries[i]; i++) {
+        s->kernels[i].threads = s->operation->threads;
+        GD_TRY(
+            gd_kernel_load(s->queue, program, s->operation->entries[i], &s->kernels[i]));
+    }
+    return GPUDSP_OK;
+}
+
+gpudsp_status gd_launch_entry(gd_stream* s,
+                              int entry,
+                              size_t threads,
+                              gd_job job,
+                              const void* arguments,
+                              size_t bytes)
+{
+    const size_t blocks = GD_DIVIDE_UP(threads, (size_t)s->operation->threads);
+    return gd_launch_or_run(s->queue, &s->kernels[entry], blocks, job, arguments, bytes);
+}
+
 /* With no queue, it stops at the plan. After a failure, destroy what was made. */
 static gpudsp_status set_up(gpudsp_queue* queue,
                             const gd_operation* operation,
@@ -54,8 +84,12 @@ static gpudsp_status set_up(gpudsp_queue* queue,
     GD_TRY(operation->configure(s, config));
     const bool is_for_gpu = queue ? queue->limits != NULL : s->options.limits != NULL;
     if (is_for_gpu)
-        GD_TRY(operation->plan(s, program));
-    return queue ? operation->open(s, config, is_for_gpu ? program : NULL) : GPUDSP_OK;
+        GD_TRY((operation->plan ? operation->plan : plan_only_method)(s, program));
+    if (!queue)
+        return GPUDSP_OK;
+    GD_TRY(is_for_gpu ? load_entries(s, program) : GPUDSP_OK);
+    return operation->open ? operation->open(s, config, is_for_gpu ? program : NULL)
+                           : GPUDSP_OK;
 }
 
 gpudsp_status gpudsp_internal_stream_create(gpudsp_queue* queue,

@@ -12,7 +12,7 @@
 #include "internal/stream.h"
 #include "stream/history.h"
 
-enum { gd_max_ports = 64, gd_max_histories = 2 };
+enum { gd_max_ports = 64, gd_max_histories = 2, gd_max_kernels = 2 };
 
 typedef gpudsp_internal_stream gd_stream;
 typedef gpudsp_internal_operation gd_operation;
@@ -24,6 +24,7 @@ struct gpudsp_internal_stream {
     gpudsp_internal_format format;
     char plan[160];
     gd_history history[gd_max_histories]; /* of each input, after gd_keep_history */
+    gd_kernel kernels[gd_max_kernels];    /* the operation's `entries`, on a GPU */
     bool is_broken; /* a call failed midway, so the stream is at no known place */
 };
 
@@ -38,13 +39,19 @@ typedef struct {
     gd_input joined[gd_max_histories]; /* each input after its history; gd_run sets it */
 } gd_call;
 
-/* Only configure, plan, open and process are required. */
+/* It needs configure and process, and either `path` or plan and open. */
 struct gpudsp_internal_operation {
     const char* name;
     size_t config_size, object_size;
     bool may_be_retried; /* a call that fails on the device leaves the stream as it was */
     bool has_own_paces;  /* its inputs may be given different counts */
     bool works_in_place; /* an output may be an input of its own type */
+
+    /* For an operation with one method: its source, which is compiled with INPUT_FORMAT
+     * defined, the kernels in it, and the threads in their blocks. */
+    const char* path;
+    const char* entries[gd_max_kernels];
+    int threads;
 
     /* Checks every field, and sets the format. It uses no device. */
     gpudsp_status (*configure)(gd_stream*, const void* config);
@@ -74,6 +81,15 @@ gpudsp_internal_format gd_format_of(gd_streams streams, gpudsp_sample_type outpu
 
 /* For `open`: keeps so many samples of each input from call to call. 0 is allowed. */
 gpudsp_status gd_keep_history(gd_stream* s, int samples);
+
+/* Launches one of `entries` with a thread for each of so many, or else runs the CPU's job
+ * on the same arguments. Their addresses must have gone through gd_job_address. */
+gpudsp_status gd_launch_entry(gd_stream* s,
+                              int entry,
+                              size_t threads,
+                              gd_job job,
+                              const void* arguments,
+                              size_t bytes);
 
 /* Checks a call and makes it, for an operation that chooses n_out itself. */
 gpudsp_status gd_run(gd_stream* s, gd_call* call);

@@ -30,14 +30,14 @@ def is_right(case, got):
 
 
 def test_every_operation_has_a_spec_and_the_same_public_calls():
-    text = ctypes.c_char_p.in_dll(_c.library, "gpudsp_headers").value.decode()
     flushed = {n for n in _c.functions() if n.endswith("_flush") and n != "stream_flush"}
     assert flushed == {f"{shape.name}_flush" for _, shape, _ in every("SMALL")}
     for name in flushed:
         for call in CALLS:
-            symbol = f"gpudsp_{name.removesuffix('flush')}{call}"
-            assert f"{symbol}(" in text
-            assert hasattr(_c.library, symbol)
+            assert (
+                _c.function(name.replace("flush", call)).__name__
+                == f"gpudsp_{name.replace('flush', call)}"
+            )
 
 
 @each_case

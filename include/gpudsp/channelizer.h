@@ -6,19 +6,15 @@
  * where x is 0 before the stream starts. These are the samples of GNU Radio's
  * pfb.channelizer_ccf. Channel k is centred on k / M of the input rate, in FFT order, and
  * has the gain sum(h). N input samples give floor(N / D) frames, however they are cut.
- *
- * One object serves one thread at a time.
  */
 #ifndef GPUDSP_CHANNELIZER_H
 #define GPUDSP_CHANNELIZER_H
 
-#include <gpudsp/queue.h>
+#include <gpudsp/stream.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct gpudsp_channelizer gpudsp_channelizer;
 
 typedef struct {
     size_t struct_size;  /* set by GPUDSP_CHANNELIZER_CONFIG_INIT */
@@ -46,11 +42,11 @@ typedef struct {
       0,                                 \
       GPUDSP_SEQUENTIAL }
 
-/* Checks, plans, compiles and allocates. No other call does any of that. */
-GPUDSP_EXPORT gpudsp_status
-gpudsp_channelizer_create(gpudsp_queue* queue,
-                          const gpudsp_channelizer_config* config,
-                          gpudsp_channelizer** made);
+/*
+ * No frame is held back, so flush gives none. delay_samples is (n_taps - 1) / 2: with
+ * symmetric taps, frame m stands for the input at t - delay.
+ */
+GPUDSP_STREAM_CALLS(channelizer);
 
 /* The frames that the next n_in samples (of each stream) will give. */
 GPUDSP_EXPORT size_t gpudsp_channelizer_output_count(const gpudsp_channelizer* c,
@@ -72,18 +68,6 @@ GPUDSP_EXPORT gpudsp_status gpudsp_channelizer_process(gpudsp_channelizer* c,
                                                        size_t out_capacity,
                                                        size_t* n_out);
 
-/* Always 0. */
-GPUDSP_EXPORT size_t gpudsp_channelizer_flush_count(const gpudsp_channelizer* c);
-
-/* Ends the stream and resets. A channelizer holds no frame back, so *n_out is 0. */
-GPUDSP_EXPORT gpudsp_status gpudsp_channelizer_flush(gpudsp_channelizer* c,
-                                                     void* out,
-                                                     size_t out_capacity,
-                                                     size_t* n_out);
-
-/* Forgets the stream: the next sample is x[0]. */
-GPUDSP_EXPORT gpudsp_status gpudsp_channelizer_reset(gpudsp_channelizer* c);
-
 /*
  * Changes taps in mid-stream: c carries on where previous stands. The two share a queue
  * and differ only in their taps. Samples older than previous's filter count as 0.
@@ -94,14 +78,6 @@ gpudsp_channelizer_take_over(gpudsp_channelizer* c, const gpudsp_channelizer* pr
 /* The taps in use, given or designed. Host memory that c owns. */
 GPUDSP_EXPORT const float* gpudsp_channelizer_taps(const gpudsp_channelizer* c,
                                                    size_t* n_taps);
-
-/* (n_taps - 1) / 2: with symmetric taps, frame m stands for the input at t - delay. */
-GPUDSP_EXPORT double gpudsp_channelizer_delay_samples(const gpudsp_channelizer* c);
-
-/* The method chosen, for people to read. c owns the text, and its wording may change. */
-GPUDSP_EXPORT const char* gpudsp_channelizer_plan(const gpudsp_channelizer* c);
-
-GPUDSP_EXPORT void gpudsp_channelizer_destroy(gpudsp_channelizer* c); /* NULL is fine */
 
 #ifdef __cplusplus
 }

@@ -10,13 +10,11 @@
 #ifndef GPUDSP_FEED_ROTATION_H
 #define GPUDSP_FEED_ROTATION_H
 
-#include <gpudsp/queue.h>
+#include <gpudsp/stream.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct gpudsp_feed_rotation gpudsp_feed_rotation;
 
 typedef enum { GPUDSP_LINEAR_FEED = 0, GPUDSP_CIRCULAR_FEED = 1 } gpudsp_feed_type;
 
@@ -29,10 +27,14 @@ typedef struct {
 #define GPUDSP_FEED_ROTATION_CONFIG_INIT \
     { sizeof(gpudsp_feed_rotation_config), GPUDSP_LINEAR_FEED, GPUDSP_CF32 }
 
-GPUDSP_EXPORT gpudsp_status
-gpudsp_feed_rotation_create(gpudsp_queue* queue,
-                            const gpudsp_feed_rotation_config* config,
-                            gpudsp_feed_rotation** made);
+GPUDSP_STREAM_CALLS(feed_rotation);
+GPUDSP_EXPORT size_t gpudsp_feed_rotation_output_count(const gpudsp_feed_rotation* r,
+                                                       size_t n_in);
+
+/* process's angles, for the blocks' generic calls. reset returns to them. */
+GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_set_angle(gpudsp_feed_rotation* r,
+                                                           double angle_rad,
+                                                           double step_rad);
 
 /*
  * Multiplies each pair (in[0][i], in[1][i]) by the matrix for angle_rad + i step_rad, for
@@ -55,24 +57,6 @@ GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_matrices_f64(gpudsp_feed_rotati
                                                               const double* angles_rad,
                                                               size_t n,
                                                               void* out);
-
-/* Sets process's angles for whoever drives this as a stream. reset returns to them. */
-GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_set_angle(gpudsp_feed_rotation* r,
-                                                           double angle_rad,
-                                                           double step_rad);
-
-/* As for every stream. Each pair gives one pair at once, so none is owed or late. */
-GPUDSP_EXPORT size_t gpudsp_feed_rotation_output_count(const gpudsp_feed_rotation* r,
-                                                       size_t n_in);
-GPUDSP_EXPORT size_t gpudsp_feed_rotation_flush_count(const gpudsp_feed_rotation* r);
-GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_flush(gpudsp_feed_rotation* r,
-                                                       void* out,
-                                                       size_t out_capacity,
-                                                       size_t* n_out);
-GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_reset(gpudsp_feed_rotation* r);
-GPUDSP_EXPORT double gpudsp_feed_rotation_delay_samples(const gpudsp_feed_rotation* r);
-GPUDSP_EXPORT const char* gpudsp_feed_rotation_plan(const gpudsp_feed_rotation* r);
-GPUDSP_EXPORT void gpudsp_feed_rotation_destroy(gpudsp_feed_rotation* r);
 
 #ifdef __cplusplus
 }

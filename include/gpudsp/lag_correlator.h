@@ -6,20 +6,16 @@
  *
  * with 0 outside the stretch. These are the numbers of SciPy's correlate(x_i, x_0). A
  * late input peaks at a positive lag.
- *
- * One object serves one thread at a time.
  */
 #ifndef GPUDSP_LAG_CORRELATOR_H
 #define GPUDSP_LAG_CORRELATOR_H
 
-#include <gpudsp/queue.h>
+#include <gpudsp/stream.h>
 #include <stdbool.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct gpudsp_lag_correlator gpudsp_lag_correlator;
 
 typedef struct {
     size_t struct_size; /* set by GPUDSP_LAG_CORRELATOR_CONFIG_INIT */
@@ -39,11 +35,11 @@ typedef struct {
     double phase_rad;
 } gpudsp_lag_peak;
 
-/* Checks, plans, compiles and allocates. No other call does any of that. */
-GPUDSP_EXPORT gpudsp_status
-gpudsp_lag_correlator_create(gpudsp_queue* queue,
-                             const gpudsp_lag_correlator_config* config,
-                             gpudsp_lag_correlator** made);
+/*
+ * If a stretch was begun, flush gives its output. delay_samples is (length - 1) / 2,
+ * from a stretch's end to its middle.
+ */
+GPUDSP_STREAM_CALLS(lag_correlator);
 
 /*
  * These two act on the cross spectrum, whose size is the first power of two that is not
@@ -74,33 +70,12 @@ GPUDSP_EXPORT gpudsp_status gpudsp_lag_correlator_process(gpudsp_lag_correlator*
                                                           size_t out_capacity,
                                                           size_t* n_out);
 
-/* The outputs that flush would give now: 1 if a stretch was begun, or else 0. */
-GPUDSP_EXPORT size_t gpudsp_lag_correlator_flush_count(const gpudsp_lag_correlator* c);
-
-/* Ends the stream and resets. A stretch that was begun gives an output. */
-GPUDSP_EXPORT gpudsp_status gpudsp_lag_correlator_flush(gpudsp_lag_correlator* c,
-                                                        void* out,
-                                                        size_t out_capacity,
-                                                        size_t* n_out);
-
 /* Finds the peaks of n_out outputs, and waits for them. peaks is host memory,
  * [n_out][ninputs - 1]. */
 GPUDSP_EXPORT gpudsp_status gpudsp_lag_correlator_peaks(gpudsp_lag_correlator* c,
                                                         const void* out,
                                                         size_t n_out,
                                                         gpudsp_lag_peak* peaks);
-
-/* Forgets the stream: the next sample starts a stretch. */
-GPUDSP_EXPORT gpudsp_status gpudsp_lag_correlator_reset(gpudsp_lag_correlator* c);
-
-/* (length - 1) / 2: a stretch's middle lies so far before its newest sample. */
-GPUDSP_EXPORT double gpudsp_lag_correlator_delay_samples(const gpudsp_lag_correlator* c);
-
-/* The method chosen, for people to read. c owns the text, and its wording may change. */
-GPUDSP_EXPORT const char* gpudsp_lag_correlator_plan(const gpudsp_lag_correlator* c);
-
-/* NULL is fine. */
-GPUDSP_EXPORT void gpudsp_lag_correlator_destroy(gpudsp_lag_correlator* c);
 
 #ifdef __cplusplus
 }

@@ -6,19 +6,15 @@
  * where x is 0 outside the stream, and the alignment sets `start`. The taps are used as
  * given, so unit gain needs sum(h) = I. An output comes as soon as its newest sample has.
  * With those that flush adds, N samples give ceil(N I / D) outputs, however they are cut.
- *
- * One object serves one thread at a time.
  */
 #ifndef GPUDSP_RESAMPLER_H
 #define GPUDSP_RESAMPLER_H
 
-#include <gpudsp/queue.h>
+#include <gpudsp/stream.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct gpudsp_resampler gpudsp_resampler;
 
 typedef enum {
     GPUDSP_ALIGN_STOCK = 0,   /* start = (ceil(L / I) - 1) I: GNU Radio's resampler */
@@ -53,10 +49,11 @@ typedef struct {
       GPUDSP_SEQUENTIAL,               \
       0.0 }
 
-/* Checks, plans, compiles and allocates, so that process does none of that. */
-GPUDSP_EXPORT gpudsp_status gpudsp_resampler_create(gpudsp_queue* queue,
-                                                    const gpudsp_resampler_config* config,
-                                                    gpudsp_resampler** made);
+/*
+ * delay_samples is ((L - 1) / 2 - start) / I: with symmetric taps, y[m] stands for the
+ * input at m D / I - delay. It is negative in the stock alignment.
+ */
+GPUDSP_STREAM_CALLS(resampler);
 
 /* The outputs that the next n_in samples will give. Counts are for each stream. */
 GPUDSP_EXPORT size_t gpudsp_resampler_output_count(const gpudsp_resampler* r,
@@ -79,18 +76,6 @@ GPUDSP_EXPORT gpudsp_status gpudsp_resampler_process(gpudsp_resampler* r,
                                                      size_t out_capacity,
                                                      size_t* n_out);
 
-/* The outputs that flush would give now. */
-GPUDSP_EXPORT size_t gpudsp_resampler_flush_count(const gpudsp_resampler* r);
-
-/* Ends the stream: gives the outputs still owed, as process would, and resets. */
-GPUDSP_EXPORT gpudsp_status gpudsp_resampler_flush(gpudsp_resampler* r,
-                                                   void* out,
-                                                   size_t out_capacity,
-                                                   size_t* n_out);
-
-/* Forgets the stream: the next sample is x[0]. */
-GPUDSP_EXPORT gpudsp_status gpudsp_resampler_reset(gpudsp_resampler* r);
-
 /*
  * Changes taps in mid-stream: r gives the output that previous would have given next, and
  * goes on from there. The two share a queue, a ratio, a batch and an input type. Samples
@@ -106,17 +91,6 @@ GPUDSP_EXPORT uint32_t gpudsp_resampler_decimation(const gpudsp_resampler* r);
 /* The taps in use, given or designed, of the config's tap_type. r owns the memory. */
 GPUDSP_EXPORT const float* gpudsp_resampler_taps(const gpudsp_resampler* r,
                                                  size_t* n_taps);
-
-/*
- * ((L - 1) / 2 - start) / I, in input samples: with symmetric taps, y[m] stands for the
- * input at m D / I - delay. It is negative in the stock alignment.
- */
-GPUDSP_EXPORT double gpudsp_resampler_delay_samples(const gpudsp_resampler* r);
-
-/* The method chosen, for people to read. r owns the text, and its wording may change. */
-GPUDSP_EXPORT const char* gpudsp_resampler_plan(const gpudsp_resampler* r);
-
-GPUDSP_EXPORT void gpudsp_resampler_destroy(gpudsp_resampler* r); /* NULL is fine */
 
 #ifdef __cplusplus
 }

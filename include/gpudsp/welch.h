@@ -8,20 +8,16 @@
  * over `averages` segments. Bin k is at k / nfft of the sample rate, in FFT order. Real
  * input gives bins 0 to nfft / 2, doubled but for DC and Nyquist. These are the numbers
  * of SciPy's welch, csd and coherence.
- *
- * One object serves one thread at a time.
  */
 #ifndef GPUDSP_WELCH_H
 #define GPUDSP_WELCH_H
 
-#include <gpudsp/queue.h>
+#include <gpudsp/stream.h>
 #include <stdbool.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct gpudsp_welch gpudsp_welch;
 
 typedef enum {
     GPUDSP_SCALE_DENSITY = 0,  /* 1 / (samp_rate sum(w^2)): power per hertz */
@@ -73,10 +69,12 @@ typedef struct {
       GPUDSP_CF32, 0, GPUDSP_SEQUENTIAL }
 /* clang-format on */
 
-/* Checks, plans, compiles and allocates. No other call does any of that. */
-GPUDSP_EXPORT gpudsp_status gpudsp_welch_create(gpudsp_queue* queue,
-                                                const gpudsp_welch_config* config,
-                                                gpudsp_welch** made);
+/*
+ * If any segments are pending, flush gives their spectrum. reset also forgets what max
+ * and exponential hold. delay_samples is (nperseg - 1) / 2, from a segment's end to its
+ * middle.
+ */
+GPUDSP_STREAM_CALLS(welch);
 
 /* The values in a spectrum. */
 GPUDSP_EXPORT size_t gpudsp_welch_bins(const gpudsp_welch* w);
@@ -114,26 +112,6 @@ GPUDSP_EXPORT gpudsp_status gpudsp_welch_set_samp_rate(gpudsp_welch* w, double s
 
 /* The segments taken since the last spectrum. */
 GPUDSP_EXPORT uint64_t gpudsp_welch_pending_segments(const gpudsp_welch* w);
-
-/* The spectra that flush would give now: 1 if any segments are pending, or else 0. */
-GPUDSP_EXPORT size_t gpudsp_welch_flush_count(const gpudsp_welch* w);
-
-/* Ends the stream and resets. If any segments are pending, it gives their spectrum. */
-GPUDSP_EXPORT gpudsp_status gpudsp_welch_flush(gpudsp_welch* w,
-                                               void* out,
-                                               size_t out_capacity,
-                                               size_t* n_out);
-
-/* Forgets the stream and what is held: the next sample starts segment 0. */
-GPUDSP_EXPORT gpudsp_status gpudsp_welch_reset(gpudsp_welch* w);
-
-/* (nperseg - 1) / 2: a segment's middle lies so far before its newest sample. */
-GPUDSP_EXPORT double gpudsp_welch_delay_samples(const gpudsp_welch* w);
-
-/* The method chosen, for people to read. w owns the text, and its wording may change. */
-GPUDSP_EXPORT const char* gpudsp_welch_plan(const gpudsp_welch* w);
-
-GPUDSP_EXPORT void gpudsp_welch_destroy(gpudsp_welch* w); /* NULL is fine */
 
 #ifdef __cplusplus
 }

@@ -10,20 +10,16 @@
  *
  * Where the stream starts, the frames whose filter would reach back before it are left
  * out: taps_per_channel - 1 of them. The first integration is the mean of so many fewer.
- *
- * One object serves one thread at a time.
  */
 #ifndef GPUDSP_XCORR_H
 #define GPUDSP_XCORR_H
 
-#include <gpudsp/queue.h>
+#include <gpudsp/stream.h>
 #include <stdbool.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct gpudsp_xcorr gpudsp_xcorr;
 
 typedef struct {
     size_t struct_size; /* set by GPUDSP_XCORR_CONFIG_INIT */
@@ -66,10 +62,11 @@ typedef struct {
     double gain; /* of the amplitude; 0 means 1 */
 } gpudsp_correction;
 
-/* Checks, plans, compiles and allocates. No other call does any of that. */
-GPUDSP_EXPORT gpudsp_status gpudsp_xcorr_create(gpudsp_queue* queue,
-                                                const gpudsp_xcorr_config* config,
-                                                gpudsp_xcorr** made);
+/*
+ * If any frames are pending, flush gives their integration. delay_samples is
+ * (n_taps - 1) / 2, as for the channelizer.
+ */
+GPUDSP_STREAM_CALLS(xcorr);
 
 /* The values for each of an integration's ninputs (ninputs + 1) / 2 baselines. */
 GPUDSP_EXPORT size_t gpudsp_xcorr_bins(const gpudsp_xcorr* x);
@@ -111,26 +108,6 @@ GPUDSP_EXPORT gpudsp_status gpudsp_xcorr_process(gpudsp_xcorr* x,
 
 /* The frames taken since the last integration. */
 GPUDSP_EXPORT uint64_t gpudsp_xcorr_pending_frames(const gpudsp_xcorr* x);
-
-/* The integrations that flush would give now: 1 if frames are pending, or else 0. */
-GPUDSP_EXPORT size_t gpudsp_xcorr_flush_count(const gpudsp_xcorr* x);
-
-/* Ends the stream and resets. If any frames are pending, it gives their integration. */
-GPUDSP_EXPORT gpudsp_status gpudsp_xcorr_flush(gpudsp_xcorr* x,
-                                               void* out,
-                                               size_t out_capacity,
-                                               size_t* n_out);
-
-/* Forgets the stream, but not the corrections or the band. */
-GPUDSP_EXPORT gpudsp_status gpudsp_xcorr_reset(gpudsp_xcorr* x);
-
-/* (n_taps - 1) / 2, as for the channelizer. */
-GPUDSP_EXPORT double gpudsp_xcorr_delay_samples(const gpudsp_xcorr* x);
-
-/* The method chosen, for people to read. x owns the text, and its wording may change. */
-GPUDSP_EXPORT const char* gpudsp_xcorr_plan(const gpudsp_xcorr* x);
-
-GPUDSP_EXPORT void gpudsp_xcorr_destroy(gpudsp_xcorr* x); /* NULL is fine */
 
 #ifdef __cplusplus
 }

@@ -31,9 +31,15 @@ library = ctypes.CDLL(str(PATH))
 
 
 def _declarations() -> str:
-    """The headers without comments, the preprocessor's lines or line breaks."""
+    """The headers on one line, with no comments, and our one macro expanded."""
     text = (ctypes.c_char_p.in_dll(library, "gpudsp_headers").value or b"").decode()
     text = re.sub(r"(?s)/\*.*?\*/", "", text.replace("\\\n", ""))
+    (calls,) = re.findall(r"#define GPUDSP_STREAM_CALLS\(NAME\)(.*)", text)
+    text = re.sub(
+        r"(?m)^GPUDSP_STREAM_CALLS\((\w+)\)",
+        lambda use: calls.replace("NAME", use[1]).replace("##", ""),
+        text,
+    )
     return " ".join(re.sub(r"(?m)^#.*", "", text).split())
 
 

@@ -9,13 +9,11 @@
 #include <gpudsp/feed_rotation.h>
 
 #include <complex.h>
-#include <stdio.h>
 
 struct gpudsp_feed_rotation {
     gd_stream stream;
     gd_feed_arguments next;
     unsigned long long first_turn;
-    gd_kernel rotate, matrices;
 };
 
 static const char what[] = "feed_rotation";
@@ -35,49 +33,26 @@ static gpudsp_status configure(gd_stream* s, const void* given)
     return GPUDSP_OK;
 }
 
-static gpudsp_status plan(gd_stream* s, gd_program* program)
-{
-    snprintf(s->plan, sizeof s->plan, "direct");
-    *program = (gd_program){ .path = "ops/feed_rotation/feed_rotation.cu" };
-    gd_define(program, "INPUT_FORMAT", "format::%s", gd_sample_name(s->format.in.type));
-    return GPUDSP_OK;
-}
-
-static gpudsp_status load(gd_stream* s, const void* config, const gd_program* program)
-{
-    gpudsp_feed_rotation* r = (gpudsp_feed_rotation*)s;
-    r->rotate.threads = r->matrices.threads = gd_feed_threads;
-    GD_TRY(program ? gd_kernel_load(s->queue, program, "rotate", &r->rotate) : GPUDSP_OK);
-    return program ? gd_kernel_load(s->queue, program, "matrices", &r->matrices)
-                   : GPUDSP_OK;
-}
-
 /* Each stretch starts from an exact angle, and steps from there in double. */
 static void rotate_on_cpu(const void* arguments)
 {
     enum { stretch = 512 };
     const gd_feed_arguments* a = arguments;
     const gpudsp_sample_type type = (gpudsp_sample_type)a->input_type;
-    const size_t floats = gd_sample_floats(type),
-                 bytes = gpudsp_internal_sample_bytes(type);
     const double complex step = cexp(I * gd_radians(a->turn_step));
     for (size_t first = 0; first < a->n; first += stretch) {
         const size_t count = GD_MIN(a->n - first, (size_t)stretch);
-        float in[2][2 * stretch];
-        for (int i = 0; i < 2; i++)
-            gd_samples_to_float(
-                type, (const char*)a->in[i] + first * bytes, 1, count, in[i]);
+        const size_t offset = first * gpudsp_internal_sample_bytes(type);
+        float complex x[stretch], y[stretch];
+        gd_samples_to_complex(type, (const char*)a->in[0] + offset, count, (float*)x);
+        gd_samples_to_complex(type, (const char*)a->in[1] + offset, count, (float*)y);
+        float complex *u = (float complex*)a->out[0] + first,
+                      *v = (float complex*)a->out[1] + first;
         double complex turn = cexp(I * gd_radians(a->turn + first * a->turn_step));
         for (size_t n = 0; n < count; n++, turn *= step) {
             const float c = (float)creal(turn), s = (float)cimag(turn);
-            const float complex x =
-                in[0][n * floats] + I * (floats == 2 ? in[0][2 * n + 1] : 0.0f);
-            const float complex y =
-                in[1][n * floats] + I * (floats == 2 ? in[1][2 * n + 1] : 0.0f);
-            ((float complex*)a->out[0])[first + n] =
-                a->is_circular ? x * (c - I * s) : c * x + s * y;
-            ((float complex*)a->out[1])[first + n] =
-                a->is_circular ? y * (c + I * s) : c * y - s * x;
+            u[n] = a->is_circular ? x[n] * (c - I * s) : c * x[n] + s * y[n];
+            v[n] = a->is_circular ? y[n] * (c + I * s) : c * y[n] - s * x[n];
         }
     }
 }
@@ -91,8 +66,8 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
         a.in[i] = gd_job_address(s->queue, call->in[i]);
         a.out[i] = gd_job_address(s->queue, call->out[i]);
     }
-    const size_t blocks = GD_DIVIDE_UP(a.n, gd_feed_threads * gd_feed_own_samples);
-    GD_TRY(gd_launch_or_run(s->queue, &r->rotate, blocks, rotate_on_cpu, &a, sizeof a));
+    const size_t threads = GD_DIVIDE_UP(a.n, gd_feed_own_samples);
+    GD_TRY(gd_launch_entry(s, 0, threads, rotate_on_cpu, &a, sizeof a));
     r->next.turn += a.n * a.turn_step;
     return GPUDSP_OK;
 }
@@ -106,8 +81,9 @@ GD_OPERATION(feed_rotation,
              .may_be_retried = true,
              .works_in_place = true,
              .configure = configure,
-             .plan = plan,
-             .open = load,
+             .path = "ops/feed_rotation/feed_rotation.cu",
+             .entries = { "rotate", "matrices" },
+             .threads = gd_feed_threads,
              .process = process,
              .reset = reset)
 GD_OUTPUT_COUNT(feed_rotation)
@@ -168,8 +144,7 @@ matrices(gpudsp_feed_rotation* r, const void* angles, size_t bytes, size_t n, vo
                                   .n = n,
                                   .is_circular = r->next.is_circular,
                                   .in_double = bytes == sizeof(double) };
-    const size_t blocks = GD_DIVIDE_UP(n, gd_feed_threads / 4);
-    return gd_launch_or_run(queue, &r->matrices, blocks, matrices_on_cpu, &a, sizeof a);
+    return gd_launch_entry(&r->stream, 1, 4 * n, matrices_on_cpu, &a, sizeof a);
 }
 
 gpudsp_status gpudsp_feed_rotation_matrices_f32(gpudsp_feed_rotation* r,
