@@ -1,4 +1,4 @@
-/* Stands in for device/nvidia/ in a build without the CUDA Toolkit's headers. */
+/* Stands in for device/nvidia/ in a build with GPUDSP_CUDA=OFF. */
 #include "base/error.h"
 #include "device/kernel.h"
 #include "dsp/fft/library.h"

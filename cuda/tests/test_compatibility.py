@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from gpudsp import _c, _core
 from operations.building import need_to_build_the_core
+from operations.spec import every
 
 SOURCE = Path(__file__).parents[2]
 RELEASED = SOURCE / "testing/operations/released/gpudsp.h"
@@ -19,16 +20,8 @@ INSTALLED = next(
     up for up in Path(_core.__file__).parents if (up / "libgpudsp.so").exists()
 )
 STRICT = ["-Wall", "-Wextra", "-Werror"]
-ANSWERS = {
-    "channelizer": 10,
-    "delay_estimator": 1,
-    "feed_rotation": 1,
-    "lag_correlator": 3,
-    "resampler": 3,
-    "welch": 33,
-    "xcorr": 16,
-}
-ALL_MADE = [f"{name} {answer}" for name, answer in ANSWERS.items()]
+# A config of each operation, whose taps or window are left to the library.
+REQUESTS = {shape.name: shape.request() for _, shape, _ in every("SMALL")[::-1]}
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 
@@ -204,37 +197,65 @@ def later_library(later_headers):
     return top / "build"
 
 
+def settings(name):
+    if name not in REQUESTS:
+        return {"length": 1024}  # for the one object that is no stream
+    kinds, config = _c.fields(f"{name}_config"), REQUESTS[name].config
+    arrays = [field for field, kind in kinds.items() if "*" in kind]
+    left_out = {"struct_size", *arrays, *(f"n_{field}" for field in arrays)}
+    return {f: getattr(config, f) + 0 for f in kinds.keys() - left_out if f[0] != "_"}
+
+
+def objects(header):
+    configs = [n for n, f in members(header, "struct").items() if "struct_size" in f]
+    return sorted(
+        name.removeprefix("gpudsp_").removesuffix("_config") for name in configs
+    )
+
+
+def all_made(header):
+    def answer(name):
+        request = _core.Request(name)
+        for field, value in settings(name).items():
+            setattr(request.config, field, value)
+        return _core.Stream(_core.Queue("cpu"), request).output_count(3000)
+
+    return [f"{n} {answer(n) if n in REQUESTS else 1}" for n in objects(header)]
+
+
 def every_config(header, library, folder, *arguments):
-    structs, flags = layouts(header, folder), [*STRICT, *using(header)]
-    for name in ANSWERS:
+    structs, calls = layouts(header, folder), []
+    for name in objects(header):
         size, fields = structs[f"gpudsp_{name}_config"]
-        flags.append(f"-DPADDING_{name}={size - max(f.stop for f in fields.values())}")
+        padding = size - max(f.stop for f in fields.values())
+        values = [f"c.{f} = {v}" for f, v in settings(name).items() if f in fields]
+        answer = "OUTPUTS" if name in REQUESTS else "made != NULL"
+        initializer = f"GPUDSP_{name.upper()}_CONFIG_INIT"
+        calls.append(
+            f"MAKE({name}, {initializer}, {padding}, {answer}, {','.join(values)})"
+        )
+    flags = [*STRICT, *using(header), f"-DEVERY_CONFIG={';'.join(calls)}"]
     source = SOURCE / "testing/operations/every_config.c"
     output_of("cc", *flags, source, f"-L{library}", "-lgpudsp", "-o", folder / "a")
     path = f"{library}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     return output_of(folder / "a", *arguments, LD_LIBRARY_PATH=path).splitlines()
 
 
-def test_every_config_is_tried():
-    configs = {n for n, f in members(PRESENT, "struct").items() if "struct_size" in f}
-    assert configs == {f"gpudsp_{name}_config" for name in ANSWERS}
-
-
 def test_a_released_program_runs_on_this_library(tmp_path):
-    assert every_config(RELEASED, INSTALLED, tmp_path) == ALL_MADE
+    assert every_config(RELEASED, INSTALLED, tmp_path) == all_made(RELEASED)
 
 
 @pytest.mark.parametrize("header", [RELEASED, PRESENT], ids=["released", "present"])
 def test_a_program_runs_on_a_later_library(tmp_path, later_library, header):
-    assert every_config(header, later_library, tmp_path) == ALL_MADE
+    assert every_config(header, later_library, tmp_path) == all_made(header)
 
 
 def test_a_later_program_runs_here_unless_it_sets_a_new_field(tmp_path, later_headers):
     assert breaches(later_headers, tmp_path) == []
-    assert every_config(later_headers, INSTALLED, tmp_path) == ALL_MADE
+    assert every_config(later_headers, INSTALLED, tmp_path) == all_made(PRESENT)
     refusals = every_config(later_headers, INSTALLED, tmp_path, "set")
     sizes = {name: size for name, (size, _) in layouts(PRESENT, tmp_path).items()}
-    for name, refusal in zip(ANSWERS, refusals, strict=True):
+    for name, refusal in zip(objects(PRESENT), refusals, strict=True):
         size = sizes[f"gpudsp_{name}_config"]
         assert refusal == (
             f"{name}: the config sets a field, at byte {size + 7}, that libgpudsp "

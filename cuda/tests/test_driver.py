@@ -191,13 +191,13 @@ def test_a_card_that_cannot_be_imitated(strict, card, why):
 
 FORK = """
     x = np.arange(4.0)
-    signal.feed_rotation(x)
+    signal.upfirdn([2], x)
     earlier = _core.Queue("cuda")
     held = [_core.Queue("cuda"), earlier.alloc(8)]
     held.append(_core.Stream(earlier, _core.Request("channelizer", numchans=2)))
 
     def in_child():
-        print(np.allclose(signal.feed_rotation(x)[:, 0, 0], np.cos(x)))
+        print(np.allclose(signal.upfirdn([2], x), 2 * x))
         for attempt in (
             lambda: _core.Queue("cuda"),
             lambda: earlier.alloc(1),

@@ -57,7 +57,7 @@ def kernels_in(program):
 
 
 def test_the_programs_compiled_here_hold_every_kernel(tmp_path):
-    """A new kernel needs a shape that reaches it, in kernel_sample.py."""
+    """A new kernel needs a shape that reaches it, in its spec's COMPILED."""
     if not (stub_driver.HEADERS / "cufft.h").exists():
         pytest.skip("needs the CUDA Toolkit's headers: set CUDA_HOME")
     command = [sys.executable, kernel_sample.__file__]

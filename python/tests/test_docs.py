@@ -75,8 +75,8 @@ def follow(folder, text, timeout_s=60):
     return reader
 
 
-SIGNATURE = """gpudsp.feed_rotation(feed_type="linear", angle_rad=0.0, *, inverse=False,
-                                    receptor_angle_rad=0.0)"""
+SIGNATURE = """gpudsp.lag_correlator(ninputs, length, max_lag, *, band_hz=None,
+                                     whiten=False)"""
 FAULTS = [
     (fence("bash", "true"), "its language is not one of"),
     (fence("", "true"), "its language is not one of"),
@@ -94,7 +94,7 @@ FAULTS = [
     (fence("python", "print(", "not run: a"), "never closed"),
     (fence("python", "print(taps)"), "NameError"),
     (fence("python", "gpudsp.x_engine(ninputs, numchans)"), "the signature of"),
-    (fence("python", SIGNATURE.replace("0.0", "1.0")), "the signature of"),
+    (fence("python", SIGNATURE.replace("False", "True")), "the signature of"),
     (fence("python", SIGNATURE.replace("*, ", "")), "the signature of"),
     (fence("c", "int main(void) { return 1; }"), "it failed"),
     (fence("json", '{"a": 1,}'), "Expecting|trailing comma"),
