@@ -1,3 +1,5 @@
+include(runtime/scheduler/version.cmake)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS blocks/*.cc runtime/*.cc tags/*.cc)
 add_library(gnuradio-gpudsp SHARED ${sources})
 target_include_directories(gnuradio-gpudsp PRIVATE .)

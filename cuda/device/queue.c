@@ -88,6 +88,11 @@ const gpudsp_internal_limits* gpudsp_internal_queue_limits(const gpudsp_queue* q
     return queue->limits;
 }
 
+void* gpudsp_internal_queue_stream(const gpudsp_queue* queue)
+{
+    return queue->limits ? queue->stream : NULL;
+}
+
 gpudsp_status gpudsp_queue_wait(gpudsp_queue* queue)
 {
     return queue->backend->wait(queue);

@@ -24,6 +24,9 @@ typedef struct {
 GPUDSP_EXPORT const gpudsp_internal_limits*
 gpudsp_internal_queue_limits(const gpudsp_queue* queue);
 
+/* The queue's cudaStream_t. NULL unless the queue is on a real GPU. */
+GPUDSP_EXPORT void* gpudsp_internal_queue_stream(const gpudsp_queue* queue);
+
 /* The card's product name, or "CPU". */
 GPUDSP_EXPORT const char* gpudsp_internal_queue_card(const gpudsp_queue* queue);
 

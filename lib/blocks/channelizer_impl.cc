@@ -60,11 +60,10 @@ channelizer_impl::channelizer_impl(const channelizer_config& config,
                                  core::sample_type(config.input_type)))),
           config.vector_output
               ? device_outputs(1, 1, selection.channels().size() * sizeof(gr_complex))
-              : device_outputs(1,
-                               static_cast<int>(selection.channels().size()),
-                               sizeof(gr_complex))),
-      device_block(config,
-                   { 1, static_cast<uint32_t>(decimation), !config.vector_output }),
+              : scattered_outputs(1,
+                                  static_cast<int>(selection.channels().size()),
+                                  sizeof(gr_complex))),
+      lockstep_block(config, { 1, static_cast<uint32_t>(decimation) }),
       d_numchans(config.numchans),
       d_decimation(decimation),
       d_input_type(core::sample_type(config.input_type)),
@@ -99,18 +98,11 @@ void channelizer_impl::follow_filter()
 // The band goes first, since frequencies in the same message lie in the new one.
 void channelizer_impl::add_commands()
 {
-    on_command("samp_rate",
-               [this](const auto& value) { set_samp_rate(to_number(value)); });
-    on_command("center_freq",
-               [this](const auto& value) { set_center_freq(to_number(value)); });
-    on_command("channel_map",
-               [this](const auto& value) { set_channel_map(to_integers(value)); });
-    on_command("channel_freqs_hz",
-               [this](const auto& value) { set_channel_freqs_hz(to_numbers(value)); });
-    on_command("taps", [this](const auto& value) {
-        const std::vector<double> taps = to_numbers(value);
-        set_taps({ taps.begin(), taps.end() });
-    });
+    on_command("samp_rate", &channelizer::set_samp_rate);
+    on_command("center_freq", &channelizer::set_center_freq);
+    on_command("channel_map", &channelizer::set_channel_map);
+    on_command("channel_freqs_hz", &channelizer::set_channel_freqs_hz);
+    on_command("taps", &channelizer::set_taps);
 }
 
 std::shared_ptr<gpudsp_channelizer>

@@ -1,17 +1,16 @@
 #pragma once
 
 #include "blocks/channel_selection.h"
-#include "runtime/device_block.h"
+#include "runtime/scheduler/runners.h"
 #include "tags/channel_tags.h"
 #include "tags/stream_tuning.h"
 
-#include <gnuradio/block_detail.h>
 #include <gnuradio/gpudsp/channelizer.h>
 #include <gpudsp/channelizer.h>
 
 namespace gr::gpudsp {
 
-class channelizer_impl : public channelizer, public device_block
+class channelizer_impl : public channelizer, public lockstep_block
 {
 public:
     channelizer_impl(const channelizer_config& config,
@@ -32,7 +31,7 @@ public:
     bool mixes() const override { return d_decimation != d_numchans; }
     double inputs_lost_at_unlock() const override
     {
-        return static_cast<double>(detail()->nitems_read(0) % d_decimation);
+        return static_cast<double>(host().nitems_read(0) % d_decimation);
     }
 
 private:

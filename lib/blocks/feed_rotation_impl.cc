@@ -1,5 +1,5 @@
 #include "blocks/correlator/tracking.h"
-#include "runtime/device_block.h"
+#include "runtime/scheduler/runners.h"
 #include "tags/stream_tuning.h"
 
 #include <gnuradio/gpudsp/feed_rotation.h>
@@ -18,7 +18,7 @@ double checked_angle(const char* name, double angle_rad)
     return angle_rad;
 }
 
-class feed_rotation_impl : public feed_rotation, public device_block
+class feed_rotation_impl : public feed_rotation, public lockstep_block
 {
 public:
     feed_rotation_impl(const feed_rotation_config& c,
@@ -28,7 +28,7 @@ public:
               io_signature::make(
                   2, 2, static_cast<int>(gpudsp_internal_sample_bytes(core.input_type))),
               device_outputs(2, 2, sizeof(gr_complex))),
-          device_block(c, {}),
+          lockstep_block(c, {}),
           d_core(core::make(
               queue(), gpudsp_feed_rotation_create, gpudsp_feed_rotation_destroy, &core)),
           d_angle_rad(checked_angle("angle_rad", c.angle_rad)),
@@ -38,15 +38,10 @@ public:
                      { { c.samp_rate, c.center_freq }, nullptr } },
           d_tracking(1, d_logger)
     {
-        on_command("samp_rate",
-                   [this](const auto& value) { set_samp_rate(to_number(value)); });
-        on_command("angle_rad",
-                   [this](const auto& value) { set_angle_rad(to_number(value)); });
-        on_command("receptor_angle_rad", [this](const auto& value) {
-            set_receptor_angle_rad(to_number(value));
-        });
-        on_command("inverse",
-                   [this](const auto& value) { set_inverse(to_switch(value)); });
+        on_command("samp_rate", &feed_rotation::set_samp_rate);
+        on_command("angle_rad", &feed_rotation::set_angle_rad);
+        on_command("receptor_angle_rad", &feed_rotation::set_receptor_angle_rad);
+        on_command("inverse", &feed_rotation::set_inverse);
         on_command("angle_track", [this](const auto& value) {
             const std::lock_guard lock(d_mutex);
             d_tracking.take(value);

@@ -91,7 +91,7 @@ pwelch_impl::pwelch_impl(const pwelch_config& config, const gpudsp_welch_config&
                     static_cast<int>(core.batch *
                                      gpudsp_internal_sample_bytes(core.input_type))),
                 device_outputs(1, 1, core.batch * bins_of(core) * sizeof(float))),
-      device_block(config, { 1, samples_apart(core) }),
+      lockstep_block(config, { 1, samples_apart(core) }),
       d_nperseg(config.nperseg),
       d_step(static_cast<int>(core.nperseg - core.noverlap)),
       d_nfft(static_cast<int>(core.nfft)),
@@ -104,14 +104,11 @@ pwelch_impl::pwelch_impl(const pwelch_config& config, const gpudsp_welch_config&
 
 void pwelch_impl::add_commands()
 {
-    on_command("samp_rate",
-               [this](const auto& value) { set_samp_rate(to_number(value)); });
-    on_command("center_freq",
-               [this](const auto& value) { set_center_freq(to_number(value)); });
-    on_command("averages",
-               [this](const auto& value) { set_averages(to_integers(value).at(0)); });
-    on_command("alpha", [this](const auto& value) { set_alpha(to_number(value)); });
-    on_command("mode", [this](const auto& value) { set_mode(pmt::write_string(value)); });
+    on_command("samp_rate", &pwelch::set_samp_rate);
+    on_command("center_freq", &pwelch::set_center_freq);
+    on_command("averages", &pwelch::set_averages);
+    on_command("alpha", &pwelch::set_alpha);
+    on_command("mode", &pwelch::set_mode);
     on_command("window", [this](const auto& value) {
         if (pmt::is_symbol(value))
             return set_window(pmt::symbol_to_string(value));

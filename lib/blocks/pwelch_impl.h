@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/device_block.h"
+#include "runtime/scheduler/runners.h"
 #include "tags/spectrum_tags.h"
 
 #include <gnuradio/gpudsp/pwelch.h>
@@ -8,7 +8,7 @@
 
 namespace gr::gpudsp {
 
-class pwelch_impl : public pwelch, public device_block
+class pwelch_impl : public pwelch, public lockstep_block
 {
 public:
     // `core` has all but the window.

@@ -91,20 +91,19 @@ resampler_impl::resampler_impl(const resampler_config& config,
     : gr::block("gpudsp_resampler",
                 io_signature::make(1, 1, input_bytes(core)),
                 device_outputs(1, 1, output_bytes(core))),
-      device_block(config, { core.interpolation, core.decimation }),
+      lockstep_block(config, { core.interpolation, core.decimation }),
       d_config(core),
       d_core(make_core(config.taps)),
       d_tags(core.interpolation,
              core.decimation,
+             resampled_tags::landing::nearest,
              { { config.samp_rate, config.center_freq }, d_logger })
 {
     reserve_lookahead(lookahead_for(0.0));
     follow_filter();
 
-    on_command("samp_rate",
-               [this](const auto& value) { set_samp_rate(to_number(value)); });
-    on_command("center_freq",
-               [this](const auto& value) { set_center_freq(to_number(value)); });
+    on_command("samp_rate", &resampler::set_samp_rate);
+    on_command("center_freq", &resampler::set_center_freq);
     on_command("taps",
                [this](const auto& value) { set_taps(to_complex_numbers(value)); });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/device_block.h"
+#include "runtime/scheduler/runners.h"
 #include "tags/resampled_tags.h"
 
 #include <gnuradio/gpudsp/resampler.h>
@@ -8,7 +8,7 @@
 
 namespace gr::gpudsp {
 
-class resampler_impl : public resampler, public device_block
+class resampler_impl : public resampler, public lockstep_block
 {
 public:
     // `core` has all but the taps.

@@ -1,5 +1,5 @@
 #include "internal/generator.h"
-#include "runtime/device_block.h"
+#include "runtime/scheduler/runners.h"
 #include "tags/tuning.h"
 
 #include <gnuradio/gpudsp/signal_source.h>
@@ -10,14 +10,14 @@ namespace gr::gpudsp {
 
 namespace {
 
-class signal_source_impl : public signal_source, public device_block
+class signal_source_impl : public signal_source, public lockstep_block
 {
 public:
     explicit signal_source_impl(const signal_source_config& config)
         : gr::block("gpudsp_signal_source",
                     io_signature::make(0, 0, 0),
                     device_outputs(1, 1, sizeof(gr_complex))),
-          device_block(config, {}),
+          lockstep_block(config, {}),
           d_generator(core::make(queue(),
                                  gpudsp_internal_generator_create,
                                  gpudsp_internal_generator_destroy,
@@ -25,16 +25,11 @@ public:
     {
         check_tones(config);
         apply(config);
-        on_command("samp_rate",
-                   [this](const auto& value) { set_samp_rate(to_number(value)); });
-        on_command("center_freq",
-                   [this](const auto& value) { set_center_freq(to_number(value)); });
-        on_command("freqs_hz",
-                   [this](const auto& value) { set_freqs_hz(to_numbers(value)); });
-        on_command("amplitudes",
-                   [this](const auto& value) { set_amplitudes(to_numbers(value)); });
-        on_command("noise_power",
-                   [this](const auto& value) { set_noise_power(to_number(value)); });
+        on_command("samp_rate", &signal_source::set_samp_rate);
+        on_command("center_freq", &signal_source::set_center_freq);
+        on_command("freqs_hz", &signal_source::set_freqs_hz);
+        on_command("amplitudes", &signal_source::set_amplitudes);
+        on_command("noise_power", &signal_source::set_noise_power);
     }
 
     void set_freqs_hz(const std::vector<double>& freqs_hz) final

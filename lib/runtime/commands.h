@@ -22,6 +22,26 @@ std::vector<double> to_numbers(const pmt::pmt_t& value);
 std::vector<std::complex<float>> to_complex_numbers(const pmt::pmt_t& value);
 std::vector<int> to_integers(const pmt::pmt_t& value);
 
+// The one of those that suits a setter's parameter.
+template <class Value>
+Value from_pmt(const pmt::pmt_t& value)
+{
+    if constexpr (std::is_same_v<Value, bool>) {
+        return to_switch(value);
+    } else if constexpr (std::is_same_v<Value, double>) {
+        return to_number(value);
+    } else if constexpr (std::is_integral_v<Value>) {
+        return to_integers(value).at(0);
+    } else if constexpr (std::is_same_v<Value, std::string>) {
+        return pmt::write_string(value);
+    } else if constexpr (std::is_same_v<Value, std::vector<int>>) {
+        return to_integers(value);
+    } else {
+        const std::vector<double> numbers = to_numbers(value);
+        return Value(numbers.begin(), numbers.end());
+    }
+}
+
 // For a message that goes out.
 pmt::pmt_t dictionary(const std::vector<std::pair<const char*, pmt::pmt_t>>& entries);
 inline pmt::pmt_t from_numbers(const std::vector<double>& values)

@@ -1,7 +1,5 @@
 #include "runtime/ring_sizes.h"
 
-#include "runtime/scheduler/request_limit.h"
-
 #include <algorithm>
 #include <map>
 #include <mutex>
@@ -15,6 +13,8 @@ constexpr int64_t mebibyte = 1 << 20;
 constexpr int64_t long_calls_bytes = 4 * mebibyte;
 // Between two kernels: long enough that a launch is small beside its work.
 constexpr int64_t device_ring_bytes = 16 * mebibyte;
+// A call in CuPy takes tens of microseconds, and a GPU needs millions of items for that.
+constexpr int64_t long_device_ring_bytes = 64 * mebibyte;
 // So many blocks get those in full, and more share what they would have.
 constexpr int64_t blocks_in_full = 4;
 constexpr int64_t shortest_share_bytes = mebibyte / 4;
@@ -113,6 +113,13 @@ int ring_sizes::device_items(size_t item_bytes) const
         std::max(share_of(device_ring_bytes) / d_outputs, shortest_share_bytes);
     return std::max(static_cast<int>(bytes / static_cast<int64_t>(item_bytes)),
                     host_items(item_bytes));
+}
+
+int ring_sizes::long_device_items(size_t item_bytes) const
+{
+    const int64_t bytes = d_on_cpu ? 0 : share_of(long_device_ring_bytes) / d_outputs;
+    return std::max(static_cast<int>(bytes / static_cast<int64_t>(item_bytes)),
+                    device_items(item_bytes));
 }
 
 } // namespace gr::gpudsp

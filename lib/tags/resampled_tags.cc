@@ -10,9 +10,11 @@ namespace gr::gpudsp {
 
 resampled_tags::resampled_tags(int64_t interpolation,
                                int64_t decimation,
+                               landing rule,
                                stream_tuning input)
     : d_up(interpolation / std::gcd(interpolation, decimation)),
       d_down(decimation / std::gcd(interpolation, decimation)),
+      d_landing(rule),
       d_input(std::move(input))
 {
 }
@@ -53,7 +55,12 @@ void resampled_tags::set_center_freq(double center_hz)
 void resampled_tags::add(const tag_t& tag, int64_t samples_ahead, unsigned declared_delay)
 {
     const int64_t time = samples_ahead * d_up - d_lead;
-    const int64_t ahead = std::max<int64_t>((2 * time + d_down) / (2 * d_down), 0);
+    // An output that was made of any spoiled sample is still spoiled.
+    const bool ends_spoiling = tag.key == keys::spoiled && pmt::is_false(tag.value);
+    const int64_t rounding = d_landing == landing::nearest ? d_down / 2
+                             : ends_spoiling               ? d_down - 1
+                                                           : 0;
+    const int64_t ahead = std::max<int64_t>((time + rounding) / d_down, 0);
     const double later =
         static_cast<double>(ahead * d_down - time) / static_cast<double>(d_up);
     d_held.push_back({ tag, d_outputs + ahead, later + declared_delay });
@@ -120,7 +127,8 @@ std::vector<tag_t> resampled_tags::advance(int n_in, int n_out, double delay_sam
             tag.value = output_rate(*as_number(tag.value));
         if (tag.key == keys::rx_time && rate_hz())
             tag.value = later(tag.value, (later_samples - delay_samples) / *rate_hz());
-        d_missed_rate |= tag.key == keys::rx_time && !rate_hz();
+        d_missed_rate |=
+            tag.key == keys::rx_time && !rate_hz() && later_samples != delay_samples;
         tag.offset = output - d_outputs;
         due.push_back(tag);
     }

@@ -9,14 +9,22 @@
 
 namespace gr::gpudsp {
 
-// Holds the resampler's input tags until the outputs that they land on are made, and
-// keeps their values true. A tag at sample n lands where the stock block puts it, on
-// output floor(n I / D + 1/2). Places count from the next sample and the next output,
-// since the runtime's own counts start again at every unlock().
+// Holds one input's tags until the outputs that they land on are made, and keeps their
+// values true. I outputs come of every D samples. Places count from the next sample and
+// the next output, since the scheduler's own counts start again at every unlock().
 class resampled_tags
 {
 public:
-    resampled_tags(int64_t interpolation, int64_t decimation, stream_tuning input);
+    // Where a tag on sample n goes.
+    enum class landing {
+        nearest,  // output floor(n I / D + 1/2), where a stock resampler puts it
+        own_group // output floor(n I / D), for a block that makes it from that sample
+    };
+
+    resampled_tags(int64_t interpolation,
+                   int64_t decimation,
+                   landing rule,
+                   stream_tuning input);
 
     // The samples that must stay unread. They show any tag that lands on an output before
     // its own sample, and they leave an output for the tags at the stream's end. Output
@@ -54,6 +62,7 @@ private:
     void announce(std::vector<tag_t>& due);
 
     int64_t d_up, d_down;
+    landing d_landing;
     int64_t d_lead = 0; // m D - N I, after N samples and m outputs
     uint64_t d_outputs = 0;
     std::deque<held> d_held;

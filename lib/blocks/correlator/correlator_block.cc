@@ -72,7 +72,7 @@ io_signature::sptr correlator_block::outputs_of(const gpudsp_xcorr_config& confi
 
 correlator_block::correlator_block(const block_options& options,
                                    const gpudsp_xcorr_config& config)
-    : device_block(options, { 1, items_apart(config), false, true }),
+    : paced_block(options, { 1, items_apart(config) }),
       d_averages(static_cast<int64_t>(config.averages)),
       d_hop(hop_of(config)),
       d_sample_items(config.channelized ? 1.0 / config.numchans : 1.0),

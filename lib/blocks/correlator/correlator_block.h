@@ -3,13 +3,13 @@
 #include "blocks/correlator/held_integrations.h"
 #include "blocks/correlator/input_steps.h"
 #include "internal/xcorr.h"
-#include "runtime/device_block.h"
+#include "runtime/scheduler/runners.h"
 
 namespace gr::gpudsp {
 
 // What xcorr and x_engine share: inputs at their own paces, gaps, retunes and tags. Times
 // are the core's common time, in items.
-class correlator_block : public device_block
+class correlator_block : public paced_block
 {
 public:
     // GNU Radio's stop() leaves no time to send the open integration. So a sink may fetch

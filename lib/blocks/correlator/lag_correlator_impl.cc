@@ -1,5 +1,5 @@
 #include "blocks/correlator/input_steps.h"
-#include "runtime/device_block.h"
+#include "runtime/scheduler/runners.h"
 #include "tags/spectrum_tags.h"
 
 #include <gnuradio/gpudsp/lag_correlator.h>
@@ -32,7 +32,7 @@ gpudsp_lag_correlator_config core_config(const lag_correlator_config& c)
              core::sample_type(c.input_type) };
 }
 
-class lag_correlator_impl : public lag_correlator, public device_block
+class lag_correlator_impl : public lag_correlator, public paced_block
 {
 public:
     lag_correlator_impl(const lag_correlator_config& c,
@@ -45,7 +45,7 @@ public:
                   static_cast<int>(gpudsp_internal_sample_bytes(core.input_type))),
               device_outputs(
                   1, 1, sizeof(gr_complex) * (c.ninputs - 1) * (2 * c.max_lag + 1))),
-          device_block(c, { 1, core.length, false, true }),
+          paced_block(c, { 1, core.length }),
           d_length(core.length),
           d_core(core::make(queue(),
                             gpudsp_lag_correlator_create,
@@ -61,13 +61,10 @@ public:
                   spectrum_tags({ stated, i == 0 ? d_logger : nullptr }) });
         lag_correlator_impl::set_whiten(c.whiten);
         message_port_register_out(peak_port);
-        on_command("samp_rate",
-                   [this](const auto& value) { set_samp_rate(to_number(value)); });
-        on_command("center_freq",
-                   [this](const auto& value) { set_center_freq(to_number(value)); });
-        on_command("band_hz",
-                   [this](const auto& value) { set_band_hz(to_numbers(value)); });
-        on_command("whiten", [this](const auto& value) { set_whiten(to_switch(value)); });
+        on_command("samp_rate", &lag_correlator::set_samp_rate);
+        on_command("center_freq", &lag_correlator::set_center_freq);
+        on_command("band_hz", &lag_correlator::set_band_hz);
+        on_command("whiten", &lag_correlator::set_whiten);
         take_flushes();
     }
 

@@ -62,7 +62,7 @@ xcorr_impl::xcorr_impl(const xcorr_config& config, const gpudsp_xcorr_config& co
         on_command(field.name, [this, &field](const auto& value) {
             set(field.values, to_numbers(value));
         });
-    on_command("band_hz", [this](const auto& value) { set_band_hz(to_numbers(value)); });
+    on_command("band_hz", &xcorr::set_band_hz);
     on_command("calibrate", [this](const auto& value) {
         if (to_switch(value))
             calibrate();

@@ -1,6 +1,6 @@
 #include "runtime/scheduler/backlog_limit.h"
 
-#include "runtime/device_block.h"
+#include "runtime/scheduler/block_runner.h"
 
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer_reader.h>
@@ -13,11 +13,11 @@ namespace gr::gpudsp {
 
 namespace {
 
-// Empty rings further on swallow a burst, which must not pass for speed. So the memory is
-// long, and the limit grows by only a tenth of what is taken.
+// Empty rings further on swallow a burst, which must not pass for a fast reader. So the
+// readers' pace is averaged over ten times the backlog that is allowed.
 constexpr double backlog_s = 0.05, memory_s = 0.5;
 
-// A request_limit does not.
+// False for the extra reader that request_limit.cc adds.
 bool reads(const buffer_reader& reader) { return reader.nitems_read() != UINT64_MAX; }
 
 double asked_by_writer(buffer& ring)
@@ -34,22 +34,22 @@ double asked_by_writer(buffer& ring)
                    writer->min_output_buffer(port) }));
 }
 
-double asked_by_reader(const block& reader)
+double asked_by_reader(block& reader)
 {
-    if (const auto* ours = dynamic_cast<const device_block*>(&reader))
+    if (const block_runner* ours = block_runner::of(reader))
         return static_cast<double>(ours->sizes().least_input_items());
     return 2 * (reader.output_multiple() / reader.relative_rate() + reader.history());
 }
 
 } // namespace
 
-backlog_limit::backlog_limit(buffer& ring) : d_ring(ring)
+backlog_limit::backlog_limit(buffer& ring, double length) : d_ring(ring), d_length(length)
 {
     double least = asked_by_writer(ring);
     for (size_t i = 0; i < ring.nreaders(); i++)
         if (reads(*ring.reader(i)))
             least = std::max(least, asked_by_reader(*ring.reader(i)->link()));
-    d_least_items = static_cast<int>(std::min<double>(least, ring.bufsize()));
+    d_least_items = static_cast<int>(std::min(least, length));
 }
 
 int backlog_limit::room()
@@ -69,7 +69,7 @@ int backlog_limit::room()
     d_asked = now;
 
     const auto limit = static_cast<int>(std::clamp<double>(
-        d_taken_lately * backlog_s / memory_s, d_least_items, d_ring.bufsize()));
+        d_taken_lately * backlog_s / memory_s, d_least_items, d_length));
     // Half at a time, so that writer and readers work at once.
     return std::clamp(limit - waiting, 0, limit / 2);
 }

@@ -13,8 +13,8 @@ namespace gr::gpudsp {
 class backlog_limit
 {
 public:
-    // Call it from start(), when the ring has all its readers.
-    explicit backlog_limit(buffer& ring);
+    // Call it from start(), when the ring has all its readers. It holds so many items.
+    backlog_limit(buffer& ring, double length);
 
     // What the ring would hold between stock blocks, or what the user has asked for.
     int least_items() const { return d_least_items; }
@@ -24,6 +24,7 @@ public:
 
 private:
     buffer& d_ring;
+    double d_length;
     int d_least_items;
     uint64_t d_taken = 0;
     double d_taken_lately = 0.0;

@@ -1,10 +1,9 @@
 #include "runtime/scheduler/edge.h"
 
-#include "runtime/device_block.h"
+#include "runtime/scheduler/block_runner.h"
 #include "tags/tuning.h"
 
 #include <gnuradio/block_detail.h>
-#include <gnuradio/buffer_double_mapped.h>
 #include <gnuradio/buffer_reader.h>
 
 #include <algorithm>
@@ -18,39 +17,32 @@ thread_local bool skip_read_pointers = false;
 
 void edge::skip_read_pointers_in_this_thread(bool skip) { skip_read_pointers = skip; }
 
-// A declared custom type breaks fan-out and history in every GNU Radio 3.10 so far.
-buffer_type edge::type()
+int leading_zeros(const buffer_reader& reader, const gr::block& its_block)
 {
-    static const buftype<buffer_double_mapped, edge> disguised;
-    return disguised;
+    return std::min(static_cast<int>(its_block.history()) - 1, reader.items_available());
 }
 
-buffer_sptr edge::make_buffer(int nitems,
-                              size_t sizeof_item,
-                              uint64_t,
-                              uint32_t,
-                              const block_sptr& link,
-                              const block_sptr&)
+edge::edge(int requested_items, size_t sizeof_item, const block_sptr& writer)
+    : buffer(
+          buffer_mapping_type::double_mapped, requested_items, sizeof_item, 1, 1, writer),
+      d_queue(block_runner::of(*writer)->queue()),
+      d_writer(*block_runner::of(*writer)),
+      d_written(d_writer.written()),
+      d_usual_length(
+          std::max(requested_items, d_writer.sizes().device_items(sizeof_item))),
+      d_length(d_usual_length)
 {
-    auto made = std::make_shared<edge>(nitems, sizeof_item, link);
-    // The runtime would cap each call at the size that it asked for.
-    if (!link->is_set_max_noutput_items())
-        link->set_max_noutput_items(static_cast<int>(made->bufsize() / 2));
-    return made;
-}
-
-edge::edge(int requested_items, size_t sizeof_item, const block_sptr& link)
-    : buffer(buffer_mapping_type::double_mapped, requested_items, sizeof_item, 1, 1, link)
-{
-    const auto& writer = dynamic_cast<const device_block&>(*link);
-    d_queue = writer.queue();
-    d_written = writer.written();
-    d_bufsize = std::max(requested_items, writer.sizes().device_items(sizeof_item));
+    d_bufsize = std::max(d_usual_length, d_writer.sizes().long_device_items(sizeof_item));
+    // GNU Radio would cap each call at the size that it asked for.
+    if (!writer->is_set_max_noutput_items())
+        writer->set_max_noutput_items(static_cast<int>(d_bufsize / 2));
 }
 
 edge::~edge() { close(); }
 
-// Writer and readers have drained their queues in stop().
+buffer_type edge::get_buffer_type() const { return edge_type<edge>(); }
+
+// The writer and the readers have drained their queues in stop().
 void edge::close()
 {
     d_landed.reset();
@@ -58,37 +50,51 @@ void edge::close()
     d_pin.reset();
     d_host.reset();
     d_device.reset();
-    d_consumed.clear();
+    d_device_readers.clear();
 }
 
-bool edge::shares_device_with(const device_block& reader) const
+bool edge::shares_device_with(const block_runner& reader) const
 {
     return !core::is_cpu(d_queue) &&
            core::device_name(d_queue) == core::device_name(reader.queue());
 }
 
-void edge::open(bool scatters)
+void edge::find_device_readers()
 {
-    close();
-    d_scatters = scatters;
     for (const buffer_reader* reader : d_readers) {
-        const auto ours = std::dynamic_pointer_cast<device_block>(reader->link());
+        const block_sptr block = reader->link();
+        const block_runner* ours = block_runner::of(*block);
         if (!ours || !shares_device_with(*ours))
             continue;
         int port = 0;
-        while (port + 1 < ours->detail()->ninputs() &&
-               ours->detail()->input(port).get() != reader)
+        while (port + 1 < block->detail()->ninputs() &&
+               block->detail()->input(port).get() != reader)
             port++;
-        d_consumed.push_back(ours->consumed(port));
+        d_device_readers.push_back({ ours->consumed(port),
+                                     leading_zeros(*reader, *block),
+                                     ours->sizes().wants_long_calls() });
     }
+}
+
+void edge::open()
+{
+    close();
+    find_device_readers();
+    const ring_sizes& sizes = d_writer.sizes();
     const bool on_cpu = core::is_cpu(d_queue);
-    const bool for_host = on_cpu || d_consumed.size() < d_readers.size();
-    const auto& writer = dynamic_cast<const device_block&>(*link());
-    d_backlog.emplace(*this);
-    d_items = std::clamp(for_host ? writer.sizes().host_items(d_sizeof_item)
-                                  : writer.sizes().device_items(d_sizeof_item),
+    const bool for_host = on_cpu || d_device_readers.size() < d_readers.size();
+    const bool is_long =
+        !for_host && (sizes.wants_long_calls() ||
+                      std::any_of(d_device_readers.begin(),
+                                  d_device_readers.end(),
+                                  std::mem_fn(&device_reader::wants_long_calls)));
+    d_length = is_long ? static_cast<int>(d_bufsize) : d_usual_length;
+    d_backlog.emplace(*this, d_length);
+    d_items = std::clamp(is_long    ? d_length
+                         : for_host ? sizes.host_items(d_sizeof_item)
+                                    : sizes.device_items(d_sizeof_item),
                          d_backlog->least_items(),
-                         static_cast<int>(d_bufsize));
+                         d_length);
 
     if (for_host)
         d_host.emplace(nullptr, d_sizeof_item, d_items);
@@ -96,18 +102,34 @@ void edge::open(bool scatters)
         return;
     if (for_host)
         d_pin = pin_memory(d_queue, d_host->memory().base, 2 * d_host->memory().bytes);
-    // A kernel can write straight into host memory only if that is page-locked.
-    const bool downloads = for_host && !(scatters && d_pin);
-    if (downloads || !d_consumed.empty())
+    const bool downloads = for_host && !(kernels_reach_host() && d_pin);
+    if (downloads || !d_device_readers.empty())
         d_device.emplace(d_queue, d_sizeof_item, d_items);
     if (downloads) {
-        d_download = writer.queue_for_copies();
+        d_download = d_writer.queue_for_copies();
         d_landed.emplace(d_download);
     }
+    write_leading_zeros();
 }
 
-void edge::add_targets(uint32_t port,
-                       std::vector<gpudsp_internal_splitter_target>& targets) const
+// A new host ring is all zeros, but a device ring is not.
+void edge::write_leading_zeros()
+{
+    int count = 0;
+    for (const device_reader& reader : d_device_readers)
+        count = std::max(count, reader.leading_zeros);
+    if (count == 0)
+        return;
+    const std::vector<char> zeros(count * d_sizeof_item);
+    core::check(gpudsp_queue_upload(
+        d_queue.get(), d_device->at(-count), zeros.data(), zeros.size()));
+    core::check(gpudsp_queue_wait(d_queue.get()));
+    d_device->commit(d_queue, -count, count);
+    core::check(gpudsp_queue_wait(d_queue.get()));
+}
+
+void scattered_edge::add_targets(
+    uint32_t port, std::vector<gpudsp_internal_splitter_target>& targets) const
 {
     if (is_written_on_host()) {
         void* base = d_host->memory().base;
@@ -131,8 +153,9 @@ void* edge::begin_write(int n)
 {
     if (!d_device)
         return d_host->at(position());
-    for (const auto& consumed : d_consumed)
-        consumed->hold(d_queue, position() + n - d_device->capacity());
+    const int64_t overwritten = position() + n - d_device->capacity();
+    for (const device_reader& reader : d_device_readers)
+        reader.consumed->hold(d_queue, overwritten + reader.leading_zeros);
     return d_device->at(position());
 }
 
@@ -155,7 +178,7 @@ void edge::publish(int n)
 
 void edge::end_write(int n)
 {
-    if (d_device && !d_scatters)
+    if (d_device)
         d_device->commit(d_queue, position(), n);
 }
 
@@ -185,15 +208,15 @@ const void* edge::_read_pointer(unsigned int read_index)
         return host_items(first, n);
     } catch (const std::exception& error) {
         // Throwing would hang the graph, so the writer ends it.
-        dynamic_cast<device_block&>(*link()).fail(std::runtime_error(fmt::format(
+        block_runner::of(*link())->fail(std::runtime_error(fmt::format(
             "a download failed, so {} items read as zeros: {}", n, error.what())));
         add_item_tag(make_tag(keys::spoiled, pmt::PMT_T, first));
         return std::memset(d_host->at(first), 0, n * d_sizeof_item);
     }
 }
 
-// prune_tags() would keep a whole bufsize() of them. For short items with tags on each,
-// such as spectra, that is hundreds of megabytes, gathered over days.
+// The stock prune_tags() would keep the tags of a whole bufsize() of items. For short
+// items with tags on each, such as spectra, that grows to hundreds of megabytes.
 void edge::drop_old_tags(uint64_t slowest)
 {
     const uint64_t kept = uint64_t{ d_max_reader_delay } + d_backlog->least_items();
@@ -204,7 +227,7 @@ void edge::drop_old_tags(uint64_t slowest)
 // The scheduler holds the mutex.
 int edge::space_available()
 {
-    // A writer that could not open us needs a call, in which to end the flowgraph.
+    // If open() has failed, the writer still needs one call, to end the flowgraph.
     if (d_items == 0)
         return 1;
     int waiting = 0;

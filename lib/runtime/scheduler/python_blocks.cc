@@ -10,6 +10,16 @@
 
 namespace gr::gpudsp {
 
+namespace {
+
+// Null for a user's device_block too, which could not renew a timetable.
+const block_runner* own_runner(const gr::block& block)
+{
+    return dynamic_cast<const block_runner*>(&block);
+}
+
+} // namespace
+
 message_readers::message_readers(const basic_block_sptr& sender) : d_sender(sender)
 {
     const pmt::pmt_t ports = sender->message_ports_out();
@@ -28,7 +38,8 @@ void message_readers::take_over()
 {
     for (reader& one : d_readers) {
         d_sender.lock()->message_port_unsub(one.from_port, one.subscription);
-        if (const auto ours = std::dynamic_pointer_cast<device_block>(one.block.lock()))
+        const block_sptr block = one.block.lock();
+        if (const block_runner* ours = block ? own_runner(*block) : nullptr)
             one.running_as = ours->running_as();
     }
 }
@@ -37,7 +48,7 @@ block_sptr message_readers::if_in_run(const reader& one)
 {
     block_sptr block = one.block.lock();
     if (block && one.running_as) {
-        const uint64_t now = dynamic_cast<const device_block&>(*block).running_as();
+        const uint64_t now = own_runner(*block)->running_as();
         return now != 0 && now == *one.running_as ? block : nullptr;
     }
     return one.run.expired() ? nullptr : block;
@@ -61,7 +72,7 @@ void message_readers::send(const std::string& port,
         const block_sptr block = if_in_run(one);
         if (!block || one.from_port != pmt::mp(port))
             continue;
-        const bool is_ours = dynamic_cast<const device_block*>(block.get());
+        const bool is_ours = own_runner(*block);
         block->post(pmt::cdr(one.subscription),
                     dictionary({ { key.c_str(),
                                    is_ours ? track::with_renewal(timetable, renew)

@@ -1,16 +1,13 @@
-// Keeps a source that fills each request from being asked for too much at once.
 #pragma once
 
 namespace gr::gpudsp {
 
-class device_block;
+class block_runner;
 
-// The most of a live stream that a source may hold back.
-constexpr double latency_s = 0.02;
-
-// Limits each stock source behind this input, until the input is disconnected: to
-// latency_s of its stream, or to the block's buffer_bytes. A stock block just before the
-// input also gets a backlog_limit. Call it from start(), and from one block's at a time.
-void limit_requests(const device_block& block, int port);
+// Keeps the stock blocks behind this input from being asked for too much at once, until
+// the input is disconnected. A source is asked for at most latency_s of a live stream, or
+// for the block's buffer_bytes. The block just before the input gets a backlog_limit.
+// Call it from start(), and from one block's at a time.
+void limit_requests(const block_runner& block, int port);
 
 } // namespace gr::gpudsp

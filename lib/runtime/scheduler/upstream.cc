@@ -1,6 +1,6 @@
 #include "runtime/scheduler/upstream.h"
 
-#include "runtime/device_block.h"
+#include "runtime/scheduler/block_runner.h"
 
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer_reader.h>
@@ -14,12 +14,13 @@ namespace {
 
 using known_rings = std::map<const buffer*, upstream>;
 
-// Ours, stock ones that play stored samples, and those in Python.
-bool pauses(const block& source)
+// Whether a source loses nothing while the flowgraph is locked: ours, stock ones that
+// play stored samples, and those in Python.
+bool pauses(block& source)
 {
     const std::string name = source.name();
-    return dynamic_cast<const device_block*>(&source) || name == "file_source" ||
-           name == "vector_source" || name == "wavfile_source" ||
+    return block_runner::of(source) || name == "file_source" || name == "vector_source" ||
+           name == "wavfile_source" ||
            std::strstr(typeid(source).name(), "block_gateway");
 }
 
@@ -30,7 +31,7 @@ bool mixes(const block& stock)
            (name.rfind("multiply", 0) == 0 && stock.detail()->ninputs() > 1);
 }
 
-// Not one that only packs samples into other items.
+// False for a block that only packs samples into other items.
 bool resamples(const block& stock)
 {
     return stock.detail()->ninputs() > 0 && stock.relative_rate() != 1.0 &&
@@ -63,7 +64,7 @@ upstream describe(const buffer_sptr& ring, known_rings& known)
         made.has_exact_times &= earlier.has_exact_times;
         made.is_mixed |= earlier.is_mixed;
     }
-    const auto* ours = dynamic_cast<const device_block*>(writer.get());
+    const block_runner* ours = block_runner::of(*writer);
     const double ratio = ours ? ours->outputs_per_input() : writer->relative_rate();
     const smear own = ours ? ours->filter_smear() : smear{ 0.0, writer->history() - 1.0 };
     made.spread = { (made.spread.before + own.before) * ratio,
@@ -79,13 +80,13 @@ upstream describe(const buffer_sptr& ring, known_rings& known)
     return known[ring.get()] = made;
 }
 
-bool misstates_rate(const device_block& reader, int port)
+bool misstates_rate(const block_runner& reader, int port)
 {
     const auto stated = reader.options().samp_rate;
     double ratio = 1.0, ratio_since_stated = 1.0; // by the first block that states it
-    block_sptr writer = reader.detail()->input(port)->buffer()->link();
+    block_sptr writer = reader.host().detail()->input(port)->buffer()->link();
     for (; stated; writer = writer->detail()->input(0)->buffer()->link()) {
-        const auto* ours = dynamic_cast<const device_block*>(writer.get());
+        const block_runner* ours = block_runner::of(*writer);
         ratio *= ours ? ours->outputs_per_input() : 1.0;
         if (ours && ours->options().samp_rate == stated)
             ratio_since_stated = ratio;
@@ -117,18 +118,18 @@ std::optional<double> upstream::items_on_the_way(const buffer_reader_sptr& reade
     const auto earlier = items_on_the_way(writer->detail()->input(0));
     if (!earlier)
         return std::nullopt;
-    const auto* ours = dynamic_cast<const device_block*>(writer.get());
+    const block_runner* ours = block_runner::of(*writer);
     return waiting +
            (ours ? (*earlier + ours->inputs_lost_at_unlock()) * ours->outputs_per_input()
                  : *earlier * writer->relative_rate());
 }
 
-std::vector<upstream> upstream::of_inputs(const device_block& reader)
+std::vector<upstream> upstream::of_inputs(const block_runner& reader)
 {
     known_rings known;
     std::vector<upstream> all;
-    for (int port = 0; port < reader.detail()->ninputs(); port++) {
-        all.push_back(describe(reader.detail()->input(port)->buffer(), known));
+    for (int port = 0; port < reader.host().detail()->ninputs(); port++) {
+        all.push_back(describe(reader.host().detail()->input(port)->buffer(), known));
         all.back().rate_is_misstated = misstates_rate(reader, port);
     }
     return all;

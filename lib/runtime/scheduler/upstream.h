@@ -7,7 +7,7 @@
 
 namespace gr::gpudsp {
 
-class device_block;
+class block_runner;
 
 // How far a filter spreads a break in its input, such as the start or a gap. So many
 // items before and after the one that gets the break's tag are mixed with the other side.
@@ -18,7 +18,7 @@ struct smear {
 // What the blocks before an input tell of its items.
 struct upstream {
     // For start(), while no other block is changing its inputs.
-    static std::vector<upstream> of_inputs(const device_block& reader);
+    static std::vector<upstream> of_inputs(const block_runner& reader);
 
     // For a flowgraph at rest: the items that the reader would still get from the rings
     // and blocks before it. Nothing if that cannot be told.
