@@ -6,6 +6,7 @@ from typing import Any
 
 from gnuradio import gr
 
+from ._lifetime import halt_in_time
 from .gpudsp_python import _Failure
 
 
@@ -33,6 +34,7 @@ def _raising(begin: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(begin)
     def checked(graph: Any, *arguments: Any, **keywords: Any) -> None:
         begin(graph, *arguments, **keywords)
+        halt_in_time(graph)
         edges = graph.edge_list() + graph.msg_edge_list()
         if failed := _Failure.tell_failed_starts(edges):
             graph.stop()

@@ -5,7 +5,7 @@ Where stock blocks can do a job in several ways, `rivals` has a circuit for each
 give the same signal a little later, so each has its own sum.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,6 +13,7 @@ from gnuradio import blocks, fft
 from numpy.typing import NDArray
 
 from ..gpudsp_python import channelizer, pwelch, resampler, xcorr
+from ..own_blocks import cupy_block
 from . import reference, stock
 from .stock import Port
 
@@ -87,6 +88,31 @@ class Welch:
 
     def samples_for(self, items: Any) -> Any:
         return items * self.points * self.averages
+
+
+class _Square(cupy_block):
+    def __init__(self, device: str) -> None:
+        super().__init__("square", [np.complex64], [np.complex64], device=device)
+
+    def work(self, input_items: Sequence[Any], output_items: Sequence[Any]) -> int:
+        output_items[0][:] = input_items[0] * input_items[0]
+        return len(output_items[0])
+
+
+class WelchOfSquare(Welch):
+    """The squaring is a user's block in CuPy, written plainly and told no rate."""
+
+    def ours(self, graph: Any, sources: list[Any], **options: Any) -> list[Port]:
+        return super().ours(graph, [*sources, _Square(options["device"])], **options)
+
+    def stock(self, graph: Any, sources: list[Any]) -> list[Port]:
+        square = blocks.multiply_cc()
+        for port in range(2):
+            graph.connect(sources[0], (square, port))
+        return super().stock(graph, [square])
+
+    def spectrum(self, x: NDArray[Any]) -> NDArray[Any]:
+        return super().spectrum(x * x)
 
 
 class Channelizer:

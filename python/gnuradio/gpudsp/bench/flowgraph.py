@@ -1,6 +1,7 @@
 """`gpudsp bench flowgraph`: whole flowgraphs, against the bus and the stock blocks."""
 
 import functools
+import importlib.util
 import statistics
 import tempfile
 import time
@@ -43,6 +44,7 @@ CIRCUITS: dict[str, Callable[[bool], circuits.Circuit]] = {
     "xcorr": lambda live: circuits.Correlator(1024, 16 if live else 1024),
     "channelize64": lambda _: circuits.Channelizer(64, list(range(64))),
     "chain": lambda live: circuits.Chain(1 if live else 64),
+    "square": lambda _: circuits.WelchOfSquare(1024, 1024),
 }
 OPERATIONS = list(CIRCUITS)[:4]
 
@@ -59,6 +61,7 @@ SHAPES = [
         for samp_rate in (2_400_000, 1_000_000_000)
     ),
     Shape("signal_source", "chain", "cf32", 30_000_000_000),
+    Shape("signal_source", "square", "cf32", 30_000_000_000),
     *(
         Shape("live", graph, "cf32", samp_rate)
         for graph in [*OPERATIONS, "chain"]
@@ -223,6 +226,9 @@ def run(
     queue: _core.Queue, filters: list[str], csv_path: Path | None, with_cupy: bool
 ) -> None:
     shapes = table.select(SHAPES, filters)
+    if queue.limits and not importlib.util.find_spec("cupy"):
+        print("The graph `square` is left out, since it needs CuPy.")
+        shapes = [shape for shape in shapes if shape.graph != "square"]
     upload_per_s = (
         1e6 * queue.measure_peaks().upload_bytes_per_us if queue.limits else 0.0
     )

@@ -155,10 +155,7 @@ auto bind_block(py::module& m, const char* name)
             }));
 }
 
-} // namespace
-
-void bind_bench(py::module& m)
-{
+const binding bound([](py::module& m) {
     bind_block<dma_source, const py::array&>(m, "_dma_source")
         .def("ring_items", &dma_source::ring_items);
     bind_block<live_source, const py::array&, double, int>(m, "_live_source")
@@ -166,4 +163,6 @@ void bind_bench(py::module& m)
     bind_block<probe_sink, int, size_t>(m, "_probe_sink")
         .def("last_items", &probe_sink::last_items)
         .def("calls", &probe_sink::calls);
-}
+});
+
+} // namespace

@@ -10,9 +10,6 @@
 
 #include <algorithm>
 
-using gr::gpudsp::failure;
-using gr::gpudsp::message_readers;
-
 namespace {
 
 // Tells one run of a flowgraph from the next. unlock() does not begin a new one.
@@ -72,14 +69,11 @@ py::list as_pairs(const std::vector<failure::report>& reports)
     return pairs;
 }
 
-py::list unread_integrations(const gr::basic_block_sptr& sink)
+py::list list_unread(const gr::basic_block_sptr& sink)
 {
-    const auto all = [&] {
-        const py::gil_scoped_release others_may_run;
-        return gr::gpudsp::unread_integrations(sink);
-    }();
+    const auto all = call_without_gil([&] { return unread_integrations(sink); });
     py::list pairs;
-    for (const gr::gpudsp::integration& one : all) {
+    for (const integration& one : all) {
         py::dict tags;
         for (const gr::tag_t& tag : one.tags)
             tags[pmt::write_string(tag.key).c_str()] = tag.value;
@@ -93,10 +87,7 @@ py::list unread_integrations(const gr::basic_block_sptr& sink)
     return pairs;
 }
 
-} // namespace
-
-void bind_python_blocks(py::module& m)
-{
+const binding bound([](py::module& m) {
     py::class_<failure>(m, "_Failure")
         .def(py::init())
         .def("keep",
@@ -131,8 +122,10 @@ void bind_python_blocks(py::module& m)
             return all;
         });
 
-    m.def("_unread_integrations", &unread_integrations);
+    m.def("_unread_integrations", &list_unread);
     // Python's own handle is one holder, and this call's is another.
     m.def("_is_held_by_cpp",
           [](const gr::basic_block_sptr& block) { return block.use_count() > 2; });
-}
+});
+
+} // namespace
