@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+extern "C" const gpudsp_internal_operation gpudsp_internal_channelizer_operation;
+
 namespace gr::gpudsp {
 
 namespace {
@@ -34,6 +36,25 @@ int scratch_frames(const core::queue& queue, int numchans)
     return std::max(values / numchans, 1);
 }
 
+core::stream make_stream(const core::queue& queue,
+                         int numchans,
+                         int decimation,
+                         gpudsp_sample_type input_type,
+                         const std::vector<float>& taps,
+                         double atten)
+{
+    if (taps.empty() && atten == 0.0) // which to the core means its default
+        refuse("channelizer: atten is 0; use a positive value in dB");
+    gpudsp_channelizer_config config = GPUDSP_CHANNELIZER_CONFIG_INIT;
+    config.numchans = numchans;
+    config.decimation = decimation;
+    config.taps = taps.empty() ? nullptr : taps.data();
+    config.n_taps = taps.size();
+    config.atten = atten;
+    config.input_type = input_type;
+    return { queue, gpudsp_internal_channelizer_operation, &config };
+}
+
 } // namespace
 
 channelizer::sptr channelizer::make(const channelizer_config& config)
@@ -46,30 +67,34 @@ channelizer::sptr channelizer::make(const channelizer_config& config)
         config.channel_map,
         config.channel_freqs_hz,
         { config.samp_rate, check_center_freq(config.center_freq) });
-    return gnuradio::make_block_sptr<channelizer_impl>(config, decimation, selection);
+    const core::stream stream = make_stream(block_runner::queue_for(config),
+                                            config.numchans,
+                                            decimation,
+                                            core::sample_type(config.input_type),
+                                            config.taps,
+                                            config.atten);
+    return gnuradio::make_block_sptr<channelizer_impl>(
+        config, decimation, selection, stream);
 }
 
 channelizer_impl::channelizer_impl(const channelizer_config& config,
                                    int decimation,
-                                   channel_selection selection)
+                                   channel_selection selection,
+                                   const core::stream& stream)
     : gr::block(
           "gpudsp_channelizer",
-          io_signature::make(1,
-                             1,
-                             static_cast<int>(gpudsp_internal_sample_bytes(
-                                 core::sample_type(config.input_type)))),
+          inputs_of(stream),
           config.vector_output
               ? device_outputs(1, 1, selection.channels().size() * sizeof(gr_complex))
               : scattered_outputs(1,
                                   static_cast<int>(selection.channels().size()),
                                   sizeof(gr_complex))),
-      lockstep_block(config, { 1, static_cast<uint32_t>(decimation) }),
+      stream_block(config, stream, { 1, static_cast<uint32_t>(decimation) }),
       d_numchans(config.numchans),
       d_decimation(decimation),
-      d_input_type(core::sample_type(config.input_type)),
+      d_input_type(stream.format().in.type),
       d_vector_output(config.vector_output),
       d_atten(config.atten),
-      d_core(make_core(config.taps)),
       d_selection(std::move(selection)),
       d_splitter(core::make(queue(),
                             gpudsp_internal_splitter_create,
@@ -84,14 +109,14 @@ channelizer_impl::channelizer_impl(const channelizer_config& config,
 {
     reserve_lookahead(
         std::max(channel_tags::lookahead(d_numchans, decimation), decimation));
-    follow_filter();
+    channelizer_impl::follow_stream();
     add_commands();
 }
 
-void channelizer_impl::follow_filter()
+void channelizer_impl::follow_stream()
 {
     size_t n_taps = 0;
-    gpudsp_channelizer_taps(d_core.get(), &n_taps);
+    gpudsp_channelizer_taps(bank(), &n_taps);
     set_filter_smear({ 0.0, std::max(static_cast<double>(n_taps) - d_decimation, 0.0) });
 }
 
@@ -105,49 +130,22 @@ void channelizer_impl::add_commands()
     on_command("taps", &channelizer::set_taps);
 }
 
-std::shared_ptr<gpudsp_channelizer>
-channelizer_impl::make_core(const std::vector<float>& taps) const
-{
-    if (taps.empty() && d_atten == 0.0) // which to the core means its default
-        refuse("channelizer: atten is 0; use a positive value in dB");
-    gpudsp_channelizer_config config = GPUDSP_CHANNELIZER_CONFIG_INIT;
-    config.numchans = d_numchans;
-    config.decimation = d_decimation;
-    config.taps = taps.empty() ? nullptr : taps.data();
-    config.n_taps = taps.size();
-    config.atten = d_atten;
-    config.input_type = d_input_type;
-    return core::make(
-        queue(), gpudsp_channelizer_create, gpudsp_channelizer_destroy, &config);
-}
-
 void channelizer_impl::set_taps(const std::vector<float>& taps)
 {
-    auto other = make_core(taps); // and the old one, freed after the lock is
-    const std::lock_guard lock(d_mutex);
-    core::check(gpudsp_channelizer_take_over(other.get(), d_core.get()));
-    d_core.swap(other);
-    const double history = filter_smear().after;
-    follow_filter();
-    d_lacks_history |= filter_smear().after > history;
+    take_over_with(
+        make_stream(queue(), d_numchans, d_decimation, d_input_type, taps, d_atten));
 }
 
 std::vector<std::vector<float>> channelizer_impl::taps() const
 {
     const std::lock_guard lock(d_mutex);
     size_t n_taps = 0;
-    const float* taps = gpudsp_channelizer_taps(d_core.get(), &n_taps);
+    const float* taps = gpudsp_channelizer_taps(bank(), &n_taps);
     std::vector branches(d_numchans,
                          std::vector<float>((n_taps + d_numchans - 1) / d_numchans));
     for (size_t i = 0; i < n_taps; i++)
         branches[i % d_numchans][i / d_numchans] = taps[i];
     return branches;
-}
-
-double channelizer_impl::delay_samples() const
-{
-    const std::lock_guard lock(d_mutex);
-    return gpudsp_channelizer_delay_samples(d_core.get());
 }
 
 void channelizer_impl::set_channel_map(const std::vector<int>& channel_map)
@@ -198,12 +196,6 @@ void channelizer_impl::declare_sample_delay(unsigned delay)
     d_tags.declare_delay(delay);
 }
 
-std::string channelizer_impl::plan() const
-{
-    const std::lock_guard lock(d_mutex);
-    return on_device(gpudsp_channelizer_plan(d_core.get()));
-}
-
 void channelizer_impl::retune()
 {
     for (const double freq_hz : d_selection.retune(band()))
@@ -214,7 +206,7 @@ void channelizer_impl::retune()
 
 void channelizer_impl::begin(bool resumed)
 {
-    core::check(gpudsp_channelizer_reset(d_core.get()));
+    start_afresh();
     if (!d_vector_output) {
         const auto all = targets();
         core::check(gpudsp_internal_splitter_set_targets(
@@ -225,7 +217,6 @@ void channelizer_impl::begin(bool resumed)
     d_sent_silence.assign(n_outputs(), false);
     d_tags.clear();
     set_lookahead(channel_tags::lookahead(d_numchans, d_decimation));
-    d_lacks_history = false;
     d_tags_end = 0;
     d_send_rate = d_send_freqs = band().rate_hz.has_value();
     retune();
@@ -240,8 +231,7 @@ channelizer_impl::progress channelizer_impl::process(int available, int room)
     const uint64_t end = std::min(frame + room, d_tags.next_retune());
     const auto n_in = static_cast<int>(
         std::min<uint64_t>(available, end * d_decimation - nitems_read(0)));
-    const auto n_frames =
-        static_cast<int>(gpudsp_channelizer_output_count(d_core.get(), n_in));
+    const auto n_frames = static_cast<int>(gpudsp_channelizer_output_count(bank(), n_in));
 
     if (n_frames > 0)
         send_tags(n_frames);
@@ -294,15 +284,14 @@ void channelizer_impl::filter(const char* in, int n_in, int n_frames)
         write(port, n_frames);
     size_t made = 0;
     if (d_whole_frames) {
-        core::check(
-            gpudsp_channelizer_process(d_core.get(), in, n_in, out, n_frames, &made));
+        core::check(gpudsp_channelizer_process(bank(), in, n_in, out, n_frames, &made));
         return;
     }
     const size_t piece = static_cast<size_t>(d_scratch_frames) * d_decimation;
     for (size_t taken = 0, frame = 0; taken < static_cast<size_t>(n_in);
          taken += piece, frame += made) {
         const char* from = in + taken * gpudsp_internal_sample_bytes(d_input_type);
-        core::check(gpudsp_channelizer_process(d_core.get(),
+        core::check(gpudsp_channelizer_process(bank(),
                                                from,
                                                std::min(piece, n_in - taken),
                                                d_scratch.get(),
@@ -337,13 +326,9 @@ void channelizer_impl::apply_selection()
 void channelizer_impl::take_tags(int available)
 {
     const uint64_t end = nitems_read(0) + available + lookahead();
-    if (end > d_tags_end) {
-        std::vector<tag_t> tags;
-        get_tags_in_range(tags, 0, d_tags_end, end);
-        for (const tag_t& tag : tags)
-            d_tags.add(tag);
-        d_tags_end = end;
-    }
+    for (const tag_t& tag : input_tags(0, d_tags_end, end))
+        d_tags.add(tag);
+    d_tags_end = std::max(d_tags_end, end);
 }
 
 void channelizer_impl::follow_retunes()
@@ -398,14 +383,12 @@ void channelizer_impl::send_tags(int n_frames)
 {
     if (d_selection_changed)
         apply_selection();
-    for (int port = 0; d_lacks_history && port < n_outputs(); port++)
-        add_item_tag(port, nitems_written(0), keys::flagged, pmt::PMT_T);
-    d_lacks_history = false;
+    flag_missing_history();
     const auto rate_hz = band().rate_hz;
     for (const tag_t& tag :
          d_tags.take_before(nitems_written(0) + n_frames,
                             rate_hz,
-                            gpudsp_channelizer_delay_samples(d_core.get()))) {
+                            gpudsp_channelizer_delay_samples(bank()))) {
         if (!rate_hz && tag.key == keys::rx_time)
             warn_of_rate();
         for (int port = 0; port < n_outputs(); port++)

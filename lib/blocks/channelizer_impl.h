@@ -1,7 +1,7 @@
 #pragma once
 
 #include "blocks/channel_selection.h"
-#include "runtime/scheduler/runners.h"
+#include "runtime/stream_block.h"
 #include "tags/channel_tags.h"
 #include "tags/stream_tuning.h"
 
@@ -10,16 +10,17 @@
 
 namespace gr::gpudsp {
 
-class channelizer_impl : public channelizer, public lockstep_block
+class channelizer_impl : public channelizer, public stream_block
 {
 public:
     channelizer_impl(const channelizer_config& config,
                      int decimation,
-                     channel_selection selection);
+                     channel_selection selection,
+                     const core::stream& stream);
 
     void set_taps(const std::vector<float>& taps) override;
     std::vector<std::vector<float>> taps() const override;
-    double delay_samples() const override;
+    double delay_samples() const override { return stream_delay_samples(); }
     void set_channel_map(const std::vector<int>& channel_map) override;
     std::vector<int> channel_map() const override;
     void set_channel_freqs_hz(const std::vector<double>& channel_freqs_hz) override;
@@ -27,7 +28,7 @@ public:
     void set_samp_rate(double samp_rate) override;
     void set_center_freq(double center_freq) override;
     void declare_sample_delay(unsigned delay) override;
-    std::string plan() const override;
+    std::string plan() const override { return stream_plan(); }
     bool mixes() const override { return d_decimation != d_numchans; }
     double inputs_lost_at_unlock() const override
     {
@@ -38,11 +39,11 @@ private:
     void begin(bool resumed) override;
     progress process(int available, int room) override;
     progress finish(int room) override;
+    void follow_stream() override;
 
-    std::shared_ptr<gpudsp_channelizer> make_core(const std::vector<float>& taps) const;
+    gpudsp_channelizer* bank() const { return d_stream.as<gpudsp_channelizer>(); }
     void add_commands();
     tuning band() const { return d_tuning.now(); }
-    void follow_filter();
     void retune();
     void take_tags(int available);
     int keep_frame_for_tags(int available);
@@ -57,9 +58,9 @@ private:
     const gpudsp_sample_type d_input_type;
     const bool d_vector_output;
     const double d_atten;
-    std::shared_ptr<gpudsp_channelizer> d_core;
 
-    // Unless they go out whole, frames pass through the scratch to the splitter.
+    // Unless an output item is a whole frame, frames are made in the scratch, and the
+    // splitter takes the selected channels from there.
     channel_selection d_selection;
     std::shared_ptr<gpudsp_internal_splitter> d_splitter;
     int d_scratch_frames;
@@ -73,7 +74,6 @@ private:
     bool d_send_rate = false, d_send_freqs = false;
     std::vector<double> d_sent_centers_hz;
     std::vector<bool> d_sent_silence; // of each port
-    bool d_lacks_history = false; // a longer filter has come, and sees zeros for a while
     bool d_warned_of_rate = false;
 };
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+extern "C" const gpudsp_internal_operation gpudsp_internal_welch_operation;
+
 namespace gr::gpudsp {
 
 namespace {
@@ -76,27 +78,35 @@ uint32_t samples_apart(const gpudsp_welch_config& core)
         std::min<uint64_t>(core.averages * (core.nperseg - core.noverlap), INT32_MAX));
 }
 
+core::stream make_stream(const core::queue& queue,
+                         gpudsp_welch_config core,
+                         const pwelch_window& given)
+{
+    const std::vector<float> window = values_of(given, static_cast<int>(core.nperseg));
+    core.window = window.data();
+    core.n_window = window.size();
+    return { queue, gpudsp_internal_welch_operation, &core };
+}
+
 } // namespace
 
 pwelch::sptr pwelch::make(const pwelch_config& config)
 {
-    return gnuradio::make_block_sptr<pwelch_impl>(config, core_config(config));
+    const gpudsp_welch_config core = core_config(config);
+    return gnuradio::make_block_sptr<pwelch_impl>(
+        config, core, make_stream(block_runner::queue_for(config), core, config.window));
 }
 
-pwelch_impl::pwelch_impl(const pwelch_config& config, const gpudsp_welch_config& core)
-    : gr::block("gpudsp_pwelch",
-                io_signature::make(
-                    1,
-                    1,
-                    static_cast<int>(core.batch *
-                                     gpudsp_internal_sample_bytes(core.input_type))),
-                device_outputs(1, 1, core.batch * bins_of(core) * sizeof(float))),
-      lockstep_block(config, { 1, samples_apart(core) }),
+pwelch_impl::pwelch_impl(const pwelch_config& config,
+                         const gpudsp_welch_config& core,
+                         const core::stream& stream)
+    : gr::block("gpudsp_pwelch", inputs_of(stream), outputs_of(stream)),
+      stream_block(config, stream, { 1, samples_apart(core) }),
       d_nperseg(config.nperseg),
       d_step(static_cast<int>(core.nperseg - core.noverlap)),
       d_nfft(static_cast<int>(core.nfft)),
       d_config(config),
-      d_now(make_estimator(config)),
+      d_now(core),
       d_tags({ { config.samp_rate, config.center_freq }, d_logger })
 {
     add_commands();
@@ -118,24 +128,14 @@ void pwelch_impl::add_commands()
     take_flushes();
 }
 
-pwelch_impl::estimator pwelch_impl::make_estimator(const pwelch_config& config) const
-{
-    gpudsp_welch_config core = core_config(config);
-    const std::vector<float> window = values_of(config.window, config.nperseg);
-    core.window = window.data();
-    core.n_window = window.size();
-    return { core::make(queue(), gpudsp_welch_create, gpudsp_welch_destroy, &core),
-             core.averages,
-             core.mode != GPUDSP_AVERAGE_MEAN };
-}
-
 template <class Change>
 void pwelch_impl::reconfigure(Change change)
 {
     const std::lock_guard one_setter(d_config_mutex);
     pwelch_config config = d_config;
     change(config);
-    std::optional<estimator> next = make_estimator(config);
+    const gpudsp_welch_config core = core_config(config);
+    std::optional<estimator> next({ make_stream(queue(), core, config.window), core });
     d_config = std::move(config);
     const std::lock_guard lock(d_mutex);
     d_next.swap(next);
@@ -176,27 +176,27 @@ void pwelch_impl::set_center_freq(double center_freq)
 int pwelch_impl::bins() const
 {
     const std::lock_guard lock(d_mutex);
-    return static_cast<int>(gpudsp_welch_bins(d_now.core.get()));
+    return static_cast<int>(gpudsp_welch_bins(welch()));
 }
 
 std::string pwelch_impl::plan() const
 {
     const std::lock_guard lock(d_mutex);
-    return on_device(gpudsp_welch_plan((d_next ? *d_next : d_now).core.get()));
+    return on_device(
+        gpudsp_internal_stream_plan((d_next ? d_next->stream : d_stream).get()));
 }
 
 // The open average outlives unlock(), and goes out first.
 void pwelch_impl::begin(bool resumed)
 {
-    gpudsp_welch* welch = d_now.core.get();
     if (!resumed) {
-        core::check(gpudsp_welch_reset(welch));
+        core::check(gpudsp_welch_reset(welch()));
         d_tags_of_open.clear();
     }
-    const uint64_t segments = gpudsp_welch_pending_segments(welch);
+    const uint64_t segments = gpudsp_welch_pending_segments(welch());
     if (segments > 0 && d_tags_of_open.empty())
         d_tags_of_open = describe(segments);
-    gpudsp_internal_welch_drop_samples(welch);
+    gpudsp_internal_welch_drop_samples(welch());
     d_tags.restart(resumed, before(0));
     d_gap_at.reset();
     d_flags_next = false;
@@ -205,10 +205,10 @@ void pwelch_impl::begin(bool resumed)
 }
 
 // A break in the stream splatters across the band, and a filter before us draws it out.
-// One spectrum of a mean can bear that, but what is held would keep it.
+// In a mean that spoils one spectrum, but a maximum or an exponential average keeps it.
 uint64_t pwelch_impl::clean_from(uint64_t sample) const
 {
-    const double smeared = d_now.holds ? std::ceil(before(0).spread.after) : 0.0;
+    const double smeared = holds() ? std::ceil(before(0).spread.after) : 0.0;
     return sample + static_cast<uint64_t>(smeared);
 }
 
@@ -228,8 +228,11 @@ bool pwelch_impl::apply_setters()
     const int closed = retune(trial) || d_next ? restart(false) : 0;
     retune(d_tags);
     d_retunings.clear();
-    if (d_next)
-        d_now = *std::exchange(d_next, std::nullopt);
+    if (d_next) {
+        d_stream = d_next->stream;
+        d_now = d_next->config;
+        d_next.reset();
+    }
     d_first = std::max(d_first, clean_from(0));
     return closed > 0;
 }
@@ -239,9 +242,9 @@ uint64_t pwelch_impl::read_tags(uint64_t end)
 {
     std::vector<tag_t> tags;
     const auto retunes = [&](const tag_t& tag) { return d_tags.retunes(tag); };
-    // In growing spans, or each retune would read the tags of all the later ones.
-    for (uint64_t span = 256; d_tags_end < end && !d_gap_at; span *= 2) {
-        const uint64_t from = std::exchange(d_tags_end, std::min(d_tags_end + span, end));
+    // In growing steps, or each retune would read the tags of all the later ones.
+    for (uint64_t step = 256; d_tags_end < end && !d_gap_at; step *= 2) {
+        const uint64_t from = std::exchange(d_tags_end, std::min(d_tags_end + step, end));
         get_tags_in_range(tags, 0, from, d_tags_end);
         for (auto tag = tags.begin(); tag != tags.end();) {
             const uint64_t sample = tag->offset;
@@ -253,7 +256,7 @@ uint64_t pwelch_impl::read_tags(uint64_t end)
             bool is_gap = false;
             for (; tag != next; ++tag)
                 is_gap |= d_tags.add(*tag);
-            if (is_gap && !is_retune && d_now.holds) {
+            if (is_gap && !is_retune && holds()) {
                 d_tags_end = sample + 1;
                 return *(d_gap_at = sample);
             }
@@ -302,12 +305,11 @@ pwelch_impl::progress pwelch_impl::average(int available, int room)
         static_cast<int>(read_tags(std::min(d_position + available, most)) - d_position);
     const void* in = n_in > 0 ? read(0, n_in) : nullptr;
 
-    gpudsp_welch* welch = d_now.core.get();
-    size_t n_out = skips ? 0 : gpudsp_welch_output_count(welch, n_in);
-    core::check(gpudsp_welch_set_samp_rate(welch, d_tags.band().rate_hz.value_or(1.0)));
+    size_t n_out = skips ? 0 : gpudsp_welch_output_count(welch(), n_in);
+    core::check(gpudsp_welch_set_samp_rate(welch(), d_tags.band().rate_hz.value_or(1.0)));
     if (!skips)
         core::check(gpudsp_welch_process(
-            welch, in, n_in, write(0, static_cast<int>(n_out)), n_out, &n_out));
+            welch(), in, n_in, write(0, static_cast<int>(n_out)), n_out, &n_out));
     for (int spectrum = 0; spectrum < static_cast<int>(n_out);
          spectrum++, d_first += stride)
         send(spectrum, describe(d_now.averages));
@@ -326,10 +328,10 @@ pwelch_impl::progress pwelch_impl::finish(int room)
 // starts where it would have.
 int pwelch_impl::close_average()
 {
-    const uint64_t segments = gpudsp_welch_pending_segments(d_now.core.get());
+    const uint64_t segments = gpudsp_welch_pending_segments(welch());
     if (segments == 0)
         return 0;
-    core::check(gpudsp_internal_welch_close(d_now.core.get(), write(0, 1)));
+    core::check(gpudsp_internal_welch_close(welch(), write(0, 1)));
     if (!d_tags_of_open.empty()) {
         send(0, std::exchange(d_tags_of_open, {}));
         return 1;
@@ -344,9 +346,9 @@ int pwelch_impl::restart(bool keeps_held)
 {
     const int closed = close_average();
     if (keeps_held)
-        gpudsp_internal_welch_drop_samples(d_now.core.get());
+        gpudsp_internal_welch_drop_samples(welch());
     else
-        core::check(gpudsp_welch_reset(d_now.core.get()));
+        core::check(gpudsp_welch_reset(welch()));
     d_first = std::max(d_first, d_position);
     return closed;
 }

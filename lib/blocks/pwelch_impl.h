@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/scheduler/runners.h"
+#include "runtime/stream_block.h"
 #include "tags/spectrum_tags.h"
 
 #include <gnuradio/gpudsp/pwelch.h>
@@ -8,11 +8,13 @@
 
 namespace gr::gpudsp {
 
-class pwelch_impl : public pwelch, public lockstep_block
+class pwelch_impl : public pwelch, public stream_block
 {
 public:
     // `core` has all but the window.
-    pwelch_impl(const pwelch_config& config, const gpudsp_welch_config& core);
+    pwelch_impl(const pwelch_config& config,
+                const gpudsp_welch_config& core,
+                const core::stream& stream);
 
     void set_window(const pwelch_window& window) override;
     void set_averages(int64_t averages) override;
@@ -26,10 +28,10 @@ public:
     std::string plan() const override;
 
 private:
+    // What a setter has made ready.
     struct estimator {
-        std::shared_ptr<gpudsp_welch> core;
-        uint64_t averages;
-        bool holds; // its result goes on from one spectrum to the next
+        core::stream stream;
+        gpudsp_welch_config config;
     };
 
     void begin(bool resumed) override;
@@ -37,7 +39,9 @@ private:
     progress finish(int room) override;
     progress close_early(int room) override { return { 0, close_average() }; }
 
-    estimator make_estimator(const pwelch_config& config) const;
+    gpudsp_welch* welch() const { return d_stream.as<gpudsp_welch>(); }
+    // Whether the result goes on from one spectrum to the next.
+    bool holds() const { return d_now.mode != GPUDSP_AVERAGE_MEAN; }
     template <class Change>
     void reconfigure(Change change);
     void add_commands();
@@ -54,9 +58,10 @@ private:
     std::mutex d_config_mutex; // setters hold it while they compile, and d_mutex is free
     pwelch_config d_config;
 
-    // Setters leave their changes here, since the open average goes out under the old
-    // ones.
-    estimator d_now;
+    gpudsp_welch_config d_now; // of d_stream, but for the window
+
+    // Setters leave their changes here, since the open average must first go out under
+    // the old settings.
     std::optional<estimator> d_next;
     std::vector<retuning> d_retunings;
 
@@ -64,8 +69,8 @@ private:
     uint64_t d_tags_end = 0; // the sample before which all tags have been read
     uint64_t d_first = 0;    // the open average's first sample, which may be yet to come
     uint64_t d_position = 0; // as nitems_read(), which starts again before begin()
-    std::optional<uint64_t> d_gap_at;  // the next that what is held must be spared
-    bool d_flags_next = false;         // spectrum, since that gap is beside it
+    std::optional<uint64_t> d_gap_at;  // the next gap, if a result is held
+    bool d_flags_next = false;         // the next spectrum is beside that gap
     std::vector<tag_t> d_tags_of_open; // if the open average is from before unlock()
 };
 

@@ -34,6 +34,8 @@ public:
     void restart(bool rate_is_misstated);
     void set_samp_rate(double samp_rate);
     void set_center_freq(double center_hz);
+    // Those three have the next output tagged with what is stated. This calls that off.
+    void drop_announcements() { d_send_rate = d_send_center = false; }
 
     // The runtime has moved the tag on by the block's declared delay.
     void add(const tag_t& tag, int64_t samples_ahead, unsigned declared_delay);

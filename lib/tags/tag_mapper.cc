@@ -89,6 +89,8 @@ void tag_mapper::advance(int n_in,
     const bool passes = to_all || policy == gr::block::TPP_ONE_TO_ONE;
     std::vector<tag_t> said; // by the inputs before this one
     for (int from = 0; from < std::max(d_block.n_inputs(), 1); from++) {
+        if (!d_announces)
+            d_inputs[from].drop_announcements();
         const std::vector<tag_t> tags =
             d_inputs[from].advance(n_in, n_out, delay_samples);
         for (tag_t tag : tags) {

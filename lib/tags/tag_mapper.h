@@ -17,6 +17,8 @@ public:
     void restart(bool resumed);
     void set_samp_rate(double samp_rate);
     void set_center_freq(double center_freq);
+    // From now on it only passes tags, and makes none of what the user states.
+    void announce_nothing() { d_announces = false; }
     // As resampled_tags::lookahead.
     int64_t lookahead(double start_samples) const;
 
@@ -37,7 +39,7 @@ private:
     const resampled_tags::landing d_landing;
     std::vector<resampled_tags> d_inputs; // a source has one too, for what it states
     uint64_t d_read_end = 0;              // the item before which all tags are taken
-    bool d_has_warned = false;
+    bool d_announces = true, d_has_warned = false;
 };
 
 } // namespace gr::gpudsp
