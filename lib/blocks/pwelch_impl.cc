@@ -21,7 +21,8 @@ uint32_t bins_of(const gpudsp_welch_config& core)
                                                               : core.nfft / 2 + 1;
 }
 
-// The core checks the rest. These would not survive the trip to it, or size the ports.
+// It checks only the values that size the ports, or that the core's unsigned fields could
+// not hold. The core checks the rest.
 gpudsp_welch_config core_config(const pwelch_config& config)
 {
     const int nperseg = config.nperseg, nfft = config.nfft.value_or(nperseg);

@@ -31,8 +31,8 @@ public:
     // The cause, which has then been told.
     std::optional<std::string> tell() const;
 
-    // Tells the failures on the list: all of them, or those in which a block of this
-    // edge_list() could not start.
+    // Takes failures off the list, and returns them: all of them, or those in which a
+    // block of this edge_list() could not start.
     static std::vector<report> tell_all();
     static std::vector<report> tell_failed_starts(const std::string& edge_list);
 

@@ -4,8 +4,8 @@
 
 namespace gr::gpudsp {
 
-// Items in memory that is mapped twice, so that no span wraps. An item's place follows
-// from its position in the stream, so its size need not divide the ring's.
+// Items in memory that is mapped twice, so that no run of items wraps round. An item's
+// place follows from its position in the stream, so its size need not divide the ring's.
 class ring
 {
 public:

@@ -7,8 +7,9 @@
 
 namespace gr::gpudsp {
 
-// How far along a stream of items the work on one queue has come. One thread marks, and
-// any may follow or wait. On the CPU, where work is done on return, it does nothing.
+// Records, with CUDA events, how far through a stream of items one queue's work has come.
+// One thread marks, and any may hold or wait. On the CPU, where work is done on return,
+// it does nothing.
 class timeline
 {
 public:

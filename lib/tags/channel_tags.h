@@ -26,9 +26,11 @@ public:
     void clear();
     void add(const tag_t& tag);
 
-    // These are for a stream that may end after so many frames. They heed only tags that
-    // must not be lost then, which those of a tuning or a time may.
-    // Whether one from those frames' samples lands beyond them, and one from after them.
+    // The next two are for a stream that may end after so many frames, when a tag that
+    // lands later would be lost. They ignore tags of a tuning or a time, which would be
+    // false on an earlier frame.
+    // Whether any tag lands beyond those frames: from their own samples, or from later
+    // ones.
     struct overhang {
         bool from_frames = false, from_rest = false;
     };

@@ -29,7 +29,7 @@ public:
     bool knows_center() const { return d_center.now().has_value(); }
     // As the latest rx_freq tag has it.
     std::optional<double> tagged_center_hz() const { return d_center.tag(); }
-    // Not so while one radio has been retuned and the other has not.
+    // False while one radio has been retuned and the other has not.
     bool is_tuned_like(const stream_tuning& other) const;
     // The latest channel_freqs_hz tag, moved as far as the centre is from its tag's. Null
     // if there has been none.

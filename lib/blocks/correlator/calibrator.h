@@ -7,8 +7,10 @@
 
 namespace gr::gpudsp {
 
-// When a correlator's inputs are measured against input 0, and what is then done to their
-// corrections and to the integrations that are held. Times are the core's common time.
+// Decides when a correlator's inputs are measured against input 0, which is called a
+// look. After each look it changes their corrections, and flags or releases the
+// integrations that were held meanwhile. Times are in common time, as input_steps defines
+// it.
 //
 // Each input has an input_lock, which says what a measurement means, and a lock_watch,
 // which asks for one when the output's coherence falls.
@@ -18,11 +20,11 @@ public:
     // What a look at the inputs has found. Input 0 is always locked.
     struct report {
         std::vector<sighting> sightings;
-        std::vector<bool> lost;   // just now
+        std::vector<bool> lost;   // the inputs that have lost their lock in this look
         std::vector<bool> locked; // by a calibration made or confirmed, or still held
-        bool is_news = false;     // a retry that changes nothing is not
-        bool are_in_step = true;  // every input has been seen to be
-        bool has_moved = false;   // the corrections, by enough to spoil an integration
+        bool is_news = false;     // false for a retry that has changed nothing
+        bool are_in_step = true;  // this look has shown that for every input
+        bool has_moved = false;   // the corrections moved enough to spoil an integration
         bool has_calibrated = false;
         std::vector<int> shortened = {}; // the inputs that have lost samples
     };
@@ -46,14 +48,14 @@ public:
     // For a new run. A request that has not been served stands.
     void restart();
     void request();
-    // The corrections are the user's own calibration.
+    // Takes the present corrections as a calibration, since the user has loaded them.
     void assume(held_integrations& held);
     void retune(bool rate_has_changed, held_integrations& held);
     void look_now() { d_due = INT64_MIN; }
     void postpone(int64_t time) { d_due = time; }
 
-    // At n items of each input that wait in the core. `present` are the corrections in
-    // the middle of them.
+    // Measures the next n items of each input, which wait in the core. `present` are the
+    // corrections that apply in the middle of those items.
     report look(const gpudsp_xcorr* correlator,
                 int64_t n,
                 const std::vector<gpudsp_correction>& present,
@@ -61,7 +63,8 @@ public:
                 const input_steps& steps,
                 corrections& values,
                 held_integrations& held);
-    // After that. A period of 0 is none. With `are_in_step` false, it keeps looking.
+    // Sets the time of the next look. A period of 0 means no periodic ones. With
+    // `are_in_step` false, it keeps looking.
     void schedule(int64_t time, int64_t period, bool are_in_step);
 
     // The held integrations from this serial number on are new.

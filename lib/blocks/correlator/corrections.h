@@ -19,7 +19,7 @@ public:
 
     corrections(const xcorr_corrections& given, int ninputs);
 
-    // Empty values undo nothing. Every other field carries on from where it is now.
+    // Empty values mean no correction. Every other field carries on from where it is now.
     void set(field which, std::vector<double> values, double now_s);
     xcorr_corrections at(double now_s) const;
     // A new stream starts from the values as they were last set.
@@ -53,7 +53,7 @@ private:
     double d_since_s = 0.0;
 };
 
-// In samples.
+// The offset and the delay together, in samples.
 inline double total_delay(const gpudsp_correction& c, const tuning& band)
 {
     return c.offset_samples + c.delay_s * band.rate_hz.value_or(0.0);
@@ -64,7 +64,7 @@ inline double total_phase(const gpudsp_correction& c, const tuning& band)
     return c.phase_rad - 2 * M_PI * band.center_hz * c.delay_s;
 }
 
-// What a sample adds to that.
+// What each sample adds to total_phase.
 inline double phase_step(const gpudsp_correction& c, const tuning& band)
 {
     return (c.phase_rate_rad_s - 2 * M_PI * band.center_hz * c.delay_rate) /

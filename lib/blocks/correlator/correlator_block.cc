@@ -399,7 +399,7 @@ correlator_block::progress correlator_block::close_early(int room)
     return { 0, n_out > 0 ? n_out : send_released(room), next::more };
 }
 
-// The slot that is next in the ring is always free, so it serves for one at a time.
+// The ring always has room for one item, so integrations are made there one at a time.
 std::vector<integration> correlator_block::unsent()
 {
     const std::lock_guard lock(d_mutex);

@@ -19,8 +19,8 @@ public:
 protected:
     correlator_block(const block_options& options, const gpudsp_xcorr_config& config);
 
-    // The core checks the rest. These would not survive the trip to it, or size the
-    // ports.
+    // It checks only the values that size the ports, or that the core's unsigned fields
+    // could not hold. The core checks the rest.
     static gpudsp_xcorr_config core_config(const char* name,
                                            int ninputs,
                                            int numchans,
@@ -32,7 +32,7 @@ protected:
 
     void retune(std::optional<double> rate_hz, std::optional<double> center_hz);
 
-    // What an input has waiting in the core from its place on, up to any gap or retune.
+    // The items of an input that wait in the core, up to its next gap or retune.
     struct backlog {
         int64_t items;
         bool can_grow;
@@ -47,7 +47,7 @@ protected:
     };
 
     void begin(bool resumed) override;
-    // Between calls, once every input has begun. Whether it did anything.
+    // Runs between calls, once every input has begun. Returns whether it did anything.
     virtual bool prepare(const std::vector<backlog>& waiting, bounds& next)
     {
         return false;
@@ -73,13 +73,13 @@ protected:
 
     gpudsp_xcorr* correlator() const { return d_core.get(); }
     gpudsp_internal_xcorr_place place(int input) const;
-    // Of the last item that input 0 has shown.
+    // The common time of the last item that input 0 has shown.
     int64_t newest_time() const
     {
         return place(0).time + d_inputs[0].tags_read - place(0).item;
     }
     tuning band() const { return d_inputs[0].tuned.now(); }
-    // Not so while some radios have been retuned and others have not.
+    // False while some radios have been retuned and others have not.
     bool are_tuned_alike() const;
     const stream_clock& clock() const { return d_steps.clock(); }
     input_steps& steps() { return d_steps; }
@@ -124,7 +124,7 @@ private:
     void send_tags(int index, const integration& made);
 
     const int64_t d_averages, d_hop;
-    const double d_sample_items; // a sample of the radio, or at most that
+    const double d_sample_items; // how many items a radio's sample lasts, at most
     const std::shared_ptr<gpudsp_xcorr> d_core;
 
     std::vector<input> d_inputs;
@@ -134,11 +134,11 @@ private:
     held_integrations d_held;
     pmt::pmt_t d_sent; // a dictionary of the latest values that tag_change() has had
     bool d_is_closing = false;  // the open integration goes out before all else
-    bool d_has_flagged = false; // since the last frame
-    bool d_is_spoiled = false;  // the open integration
+    bool d_has_flagged = false; // a gap has been flagged, and no frame made since
+    bool d_is_spoiled = false;  // the open integration will be flagged
     bool d_has_warned = false;  // that the inputs are out of step, as they now are
     bool d_has_ended = false;   // no more frames will be made
-    uint64_t d_length = 0;      // of the shortest input, once it has
+    uint64_t d_length = 0;      // of the shortest input, once it has ended
     bool d_is_fetched = false;  // by unsent()
 };
 

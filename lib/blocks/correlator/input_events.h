@@ -9,7 +9,8 @@
 
 namespace gr::gpudsp {
 
-// What the tags of one of a correlator's inputs tell, ahead of the frames that it makes.
+// Reads the tags of one of a correlator's inputs before their samples are correlated, and
+// turns the retunes and the gaps among them into events.
 class input_events
 {
 public:
@@ -17,9 +18,9 @@ public:
     struct event {
         int64_t item = 0;
         std::vector<tag_t> tuning = {}; // the tags that retune, as they came
-        bool is_retune = false;         // and not only the first word of the tuning
+        bool is_retune = false;         // false if they only state the first tuning
         pmt::pmt_t time = {};
-        std::optional<double> jump_s = {}; // of that time, unless it is the first
+        std::optional<double> jump_s = {}; // how far that time is from the one expected
         bool is_jump_doubtful = false;     // the clock may be too fast
         bool is_untimed_gap = false;
         double dropped = 0.0;               // items, by unlock()
@@ -32,14 +33,14 @@ public:
         }
     };
 
-    // `sample_items` is a sample of the radio, or at most that.
+    // `sample_items` is how many items one of the radio's samples lasts, at most.
     input_events(const tuning& stated, double sample_items);
 
     // From this item on, as a setter says.
     void state_rate(double rate_hz, int64_t item);
     // In the order of their offsets.
     void read(const std::vector<tag_t>& tags);
-    // For another stream.
+    // For a new run.
     void restart(const upstream& input);
     // After unlock(), which has dropped so many items before this one, if that is known.
     void resume(int64_t item, std::optional<double> dropped, const upstream& input);
@@ -48,7 +49,7 @@ public:
     int64_t next_item() const { return events.empty() ? INT64_MAX : events.front().item; }
 
     std::deque<event> events;
-    std::deque<tag_t> others;
+    std::deque<tag_t> others; // the tags that make no event
 
 private:
     event& event_at(uint64_t item);

@@ -14,14 +14,14 @@ class input_gauge
 public:
     input_gauge(const core::queue& queue, const xcorr_config& config);
 
-    // From so many items of each input on. Call it before the others.
+    // Copies input 0's next n items, and so sets the length. Call it before the others.
     void take_reference(const gpudsp_xcorr* correlator, int64_t n);
-    // All but what the corrections leave.
+    // Fills in all but the sighting's delay_left and phase_left_rad.
     sighting measure(const gpudsp_xcorr* correlator, int input);
     // Whether the phase of the input just measured turns as expected, in radians a
     // sample. It does not if the radios are on separate clocks.
     bool holds_still(double expected_turn);
-    // Of the input just measured, with the same expectation.
+    // Measures each half of that input by itself, for sighting::compare_halves.
     void compare_halves(sighting& whole, double expected_turn);
 
 private:

@@ -8,15 +8,15 @@
 
 namespace gr::gpudsp {
 
-// What one input shared with input 0 in some samples.
+// One measurement of the signal that an input shares with input 0.
 struct sighting {
-    gpudsp_delay found{}; // between the two as they come
+    gpudsp_delay found{}; // between the two inputs, before any correction
     // What the corrections of that moment leave of its delay and phase.
     double delay_left = 0.0, phase_left_rad = 0.0;
     std::array<double, 2> powers{}; // of input 0, and of this one
     int64_t samples = 0;
-    bool holds_still = true; // its phase, well enough for a calibration
-    bool turns = false;      // it has been seen to, however slowly
+    bool holds_still = true; // its phase is steady enough for a calibration
+    bool turns = false;      // its phase has been seen to move, however slowly
     bool is_torn = false;    // samples were lost among these very ones
 
     // Sets the last two. `expected_turn` is the corrections' own, in radians a sample.
@@ -26,9 +26,9 @@ struct sighting {
 
 // What else is known when an input is sighted.
 struct circumstances {
-    double widest_sky; // the largest delay, in samples, that a real source could have
-    bool is_adrift;    // tags have told of a gap, but not of its length
-    bool is_converted; // by a filter or a mixer, so a gap may leave a fraction or a turn
+    double widest_sky;   // the largest delay, in samples, that a real source could have
+    bool is_adrift;      // tags have told of a gap, but not of its length
+    bool is_converted;   // filtered or mixed, so a gap may shift delay and phase too
     bool watches_powers; // a change of power would have brought a look before now
 };
 
@@ -58,11 +58,11 @@ public:
     void request() { d_is_wanted = true; }
     // The corrections are the user's own, and are taken to be right.
     void assume();
-    // They were made at another tuning. They are made again unasked only if the signal
-    // that they were made on is still there.
+    // The corrections are now of an earlier tuning. They are made again unasked only if
+    // the signal that they were made on is still there.
     void retune(bool rate_has_changed);
 
-    // The latest signal's phase has been seen to move, so it is no mark of that signal.
+    // The latest signal's phase moves, so the signal cannot be recognised by its phase.
     void note_turning();
 
     verdict judge(const sighting& now, const circumstances& known);

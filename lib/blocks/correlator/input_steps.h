@@ -12,10 +12,10 @@ namespace gr::gpudsp {
 class input_steps
 {
 public:
-    // `sample_items` is a sample of the radio, or at most that.
+    // `sample_items` is how many items one of the radio's samples lasts, at most.
     input_steps(int ninputs, double sample_items, gr::logger_ptr logger);
 
-    // Unless `resumed`, for another stream.
+    // From begin(). Unless `resumed`, it forgets all that it knew.
     void restart(bool resumed, const std::vector<upstream>& inputs);
     // Each input's events, in order, with the rate from the event on. Returns the items
     // that the input has lost there, as far as that is known.
@@ -28,7 +28,8 @@ public:
 
     // Whether the same common time is the same moment on every input.
     bool are_in_step() const;
-    // Whether a gap can leave them apart by part of an item, or turned.
+    // Whether filters or mixers come before the inputs, so that a gap can leave them
+    // apart by part of an item, or by a phase.
     bool are_converted() const;
     bool have_one_source() const;
     // It counts up whenever an input goes adrift.
@@ -37,7 +38,7 @@ public:
     void trust();
     // That has been done to the fraction and the phase too.
     void trust_exactly();
-    // Until then, they are adrift.
+    // The inputs count as adrift until one of those two is called.
     void doubt();
     bool is_doubted() const { return d_is_doubted; }
 
@@ -49,7 +50,7 @@ private:
     struct lane {
         upstream before;
         int64_t missing = 0;
-        double excess = 0.0;       // the part of an item that its gaps came to besides
+        double excess = 0.0;       // the fraction of an item that it has lost besides
         double part_dropped = 0.0; // of that, what is exactly known
         double excess_trusted = 0.0;
         double lost = 0.0; // in gaps since it began, or was exactly trusted
@@ -59,12 +60,12 @@ private:
         int64_t rate_since_time = 0;
         int64_t old_rate_until = 0; // as a common time, before any gap there
 
-        // Its gaps of unknown length: how many, the sum of their times, and its clock's
-        // reading after the last.
+        // Of its gaps of unknown length: their number, the sum of their common times, and
+        // its clock's reading after the last.
         int64_t gaps = 0, gap_times = 0;
         pmt::pmt_t time_after_gap = {};
         bool is_dated = false;   // it has had a time tag
-        bool is_far_off = false; // by its first time tag
+        bool is_far_off = false; // its first time tag is far from the others'
     };
 
     std::optional<double> drift_before(int input, const input_events::event& event) const;

@@ -13,7 +13,8 @@ namespace {
 
 const pmt::pmt_t peak_port = pmt::mp("peak");
 
-// The core checks the rest. These would not survive the trip to it, or size the ports.
+// It checks only the values that size the ports, or that the core's unsigned fields could
+// not hold. The core checks the rest.
 gpudsp_lag_correlator_config core_config(const lag_correlator_config& c)
 {
     if (c.ninputs < 2 || c.ninputs > 64)
@@ -195,12 +196,12 @@ std::vector<int> lag_correlator_impl::catch_up(const std::vector<offer>& offers)
 // Of n items, those before any later stretch that has a tag.
 int64_t lag_correlator_impl::before_tags(int64_t n)
 {
-    // In growing spans, or each tagged stretch would read the tags of all the later ones.
-    for (int64_t span = d_length; span - d_taken < n; span *= 2) {
+    // It looks ahead in growing steps, or each tagged stretch would read all later tags.
+    for (int64_t step = d_length; step - d_taken < n; step *= 2) {
         for (int i = 0; i < ninputs(); i++) {
             const int64_t first = d_inputs[i].position - d_taken;
             const std::vector<tag_t> tags =
-                tags_between(i, first + span, first + std::min(2 * span, n + d_taken));
+                tags_between(i, first + step, first + std::min(2 * step, n + d_taken));
             if (!tags.empty())
                 n = (static_cast<int64_t>(tags[0].offset) - first) / d_length * d_length -
                     d_taken;

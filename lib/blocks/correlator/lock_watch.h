@@ -33,18 +33,18 @@ public:
     bool is_on() const { return d_phase != phase::off; }
     bool sees_signal() const { return is_on() && d_signal.coherence > 0.0; }
 
-    // In order. One that is flagged already tells nothing.
+    // Give it every integration, in order. It learns nothing from a flagged one.
     void add(held_integrations& held, int64_t serial);
-    // Decides all, however few. What it suspects, it flags.
+    // Decides on all that are undecided, however few, and flags those that it suspects.
     void conclude(held_integrations& held);
 
     // Samples may have been lost, or the signal is no longer as it was last measured.
     bool wants_look() const { return d_phase == phase::suspecting; }
     // Whether a signal that is now so coherent has come back from any fall.
     bool has_recovered(double coherence) const;
-    // The signal's phase has moved since then.
+    // Whether the signal's phase has moved since expect().
     bool has_turned() const { return d_has_turned; }
-    // INT64_MAX if there is none.
+    // A serial number, or INT64_MAX if all are decided.
     int64_t first_undecided() const;
 
 private:
@@ -87,7 +87,7 @@ private:
     signal d_signal{};
     span d_level;
     double d_level_per_coherence = 1.0; // the estimator weighs the band in its own way
-    // What has been let go is summed further, to see slow changes.
+    // Integrations that have been passed as good are summed here, to show slow changes.
     span d_stretch;
     std::optional<span> d_first_stretch;
     bool d_has_turned = false;

@@ -11,8 +11,8 @@ namespace gr::gpudsp {
 class track
 {
 public:
-    // So long a stretch may be taken as straight. On a baseline of 10 km at 10 GHz, the
-    // sky's turning then leaves 0.02 degrees.
+    // For so long, a value may be taken to move in a straight line. On a baseline of
+    // 10 km at 10 GHz, the error in phase is then 0.02 degrees.
     static constexpr double straight_s = 0.25;
 
     track(const pmt::pmt_t& message, size_t columns);
@@ -21,7 +21,7 @@ public:
 
     // Whether start_time is known to be that of the stream's first sample.
     bool is_dated() const { return d_is_dated; }
-    // A dictionary that names it, or else true.
+    // A dictionary that names the source in the sky, or else true.
     const pmt::pmt_t& source() const { return d_source; }
 
     // Seconds count from start_time.

@@ -15,7 +15,7 @@ struct smear {
     double before = 0.0, after = 0.0;
 };
 
-// What the blocks before an input tell of its items.
+// What can be learnt about an input's items by walking up the flowgraph.
 struct upstream {
     // For start(), while no other block is changing its inputs.
     static std::vector<upstream> of_inputs(const block_runner& reader);
@@ -37,7 +37,7 @@ struct upstream {
     // It gives its next sample after unlock(), as a file does. A radio runs on meanwhile.
     bool source_pauses = false;
     smear spread;              // of every filter on the way
-    double sample_items = 1.0; // one of the source's samples
+    double sample_items = 1.0; // how many items one of the source's samples lasts
     // No block on the way has moved a time tag to another moment, as stock decimators do.
     bool has_exact_times = true;
     bool is_mixed = false; // with an oscillator, which does not run on through a gap
