@@ -29,8 +29,7 @@ public:
     // The next two are for a stream that may end after so many frames, when a tag that
     // lands later would be lost. They ignore tags of a tuning or a time, which would be
     // false on an earlier frame.
-    // Whether any tag lands beyond those frames: from their own samples, or from later
-    // ones.
+    // Whether any tag lands beyond those frames: from their samples, or from the rest.
     struct overhang {
         bool from_frames = false, from_rest = false;
     };

@@ -27,8 +27,7 @@ int input_clock::follow(int n)
     return steady;
 }
 
-// It looks ahead in growing steps, or each tag that ends a call would read all the later
-// ones.
+// In growing steps, or each tag that ends a call would have all the later ones read.
 int input_clock::read_tags(int n)
 {
     for (int64_t from = 0, step = 256; from < n; from += step, step *= 2) {

@@ -9,8 +9,7 @@ namespace gr::gpudsp {
 
 // Decides when a correlator's inputs are measured against input 0, which is called a
 // look. After each look it changes their corrections, and flags or releases the
-// integrations that were held meanwhile. Times are in common time, as input_steps defines
-// it.
+// integrations that were held meanwhile. Times are in input_steps' common time.
 //
 // Each input has an input_lock, which says what a measurement means, and a lock_watch,
 // which asks for one when the output's coherence falls.
