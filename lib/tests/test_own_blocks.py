@@ -196,6 +196,19 @@ def test_several_ports_of_vectors_and_the_tag_policies(base, device, policy, wan
     assert block.tag_propagation_policy() == policy
 
 
+def test_any_number_of_inputs_inside_a_hierarchical_block(base, device):
+    inputs = gr.gateway.py_io_signature(1, -1, C)
+    block = applying(base, lambda *each: sum(each), inputs, C, device=device)
+    port = gr.io_signature(1, 1, 8)
+    outer = gr.hier_block2("outer", port, port)
+    for number in range(3):
+        outer.connect(outer, (block, number))
+    outer.connect(block, outer)
+    (sink,) = through(source(X, [(5, "a", 1)]), outer)
+    assert_close(data(sink), 3 * X.astype(complex))
+    assert tags_of(sink, "a") == [(5, 1)] * 3
+
+
 def test_a_source_and_a_sink_that_take_part_of_what_is_offered(base, device):
     got = []
 
@@ -273,6 +286,17 @@ def test_an_exception_ends_the_flowgraph_with_its_traceback(base, device, log):
     for text in (block.error(), str(log)):
         assert "in faulty_work" in text
         assert "ZeroDivisionError" in text
+
+
+def test_a_failing_sink_ends_the_other_branches_of_its_source(device):
+    if device == "cuda":
+        pytest.importorskip("cupy")
+    sink = block_of(gpudsp.cupy_block, lambda *_: 1 // 0, C, None, device=device)
+    graph, endless_source = gr.top_block(), gpudsp.signal_source(1e6, device=device)
+    graph.connect(endless_source, sink)
+    graph.connect(endless_source, blocks.null_sink(8))
+    run(graph)
+    assert "ZeroDivisionError" in sink.error()
 
 
 def write_to_input(_self, inputs, _outputs):
