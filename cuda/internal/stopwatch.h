@@ -11,6 +11,7 @@ extern "C" {
 /*
  * The median time of a process call, over 1 to 99 groups of about 1.5 ms of back-to-back
  * calls. They take n_sets sets of addresses in turn: in[set][port] and out[set][port].
+ * With `restarts`, each call begins a new stream.
  */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_stream_time(gpudsp_internal_stream* s,
                                                         const void* const* in,
@@ -18,6 +19,7 @@ GPUDSP_EXPORT gpudsp_status gpudsp_internal_stream_time(gpudsp_internal_stream* 
                                                         void* const* out,
                                                         size_t out_capacity,
                                                         size_t n_sets,
+                                                        bool restarts,
                                                         int groups,
                                                         double* median_us);
 

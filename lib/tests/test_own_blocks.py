@@ -69,8 +69,9 @@ def test_between_our_blocks_nothing_crosses_the_bus(base, device, mirrored):
         return x * x
 
     block = applying(base, square, device=device)
+    chain = wire(device), block, wire(device)  # which upload their taps
     before = np.array(_core.traffic())
-    (sink,) = through(source(X), wire(device), block, wire(device))
+    (sink,) = through(source(X), *chain)
     assert_close(data(sink), X.astype(complex) ** 2)
     assert list(_core.traffic() - before) == [0 if device == "cpu" else X.nbytes] * 2
     library = "cupy" if device == "cuda" else "numpy"

@@ -43,10 +43,11 @@ def block_of(shape, device):
         "input_type": shape.input_type,
         "device": device,
     }
+    sizes = shape.ninputs, shape.numchans, shape.averages
     if shape.channelized:
-        return gpudsp.x_engine(*shape[:3], **common)
+        return gpudsp.x_engine(*sizes, **common)
     return gpudsp.xcorr(
-        *shape[:3],
+        *sizes,
         **common,
         **dict(zip(FIELDS, shape.corrections().T, strict=True)) if shape.steered else {},
         taps=shape.taps() if shape.n_taps else None,

@@ -256,16 +256,31 @@ class Stream(Handle):
         return np.frombuffer(data, dtype)
 
     def time(
-        self, buffers: list[tuple[int, int]], n_in: int, capacity: int, groups: int
+        self,
+        buffers: list[tuple[int, int]],
+        n_in: int,
+        capacity: int,
+        groups: int,
+        restarts: bool = False,
     ) -> float:
         """The median microseconds of a call. The calls take the (in, out) pairs in turn,
-        and several inputs lie one after another."""
+        and several inputs lie one after another. With `restarts`, each is
+        a new stream."""
         pitch = n_in * self.inputs.width * call("sample_bytes", self.inputs.type)
         sources, outs = np.array(buffers, np.uint64).T.copy()
         rows = sources[:, None] + np.arange(self.inputs.count, dtype=np.uint64) * pitch
         us = ctypes.c_double()
         call(
-            "stream_time", self, rows, n_in, outs, capacity, len(outs), groups, byref(us)
+            "stream_time",
+            self,
+            rows,
+            n_in,
+            outs,
+            capacity,
+            len(outs),
+            restarts,
+            groups,
+            byref(us),
         )
         return us.value
 

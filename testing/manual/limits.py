@@ -19,7 +19,7 @@ from gnuradio import gpudsp
 from gnuradio.gpudsp import cli, signal
 from gnuradio.gpudsp.cli import flags
 from gnuradio.gpudsp.cli.job import Job
-from gpudsp import _core
+from gpudsp import _c, _core
 
 PAGE = Path(__file__).parents[2] / "docs/limits.md"
 SPARE_BYTES = 16 << 20
@@ -60,19 +60,18 @@ def zeros(n):
     return _ZEROS[:n]
 
 
-def c(kind, *arguments, **options):
-    request = getattr(_core, f"{kind.removesuffix('Correlator')}Request")
-    return getattr(_core, kind)(CPU, request(*arguments, **options))
+def c(name, *values, **fields):
+    """The values are for the config's first fields."""
+    first = zip(list(_c.fields(f"{name}_config"))[1:], values, strict=False)
+    return _core.Stream(CPU, _core.Request(name, **dict(first), **fields))
 
 
-def long_call(kind, *arguments, inputs=0, **options):
+def long_call(name, *values, **fields):
     """With no room for the output, so that a count that passes is not worked through."""
 
     def attempt(n):
-        sources = [X.ctypes.data] * inputs or X.ctypes.data
-        counts = [n, n] if kind == "Xcorr" else n
         try:
-            c(kind, *arguments, **options).process(sources, counts, 0, 0)
+            c(name, *values, **fields).process(X.ctypes.data, n, 0, 0)
         except ValueError as error:
             if "out_capacity" not in str(error):
                 raise
@@ -103,7 +102,7 @@ PROBES = {
     "Channelizer: numchans": [
         Probe("numchans", lambda n: gpudsp.channelizer(n)),
         Probe("numchans", lambda n: signal.channelize_poly(X, None, n)),
-        Probe("numchans", lambda n: c("Channelizer", n), UINT32),
+        Probe("numchans", lambda n: c("channelizer", n), UINT32),
         Probe("--channels", lambda n: command(f"channelize -n {n}"), 2**30),
         Probe("--channels", lambda n: command(f"channelize -n {n} --format f32"), 2**30),
         Probe("--spacing", lambda n: command(f"channelize --spacing {1 / n}")),
@@ -112,11 +111,11 @@ PROBES = {
         Probe("taps", lambda n: gpudsp.channelizer(8, many(n))),
         Probe("taps", lambda n: gpudsp.channelizer(8).set_taps(many(n))),
         Probe("taps", lambda n: signal.channelize_poly(X, many(n), 8)),
-        Probe("taps", lambda n: c("Channelizer", 8, taps=zeros(n))),
+        Probe("taps", lambda n: c("channelizer", 8, taps=zeros(n))),
     ],
     "Channelizer: atten, in dB": [
         Probe("atten", lambda n: gpudsp.channelizer(8, atten=n)),
-        Probe("atten", lambda n: c("Channelizer", 8, atten=n)),
+        Probe("atten", lambda n: c("channelizer", 8, atten=n)),
         Probe("--atten", lambda n: command(f"channelize -n 8 --atten {n}")),
     ],
     "Channelizer: Outputs: the length of channel_map or channel_freqs_hz": [
@@ -130,7 +129,7 @@ PROBES = {
     ],
     "Channelizer: Streams": [
         Probe("streams", lambda n: signal.channelize_poly(many(n, 8), [1], 8)),
-        Probe("batch", lambda n: c("Channelizer", 8, batch=n)),
+        Probe("batch", lambda n: c("channelizer", 8, batch=n)),
     ],
     "Channelizer: Streams x taps, in whole frames": [
         Probe(
@@ -145,15 +144,15 @@ PROBES = {
             2**20,
             2**13,
         ),
-        Probe("batch", lambda n: c("Channelizer", 2**20, batch=n), 2**20, 2**25),
+        Probe("batch", lambda n: c("channelizer", 2**20, batch=n), 2**20, 2**25),
     ],
     "Resampler: Interpolation and decimation, in lowest terms": [
         Probe("interpolation", lambda n: gpudsp.resampler(n, 1, [1])),
         Probe("decimation", lambda n: gpudsp.resampler(1, n, [1])),
         Probe("up", lambda n: signal.upfirdn([1], X, up=n)),
         Probe("down", lambda n: signal.resample_poly(X, 1, n, window=[1])),
-        Probe("interpolation", lambda n: c("Resampler", n, 1, zeros(1)), UINT32),
-        Probe("decimation", lambda n: c("Resampler", 1, n, zeros(1)), UINT32),
+        Probe("interpolation", lambda n: c("resampler", n, 1, zeros(1)), UINT32),
+        Probe("decimation", lambda n: c("resampler", 1, n, zeros(1)), UINT32),
     ],
     "Resampler: Taps, given or designed": [
         Probe("taps", lambda n: gpudsp.resampler(1, 1, many(n))),
@@ -161,7 +160,7 @@ PROBES = {
         Probe("h", lambda n: signal.upfirdn(many(n), X)),
         Probe("window", lambda n: signal.resample_poly(X, 1, 2, window=many(n))),
         Probe("taps", lambda n: signal.resample_poly(X, 1, n), 2**24, 20),
-        Probe("taps", lambda n: c("Resampler", 1, 1, zeros(n))),
+        Probe("taps", lambda n: c("resampler", 1, 1, zeros(n))),
         # At this bandwidth, the design has a hundred taps for each step of the ratio.
         Probe(
             "taps",
@@ -172,7 +171,7 @@ PROBES = {
     ],
     "Resampler: Streams": [
         Probe("streams", lambda n: signal.upfirdn([1], many(n, 8))),
-        Probe("batch", lambda n: c("Resampler", 1, 1, zeros(1), batch=n)),
+        Probe("batch", lambda n: c("resampler", 1, 1, zeros(1), batch=n)),
     ],
     "Resampler: Streams of the block": [
         Probe("vlen", lambda n: gpudsp.resampler(1, 2, vlen=n)),
@@ -182,7 +181,7 @@ PROBES = {
             "vlen", lambda n: gpudsp.resampler(2, 1, many(2**13), vlen=n), 2**20, 2**12
         ),
         Probe(
-            "batch", lambda n: c("Resampler", 1, 1, zeros(2**24), batch=n), 2**30, 2**24
+            "batch", lambda n: c("resampler", 1, 1, zeros(2**24), batch=n), 2**30, 2**24
         ),
         Probe("vlen", lambda n: gpudsp.resampler(1, 500_000, vlen=n), 2**20, 16_414_000),
     ],
@@ -192,13 +191,13 @@ PROBES = {
         Probe("nperseg", lambda n: signal.welch(many(n), nperseg=n)),
         Probe("window", lambda n: signal.welch(many(n), window=many(n))),
         Probe("nfft", lambda n: signal.csd(X, X, nperseg=8, nfft=n)),
-        Probe("nperseg", lambda n: c("Welch", n, 1), UINT32),
-        Probe("nfft", lambda n: c("Welch", 8, 1, nfft=n), UINT32),
+        Probe("nperseg", lambda n: c("welch", n, averages=1), UINT32),
+        Probe("nfft", lambda n: c("welch", 8, averages=1, nfft=n), UINT32),
         Probe("--bins", lambda n: command(f"psd -n {n}"), 2**30),
     ],
     "Welch: Streams": [
         Probe("streams", lambda n: signal.welch(many(n, 8), nperseg=8)),
-        Probe("batch", lambda n: c("Welch", 8, 1, batch=n)),
+        Probe("batch", lambda n: c("welch", 8, averages=1, batch=n)),
     ],
     "Welch: Streams x nfft": [
         Probe(
@@ -207,7 +206,7 @@ PROBES = {
             2**24,
             2**24,
         ),
-        Probe("batch", lambda n: c("Welch", 2**24, 1, batch=n), 2**24, 2**24),
+        Probe("batch", lambda n: c("welch", 2**24, averages=1, batch=n), 2**24, 2**24),
     ],
     "Welch: Streams of the block": [Probe("vlen", lambda n: gpudsp.pwelch(8, 1, vlen=n))],
     "Welch: Streams x bins of the block": [
@@ -219,8 +218,8 @@ PROBES = {
         Probe("ninputs", lambda n: gpudsp.x_engine(n, 8, 1)),
         Probe("ninputs", lambda n: gpudsp.lag_correlator(n, 8, 1)),
         Probe("inputs", lambda n: signal.fx_correlate(many(n, 32), 8)),
-        Probe("ninputs", lambda n: c("Xcorr", n, 8, 1), UINT32),
-        Probe("ninputs", lambda n: c("LagCorrelator", n, 8, 1), UINT32),
+        Probe("ninputs", lambda n: c("xcorr", n, 8, 1), UINT32),
+        Probe("ninputs", lambda n: c("lag_correlator", n, 8, 1), UINT32),
         Probe("inputs", lambda n: command(f"correlate --streams {n}"), 4096, 2),
     ],
     "xcorr, x_engine: numchans": [
@@ -229,7 +228,7 @@ PROBES = {
         Probe(
             "numchans", lambda n: signal.fx_correlate(many(2, n), n, taps_per_channel=1)
         ),
-        Probe("numchans", lambda n: c("Xcorr", 2, n, 1), UINT32),
+        Probe("numchans", lambda n: c("xcorr", 2, n, 1), UINT32),
         Probe("--resolution", lambda n: command(f"correlate -R {n} -N {n}"), 2**30),
     ],
     "xcorr, x_engine: Baselines x numchans": [
@@ -241,7 +240,7 @@ PROBES = {
             2**20,
             2080,
         ),
-        Probe("numchans", lambda n: c("Xcorr", 64, n, 1), 2**20, 2080),
+        Probe("numchans", lambda n: c("xcorr", 64, n, 1), 2**20, 2080),
     ],
     "xcorr: Taps for each channel": [
         Probe("taps_per_channel", lambda n: gpudsp.xcorr(2, 8, 1, taps_per_channel=n)),
@@ -251,12 +250,12 @@ PROBES = {
             lambda n: signal.fx_correlate(many(2, 8192), 8, taps_per_channel=n),
         ),
         Probe("taps", lambda n: signal.fx_correlate(many(2, 8192), 8, taps=many(8 * n))),
-        Probe("taps", lambda n: c("Xcorr", 2, 8, 1, zeros(8 * n))),
+        Probe("taps", lambda n: c("xcorr", 2, 8, 1, zeros(8 * n))),
     ],
     "xcorr: Taps": [
         Probe("taps", lambda n: gpudsp.xcorr(2, 2**17, 1, taps=many(n))),
         Probe("taps", lambda n: signal.fx_correlate(many(2, 8), 2**17, taps=many(n))),
-        Probe("taps", lambda n: c("Xcorr", 2, 2**17, 1, zeros(n))),
+        Probe("taps", lambda n: c("xcorr", 2, 2**17, 1, zeros(n))),
         Probe(
             "taps_per_channel",
             lambda n: gpudsp.xcorr(2, 2**20, 1, taps_per_channel=n),
@@ -268,10 +267,10 @@ PROBES = {
         Probe("max_skew_samples", lambda n: gpudsp.xcorr(2, 8, 1, max_skew_samples=n)),
     ],
     "xcorr: max_skew in C, in samples": [
-        Probe("max_skew", lambda n: c("Xcorr", 2, 8, 1, max_skew=n)),
+        Probe("max_skew", lambda n: c("xcorr", 2, 8, 1, max_skew=n)),
         Probe(
             "max_skew",
-            lambda n: c("Xcorr", 2, 8, 1, channelized=True, max_skew=n),
+            lambda n: c("xcorr", 2, 8, 1, channelized=True, max_skew=n),
             other_factor=8,
         ),
     ],
@@ -302,13 +301,13 @@ PROBES = {
         ),
     ],
     "Welch, xcorr, x_engine: averages in C": [
-        Probe("averages", lambda n: c("Welch", 8, n), 2**63),
-        Probe("averages", lambda n: c("Xcorr", 2, 8, n), 2**63),
+        Probe("averages", lambda n: c("welch", 8, averages=n), 2**63),
+        Probe("averages", lambda n: c("xcorr", 2, 8, n), 2**63),
     ],
     "Lag correlator: ninputs x length, which max_lag must be under": [
         Probe("length", lambda n: gpudsp.lag_correlator(2, n, 1), other_factor=2),
-        Probe("length", lambda n: c("LagCorrelator", 64, n, 1), UINT32, 64),
-        Probe("max_lag", lambda n: c("LagCorrelator", 2, 2**27, n - 1), UINT32, 2),
+        Probe("length", lambda n: c("lag_correlator", 64, n, 1), UINT32, 64),
+        Probe("max_lag", lambda n: c("lag_correlator", 2, 2**27, n - 1), UINT32, 2),
     ],
     "Lag correlator: (ninputs - 1) x max_lag of the block": [
         Probe("max_lag", lambda n: gpudsp.lag_correlator(4, 2**26, n), other_factor=3),
@@ -365,11 +364,11 @@ PROBES = {
         Probe("buffer_bytes", lambda n: gpudsp.feed_rotation(buffer_bytes=n)),
     ],
     "C: Samples in a call": [
-        Probe("n_in", long_call("Channelizer", 8), 2**63),
-        Probe("n_in", long_call("Resampler", 1, 2), 2**63),
-        Probe("n_in", long_call("Welch", 8, 1, inputs=1), 2**63),
-        Probe("n_in", long_call("Xcorr", 2, 8, 1, inputs=2, max_skew=1), 2**63),
-        Probe("n_in", long_call("LagCorrelator", 2, 8, 1, inputs=2), 2**63),
+        Probe("n_in", long_call("channelizer", 8), 2**63),
+        Probe("n_in", long_call("resampler", 1, 2), 2**63),
+        Probe("n_in", long_call("welch", 8, averages=1), 2**63),
+        Probe("n_in", long_call("xcorr", 2, 8, 1, max_skew=1), 2**63),
+        Probe("n_in", long_call("lag_correlator", 2, 8, 1), 2**63),
     ],
     "Command: Streams, and those of --pick": [
         Probe("streams", lambda n: command(f"psd -n 8 --streams {n}"), 2**30),

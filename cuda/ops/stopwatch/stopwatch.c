@@ -80,12 +80,14 @@ typedef struct {
     const void* const* in;
     void* const* out;
     size_t n_in, capacity, n_sets;
+    bool restarts;
 } process_calls;
 
 static gpudsp_status process(void* context, size_t index)
 {
     const process_calls* p = context;
     const size_t set = index % p->n_sets;
+    GD_TRY(p->restarts ? gpudsp_internal_stream_reset(p->s) : GPUDSP_OK);
     return gd_process(p->s->operation->name,
                       p->s,
                       p->in + set * p->s->format.in.count,
@@ -101,10 +103,11 @@ gpudsp_status gpudsp_internal_stream_time(gd_stream* s,
                                           void* const* out,
                                           size_t out_capacity,
                                           size_t n_sets,
+                                          bool restarts,
                                           int groups,
                                           double* median_us)
 {
-    process_calls calls = { s, in, out, n_in, out_capacity, n_sets };
+    process_calls calls = { s, in, out, n_in, out_capacity, n_sets, restarts };
     return time_calls(s->queue, process, &calls, groups, median_us);
 }
 

@@ -17,7 +17,9 @@ constexpr int64_t most_call_items = 1 << 26, most_call_bytes = 1 << 28;
 
 io_signature::sptr as_edges(const io_signature& outputs)
 {
-    const std::vector<int> sizes = outputs.sizeof_stream_items();
+    std::vector<int> sizes = outputs.sizeof_stream_items();
+    if (sizes.empty()) // a sink's, in later releases of 3.10, whose makev() needs one
+        sizes = { 0 };
     return io_signature::makev(outputs.min_streams(),
                                outputs.max_streams(),
                                sizes,

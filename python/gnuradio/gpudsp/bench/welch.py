@@ -97,7 +97,7 @@ def _time_cupy(rig: gpu.Rig, shape: Shape) -> float:
 def _measure(rig: gpu.Rig, shape: Shape) -> table.Row:
     welch = _core.Stream(rig.queue, shape.request())
     error = reference.checked(shape, _error(rig, shape, welch), welch.plan)
-    us = welch.time(rig.buffers(shape), shape.input_len, 1, gpu.GROUPS)
+    us = welch.time(rig.buffers(shape), shape.input_len, 1, gpu.GROUPS, restarts=True)
     per_segment = 2 * shape.nperseg + shape.nfft * (5 * math.log2(shape.nfft) + 4)
     floor_us = rig.floor_us(
         shape.in_bytes + 4 * shape.nperseg + shape.out_bytes,

@@ -134,7 +134,7 @@ def _time_cupy(rig: gpu.Rig, shape: Shape) -> float:
 def _measure(rig: gpu.Rig, shape: Shape) -> table.Row:
     correlator = _core.Stream(rig.queue, shape.request())
     error = reference.checked(shape, _error(rig, shape, correlator), correlator.plan)
-    us = correlator.time(rig.buffers(shape), shape.items, 1, gpu.GROUPS)
+    us = correlator.time(rig.buffers(shape), shape.items, 1, gpu.GROUPS, restarts=True)
     floor_us = rig.floor_us(shape.in_bytes + shape.out_bytes, shape.flops)
     return {
         **shape._asdict(),
