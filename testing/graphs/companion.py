@@ -53,8 +53,7 @@ def grcc(folder, *paths):
 def library():
     """GRC's own model, with our blocks as they are installed."""
     parts = gr.major_version(), gr.api_version(), gr.minor_version()
-    given = {"version": gr.version(), "version_parts": parts, "prefs": gr.prefs()}
-    platform = Platform(**given, install_prefix=gr.prefix())
+    platform = Platform(version=gr.version(), version_parts=parts, prefs=gr.prefs())
     folders = map(Path, platform.config.block_paths)
     # The first folder to have a file wins.
     found = {
