@@ -1,6 +1,7 @@
 """Flowgraphs as GNU Radio Companion checks them and turns them into Python."""
 
 import functools
+import inspect
 import os
 import runpy
 import subprocess
@@ -10,8 +11,7 @@ from unittest import mock
 
 import yaml
 from gnuradio import gr
-from gnuradio.grc.core import Constants
-from gnuradio.grc.core.platform import Platform
+from gnuradio.grc.core.platform import Cache, Platform
 
 from graphs import TIMEOUT_S
 
@@ -53,7 +53,10 @@ def grcc(folder, *paths):
 def library():
     """GRC's own model, with our blocks as they are installed."""
     parts = gr.major_version(), gr.api_version(), gr.minor_version()
-    platform = Platform(version=gr.version(), version_parts=parts, prefs=gr.prefs())
+    settings = {"version": gr.version(), "version_parts": parts, "prefs": gr.prefs()}
+    if "install_prefix" in inspect.signature(Platform.Config).parameters:  # later 3.10s
+        settings["install_prefix"] = gr.prefix()
+    platform = Platform(**settings)
     folders = map(Path, platform.config.block_paths)
     # The first folder to have a file wins.
     found = {
@@ -62,7 +65,8 @@ def library():
         for path in folder.glob("*.yml")
         if path.name.startswith(_NEEDED)
     }
-    with mock.patch.object(Constants, "CACHE_FILE", f"{_home().name}/library.json"):
+    cache = Cache(f"{_home().name}/library.json", version=gr.version())  # not the user's
+    with mock.patch("gnuradio.grc.core.platform.Cache", return_value=cache):
         platform.build_library(list(found.values()))
     return platform
 
