@@ -7,9 +7,11 @@
 enum { warp = 32 };
 
 /*
- * These were fitted by least squares to 1,534 tilings of 48 shapes on an H200, with a
- * median error of 4%. Those timings were not kept. testing/programs/fit_tiling.py times
- * tilings on any card, says how well these weights do there, and fits new ones.
+ * These come from a least-squares fit on an H200, whose timings were not kept.
+ * testing/programs/fit_tiling.py times tilings and fits new weights. On the 662 tilings
+ * of docs/measurements/tilings.csv, also from an H200, these have a median error of 5.9%,
+ * and their choice is 1.9% slower than the fastest on average. Weights that are fitted
+ * to that file do no better on shapes left out of the fit.
  */
 const gpudsp_internal_tiling_weights* gpudsp_internal_tiling_shipped(void)
 {
