@@ -92,7 +92,7 @@ class Machine:
 def driver(tmp_path_factory):
     if not (stub_driver.HEADERS / "cufft.h").exists() or "CPU-only" in _core.describe():
         pytest.skip("needs a build for the GPU, and the Toolkit's headers: set CUDA_HOME")
-    folder = stub_driver.build(tmp_path_factory.mktemp("driver"), "-DSTUB_VERSION=13000")
+    folder = stub_driver.build(tmp_path_factory.mktemp("driver"))
     for name in stub_driver.NAMES:
         (folder / name).unlink()
     return folder

@@ -351,6 +351,8 @@ def test_a_failure_in_a_hook_or_a_handler_is_told():
         ((C, C), {"interpolation": 1 << 30}, "a call needs 1073741824 items of 8 bytes"),
         ((None, None), {}, "there are no ports"),
         ((np.complex64, C), {}, "in_sig is .*; use a list"),
+        (((np.float32, 4), C), {}, "in_sig is .*; use a list"),
+        ((C, C), {"decimation": 2.5}, "decimation is 2.5; use an integer"),
         ((C, C), {"samp_rate": -1}, "samp_rate is -1"),
     ],
 )

@@ -230,6 +230,11 @@ class Input:
             zeros = _zeros(shape, self._values)
         return zeros if self._on_gpu else self._from_numpy(zeros)
 
+    def shares_host_memory(self, out: Array) -> bool:
+        return not self._on_gpu and np.may_share_memory(
+            self._values, to_numpy("out", out)
+        )
+
     def room_in(
         self, out: Array, shape: tuple[int, ...], axis: int, is_complex: bool
     ) -> Array:

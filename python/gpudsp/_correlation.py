@@ -108,6 +108,10 @@ class Steering:
         columns = [_for_each(k, given[k], ninputs, v) for k, v in _CORRECTIONS.items()]
         self._rows = np.array(columns).T.copy()
 
+    def spread_samples(self) -> float:
+        """How far the corrections set the inputs apart, at the start."""
+        return float(np.ptp(self._rows[:, 0] + self._rows[:, 1] * self._tuning.rate))
+
     def apply(self, correlator: _core.Stream) -> None:
         correlator.set_corrections(
             self._rows, self._tuning.rate, self._tuning.center_freq

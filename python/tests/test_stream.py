@@ -1,6 +1,8 @@
 """gpudsp.stream: every class against its float64 answer, and what they share."""
 
+import copy
 import inspect
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -64,16 +66,16 @@ def made_for(case, device):
 
 
 def pieces_of(case):
-    """As a user holds them: complex floats, or integers with I and Q in turn."""
+    """As a user holds them: complex floats, or integers with a last axis for I and Q."""
     shape, raw = case.shape, case.samples[0]
     axis = shape.time_axis
     if shape.has_inputs and shape.has_streams:
         raw, axis = raw[0], 1
     n = raw.shape[axis]
     for piece in np.split(raw, [0, 1, n // 3, n // 3, n // 2 + 1], axis):
-        size = (*piece.shape[:-2], piece.shape[-2] * piece.shape[-1])
-        piece = np.ascontiguousarray(piece).reshape(size)
-        yield piece.view(np.complex64) if shape.input_type == "cf32" else piece
+        piece = np.ascontiguousarray(piece)
+        piece = piece.view(np.complex64) if shape.input_type == "cf32" else piece
+        yield piece[..., 0] if piece.shape[-1] == 1 else piece
 
 
 def item_axis(case):
@@ -190,6 +192,43 @@ def test_a_stream_keeps_its_kind_until_it_ends():
     assert_close(np.concatenate(parts, -1), got)
 
 
+def test_a_radios_bytes_may_be_flat_or_in_pairs():
+    raw = np.random.default_rng(0).integers(256, size=(100, 2), dtype=np.uint8)
+    made = stream.Resampler(1, 1, [1], input_type="cu8")
+    for piece in (raw, raw.ravel()):
+        assert_close(made(piece), (raw - 127.5) @ [1, 1j] / 128)
+    with pytest.raises(ValueError, match=r"shape \(2, 100\); 'cu8' needs pairs"):
+        made(raw.T)
+
+
+def test_an_empty_piece_settles_nothing():
+    made = stream.Resampler(1, 1, [2])
+    assert made([]).size == 0
+    assert_close(made(X), 2 * X)
+
+
+def test_out_may_be_the_piece_itself(device):
+    x, made = (
+        X[0, 0].copy(),
+        stream.Resampler(1, 1, [0, 1], align="causal", device=device),
+    )
+    made(x, out=x)
+    assert_close(x[1:], X[0, 0, :-1])
+
+
+@each_case
+@pytest.mark.parametrize("clone", [copy.copy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_is_a_stream_of_its_own(case, clone):
+    made, pieces = made_for(case, "cpu"), list(pieces_of(case))
+    made(pieces[-1])
+    with pytest.raises(TypeError, match="cannot be copied midway"):
+        clone(made)
+    made.reset()
+    other = clone(made)
+    for piece in pieces:
+        assert np.array_equal(made(piece), other(piece))
+
+
 def read_only(array):
     array.flags.writeable = False
     return array
@@ -238,6 +277,12 @@ def test_a_bad_out_is_refused_and_loses_nothing(out, message):
         (lambda: stream.Welch(8, 1, detrend="linear"), "detrend is 'linear'"),
         (lambda: stream.Correlator(2, 8, 1, delay_s=[0, 1]), "without samp_rate"),
         (lambda: stream.Correlator(3, 8, 1)(X[:, 0]), r"\(2, 1000\); use \[3, samples\]"),
+        (
+            lambda: stream.Correlator(
+                2, 8, 1, offset_samples=[0, 5000], max_skew_samples=99
+            ),
+            "5000 samples apart; raise max_skew_samples",
+        ),
         (lambda: stream.XEngine(2, 8, 1)(X), r"use \[2, frames, 8\]"),
         (lambda: stream.Resampler(1, 2)(X[:0]), "use 1 stream or more"),
         (lambda: stream.Resampler(1, 2)(3.0), "piece is a scalar"),

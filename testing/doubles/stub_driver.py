@@ -19,14 +19,14 @@ NAMES = ["libnvrtc.so.12", "libnvrtc.so.13", "libcufft.so.11", "libcufft.so.12"]
 NAMES += ["libnvrtc-builtins.so.12.99", "libnvrtc-builtins.so.13.99"]
 
 
-def build(toolkit, *flags, driver_only=False):
+def build(toolkit, driver_only=False):
     """Builds the stand-in as the libraries of a Toolkit, and gives their folder."""
     folder = toolkit / "lib"
     folder.mkdir(parents=True)
     includes = [
         f"-I{path}" for path in (HEADERS, HERE / "../../cuda", HERE / "../../include")
     ]
-    command = [COMPILER, "-shared", "-fPIC", "-Wall", "-Werror", *includes, *flags]
+    command = [COMPILER, "-shared", "-fPIC", "-Wall", "-Werror", *includes]
     command += HERE.glob("stub_cuda/driver.c" if driver_only else "stub_cuda/*.c")
     output = ["-Wl,-soname,libcuda.so.1", "-o", folder / "libcuda.so.1"]
     subprocess.run(command + output, check=True)

@@ -16,7 +16,7 @@ def _signature(name: str, given: Any) -> Any:
     if isinstance(given, gr.gateway.py_io_signature):
         return given
     types = () if given is None else given
-    if not isinstance(types, list | tuple):
+    if not isinstance(types, list | tuple) or any(isinstance(t, int) for t in types):
         raise ValueError(f"{name} is {given!r}; use a list with a type for each port")
     return gr.gateway.py_io_signature(len(types), len(types), types)
 
@@ -43,6 +43,12 @@ class _OwnBlock(_lifetime.KeptAlive, gr.gateway.gateway_block):  # type: ignore[
     ) -> None:
         self.__in_sig = _signature("in_sig", in_sig)
         self.__out_sig = _signature("out_sig", out_sig)
+        for what, factor in [
+            ("decimation", decimation),
+            ("interpolation", interpolation),
+        ]:
+            if not hasattr(factor, "__index__"):
+                raise ValueError(f"{what} is {factor!r}; use an integer")
         self.__decimation, self.__interpolation = decimation, interpolation
         self.__handlers: dict[str, Callable[[Any], object]] = {}
         self.__run = contextlib.ExitStack()

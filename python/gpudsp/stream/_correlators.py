@@ -68,6 +68,12 @@ class Correlator(Stream):
             gain,
         )
         self._steering = _correlation.Steering(n, self._tuning, continuum, *corrections)
+        most = skew or (2**23 if n <= 8 else 2**26 // n)
+        if (spread := self._steering.spread_samples()) > most:
+            raise ValueError(
+                f"the corrections set the inputs {spread:.0f} samples apart; raise "
+                f"max_skew_samples from {most} to that"
+            )
 
     def _prepare(self, core: _core.Stream, is_complex: bool) -> None:
         self._tuning.check_band(self._config["numchans"], is_complex)

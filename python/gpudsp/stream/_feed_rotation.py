@@ -1,5 +1,7 @@
 """Feed rotation."""
 
+import math
+
 from .. import _core
 from ._stream import Stream
 
@@ -19,6 +21,8 @@ class FeedRotation(Stream):
     ) -> None:
         super().__init__("feed_rotation", device, input_type, (), feed_type=feed_type)
         self._angle_rad = (angle_rad + receptor_angle_rad) * (-1 if inverse else 1)
+        if not math.isfinite(self._angle_rad):
+            raise ValueError(f"the angle is {self._angle_rad}; use finite radians")
 
     def _prepare(self, core: _core.Stream, is_complex: bool) -> None:
         core.set_angle(self._angle_rad, 0.0)

@@ -52,14 +52,40 @@ class Stream:
         """One axis of the item may be -1, for whatever the core gives."""
         self._name, self._device, self._input_type = name, device, input_type
         self._config = with_arrays(config)
-        self._item, self._lock = item, threading.Lock()
-        self._format = self._request(input_type or "cf32", 1).format()
-        self._ports = getattr(self._format, "in")
+        self._item = item
+        self._start()
         if device != "auto":
             _core.Queue(device)  # to refuse a wrong one now
+
+    def _start(self) -> None:
+        self._lock = threading.Lock()
+        self._format = self._request(self._input_type or "cf32", 1).format()
+        self._ports = getattr(self._format, "in")
         self._kind: _Kind | None = None
         self._has_begun = False
         self._nothing: Array = None  # an empty piece, for flush
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For copy and pickle, which give another stream of the same settings."""
+        if self._has_begun:
+            raise TypeError(
+                "a stream cannot be copied midway; call flush() or reset() first"
+            )
+        its_own = (
+            "_lock",
+            "_format",
+            "_ports",
+            "_kind",
+            "_nothing",
+            "_queue",
+            "_core",
+            "_event",
+        )
+        return {k: v for k, v in vars(self).items() if k not in its_own}
+
+    def __setstate__(self, settings: dict[str, Any]) -> None:
+        vars(self).update(settings)
+        self._start()
 
     @property
     def delay_samples(self) -> float:
@@ -117,8 +143,8 @@ class Stream:
 
     def _empty_piece(self) -> Array:
         rows = (self._ports.count,) if self._ports.count > 1 else ()
-        frame = [n * self._parts for n in self._frame]
-        return np.empty((*rows, 0, *frame), _DTYPES[self._input_type or "cf32"])
+        shape = (*rows, 0, *self._frame, *[2] * (self._parts - 1))
+        return np.empty(shape, _DTYPES[self._input_type or "cf32"])
 
     def _source(self, piece: Array) -> _arrays.Input:
         _arrays.refuse_gradient("piece", piece)
@@ -133,17 +159,20 @@ class Stream:
             )
         if given == "f32" and source.is_complex:
             raise ValueError("piece is complex; input_type 'f32' needs real samples")
-        if shape[-1] % parts:
-            raise ValueError(
-                f"piece has {shape[-1]} values in a row; {given!r} needs pairs of I and Q"
-            )
-        shape = (*shape[:-1], shape[-1] // parts)
+        if parts == 2:
+            if shape[-1] % 2 or (len(shape) > 1 and shape[-1] != 2):
+                raise ValueError(
+                    f"piece has the shape {shape}; {given!r} needs pairs of I and Q, as "
+                    "[..., samples, 2] or in turn in a flat array"
+                )
+            shape = shape[:-1] or (shape[0] // 2,)
         time = len(shape) - 1 - len(self._frame)
         rows = shape[:time]
         if (inputs := self._ports.count) > 1 and (
             rows != (inputs,) or shape[2:] != self._frame
         ):
-            axes = f"frames, {self._frame[0] * parts}" if self._frame else "samples"
+            axes = f"frames, {self._frame[0]}" if self._frame else "samples"
+            axes += ", 2" * (parts - 1)
             raise ValueError(
                 f"piece has the shape {source.shape}; use [{inputs}, {axes}]"
             )
@@ -205,11 +234,12 @@ class Stream:
         if out is not None:
             wanted = (*shape[:-1], len(self._columns)) if self._columns else shape
             room = source.room_in(out, wanted, len(rows), is_complex)
-            direct = room if _arrays.is_dense(room) and not self._columns else None
+            is_usable = _arrays.is_dense(room) and not source.shares_host_memory(room)
+            direct = room if is_usable and not self._columns else None
         y = source.apply(run, shape, is_complex=is_complex, is_double=False, out=direct)
         if not self._has_begun and not flushes:
             self._nothing = source.emptied(len(kind.rows))
-        self._has_begun = not flushes
+        self._has_begun = not flushes and (self._has_begun or n_in > 0)
         with _arrays.device_of(y):
             y = y[..., self._columns] if self._columns else y
             if room is not None and direct is None:
