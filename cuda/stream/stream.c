@@ -338,15 +338,14 @@ gpudsp_status gd_begin_call(const char* name, const void* object, size_t* n_out)
 
 static const size_t* for_each_input(const gd_stream* s, size_t n_in, size_t* counts)
 {
-    counts[0] = n_in;
-    for (uint32_t i = 1; i < s->format.in.count; i++)
+    for (uint32_t i = 0; i < s->format.in.count; i++)
         counts[i] = n_in;
     return counts;
 }
 
 size_t gd_output_count(const gd_stream* s, size_t n_in)
 {
-    size_t counts[gd_max_ports];
+    size_t counts[gd_max_ports] = { 0 };
     return gpudsp_internal_stream_output_count(s, for_each_input(s, n_in, counts));
 }
 
@@ -359,7 +358,7 @@ gpudsp_status gd_process(const char* name,
                          size_t* n_out)
 {
     GD_TRY(gd_begin_call(name, s, n_out));
-    size_t counts[gd_max_ports];
+    size_t counts[gd_max_ports] = { 0 };
     return gpudsp_internal_stream_process(
         s, in, for_each_input(s, n_in, counts), out, out_capacity, n_out);
 }

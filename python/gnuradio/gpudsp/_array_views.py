@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 
-def _interface(address: int, kind: np.dtype[Any], n: int, read_only: bool) -> Any:
+def _interface(address: int, kind: "np.dtype[Any]", n: int, read_only: bool) -> Any:
     """What NumPy's array interface and CUDA's have in common."""
     return {
         "version": 3,
@@ -24,7 +24,7 @@ class NumPyViews:
 
     xp: Any = np
 
-    def view(self, address: int, kind: np.dtype[Any], n: int, is_input: bool) -> Any:
+    def view(self, address: int, kind: "np.dtype[Any]", n: int, is_input: bool) -> Any:
         """Of n items. A type with a shape is a vector, and adds its axes."""
         described = _interface(address, kind, n, is_input)
         return np.asarray(SimpleNamespace(__array_interface__=described))
@@ -49,7 +49,7 @@ class CuPyViews(NumPyViews):
             else:
                 self._stream = cuda.ExternalStream(stream, number)
 
-    def view(self, address: int, kind: np.dtype[Any], n: int, is_input: bool) -> Any:
+    def view(self, address: int, kind: "np.dtype[Any]", n: int, is_input: bool) -> Any:
         cuda = self.xp.cuda
         memory = cuda.UnownedMemory(address, n * kind.itemsize, None, self._number)
         return self.xp.ndarray((n, *kind.shape), kind.base, cuda.MemoryPointer(memory, 0))
@@ -76,7 +76,7 @@ class TorchHostViews(NumPyViews):
     def __init__(self) -> None:
         self.xp = importlib.import_module("torch")
 
-    def view(self, address: int, kind: np.dtype[Any], n: int, is_input: bool) -> Any:
+    def view(self, address: int, kind: "np.dtype[Any]", n: int, is_input: bool) -> Any:
         # PyTorch has no read-only tensors.
         return self.xp.from_numpy(super().view(address, kind, n, False))
 
@@ -94,7 +94,7 @@ class TorchViews(NumPyViews):
         self._device = self.xp.device("cuda", number)
         self._stream = self.xp.cuda.ExternalStream(stream, self._device)
 
-    def view(self, address: int, kind: np.dtype[Any], n: int, is_input: bool) -> Any:
+    def view(self, address: int, kind: "np.dtype[Any]", n: int, is_input: bool) -> Any:
         described = _interface(address, kind, n, False)
         holder = SimpleNamespace(__cuda_array_interface__=described)
         return self.xp.as_tensor(holder, device=self._device)
