@@ -2,7 +2,7 @@
 #ifndef GD_DEVICE_KERNEL_H
 #define GD_DEVICE_KERNEL_H
 
-#include "device/queue.h"
+#include "device/pool.h"
 
 /* Every .cu and .cuh file and every arguments.h, by its path under cuda/. */
 typedef struct {

@@ -44,8 +44,7 @@ gpudsp_status gd_kernel_launch(gpudsp_queue* queue,
     return absent();
 }
 
-gpudsp_status
-gd_gpu_fft_create(gpudsp_queue* queue, int size, int batch, gd_gpu_fft** made)
+gpudsp_status gd_gpu_fft_create(gd_pool* pool, int size, int batch, gd_gpu_fft** made)
 {
     return absent();
 }
@@ -54,5 +53,3 @@ gpudsp_status gd_gpu_fft_forward(gd_gpu_fft* fft, void* in, void* out)
 {
     return absent();
 }
-
-void gd_gpu_fft_destroy(gd_gpu_fft* fft) {}

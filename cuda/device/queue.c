@@ -2,7 +2,6 @@
 #include "device/queue.h"
 
 #include "base/error.h"
-#include "base/integers.h"
 
 #include <ctype.h>
 #include <stdatomic.h>
@@ -161,25 +160,6 @@ void gpudsp_internal_traffic(uint64_t* uploaded, uint64_t* downloaded)
 {
     *uploaded = bytes_uploaded;
     *downloaded = bytes_downloaded;
-}
-
-gpudsp_status
-gd_upload_table(gpudsp_queue* queue, const void* table, size_t bytes, void** made)
-{
-    GD_TRY(gpudsp_queue_alloc(queue, bytes, made));
-    GD_TRY(gpudsp_queue_upload(queue, *made, table, bytes));
-    return gpudsp_queue_wait(queue);
-}
-
-gpudsp_status gd_alloc_zeros(gpudsp_queue* queue, size_t bytes, void** made)
-{
-    static char zeros[1 << 16];
-    GD_TRY(gpudsp_queue_alloc(queue, bytes, made));
-    GD_TRY(gpudsp_internal_copy(queue, *made, zeros, GD_MIN(bytes, sizeof zeros)));
-    for (size_t done = sizeof zeros; done < bytes; done *= 2)
-        GD_TRY(gpudsp_internal_copy(
-            queue, (char*)*made + done, *made, GD_MIN(done, bytes - done)));
-    return gpudsp_queue_wait(queue);
 }
 
 gpudsp_status gpudsp_internal_pin(gpudsp_queue* queue, void* host, size_t bytes)

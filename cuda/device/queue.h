@@ -72,13 +72,6 @@ static inline void* gd_job_address(const gpudsp_queue* queue, const void* memory
  */
 void gd_finish_jobs(gpudsp_queue* queue);
 
-/* A new device copy of a host table, complete on return. */
-gpudsp_status
-gd_upload_table(gpudsp_queue* queue, const void* table, size_t bytes, void** made);
-
-/* New device memory, zeroed. cuFFT reads all of its buffer, even what we never wrote. */
-gpudsp_status gd_alloc_zeros(gpudsp_queue* queue, size_t bytes, void** made);
-
 /* Adds to the count of bytes downloaded, for a kernel that writes to pinned memory. */
 void gd_count_download(const gpudsp_queue* queue, size_t bytes);
 

@@ -76,7 +76,9 @@ static gpudsp_status set_up(gpudsp_queue* queue,
     gd_stream* s = *made = gd_calloc(1, operation->object_size);
     if (!s)
         return GPUDSP_OUT_OF_MEMORY;
-    *s = (gd_stream){ .operation = operation, .queue = queue, .plan = "cpu" };
+    *s = (gd_stream){
+        .operation = operation, .queue = queue, .pool = { queue }, .plan = "cpu"
+    };
     if (options)
         s->options = *options;
     if (queue && !s->options.limits)
@@ -107,8 +109,10 @@ gpudsp_status gpudsp_internal_stream_create(gpudsp_queue* queue,
     if (status != GPUDSP_OK) {
         gpudsp_internal_stream_destroy(*made);
         *made = NULL;
+        return status;
     }
-    return status;
+    gd_pool_free(&(*made)->setup);
+    return GPUDSP_OK;
 }
 
 gpudsp_status gpudsp_internal_stream_preview(const gd_operation* operation,
@@ -137,8 +141,8 @@ void gpudsp_internal_stream_destroy(gd_stream* s)
         return;
     for (int i = 0; i < gd_max_histories; i++)
         gd_history_free(&s->history[i]);
-    if (s->operation->close)
-        s->operation->close(s);
+    gd_pool_free(&s->pool);
+    gd_pool_free(&s->setup);
     free(s);
 }
 

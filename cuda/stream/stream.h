@@ -2,8 +2,9 @@
  * What an operation supplies, and what stream.c does for it.
  *
  * An operation's object is a struct whose first field is a gd_stream. stream.c reads the
- * config, checks every call's addresses and room, keeps the history, and names the
- * operation in messages. So the functions of a gd_operation only compute.
+ * config, checks every call's addresses and room, keeps the history, frees what the
+ * object owns, and names the operation in messages. So the functions of a gd_operation
+ * only compute.
  */
 #ifndef GD_STREAM_STREAM_H
 #define GD_STREAM_STREAM_H
@@ -21,6 +22,8 @@ struct gpudsp_internal_stream {
     const gd_operation* operation;
     gpudsp_queue* queue; /* NULL in a preview, which only configures and plans */
     gpudsp_internal_options options; /* until create returns */
+    gd_pool pool;                    /* all that the object owns */
+    gd_pool setup;                   /* what is needed only until create returns */
     gpudsp_internal_format format;
     char plan[160];
     gd_history history[gd_max_histories]; /* of each input, after gd_keep_history */
@@ -60,8 +63,6 @@ struct gpudsp_internal_operation {
     gpudsp_status (*plan)(gd_stream*, gd_program*);
     /* Allocates and compiles. The program is NULL where the CPU path runs. */
     gpudsp_status (*open)(gd_stream*, const void* config, const gd_program*);
-    /* Frees what has been made, also after a failure and in a preview. */
-    void (*close)(gd_stream*);
 
     /* Without these, each input item gives one output, and a flush gives none. */
     size_t (*output_count)(const gd_stream*, const size_t* n_in);

@@ -27,20 +27,24 @@ static gpudsp_status cufft_status(cufftResult result, const char* call)
     }
 }
 
-gpudsp_status
-gd_gpu_fft_create(gpudsp_queue* queue, int size, int batch, gd_gpu_fft** made)
+static void destroy_plan(void* made)
+{
+    const gd_gpu_fft* fft = made;
+    if (gd_enter(fft->queue)) {
+        gd_cufft.cufftDestroy(fft->handle);
+        gd_leave(GPUDSP_OK);
+    }
+}
+
+gpudsp_status gd_gpu_fft_create(gd_pool* pool, int size, int batch, gd_gpu_fft** made)
 {
     GD_TRY(gd_open_cufft());
-    gd_gpu_fft* fft;
-    GD_NEW(fft, 1);
-    fft->queue = queue;
-    const gpudsp_status status =
-        GD_IN_CONTEXT(queue, CUFFT(cufftPlan1d, &fft->handle, size, CUFFT_C2C, batch));
-    if (status != GPUDSP_OK) {
-        free(fft);
-        return status;
-    }
-    *made = fft;
+    GD_POOL_NEW(pool, *made, 1);
+    gd_gpu_fft* fft = *made;
+    gpudsp_queue* queue = fft->queue = pool->queue;
+    GD_TRY(
+        GD_IN_CONTEXT(queue, CUFFT(cufftPlan1d, &fft->handle, size, CUFFT_C2C, batch)));
+    GD_TRY(gd_own(pool, fft, destroy_plan));
     return GD_IN_CONTEXT(queue, CUFFT(cufftSetStream, fft->handle, queue->stream));
 }
 
@@ -48,15 +52,4 @@ gpudsp_status gd_gpu_fft_forward(gd_gpu_fft* fft, void* in, void* out)
 {
     return GD_IN_CONTEXT(fft->queue,
                          CUFFT(cufftExecC2C, fft->handle, in, out, CUFFT_FORWARD));
-}
-
-void gd_gpu_fft_destroy(gd_gpu_fft* fft)
-{
-    if (!fft)
-        return;
-    if (gd_enter(fft->queue)) {
-        gd_cufft.cufftDestroy(fft->handle);
-        gd_leave(GPUDSP_OK);
-    }
-    free(fft);
 }

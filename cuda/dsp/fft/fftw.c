@@ -64,18 +64,24 @@ static fftwf_plan make_plan(int size, int batch, bool real_input, const gd_cpu_f
                                FFTW_ESTIMATE);
 }
 
-gpudsp_status gd_cpu_fft_create(int size, int batch, bool real_input, gd_cpu_fft* fft)
+static gpudsp_status aligned_zeros(gd_pool* pool, size_t floats, float** made)
+{
+    *made = fftwf_alloc_real(floats);
+    if (!*made)
+        return GD_FAIL(
+            GPUDSP_OUT_OF_MEMORY, "out of host memory for FFTs of %zu floats", floats);
+    memset(*made, 0, floats * sizeof(float));
+    return gd_own(pool, *made, fftwf_free);
+}
+
+static void destroy_plan(void* plan) { fftwf_destroy_plan(plan); }
+
+gpudsp_status
+gd_cpu_fft_create(gd_pool* pool, int size, int batch, bool real_input, gd_cpu_fft* fft)
 {
     const size_t floats = 2 * ((size_t)size * (size_t)batch + gd_lanes);
-    *fft =
-        (gd_cpu_fft){ .in = fftwf_alloc_real(floats), .out = fftwf_alloc_real(floats) };
-    if (!fft->in || !fft->out)
-        return GD_FAIL(GPUDSP_OUT_OF_MEMORY,
-                       "out of host memory for %d FFTs of %d points",
-                       batch,
-                       size);
-    memset(fft->in, 0, floats * sizeof(float));
-    memset(fft->out, 0, floats * sizeof(float));
+    GD_TRY(aligned_zeros(pool, floats, &fft->in));
+    GD_TRY(aligned_zeros(pool, floats, &fft->out));
 
     /* The planner keeps the last number of threads that anyone gave it, and a short
      * transform is many times slower on several. */
@@ -87,15 +93,7 @@ gpudsp_status gd_cpu_fft_create(int size, int batch, bool real_input, gd_cpu_fft
     unlock_planner();
     if (!fft->plan)
         return GD_FAIL(GPUDSP_DEVICE_ERROR, "FFTW cannot plan %d points", size);
-    return GPUDSP_OK;
+    return gd_own(pool, fft->plan, destroy_plan);
 }
 
 void gd_cpu_fft_forward(const gd_cpu_fft* fft) { fftwf_execute(fft->plan); }
-
-void gd_cpu_fft_destroy(gd_cpu_fft* fft)
-{
-    if (fft->plan)
-        fftwf_destroy_plan(fft->plan);
-    fftwf_free(fft->in);
-    fftwf_free(fft->out);
-}

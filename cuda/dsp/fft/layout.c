@@ -204,7 +204,7 @@ int gd_fft_twiddle_count(const gd_fft_layout* layout)
 }
 
 gpudsp_status
-gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** made)
+gd_fft_upload_twiddles(gd_pool* pool, const gd_fft_layout* layout, void** made)
 {
     const size_t parts = 2 * (size_t)gd_fft_twiddle_count(layout);
     double* table;
@@ -215,7 +215,7 @@ gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** 
         memcpy((char*)table + i * sizeof narrow, &narrow, sizeof narrow);
     }
     const size_t bytes = parts * (layout->in_double ? sizeof(double) : sizeof(float));
-    const gpudsp_status status = gd_upload_table(queue, table, bytes, made);
+    const gpudsp_status status = gd_upload_table(pool, table, bytes, made);
     free(table);
     return status;
 }

@@ -44,7 +44,7 @@ void gd_fft_define_strip(gd_program* program, const gd_fft_strip* strip);
 
 int gd_fft_twiddle_count(const gd_fft_layout* layout);
 gpudsp_status
-gd_fft_upload_twiddles(gpudsp_queue* queue, const gd_fft_layout* layout, void** made);
+gd_fft_upload_twiddles(gd_pool* pool, const gd_fft_layout* layout, void** made);
 
 /* Defines the fft::layout type. A program with only one calls it FFT_LAYOUT. */
 void gd_fft_define_as(gd_program* program, const char* name, const gd_fft_layout* layout);

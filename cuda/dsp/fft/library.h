@@ -2,10 +2,10 @@
 #ifndef GD_FFT_LIBRARY_H
 #define GD_FFT_LIBRARY_H
 
-#include "device/queue.h"
+#include "device/pool.h"
 
 /*
- * Owns its input and output, which are padded so that a vector load may run past the last
+ * Its input and output are padded so that a vector load may run past the last
  * row. Real input gives size / 2 + 1 bins a row.
  */
 typedef struct {
@@ -14,17 +14,14 @@ typedef struct {
     void* plan;
 } gd_cpu_fft;
 
-/* After a failure of either create, destroy what was made. */
-gpudsp_status gd_cpu_fft_create(int size, int batch, bool real_input, gd_cpu_fft* fft);
+gpudsp_status
+gd_cpu_fft_create(gd_pool* pool, int size, int batch, bool real_input, gd_cpu_fft* fft);
 void gd_cpu_fft_forward(const gd_cpu_fft* fft);
-void gd_cpu_fft_destroy(gd_cpu_fft* fft);
 
 typedef struct gd_gpu_fft gd_gpu_fft;
 
-gpudsp_status
-gd_gpu_fft_create(gpudsp_queue* queue, int size, int batch, gd_gpu_fft** made);
+gpudsp_status gd_gpu_fft_create(gd_pool* pool, int size, int batch, gd_gpu_fft** made);
 gpudsp_status
 gd_gpu_fft_forward(gd_gpu_fft* fft, void* in, void* out); /* may be in place */
-void gd_gpu_fft_destroy(gd_gpu_fft* fft);
 
 #endif

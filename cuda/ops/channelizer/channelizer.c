@@ -3,8 +3,6 @@
 #include "ops/channelizer/paths.h"
 #include "stream/stream.h"
 
-#include <stdlib.h>
-
 struct gpudsp_channelizer {
     gd_stream stream;
     gd_channelizer_shape shape;
@@ -42,29 +40,18 @@ static gpudsp_status
 open_path(gd_stream* s, const void* config, const gd_program* program)
 {
     gpudsp_channelizer* c = (gpudsp_channelizer*)s;
-    GD_TRY(gd_channelizer_taps_of(config, &c->shape, &c->taps));
+    GD_TRY(gd_channelizer_taps_of(&s->pool, config, &c->shape, &c->taps));
     const size_t floats = gd_tap_floats(&c->shape),
                  padded = (size_t)gd_padded_taps(&c->shape);
     float* reversed;
-    GD_NEW(reversed, padded * floats);
+    GD_POOL_NEW(&s->setup, reversed, padded * floats);
     for (size_t i = 0; i < c->shape.n_taps; i++)
         for (size_t part = 0; part < floats; part++)
             reversed[(padded - 1 - i) * floats + part] = c->taps[i * floats + part];
 
-    const gpudsp_status status =
-        program
-            ? gd_channelizer_gpu_create(s->queue, &c->shape, &c->plan, reversed, &c->gpu)
-            : gd_channelizer_cpu_create(s->queue, &c->shape, reversed, &c->cpu);
-    free(reversed);
-    return status;
-}
-
-static void close_path(gd_stream* s)
-{
-    gpudsp_channelizer* c = (gpudsp_channelizer*)s;
-    gd_channelizer_cpu_destroy(c->cpu);
-    gd_channelizer_gpu_destroy(c->gpu);
-    free(c->taps);
+    return program ? gd_channelizer_gpu_create(
+                         &s->pool, &c->shape, &c->plan, program, reversed, &c->gpu)
+                   : gd_channelizer_cpu_create(&s->pool, &c->shape, reversed, &c->cpu);
 }
 
 /* Samples taken since the last frame. */
@@ -130,7 +117,6 @@ GD_OPERATION(channelizer,
              .configure = configure,
              .plan = plan,
              .open = open_path,
-             .close = close_path,
              .output_count = output_count,
              .process = process,
              .reset = reset,

@@ -10,7 +10,6 @@
 #include "dsp/fold.h"
 #include "ops/channelizer/paths.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -220,15 +219,15 @@ gpudsp_status gd_channelizer_cpu_take_over(gd_channelizer_cpu* cpu,
     return cpu->queue->backend->run(cpu->queue, take_over, &job, sizeof job);
 }
 
-gpudsp_status gd_channelizer_cpu_create(gpudsp_queue* queue,
+gpudsp_status gd_channelizer_cpu_create(gd_pool* pool,
                                         const gd_channelizer_shape* shape,
                                         const float* reversed,
                                         gd_channelizer_cpu** made)
 {
-    GD_NEW(*made, 1);
+    GD_POOL_NEW(pool, *made, 1);
     gd_channelizer_cpu* cpu = *made;
     const size_t padded = (size_t)gd_padded_taps(shape), parts = gd_tap_floats(shape);
-    cpu->queue = queue;
+    cpu->queue = pool->queue;
     cpu->shape = *shape;
     cpu->floats = gd_sample_floats(shape->input_type);
     cpu->frame_floats = gd_frames_are_real(shape) ? 1 : 2;
@@ -239,31 +238,18 @@ gpudsp_status gd_channelizer_cpu_create(gpudsp_queue* queue,
             (cpu->width % gd_lanes != 0 && cpu->width < 4 * gd_fold_floats)))
         cpu->width *= 2;
 
-    GD_NEW(cpu->taps, parts * cpu->length);
+    GD_POOL_NEW(pool, cpu->taps, parts * cpu->length);
     for (size_t part = 0; part < parts; part++)
         for (size_t i = 0; i < cpu->length; i++)
             cpu->taps[part * cpu->length + i] = reversed[i / cpu->floats * parts + part];
-    GD_NEW(cpu->row, 3 * cpu->width);
-    GD_NEW(cpu->totals, cpu->width);
+    GD_POOL_NEW(pool, cpu->row, 3 * cpu->width);
+    GD_POOL_NEW(pool, cpu->totals, cpu->width);
 
     /* Room for half as much again keeps moving the history cheap beside filtering it. */
     cpu->line_samples =
         padded + GD_MAX(padded / 2, (size_t)GD_MAX(min_piece / shape->batch, 256));
-    GD_NEW(cpu->lines, (size_t)shape->batch * cpu->line_samples * cpu->floats);
+    GD_POOL_NEW(pool, cpu->lines, (size_t)shape->batch * cpu->line_samples * cpu->floats);
     cpu->fft_batch = (size_t)GD_MAX(1, GD_MIN(fft_points / shape->channels, 64));
     return gd_cpu_fft_create(
-        shape->channels, (int)cpu->fft_batch, cpu->frame_floats == 1, &cpu->fft);
-}
-
-void gd_channelizer_cpu_destroy(gd_channelizer_cpu* cpu)
-{
-    if (!cpu)
-        return;
-    gd_finish_jobs(cpu->queue);
-    gd_cpu_fft_destroy(&cpu->fft);
-    free(cpu->lines);
-    free(cpu->totals);
-    free(cpu->row);
-    free(cpu->taps);
-    free(cpu);
+        pool, shape->channels, (int)cpu->fft_batch, cpu->frame_floats == 1, &cpu->fft);
 }

@@ -5,8 +5,6 @@
 #include "ops/channelizer/arguments.h"
 #include "ops/channelizer/paths.h"
 
-#include <stdlib.h>
-
 struct gd_channelizer_gpu {
     gpudsp_queue* queue;
     gd_channelizer_shape shape;
@@ -22,60 +20,46 @@ static size_t sample_bytes(const gd_channelizer_gpu* gpu)
     return gd_sample_floats(gpu->shape.input_type) * sizeof(float);
 }
 
-static gpudsp_status prepare_cufft(gd_channelizer_gpu* gpu, const gd_program* program)
+static gpudsp_status
+prepare_cufft(gd_pool* pool, gd_channelizer_gpu* gpu, const gd_program* program)
 {
     const int transforms = gpu->plan.piece_frames / gpu->plan.frames_per_fft;
     const size_t floats = 2 * (size_t)transforms * (size_t)gpu->shape.channels;
     gpu->deliver.threads = gpu->plan.threads;
     GD_TRY(gd_kernel_load(gpu->queue, program, "deliver", &gpu->deliver));
-    GD_TRY(gd_alloc_zeros(gpu->queue, floats * sizeof(float), &gpu->scratch));
-    return gd_gpu_fft_create(gpu->queue, gpu->shape.channels, transforms, &gpu->cufft);
+    GD_TRY(gd_alloc_zeros(pool, floats * sizeof(float), &gpu->scratch));
+    return gd_gpu_fft_create(pool, gpu->shape.channels, transforms, &gpu->cufft);
 }
 
-gpudsp_status gd_channelizer_gpu_create(gpudsp_queue* queue,
+gpudsp_status gd_channelizer_gpu_create(gd_pool* pool,
                                         const gd_channelizer_shape* shape,
                                         const gd_channelizer_plan* plan,
+                                        const gd_program* program,
                                         const float* reversed,
                                         gd_channelizer_gpu** made)
 {
-    GD_NEW(*made, 1);
+    GD_POOL_NEW(pool, *made, 1);
     gd_channelizer_gpu* gpu = *made;
-    gpu->queue = queue;
+    gpu->queue = pool->queue;
     gpu->shape = *shape;
     gpu->plan = *plan;
 
     const size_t history_bytes =
         (size_t)shape->batch * gd_history_samples(shape) * sample_bytes(gpu);
-    GD_TRY(gpudsp_queue_alloc(queue, history_bytes, &gpu->history));
-    GD_TRY(gpudsp_queue_alloc(queue, history_bytes, &gpu->next_history));
-    GD_TRY(gd_upload_table(queue,
+    GD_TRY(gd_alloc(pool, history_bytes, &gpu->history));
+    GD_TRY(gd_alloc(pool, history_bytes, &gpu->next_history));
+    GD_TRY(gd_upload_table(pool,
                            reversed,
                            (size_t)gd_padded_taps(shape) * gd_tap_floats(shape) *
                                sizeof(float),
                            &gpu->taps));
 
-    gd_program program;
-    gd_channelizer_program(shape, plan, &program);
     gpu->channelize =
         (gd_kernel){ .threads = plan->threads, .shared_bytes = plan->shared_bytes };
-    GD_TRY(gd_kernel_load(queue, &program, "channelize", &gpu->channelize));
+    GD_TRY(gd_kernel_load(gpu->queue, program, "channelize", &gpu->channelize));
     if (plan->method == gd_channelizer_cufft)
-        return prepare_cufft(gpu, &program);
-    return gd_fft_upload_twiddles(queue, &plan->fft, &gpu->twiddles);
-}
-
-void gd_channelizer_gpu_destroy(gd_channelizer_gpu* gpu)
-{
-    if (!gpu)
-        return;
-    /* Freeing waits for the queue, as it must before cuFFT's plan goes. */
-    gpudsp_queue_free(gpu->queue, gpu->history);
-    gpudsp_queue_free(gpu->queue, gpu->next_history);
-    gpudsp_queue_free(gpu->queue, gpu->taps);
-    gpudsp_queue_free(gpu->queue, gpu->twiddles);
-    gpudsp_queue_free(gpu->queue, gpu->scratch);
-    gd_gpu_fft_destroy(gpu->cufft);
-    free(gpu);
+        return prepare_cufft(pool, gpu, program);
+    return gd_fft_upload_twiddles(pool, &plan->fft, &gpu->twiddles);
 }
 
 /* A short call has few frames, but may still have a long history to move. */

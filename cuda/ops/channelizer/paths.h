@@ -1,6 +1,6 @@
 /*
  * The two ways to run a channelizer. Each keeps the samples of the history, while
- * channelizer.c counts them. After a failed create, destroy what was made.
+ * channelizer.c counts them.
  */
 #ifndef GD_CHANNELIZER_PATHS_H
 #define GD_CHANNELIZER_PATHS_H
@@ -11,13 +11,14 @@ typedef struct gd_channelizer_cpu gd_channelizer_cpu;
 typedef struct gd_channelizer_gpu gd_channelizer_gpu;
 
 /* `reversed` is the taps, padded with zeros to whole branches and then reversed. */
-gpudsp_status gd_channelizer_cpu_create(gpudsp_queue* queue,
+gpudsp_status gd_channelizer_cpu_create(gd_pool* pool,
                                         const gd_channelizer_shape* shape,
                                         const float* reversed,
                                         gd_channelizer_cpu** made);
-gpudsp_status gd_channelizer_gpu_create(gpudsp_queue* queue,
+gpudsp_status gd_channelizer_gpu_create(gd_pool* pool,
                                         const gd_channelizer_shape* shape,
                                         const gd_channelizer_plan* plan,
+                                        const gd_program* program,
                                         const float* reversed,
                                         gd_channelizer_gpu** made);
 
@@ -33,8 +34,5 @@ gpudsp_status gd_channelizer_cpu_take_over(gd_channelizer_cpu* cpu,
 gpudsp_status gd_channelizer_gpu_take_over(gd_channelizer_gpu* gpu,
                                            const gd_channelizer_gpu* previous,
                                            size_t count);
-
-void gd_channelizer_cpu_destroy(gd_channelizer_cpu* cpu);
-void gd_channelizer_gpu_destroy(gd_channelizer_gpu* gpu);
 
 #endif

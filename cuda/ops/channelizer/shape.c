@@ -72,12 +72,13 @@ gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
     return gd_check_kept("batch", config->batch, (size_t)gd_padded_taps(shape));
 }
 
-gpudsp_status gd_channelizer_taps_of(const gpudsp_channelizer_config* config,
+gpudsp_status gd_channelizer_taps_of(gd_pool* pool,
+                                     const gpudsp_channelizer_config* config,
                                      const gd_channelizer_shape* shape,
                                      float** taps)
 {
     const size_t floats = shape->n_taps * gd_tap_floats(shape);
-    GD_NEW(*taps, floats);
+    GD_POOL_NEW(pool, *taps, floats);
     if (config->taps) {
         memcpy(*taps, config->taps, floats * sizeof(float));
         return GPUDSP_OK;

@@ -3,6 +3,7 @@
 #define GD_CHANNELIZER_SHAPE_H
 
 #include "base/samples.h"
+#include "device/pool.h"
 
 #include <gpudsp/channelizer.h>
 
@@ -33,8 +34,9 @@ typedef struct {
 gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
                                       gd_channelizer_shape* shape);
 
-/* The given or designed taps: shape->n_taps of them, for the caller to free. */
-gpudsp_status gd_channelizer_taps_of(const gpudsp_channelizer_config* config,
+/* The given or designed taps: shape->n_taps of them. */
+gpudsp_status gd_channelizer_taps_of(gd_pool* pool,
+                                     const gpudsp_channelizer_config* config,
                                      const gd_channelizer_shape* shape,
                                      float** taps);
 

@@ -21,6 +21,7 @@ enum { least_length = 1024, branch_taps = 8 };
 
 struct gpudsp_delay_estimator {
     gpudsp_queue* queue;
+    gd_pool pool;
     gpudsp_delay_estimator_config config;
     gpudsp_lag_correlator* coarse;
     gpudsp_xcorr* fine;
@@ -88,12 +89,11 @@ static gpudsp_status set_up(gpudsp_delay_estimator* e,
         GD_TRY(gpudsp_lag_correlator_set_band(e->coarse, 0.0, 0.5));
     GD_TRY(create_fine(e));
     const size_t channels = (size_t)e->spectrum.channels;
-    GD_NEW(e->fetched, 3 * channels);
-    GD_NEW(e->spectrum.scratch, channels);
+    GD_POOL_NEW(&e->pool, e->fetched, 3 * channels);
+    GD_POOL_NEW(&e->pool, e->spectrum.scratch, channels);
     e->spectrum.visibilities = e->fetched;
-    GD_TRY(gpudsp_queue_alloc(e->queue, 8 * n_lags, &e->lags));
-    return gpudsp_queue_alloc(
-        e->queue, 3 * channels * sizeof *e->fetched, &e->visibilities);
+    GD_TRY(gd_alloc(&e->pool, 8 * n_lags, &e->lags));
+    return gd_alloc(&e->pool, 3 * channels * sizeof *e->fetched, &e->visibilities);
 }
 
 gpudsp_status gpudsp_delay_estimator_create(gpudsp_queue* queue,
@@ -106,7 +106,7 @@ gpudsp_status gpudsp_delay_estimator_create(gpudsp_queue* queue,
     gpudsp_delay_estimator_config whole;
     GD_TRY(gd_blame(what, gd_read_config(what, config, &whole, sizeof whole)));
     GD_NEW(*made, 1);
-    (*made)->queue = queue;
+    (*made)->queue = (*made)->pool.queue = queue;
     const gpudsp_status status = gd_blame(what, set_up(*made, &whole));
     if (status != GPUDSP_OK) {
         gpudsp_delay_estimator_destroy(*made);
@@ -126,10 +126,7 @@ void gpudsp_delay_estimator_destroy(gpudsp_delay_estimator* e)
         return;
     gpudsp_lag_correlator_destroy(e->coarse);
     gpudsp_xcorr_destroy(e->fine);
-    gpudsp_queue_free(e->queue, e->lags);
-    gpudsp_queue_free(e->queue, e->visibilities);
-    free(e->fetched);
-    free(e->spectrum.scratch);
+    gd_pool_free(&e->pool);
     free(e);
 }
 

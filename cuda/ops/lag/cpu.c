@@ -4,7 +4,6 @@
 #include "ops/lag/paths.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <volk/volk.h>
 
@@ -87,20 +86,10 @@ gpudsp_status gd_lag_cpu_run(gd_lag_cpu* cpu, gd_lag_arguments* a, size_t n_stre
 }
 
 gpudsp_status
-gd_lag_cpu_create(gpudsp_queue* queue, const gd_lag_shape* shape, gd_lag_cpu** made)
+gd_lag_cpu_create(gd_pool* pool, const gd_lag_shape* shape, gd_lag_cpu** made)
 {
-    GD_NEW(*made, 1);
-    **made = (gd_lag_cpu){ .queue = queue, .shape = *shape };
-    GD_NEW((*made)->reference, (size_t)shape->size);
-    return gd_cpu_fft_create(shape->size, 1, false, &(*made)->fft);
-}
-
-void gd_lag_cpu_destroy(gd_lag_cpu* cpu)
-{
-    if (!cpu)
-        return;
-    gd_finish_jobs(cpu->queue);
-    gd_cpu_fft_destroy(&cpu->fft);
-    free(cpu->reference);
-    free(cpu);
+    GD_POOL_NEW(pool, *made, 1);
+    **made = (gd_lag_cpu){ .queue = pool->queue, .shape = *shape };
+    GD_POOL_NEW(pool, (*made)->reference, (size_t)shape->size);
+    return gd_cpu_fft_create(pool, shape->size, 1, false, &(*made)->fft);
 }

@@ -4,8 +4,6 @@
 #include "dsp/fft/library.h"
 #include "ops/lag/paths.h"
 
-#include <stdlib.h>
-
 struct gd_lag_gpu {
     gpudsp_queue* queue;
     gd_lag_shape shape;
@@ -20,7 +18,7 @@ static int rows_in_block(const gd_lag_plan* plan)
     return 16 * gd_lag_threads / plan->row.size;
 }
 
-static gpudsp_status load_kernels(gd_lag_gpu* gpu)
+static gpudsp_status load_kernels(gd_lag_gpu* gpu, const gd_program* program)
 {
     const gd_lag_plan* plan = &gpu->plan;
     gpu->begin = gpu->multiply = (gd_kernel){ .threads = gd_lag_threads };
@@ -30,34 +28,33 @@ static gpudsp_status load_kernels(gd_lag_gpu* gpu)
         gpu->multiply.shared_bytes = 8 * rows_in_block(plan) * plan->row.pitch;
     }
     gpu->end = gpu->begin;
-    gd_program program;
-    gd_lag_program(&gpu->shape, plan, &program);
-    GD_TRY(gd_kernel_load(gpu->queue, &program, "begin", &gpu->begin));
-    GD_TRY(gd_kernel_load(gpu->queue, &program, "multiply", &gpu->multiply));
-    return gd_kernel_load(gpu->queue, &program, "end", &gpu->end);
+    GD_TRY(gd_kernel_load(gpu->queue, program, "begin", &gpu->begin));
+    GD_TRY(gd_kernel_load(gpu->queue, program, "multiply", &gpu->multiply));
+    return gd_kernel_load(gpu->queue, program, "end", &gpu->end);
 }
 
-gpudsp_status gd_lag_gpu_create(gpudsp_queue* queue,
+gpudsp_status gd_lag_gpu_create(gd_pool* pool,
                                 const gd_lag_shape* shape,
                                 const gd_lag_plan* plan,
+                                const gd_program* program,
                                 gd_lag_gpu** made)
 {
-    GD_NEW(*made, 1);
+    GD_POOL_NEW(pool, *made, 1);
     gd_lag_gpu* gpu = *made;
-    *gpu = (gd_lag_gpu){ .queue = queue, .shape = *shape, .plan = *plan };
-    GD_TRY(load_kernels(gpu));
+    *gpu = (gd_lag_gpu){ .queue = pool->queue, .shape = *shape, .plan = *plan };
+    GD_TRY(load_kernels(gpu, program));
     const size_t bytes = 8 * (size_t)shape->size * (size_t)plan->batch;
     if (plan->four_step) {
-        GD_TRY(gpudsp_queue_alloc(queue, bytes * (size_t)shape->inputs, &gpu->spectra));
-        GD_TRY(gd_fft_upload_twiddles(queue, &plan->strip.fft, &gpu->column_twiddles));
-        return gd_fft_upload_twiddles(queue, &plan->row, &gpu->row_twiddles);
+        GD_TRY(gd_alloc(pool, bytes * (size_t)shape->inputs, &gpu->spectra));
+        GD_TRY(gd_fft_upload_twiddles(pool, &plan->strip.fft, &gpu->column_twiddles));
+        return gd_fft_upload_twiddles(pool, &plan->row, &gpu->row_twiddles);
     }
-    GD_TRY(gd_alloc_zeros(queue, bytes * (size_t)shape->inputs, &gpu->spectra));
-    GD_TRY(gd_alloc_zeros(queue, bytes * (size_t)(shape->inputs - 1), &gpu->products));
+    GD_TRY(gd_alloc_zeros(pool, bytes * (size_t)shape->inputs, &gpu->spectra));
+    GD_TRY(gd_alloc_zeros(pool, bytes * (size_t)(shape->inputs - 1), &gpu->products));
     GD_TRY(gd_gpu_fft_create(
-        queue, shape->size, plan->batch * shape->inputs, &gpu->of_inputs));
+        pool, shape->size, plan->batch * shape->inputs, &gpu->of_inputs));
     return gd_gpu_fft_create(
-        queue, shape->size, plan->batch * (shape->inputs - 1), &gpu->of_products);
+        pool, shape->size, plan->batch * (shape->inputs - 1), &gpu->of_products);
 }
 
 static gpudsp_status run_batch(const gd_lag_gpu* gpu, const gd_lag_arguments* a)
@@ -100,17 +97,4 @@ gpudsp_status gd_lag_gpu_run(gd_lag_gpu* gpu, gd_lag_arguments* a, size_t n_stre
         a->out = (char*)a->out + a->n_stretches * gd_lag_output_bytes(shape);
     }
     return GPUDSP_OK;
-}
-
-void gd_lag_gpu_destroy(gd_lag_gpu* gpu)
-{
-    if (!gpu)
-        return;
-    gpudsp_queue_free(gpu->queue, gpu->spectra);
-    gpudsp_queue_free(gpu->queue, gpu->products);
-    gpudsp_queue_free(gpu->queue, gpu->column_twiddles);
-    gpudsp_queue_free(gpu->queue, gpu->row_twiddles);
-    gd_gpu_fft_destroy(gpu->of_inputs);
-    gd_gpu_fft_destroy(gpu->of_products);
-    free(gpu);
 }

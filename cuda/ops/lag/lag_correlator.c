@@ -54,19 +54,10 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
 {
     gpudsp_lag_correlator* c = (gpudsp_lag_correlator*)s;
     const size_t samples = (size_t)c->shape.inputs * (size_t)c->shape.length;
-    GD_TRY(gd_peak_finder_set_up(&c->peaks, s->queue, c->shape.max_lag));
-    GD_TRY(gpudsp_queue_alloc(s->queue, bytes_of(c, samples), &c->begun));
-    return program ? gd_lag_gpu_create(s->queue, &c->shape, &c->plan, &c->gpu)
-                   : gd_lag_cpu_create(s->queue, &c->shape, &c->cpu);
-}
-
-static void close_path(gd_stream* s)
-{
-    gpudsp_lag_correlator* c = (gpudsp_lag_correlator*)s;
-    gd_lag_cpu_destroy(c->cpu);
-    gd_lag_gpu_destroy(c->gpu);
-    gd_peak_finder_free(&c->peaks);
-    gpudsp_queue_free(s->queue, c->begun);
+    GD_TRY(gd_peak_finder_set_up(&c->peaks, &s->pool, c->shape.max_lag));
+    GD_TRY(gd_alloc(&s->pool, bytes_of(c, samples), &c->begun));
+    return program ? gd_lag_gpu_create(&s->pool, &c->shape, &c->plan, program, &c->gpu)
+                   : gd_lag_cpu_create(&s->pool, &c->shape, &c->cpu);
 }
 
 static size_t output_count(const gd_stream* s, const size_t* n_in)
@@ -137,7 +128,6 @@ GD_OPERATION(lag_correlator,
              .configure = configure,
              .plan = plan,
              .open = open_path,
-             .close = close_path,
              .output_count = output_count,
              .flush_count = flush_count,
              .process = process,

@@ -1,5 +1,4 @@
-/* The lag correlator's shape, its plan, and the two ways to run it. After a failed
- * create, destroy what was made. */
+/* The lag correlator's shape, its plan, and the two ways to run it. */
 #ifndef GD_LAG_PATHS_H
 #define GD_LAG_PATHS_H
 
@@ -47,17 +46,15 @@ typedef struct gd_lag_cpu gd_lag_cpu;
 typedef struct gd_lag_gpu gd_lag_gpu;
 
 gpudsp_status
-gd_lag_cpu_create(gpudsp_queue* queue, const gd_lag_shape* shape, gd_lag_cpu** made);
-gpudsp_status gd_lag_gpu_create(gpudsp_queue* queue,
+gd_lag_cpu_create(gd_pool* pool, const gd_lag_shape* shape, gd_lag_cpu** made);
+gpudsp_status gd_lag_gpu_create(gd_pool* pool,
                                 const gd_lag_shape* shape,
                                 const gd_lag_plan* plan,
+                                const gd_program* program,
                                 gd_lag_gpu** made);
 
 /* The arguments are used up. */
 gpudsp_status gd_lag_cpu_run(gd_lag_cpu* cpu, gd_lag_arguments* a, size_t n_stretches);
 gpudsp_status gd_lag_gpu_run(gd_lag_gpu* gpu, gd_lag_arguments* a, size_t n_stretches);
-
-void gd_lag_cpu_destroy(gd_lag_cpu* cpu);
-void gd_lag_gpu_destroy(gd_lag_gpu* gpu);
 
 #endif

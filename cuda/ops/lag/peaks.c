@@ -7,9 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-gpudsp_status gd_peak_finder_set_up(gd_peak_finder* f, gpudsp_queue* queue, int max_lag)
+gpudsp_status gd_peak_finder_set_up(gd_peak_finder* f, gd_pool* pool, int max_lag)
 {
-    f->queue = queue;
+    gpudsp_queue* queue = f->queue = pool->queue;
     f->max_lag = max_lag;
     f->per_row = GD_DIVIDE_UP(2 * (size_t)max_lag + 1, gd_lag_search);
     f->rows = GD_DIVIDE_UP(1024, f->per_row);
@@ -17,15 +17,8 @@ gpudsp_status gd_peak_finder_set_up(gd_peak_finder* f, gpudsp_queue* queue, int 
     if (queue->limits)
         GD_TRY(gd_kernel_load(
             queue, &(gd_program){ .path = "ops/lag/peaks.cu" }, "search", &f->search));
-    GD_NEW(f->on_host, f->rows * f->per_row);
-    return gpudsp_queue_alloc(
-        queue, f->rows * f->per_row * sizeof *f->on_host, &f->on_device);
-}
-
-void gd_peak_finder_free(gd_peak_finder* f)
-{
-    gpudsp_queue_free(f->queue, f->on_device);
-    free(f->on_host);
+    GD_POOL_NEW(pool, f->on_host, f->rows * f->per_row);
+    return gd_alloc(pool, f->rows * f->per_row * sizeof *f->on_host, &f->on_device);
 }
 
 static void search_on_cpu(const void* arguments)

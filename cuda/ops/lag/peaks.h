@@ -17,9 +17,7 @@ typedef struct {
     gd_lag_candidate* on_host;
 } gd_peak_finder;
 
-/* Start from zeros. After a failure, free what was made. */
-gpudsp_status gd_peak_finder_set_up(gd_peak_finder* f, gpudsp_queue* queue, int max_lag);
-void gd_peak_finder_free(gd_peak_finder* f);
+gpudsp_status gd_peak_finder_set_up(gd_peak_finder* f, gd_pool* pool, int max_lag);
 
 gpudsp_status
 gd_find_peaks(gd_peak_finder* f, const void* rows, size_t n_rows, gpudsp_lag_peak* peaks);

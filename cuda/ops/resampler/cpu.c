@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { piece_samples = 1 << 13 }; /* of input or output, whichever has more */
@@ -123,15 +122,15 @@ choose_method(gd_resampler_cpu* cpu, const char* forced_method, gd_segments* seg
     return GPUDSP_OK;
 }
 
-gpudsp_status gd_resampler_cpu_create(gpudsp_queue* queue,
+gpudsp_status gd_resampler_cpu_create(gd_pool* pool,
                                       const gd_resampler_filter* filter,
                                       const char* forced_method,
                                       gd_resampler_cpu** made)
 {
-    GD_NEW(*made, 1);
+    GD_POOL_NEW(pool, *made, 1);
     gd_resampler_cpu* cpu = *made;
     const gd_resampler_shape* shape = &filter->shape;
-    cpu->queue = queue;
+    cpu->queue = pool->queue;
     cpu->shape = *shape;
     /* Keep a piece small enough for the cache: the direct method reads it once for each
      * branch and each interleaved stream. It filters four periods at a time. */
@@ -142,29 +141,18 @@ gpudsp_status gd_resampler_cpu_create(gpudsp_queue* queue,
     const int64_t stretch = GD_MAX(periods * shape->down, shape->branch_taps);
     cpu->piece_outputs = GD_DIVIDE_UP(stretch * shape->up, shape->down);
     size_t line_samples = (size_t)(stretch + shape->branch_taps + gd_lanes);
-    GD_TRY(gd_cpu_direct_create(filter, &cpu->direct));
+    GD_TRY(gd_cpu_direct_create(pool, filter, &cpu->direct));
     snprintf(cpu->plan, sizeof cpu->plan, "cpu direct");
 
     gd_segments segments;
     GD_TRY(choose_method(cpu, forced_method, &segments));
     if (isfinite(cpu->worth_an_fft)) {
-        GD_TRY(gd_cpu_overlap_save_create(filter, &segments, &cpu->overlap_save));
+        GD_TRY(gd_cpu_overlap_save_create(pool, filter, &segments, &cpu->overlap_save));
         line_samples = GD_MAX(line_samples, (size_t)segments.size * (size_t)shape->down);
         snprintf(cpu->plan, sizeof cpu->plan, "cpu fft: %d points", segments.size);
     }
-    GD_NEW(cpu->line, line_samples * (size_t)gd_input_floats(shape));
+    GD_POOL_NEW(pool, cpu->line, line_samples * (size_t)gd_input_floats(shape));
     return GPUDSP_OK;
 }
 
 const char* gd_resampler_cpu_plan(const gd_resampler_cpu* cpu) { return cpu->plan; }
-
-void gd_resampler_cpu_destroy(gd_resampler_cpu* cpu)
-{
-    if (!cpu)
-        return;
-    gd_finish_jobs(cpu->queue);
-    gd_cpu_overlap_save_destroy(&cpu->overlap_save);
-    gd_cpu_direct_destroy(&cpu->direct);
-    free(cpu->line);
-    free(cpu);
-}

@@ -128,7 +128,8 @@ void gd_cpu_direct_run(const gd_cpu_direct* d, const gd_cpu_piece* piece)
     run(d, piece);
 }
 
-gpudsp_status gd_cpu_direct_create(const gd_resampler_filter* filter, gd_cpu_direct* d)
+gpudsp_status
+gd_cpu_direct_create(gd_pool* pool, const gd_resampler_filter* filter, gd_cpu_direct* d)
 {
     const gd_resampler_shape* shape = &filter->shape;
     const size_t floats = (size_t)gd_input_floats(shape),
@@ -137,12 +138,10 @@ gpudsp_status gd_cpu_direct_create(const gd_resampler_filter* filter, gd_cpu_dir
     *d = (gd_cpu_direct){ .shape = *shape,
                           .length = taps * floats,
                           .pitch = GD_ROUND_UP(taps * floats, (size_t)gd_lanes) };
-    GD_NEW(d->taps, (size_t)shape->up * parts * d->pitch);
+    GD_POOL_NEW(pool, d->taps, (size_t)shape->up * parts * d->pitch);
     for (size_t row = 0; row < (size_t)shape->up * parts; row++)
         for (size_t i = 0; i < d->length; i++)
             d->taps[row * d->pitch + i] =
                 filter->branches[(row / parts * taps + i / floats) * parts + row % parts];
     return GPUDSP_OK;
 }
-
-void gd_cpu_direct_destroy(gd_cpu_direct* d) { free(d->taps); }

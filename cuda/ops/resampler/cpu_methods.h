@@ -21,10 +21,9 @@ typedef struct {
     size_t length, pitch; /* floats in a window, and rounded up to vectors */
 } gd_cpu_direct;
 
-/* After a failure of either create, destroy what was made. */
-gpudsp_status gd_cpu_direct_create(const gd_resampler_filter* filter, gd_cpu_direct* d);
+gpudsp_status
+gd_cpu_direct_create(gd_pool* pool, const gd_resampler_filter* filter, gd_cpu_direct* d);
 void gd_cpu_direct_run(const gd_cpu_direct* d, const gd_cpu_piece* piece);
-void gd_cpu_direct_destroy(gd_cpu_direct* d);
 
 /* Overlap-save. A piece is one segment: its line starts a period, and has `size` rows. */
 typedef struct {
@@ -35,10 +34,10 @@ typedef struct {
     gd_cpu_fft fft;
 } gd_cpu_overlap_save;
 
-gpudsp_status gd_cpu_overlap_save_create(const gd_resampler_filter* filter,
+gpudsp_status gd_cpu_overlap_save_create(gd_pool* pool,
+                                         const gd_resampler_filter* filter,
                                          const gd_segments* segments,
                                          gd_cpu_overlap_save* o);
 void gd_cpu_overlap_save_run(const gd_cpu_overlap_save* o, const gd_cpu_piece* piece);
-void gd_cpu_overlap_save_destroy(gd_cpu_overlap_save* o);
 
 #endif

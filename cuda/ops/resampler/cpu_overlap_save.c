@@ -69,19 +69,13 @@ void gd_cpu_overlap_save_run(const gd_cpu_overlap_save* o, const gd_cpu_piece* p
         deliver(o, piece, branch);
 }
 
-gpudsp_status gd_cpu_overlap_save_create(const gd_resampler_filter* filter,
+gpudsp_status gd_cpu_overlap_save_create(gd_pool* pool,
+                                         const gd_resampler_filter* filter,
                                          const gd_segments* segments,
                                          gd_cpu_overlap_save* o)
 {
     *o = (gd_cpu_overlap_save){ .shape = filter->shape, .segments = *segments };
-    GD_TRY(gd_spectra_make(filter, segments, &o->spectra));
-    GD_NEW(o->sums, 2 * (size_t)o->shape.up * (size_t)segments->size);
-    return gd_cpu_fft_create(segments->size, 1, false, &o->fft);
-}
-
-void gd_cpu_overlap_save_destroy(gd_cpu_overlap_save* o)
-{
-    gd_cpu_fft_destroy(&o->fft);
-    free(o->sums);
-    free(o->spectra);
+    GD_TRY(gd_spectra_make(pool, filter, segments, &o->spectra));
+    GD_POOL_NEW(pool, o->sums, 2 * (size_t)o->shape.up * (size_t)segments->size);
+    return gd_cpu_fft_create(pool, segments->size, 1, false, &o->fft);
 }

@@ -47,8 +47,11 @@ static gpudsp_status check_history(const gd_resampler_filter* filter, size_t his
  * GNU Radio's design: a Kaiser window of beta 7, and a transition from fractional_bw to
  * 0.5 of the lower rate. Its edges are floats, whose rounding decides the length.
  */
-static gpudsp_status
-design(gd_resampler_filter* filter, double fractional_bw, size_t floats, size_t histories)
+static gpudsp_status design(gd_pool* pool,
+                            gd_resampler_filter* filter,
+                            double fractional_bw,
+                            size_t floats,
+                            size_t histories)
 {
     const double beta = 7.0, up = filter->interpolation;
     const float lower_rate = fminf((float)up / (float)filter->decimation, 1.0f);
@@ -66,7 +69,7 @@ design(gd_resampler_filter* filter, double fractional_bw, size_t floats, size_t 
 
     filter->n_taps = (size_t)length | 1;
     GD_TRY(check_history(filter, histories));
-    GD_NEW(filter->taps, filter->n_taps * floats);
+    GD_POOL_NEW(pool, filter->taps, filter->n_taps * floats);
     GD_TRY(gd_lowpass(cutoff / up, gd_kaiser(beta), up, filter->n_taps, filter->taps));
     for (size_t i = filter->n_taps; floats == 2 && i-- > 0;) {
         filter->taps[2 * i] = filter->taps[i];
@@ -91,15 +94,18 @@ static bool has_imaginary_parts(const float* taps, size_t n_taps)
 }
 
 /* With a common factor in the ratio, only taps offset + i factor meet a sample. */
-static gpudsp_status
-deal(gd_resampler_filter* filter, size_t floats, size_t factor, size_t offset)
+static gpudsp_status deal(gd_pool* pool,
+                          gd_resampler_filter* filter,
+                          size_t floats,
+                          size_t factor,
+                          size_t offset)
 {
     gd_resampler_shape* shape = &filter->shape;
     const size_t up = (size_t)shape->up, kept = (size_t)gd_branch_floats(shape);
     const size_t used = GD_DIVIDE_UP(filter->n_taps - offset, factor);
     const size_t length = GD_DIVIDE_UP(used, up);
     shape->branch_taps = (int)length;
-    GD_NEW(filter->branches, up * length * kept);
+    GD_POOL_NEW(pool, filter->branches, up * length * kept);
     for (size_t n = 0; n < up; n++) {
         size_t k = length - 1;
         for (size_t i = n * (size_t)shape->down % up; i < used; i += up, k--)
@@ -110,7 +116,8 @@ deal(gd_resampler_filter* filter, size_t floats, size_t factor, size_t offset)
     return GPUDSP_OK;
 }
 
-gpudsp_status gd_resampler_filter_make(const gpudsp_resampler_config* config,
+gpudsp_status gd_resampler_filter_make(gd_pool* pool,
+                                       const gpudsp_resampler_config* config,
                                        bool keeps_history,
                                        gd_resampler_filter* filter)
 {
@@ -125,11 +132,11 @@ gpudsp_status gd_resampler_filter_make(const gpudsp_resampler_config* config,
     if (config->taps) {
         filter->n_taps = config->n_taps;
         GD_TRY(check_history(filter, histories));
-        GD_NEW(filter->taps, filter->n_taps * floats);
+        GD_POOL_NEW(pool, filter->taps, filter->n_taps * floats);
         memcpy(filter->taps, config->taps, filter->n_taps * floats * sizeof(float));
     } else {
         const double fractional_bw = config->fractional_bw ? config->fractional_bw : 0.4;
-        GD_TRY(design(filter, fractional_bw, floats, histories));
+        GD_TRY(design(pool, filter, fractional_bw, floats, histories));
     }
 
     const size_t start = start_of(config->align, filter->n_taps, filter->interpolation);
@@ -145,11 +152,5 @@ gpudsp_status gd_resampler_filter_make(const gpudsp_resampler_config* config,
                             has_imaginary_parts(filter->taps, filter->n_taps)),
         .streams = gd_streams_of(config->input_type, config->batch, config->layout),
     };
-    return deal(filter, floats, factor, start % factor);
-}
-
-void gd_resampler_filter_free(gd_resampler_filter* filter)
-{
-    free(filter->taps);
-    free(filter->branches);
+    return deal(pool, filter, floats, factor, start % factor);
 }

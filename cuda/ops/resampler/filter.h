@@ -26,11 +26,11 @@ typedef struct {
     int64_t start; /* the alignment's, for the ratio in lowest terms */
 } gd_resampler_filter;
 
-/* Checks every field, and designs taps if there are none. Free it after a failure too. */
-gpudsp_status gd_resampler_filter_make(const gpudsp_resampler_config* config,
+/* Checks every field, and designs taps if there are none. */
+gpudsp_status gd_resampler_filter_make(gd_pool* pool,
+                                       const gpudsp_resampler_config* config,
                                        bool keeps_history,
                                        gd_resampler_filter* filter);
-void gd_resampler_filter_free(gd_resampler_filter* filter);
 
 static inline int gd_branch_floats(const gd_resampler_shape* shape)
 {

@@ -3,8 +3,6 @@
 #include "base/integers.h"
 #include "ops/resampler/paths.h"
 
-#include <stdlib.h>
-
 struct gd_resampler_gpu {
     gpudsp_queue* queue;
     gd_resampler_shape shape;
@@ -13,31 +11,18 @@ struct gd_resampler_gpu {
     void *branches, *table, *twiddles;
 };
 
-static gpudsp_status upload_plan_table(gd_resampler_gpu* gpu,
-                                       const gd_resampler_filter* filter)
-{
-    const gd_resampler_plan* plan = &gpu->plan;
-    float* table = NULL;
-    size_t floats = gd_spectra_floats(&gpu->shape, &plan->segments);
-    gpudsp_status status = plan->method == gd_resampler_fft
-                               ? gd_spectra_make(filter, &plan->segments, &table)
-                               : gd_tiling_taps(filter, &plan->tiling, &table, &floats);
-    if (status == GPUDSP_OK)
-        status = gd_upload_table(gpu->queue, table, floats * sizeof(float), &gpu->table);
-    free(table);
-    return status;
-}
-
-gpudsp_status gd_resampler_gpu_create(gpudsp_queue* queue,
+gpudsp_status gd_resampler_gpu_create(gd_pool* pool,
+                                      gd_pool* setup,
                                       const gd_resampler_filter* filter,
                                       const gd_resampler_plan* plan,
+                                      const gd_program* program,
                                       gd_resampler_gpu** made)
 {
-    GD_NEW(*made, 1);
+    GD_POOL_NEW(pool, *made, 1);
     gd_resampler_gpu* gpu = *made;
     const gd_resampler_shape* shape = &filter->shape;
     *gpu = (gd_resampler_gpu){
-        .queue = queue,
+        .queue = pool->queue,
         .shape = *shape,
         .plan = *plan,
         .direct = { .threads = gd_resampler_direct_threads },
@@ -47,27 +32,20 @@ gpudsp_status gd_resampler_gpu_create(gpudsp_queue* queue,
     const size_t branch_floats =
         (size_t)shape->up * (size_t)shape->branch_taps * (size_t)gd_branch_floats(shape);
     GD_TRY(gd_upload_table(
-        queue, filter->branches, branch_floats * sizeof(float), &gpu->branches));
+        pool, filter->branches, branch_floats * sizeof(float), &gpu->branches));
 
-    gd_program program;
-    gd_resampler_program(shape, plan, &program);
-    GD_TRY(gd_kernel_load(queue, &program, "resample_directly", &gpu->direct));
+    GD_TRY(gd_kernel_load(gpu->queue, program, "resample_directly", &gpu->direct));
     if (plan->method == gd_resampler_direct)
         return GPUDSP_OK;
     if (plan->method == gd_resampler_fft)
-        GD_TRY(gd_fft_upload_twiddles(queue, &plan->fft, &gpu->twiddles));
-    GD_TRY(upload_plan_table(gpu, filter));
-    return gd_kernel_load(queue, &program, "resample", &gpu->planned);
-}
-
-void gd_resampler_gpu_destroy(gd_resampler_gpu* gpu)
-{
-    if (!gpu)
-        return;
-    gpudsp_queue_free(gpu->queue, gpu->branches);
-    gpudsp_queue_free(gpu->queue, gpu->table);
-    gpudsp_queue_free(gpu->queue, gpu->twiddles);
-    free(gpu);
+        GD_TRY(gd_fft_upload_twiddles(pool, &plan->fft, &gpu->twiddles));
+    float* table;
+    size_t floats = gd_spectra_floats(shape, &plan->segments);
+    GD_TRY(plan->method == gd_resampler_fft
+               ? gd_spectra_make(setup, filter, &plan->segments, &table)
+               : gd_tiling_taps(setup, filter, &plan->tiling, &table, &floats));
+    GD_TRY(gd_upload_table(pool, table, floats * sizeof(float), &gpu->table));
+    return gd_kernel_load(gpu->queue, program, "resample", &gpu->planned);
 }
 
 static gpudsp_status launch(const gd_resampler_gpu* gpu,

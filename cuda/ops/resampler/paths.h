@@ -1,6 +1,5 @@
 /*
  * The two ways to run a resampler. Each makes a call's outputs and the next history.
- * After a failed create, destroy what was made.
  */
 #ifndef GD_RESAMPLER_PATHS_H
 #define GD_RESAMPLER_PATHS_H
@@ -12,21 +11,20 @@ typedef struct gd_resampler_cpu gd_resampler_cpu;
 typedef struct gd_resampler_gpu gd_resampler_gpu;
 
 /* The filter outlives the path. forced_method may be NULL. */
-gpudsp_status gd_resampler_cpu_create(gpudsp_queue* queue,
+gpudsp_status gd_resampler_cpu_create(gd_pool* pool,
                                       const gd_resampler_filter* filter,
                                       const char* forced_method,
                                       gd_resampler_cpu** made);
-gpudsp_status gd_resampler_gpu_create(gpudsp_queue* queue,
+gpudsp_status gd_resampler_gpu_create(gd_pool* pool,
+                                      gd_pool* setup,
                                       const gd_resampler_filter* filter,
                                       const gd_resampler_plan* plan,
+                                      const gd_program* program,
                                       gd_resampler_gpu** made);
 
 const char* gd_resampler_cpu_plan(const gd_resampler_cpu* cpu);
 
 gpudsp_status gd_resampler_cpu_process(gd_resampler_cpu* cpu, gd_resampler_arguments* a);
 gpudsp_status gd_resampler_gpu_process(gd_resampler_gpu* gpu, gd_resampler_arguments* a);
-
-void gd_resampler_cpu_destroy(gd_resampler_cpu* cpu);
-void gd_resampler_gpu_destroy(gd_resampler_gpu* gpu);
 
 #endif

@@ -36,7 +36,8 @@ static gpudsp_status configure(gd_stream* s, const void* config)
 {
     gpudsp_resampler* r = (gpudsp_resampler*)s;
     const gd_resampler_shape* shape = &r->filter.shape;
-    GD_TRY(gd_resampler_filter_make(config, !s->options.keeps_no_history, &r->filter));
+    GD_TRY(gd_resampler_filter_make(
+        &s->pool, config, !s->options.keeps_no_history, &r->filter));
     r->inverse_down = inverse_modulo(shape->down, shape->up);
     s->format = gd_format_of(shape->streams,
                              gd_output_floats(shape) == 2 ? GPUDSP_CF32 : GPUDSP_F32);
@@ -62,18 +63,11 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
     GD_TRY(gd_keep_history(
         s, GD_MAX(r->filter.shape.branch_taps, s->options.least_history)));
     if (program)
-        return gd_resampler_gpu_create(s->queue, &r->filter, &r->plan, &r->gpu);
-    GD_TRY(gd_resampler_cpu_create(s->queue, &r->filter, s->options.method, &r->cpu));
+        return gd_resampler_gpu_create(
+            &s->pool, &s->setup, &r->filter, &r->plan, program, &r->gpu);
+    GD_TRY(gd_resampler_cpu_create(&s->pool, &r->filter, s->options.method, &r->cpu));
     snprintf(s->plan, sizeof s->plan, "%s", gd_resampler_cpu_plan(r->cpu));
     return GPUDSP_OK;
-}
-
-static void close_path(gd_stream* s)
-{
-    gpudsp_resampler* r = (gpudsp_resampler*)s;
-    gd_resampler_cpu_destroy(r->cpu);
-    gd_resampler_gpu_destroy(r->gpu);
-    gd_resampler_filter_free(&r->filter);
 }
 
 /* The outputs less than `ahead` beyond the next one, at the interpolated rate. */
@@ -141,7 +135,6 @@ GD_OPERATION(resampler,
              .configure = configure,
              .plan = plan,
              .open = open_path,
-             .close = close_path,
              .output_count = output_count,
              .flush_count = flush_count,
              .process = process,

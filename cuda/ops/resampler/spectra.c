@@ -52,12 +52,15 @@ static void transform_term(const gd_resampler_filter* filter,
     gd_cpu_fft_forward(fft);
 }
 
-gpudsp_status
-gd_spectra_make(const gd_resampler_filter* filter, const gd_segments* s, float** made)
+gpudsp_status gd_spectra_make(gd_pool* pool,
+                              const gd_resampler_filter* filter,
+                              const gd_segments* s,
+                              float** made)
 {
-    GD_NEW(*made, gd_spectra_floats(&filter->shape, s));
+    GD_POOL_NEW(pool, *made, gd_spectra_floats(&filter->shape, s));
+    gd_pool scratch = { 0 };
     gd_cpu_fft fft;
-    const gpudsp_status status = gd_cpu_fft_create(s->size, 1, false, &fft);
+    const gpudsp_status status = gd_cpu_fft_create(&scratch, s->size, 1, false, &fft);
     float* spectrum = *made;
     for (int branch = 0; status == GPUDSP_OK && branch < filter->shape.up; branch++) {
         for (int term = 0; term < s->parts * s->columns; term++) {
@@ -66,6 +69,6 @@ gd_spectra_make(const gd_resampler_filter* filter, const gd_segments* s, float**
             spectrum += 2 * (size_t)s->size;
         }
     }
-    gd_cpu_fft_destroy(&fft);
+    gd_pool_free(&scratch);
     return status;
 }

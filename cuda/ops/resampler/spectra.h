@@ -33,10 +33,12 @@ static inline size_t gd_spectra_floats(const gd_resampler_shape* shape,
 }
 
 /*
- * [branch][part][column][bin], complex, for the caller to free. The forward transform of
+ * [branch][part][column][bin], complex. The forward transform of
  * the conjugate of the summed products is the conjugate of the outputs.
  */
-gpudsp_status
-gd_spectra_make(const gd_resampler_filter* filter, const gd_segments* s, float** made);
+gpudsp_status gd_spectra_make(gd_pool* pool,
+                              const gd_resampler_filter* filter,
+                              const gd_segments* s,
+                              float** made);
 
 #endif

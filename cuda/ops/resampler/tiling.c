@@ -183,7 +183,8 @@ static void fill_patch(const gd_resampler_filter* filter,
     }
 }
 
-gpudsp_status gd_tiling_taps(const gd_resampler_filter* filter,
+gpudsp_status gd_tiling_taps(gd_pool* pool,
+                             const gd_resampler_filter* filter,
                              const gd_tiling* t,
                              float** made,
                              size_t* floats)
@@ -194,7 +195,7 @@ gpudsp_status gd_tiling_taps(const gd_resampler_filter* filter,
     const size_t pass_floats = (size_t)(GD_ROUND_UP(patch_floats, pack_floats) * lanes);
     const int64_t slabs = (int64_t)GD_MIN(t->vector, t->copy_vector) * t->slabs;
     *floats = (size_t)slabs * (size_t)gd_tile_passes(t) * pass_floats;
-    GD_NEW(*made, *floats);
+    GD_POOL_NEW(pool, *made, *floats);
 
     float* table = *made;
     for (int64_t slab = 0; slab < slabs; slab++) {

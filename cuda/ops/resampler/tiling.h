@@ -83,8 +83,9 @@ bool gd_tiling_search(const gd_resampler_shape* shape,
                       const char* forced,
                       gd_tiling* best);
 
-/* Every patch's taps, in the order that the kernel loads them, for the caller to free. */
-gpudsp_status gd_tiling_taps(const gd_resampler_filter* filter,
+/* Every patch's taps, in the order that the kernel loads them. */
+gpudsp_status gd_tiling_taps(gd_pool* pool,
+                             const gd_resampler_filter* filter,
                              const gd_tiling* t,
                              float** made,
                              size_t* floats);

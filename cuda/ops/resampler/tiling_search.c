@@ -202,9 +202,10 @@ static gpudsp_status shape_of(const gpudsp_resampler_config* config,
                               gd_resampler_shape* shape)
 {
     gd_resampler_filter filter;
-    const gpudsp_status status = gd_resampler_filter_make(config, true, &filter);
+    gd_pool pool = { 0 };
+    const gpudsp_status status = gd_resampler_filter_make(&pool, config, true, &filter);
     *shape = filter.shape;
-    gd_resampler_filter_free(&filter);
+    gd_pool_free(&pool);
     return status;
 }
 

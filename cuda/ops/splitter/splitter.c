@@ -19,6 +19,7 @@ _Static_assert((int)gd_silent_column == (int)GPUDSP_INTERNAL_SILENT_COLUMN, "one
 
 struct gpudsp_internal_splitter {
     gpudsp_queue* queue;
+    gd_pool pool;
     gd_kernel gather, scatter;
     void *columns, *targets; /* device memory */
     gd_splitter_target* staged_targets;
@@ -60,10 +61,9 @@ static void cpu_scatter(const void* arguments)
 static gpudsp_status set_up(gpudsp_internal_splitter* s)
 {
     const size_t most_targets = (size_t)targets_per_port * s->n_ports;
-    GD_NEW(s->staged_targets, most_targets);
-    GD_TRY(gpudsp_queue_alloc(s->queue, s->n_ports * sizeof(uint32_t), &s->columns));
-    GD_TRY(gpudsp_queue_alloc(
-        s->queue, most_targets * sizeof(gd_splitter_target), &s->targets));
+    GD_POOL_NEW(&s->pool, s->staged_targets, most_targets);
+    GD_TRY(gd_alloc(&s->pool, s->n_ports * sizeof(uint32_t), &s->columns));
+    GD_TRY(gd_alloc(&s->pool, most_targets * sizeof(gd_splitter_target), &s->targets));
     if (!s->queue->limits)
         return GPUDSP_OK;
     const gd_program program = { .path = "ops/splitter/splitter.cu" };
@@ -79,7 +79,7 @@ gpudsp_status gpudsp_internal_splitter_create(gpudsp_queue* queue,
 {
     gpudsp_internal_splitter* s;
     GD_NEW(s, 1);
-    s->queue = queue;
+    s->queue = s->pool.queue = queue;
     s->width = width;
     s->n_ports = n_ports;
     const gpudsp_status status = set_up(s);
@@ -92,11 +92,8 @@ gpudsp_status gpudsp_internal_splitter_create(gpudsp_queue* queue,
 
 void gpudsp_internal_splitter_destroy(gpudsp_internal_splitter* s)
 {
-    if (!s)
-        return;
-    gpudsp_queue_free(s->queue, s->columns);
-    gpudsp_queue_free(s->queue, s->targets);
-    free(s->staged_targets);
+    if (s)
+        gd_pool_free(&s->pool);
     free(s);
 }
 

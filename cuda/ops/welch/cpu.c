@@ -5,7 +5,6 @@
 #include "ops/welch/paths.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct gd_welch_cpu {
@@ -163,16 +162,16 @@ gpudsp_status gd_welch_cpu_process(gd_welch_cpu* cpu, const gd_welch_call* call)
     return cpu->queue->backend->run(cpu->queue, process, &j, sizeof j);
 }
 
-gpudsp_status gd_welch_cpu_create(gpudsp_queue* queue,
+gpudsp_status gd_welch_cpu_create(gd_pool* pool,
                                   const gd_welch_shape* shape,
                                   const gd_welch_weights* weights,
                                   gd_welch_cpu** made)
 {
-    GD_NEW(*made, 1);
+    GD_POOL_NEW(pool, *made, 1);
     gd_welch_cpu* cpu = *made;
     const size_t floats = gd_sample_floats(shape->streams.type);
     *cpu = (gd_welch_cpu){
-        .queue = queue,
+        .queue = pool->queue,
         .shape = *shape,
         .weights = *weights,
         .floats = floats,
@@ -180,18 +179,7 @@ gpudsp_status gd_welch_cpu_create(gpudsp_queue* queue,
     };
     /* FFTW leaves the input alone, so the padding stays 0. */
     for (int i = 0; i < gd_welch_inputs(shape); i++)
-        GD_TRY(gd_cpu_fft_create(shape->nfft, 1, floats == 1, &cpu->fft[i]));
-    GD_NEW(cpu->state, (size_t)shape->streams.batch * state_doubles(cpu));
+        GD_TRY(gd_cpu_fft_create(pool, shape->nfft, 1, floats == 1, &cpu->fft[i]));
+    GD_POOL_NEW(pool, cpu->state, (size_t)shape->streams.batch * state_doubles(cpu));
     return GPUDSP_OK;
-}
-
-void gd_welch_cpu_destroy(gd_welch_cpu* cpu)
-{
-    if (!cpu)
-        return;
-    gd_finish_jobs(cpu->queue);
-    gd_cpu_fft_destroy(&cpu->fft[0]);
-    gd_cpu_fft_destroy(&cpu->fft[1]);
-    free(cpu->state);
-    free(cpu);
 }

@@ -1,4 +1,4 @@
-/* The two ways to run Welch's method. After a failed create, destroy what was made. */
+/* The two ways to run Welch's method. */
 #ifndef GD_WELCH_PATHS_H
 #define GD_WELCH_PATHS_H
 
@@ -20,22 +20,20 @@ typedef struct {
 } gd_welch_call;
 
 /* The weights outlive the path. */
-gpudsp_status gd_welch_cpu_create(gpudsp_queue* queue,
+gpudsp_status gd_welch_cpu_create(gd_pool* pool,
                                   const gd_welch_shape* shape,
                                   const gd_welch_weights* weights,
                                   gd_welch_cpu** made);
-gpudsp_status gd_welch_gpu_create(gpudsp_queue* queue,
+gpudsp_status gd_welch_gpu_create(gd_pool* pool,
                                   const gd_welch_shape* shape,
                                   const gd_welch_weights* weights,
                                   const gd_welch_plan* plan,
+                                  const gd_program* program,
                                   gd_welch_gpu** made);
 
 gpudsp_status gd_welch_cpu_process(gd_welch_cpu* cpu, const gd_welch_call* call);
 gpudsp_status gd_welch_gpu_process(gd_welch_gpu* gpu, const gd_welch_call* call);
 
 size_t gd_welch_gpu_scratch_bytes(const gd_welch_gpu* gpu);
-
-void gd_welch_cpu_destroy(gd_welch_cpu* cpu);
-void gd_welch_gpu_destroy(gd_welch_gpu* gpu);
 
 #endif

@@ -77,9 +77,10 @@ static float hann(uint32_t i, uint32_t length)
     return length > 1 ? (float)(0.5 - 0.5 * cos(2.0 * M_PI * i / length)) : 1.0f;
 }
 
-gpudsp_status gd_welch_weights_of(const gpudsp_welch_config* c, gd_welch_weights* made)
+gpudsp_status
+gd_welch_weights_of(gd_pool* pool, const gpudsp_welch_config* c, gd_welch_weights* made)
 {
-    GD_NEW(made->window, c->nperseg);
+    GD_POOL_NEW(pool, made->window, c->nperseg);
     double sum = 0.0, squares = 0.0;
     for (uint32_t i = 0; i < c->nperseg; i++) {
         const double value = made->window[i] =

@@ -18,7 +18,7 @@ typedef struct {
 
 /* What a call needs beside its shape. */
 typedef struct {
-    float* window; /* nperseg values, for the caller to free */
+    float* window; /* nperseg values */
     double scale;  /* at a rate of 1 */
     bool per_hertz;
     double decay; /* 1 - alpha, or 1 */
@@ -26,7 +26,8 @@ typedef struct {
 
 /* Checks every field but the window's values. */
 gpudsp_status gd_welch_shape_of(const gpudsp_welch_config* config, gd_welch_shape* shape);
-gpudsp_status gd_welch_weights_of(const gpudsp_welch_config* config,
+gpudsp_status gd_welch_weights_of(gd_pool* pool,
+                                  const gpudsp_welch_config* config,
                                   gd_welch_weights* made);
 
 static inline int gd_welch_inputs(const gd_welch_shape* shape)

@@ -4,7 +4,6 @@
 #include "stream/stream.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 struct gpudsp_welch {
     gd_stream stream;
@@ -35,7 +34,7 @@ static gpudsp_status configure(gd_stream* s, const void* given)
     const gpudsp_welch_config* config = given;
     const gd_welch_shape* shape = &w->shape;
     GD_TRY(gd_welch_shape_of(config, &w->shape));
-    GD_TRY(gd_welch_weights_of(config, &w->weights));
+    GD_TRY(gd_welch_weights_of(&s->pool, config, &w->weights));
     GD_TRY(set_samp_rate(w, config->samp_rate != 0.0 ? config->samp_rate : 1.0));
     s->format = gd_format_of(
         shape->streams, shape->result == GPUDSP_WELCH_CROSS ? GPUDSP_CF32 : GPUDSP_F32);
@@ -60,17 +59,9 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
 {
     gpudsp_welch* w = (gpudsp_welch*)s;
     GD_TRY(gd_keep_history(s, w->shape.nperseg - 1));
-    return program
-               ? gd_welch_gpu_create(s->queue, &w->shape, &w->weights, &w->plan, &w->gpu)
-               : gd_welch_cpu_create(s->queue, &w->shape, &w->weights, &w->cpu);
-}
-
-static void close_path(gd_stream* s)
-{
-    gpudsp_welch* w = (gpudsp_welch*)s;
-    gd_welch_cpu_destroy(w->cpu);
-    gd_welch_gpu_destroy(w->gpu);
-    free(w->weights.window);
+    return program ? gd_welch_gpu_create(
+                         &s->pool, &w->shape, &w->weights, &w->plan, program, &w->gpu)
+                   : gd_welch_cpu_create(&s->pool, &w->shape, &w->weights, &w->cpu);
 }
 
 static int64_t segments_in(const gpudsp_welch* w, size_t n_in)
@@ -131,7 +122,6 @@ GD_OPERATION(welch,
              .configure = configure,
              .plan = plan,
              .open = open_path,
-             .close = close_path,
              .output_count = output_count,
              .flush_count = flush_count,
              .history_left = history_left,

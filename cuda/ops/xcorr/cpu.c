@@ -11,7 +11,6 @@
 
 #include <complex.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -294,45 +293,30 @@ gpudsp_status gd_xcorr_cpu_keep(gd_xcorr_cpu* cpu, gd_xcorr_keep_arguments* a)
     return GPUDSP_OK;
 }
 
-gpudsp_status gd_xcorr_cpu_create(gpudsp_queue* queue,
+gpudsp_status gd_xcorr_cpu_create(gd_pool* pool,
                                   const gd_xcorr_shape* shape,
                                   const float* reversed_taps,
                                   gd_xcorr_cpu** made)
 {
-    GD_NEW(*made, 1);
+    GD_POOL_NEW(pool, *made, 1);
     gd_xcorr_cpu* cpu = *made;
     const size_t inputs = (size_t)shape->inputs, taps = (size_t)shape->branch_taps;
-    cpu->queue = queue;
+    cpu->queue = pool->queue;
     cpu->shape = *shape;
     cpu->floats = gd_sample_floats(shape->type);
     cpu->width = (size_t)shape->channels * cpu->floats;
     cpu->eights = (size_t)GD_DIVIDE_UP(shape->bins, gd_lanes);
     cpu->batch = GD_MAX(GD_MIN(((size_t)1 << 19) / (cpu->eights * inputs), 16), 1);
 
-    GD_NEW(cpu->taps, taps * cpu->width);
+    GD_POOL_NEW(pool, cpu->taps, taps * cpu->width);
     for (size_t i = 0; i < taps * cpu->width; i++)
         cpu->taps[i] = reversed_taps[i / cpu->floats];
-    GD_NEW(cpu->rows, (cpu->batch + taps - 1) * cpu->width + 2 * gd_lanes);
-    GD_NEW(cpu->slopes, inputs * cpu->eights);
-    GD_NEW(cpu->fractions, inputs);
+    GD_POOL_NEW(pool, cpu->rows, (cpu->batch + taps - 1) * cpu->width + 2 * gd_lanes);
+    GD_POOL_NEW(pool, cpu->slopes, inputs * cpu->eights);
+    GD_POOL_NEW(pool, cpu->fractions, inputs);
     for (size_t i = 0; i < inputs; i++)
         cpu->fractions[i] = NAN;
-    GD_NEW(cpu->spectra, cpu->eights * inputs * cpu->batch);
-    GD_NEW(cpu->sums, cpu->eights * (size_t)shape->baselines);
-    return gd_cpu_fft_create(shape->channels, 1, shape->one_sided, &cpu->fft);
-}
-
-void gd_xcorr_cpu_destroy(gd_xcorr_cpu* cpu)
-{
-    if (!cpu)
-        return;
-    gd_finish_jobs(cpu->queue);
-    gd_cpu_fft_destroy(&cpu->fft);
-    free(cpu->sums);
-    free(cpu->spectra);
-    free(cpu->fractions);
-    free(cpu->slopes);
-    free(cpu->rows);
-    free(cpu->taps);
-    free(cpu);
+    GD_POOL_NEW(pool, cpu->spectra, cpu->eights * inputs * cpu->batch);
+    GD_POOL_NEW(pool, cpu->sums, cpu->eights * (size_t)shape->baselines);
+    return gd_cpu_fft_create(pool, shape->channels, 1, shape->one_sided, &cpu->fft);
 }

@@ -3,8 +3,6 @@
 #include "base/integers.h"
 #include "ops/xcorr/gpu.h"
 
-#include <stdlib.h>
-
 enum {
     max_float_run = 256, /* a float sum of so many equal terms is good to 4e-6 */
     partial_bytes = 32 << 20
@@ -49,12 +47,10 @@ static gpudsp_status load_x_stage(gd_xcorr_gpu* gpu, const gd_program* program)
     return GPUDSP_OK;
 }
 
-static gpudsp_status load_kernels(gd_xcorr_gpu* gpu)
+static gpudsp_status load_kernels(gd_xcorr_gpu* gpu, const gd_program* program)
 {
     const gd_xcorr_shape* shape = &gpu->shape;
     const gd_xcorr_plan* plan = &gpu->plan;
-    gd_program program;
-    gd_xcorr_program(shape, plan, &program);
     const bool is_fused = plan->method == gd_xcorr_fused;
     const struct {
         const char* name;
@@ -70,25 +66,25 @@ static gpudsp_status load_kernels(gd_xcorr_gpu* gpu)
     for (size_t i = 0; i < GD_COUNT(plain); i++) {
         plain[i].kernel->threads = gd_xcorr_plain_threads;
         if (plain[i].is_used)
-            GD_TRY(gd_kernel_load(gpu->queue, &program, plain[i].name, plain[i].kernel));
+            GD_TRY(gd_kernel_load(gpu->queue, program, plain[i].name, plain[i].kernel));
     }
-    GD_TRY(is_fused ? load_fused(gpu, &program, false, &gpu->summer)
-                    : load_x_stage(gpu, &program));
+    GD_TRY(is_fused ? load_fused(gpu, program, false, &gpu->summer)
+                    : load_x_stage(gpu, program));
     gpu->short_summer = gpu->summer;
     if (is_fused && plan->run > plan->short_run)
-        return load_fused(gpu, &program, true, &gpu->short_summer);
+        return load_fused(gpu, program, true, &gpu->short_summer);
     if (is_fused || shape->channelized)
         return GPUDSP_OK;
     gpu->make_spectra =
         (gd_kernel){ .threads = plan->threads, .shared_bytes = plan->shared_bytes };
-    return gd_kernel_load(gpu->queue, &program, "make_spectra", &gpu->make_spectra);
+    return gd_kernel_load(gpu->queue, program, "make_spectra", &gpu->make_spectra);
 }
 
-static gpudsp_status allocate(gd_xcorr_gpu* gpu, const float* reversed_taps)
+static gpudsp_status
+allocate(gd_pool* pool, gd_xcorr_gpu* gpu, const float* reversed_taps)
 {
     const gd_xcorr_shape* shape = &gpu->shape;
     const gd_xcorr_plan* plan = &gpu->plan;
-    gpudsp_queue* queue = gpu->queue;
     const size_t inputs = (size_t)shape->inputs, channels = (size_t)shape->channels,
                  frames = (size_t)plan->piece_frames, taps = (size_t)shape->branch_taps;
     const size_t unit_bytes = 8 * gd_xcorr_products(shape);
@@ -99,48 +95,36 @@ static gpudsp_status allocate(gd_xcorr_gpu* gpu, const float* reversed_taps)
         (size_t)GD_MAX(gpu->summer.wave_units, gpu->short_summer.wave_units);
     const size_t few = unit_bytes <= partial_bytes ? 4 : 1;
     gpu->max_units = (int)GD_MAX(GD_MAX(wave, few), partial_bytes / unit_bytes);
-    GD_TRY(
-        gpudsp_queue_alloc(queue, (size_t)gpu->max_units * unit_bytes, &gpu->partials));
-    GD_TRY(gpudsp_queue_alloc(queue, 2 * unit_bytes, &gpu->state));
+    GD_TRY(gd_alloc(pool, (size_t)gpu->max_units * unit_bytes, &gpu->partials));
+    GD_TRY(gd_alloc(pool, 2 * unit_bytes, &gpu->state));
     if (shape->channelized)
         return GPUDSP_OK;
 
-    GD_TRY(gd_upload_table(queue, reversed_taps, 4 * (taps * channels + 1), &gpu->taps));
+    GD_TRY(gd_upload_table(pool, reversed_taps, 4 * (taps * channels + 1), &gpu->taps));
     if (plan->method != gd_xcorr_cufft)
-        GD_TRY(gd_fft_upload_twiddles(queue, &plan->fft, &gpu->twiddles));
+        GD_TRY(gd_fft_upload_twiddles(pool, &plan->fft, &gpu->twiddles));
     if (shape->remove_dc) {
-        GD_TRY(gpudsp_queue_alloc(queue, 16 * inputs * (frames + taps), &gpu->row_sums));
-        GD_TRY(gpudsp_queue_alloc(queue, 8 * inputs * (frames + taps), &gpu->means));
+        GD_TRY(gd_alloc(pool, 16 * inputs * (frames + taps), &gpu->row_sums));
+        GD_TRY(gd_alloc(pool, 8 * inputs * (frames + taps), &gpu->means));
     }
     if (plan->method == gd_xcorr_fused)
         return GPUDSP_OK;
     const size_t spectra_bytes = 8 * inputs * frames * channels;
     if (plan->method != gd_xcorr_cufft)
-        return gpudsp_queue_alloc(queue, spectra_bytes, &gpu->spectra);
-    GD_TRY(gd_alloc_zeros(queue, spectra_bytes, &gpu->spectra));
-    return gd_gpu_fft_create(queue, shape->channels, (int)(inputs * frames), &gpu->cufft);
+        return gd_alloc(pool, spectra_bytes, &gpu->spectra);
+    GD_TRY(gd_alloc_zeros(pool, spectra_bytes, &gpu->spectra));
+    return gd_gpu_fft_create(pool, shape->channels, (int)(inputs * frames), &gpu->cufft);
 }
 
-gpudsp_status gd_xcorr_gpu_create(gpudsp_queue* queue,
+gpudsp_status gd_xcorr_gpu_create(gd_pool* pool,
                                   const gd_xcorr_shape* shape,
                                   const float* reversed_taps,
                                   const gd_xcorr_plan* plan,
+                                  const gd_program* program,
                                   gd_xcorr_gpu** made)
 {
-    GD_NEW(*made, 1);
-    **made = (gd_xcorr_gpu){ .queue = queue, .shape = *shape, .plan = *plan };
-    GD_TRY(load_kernels(*made));
-    return allocate(*made, reversed_taps);
-}
-
-void gd_xcorr_gpu_destroy(gd_xcorr_gpu* gpu)
-{
-    if (!gpu)
-        return;
-    void* const memories[] = { gpu->taps,    gpu->twiddles, gpu->row_sums, gpu->means,
-                               gpu->spectra, gpu->partials, gpu->state };
-    for (size_t i = 0; i < GD_COUNT(memories); i++)
-        gpudsp_queue_free(gpu->queue, memories[i]);
-    gd_gpu_fft_destroy(gpu->cufft);
-    free(gpu);
+    GD_POOL_NEW(pool, *made, 1);
+    **made = (gd_xcorr_gpu){ .queue = pool->queue, .shape = *shape, .plan = *plan };
+    GD_TRY(load_kernels(*made, program));
+    return allocate(pool, *made, reversed_taps);
 }

@@ -92,12 +92,13 @@ gpudsp_status gd_xcorr_shape_of(const gpudsp_xcorr_config* config, gd_xcorr_shap
     return size_rings(config, shape);
 }
 
-gpudsp_status gd_xcorr_taps_of(const gpudsp_xcorr_config* config,
+gpudsp_status gd_xcorr_taps_of(gd_pool* pool,
+                               const gpudsp_xcorr_config* config,
                                const gd_xcorr_shape* shape,
                                float** reversed)
 {
     const int n = shape->n_taps, padded = shape->branch_taps * shape->channels;
-    GD_NEW(*reversed, (size_t)padded + 1);
+    GD_POOL_NEW(pool, *reversed, (size_t)padded + 1);
     if (config->taps) {
         for (int i = 0; i < n; i++)
             (*reversed)[padded - 1 - i] = config->taps[i];

@@ -3,6 +3,7 @@
 #define GD_XCORR_SHAPE_H
 
 #include "base/samples.h"
+#include "device/pool.h"
 #include "ops/xcorr/arguments.h"
 
 #include <gpudsp/xcorr.h>
@@ -27,9 +28,10 @@ typedef struct {
 /* Checks every field. */
 gpudsp_status gd_xcorr_shape_of(const gpudsp_xcorr_config* config, gd_xcorr_shape* shape);
 
-/* The given or designed taps, padded and reversed, for the caller to free. One more float
- * follows, so that even a single tap can be read as a complex sample. */
-gpudsp_status gd_xcorr_taps_of(const gpudsp_xcorr_config* config,
+/* The given or designed taps, padded and reversed. One more float follows, so that even a
+ * single tap can be read as a complex sample. */
+gpudsp_status gd_xcorr_taps_of(gd_pool* pool,
+                               const gpudsp_xcorr_config* config,
                                const gd_xcorr_shape* shape,
                                float** reversed);
 

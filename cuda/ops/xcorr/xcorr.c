@@ -71,24 +71,12 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
 {
     gpudsp_xcorr* x = (gpudsp_xcorr*)s;
     if (!s->options.keeps_no_history)
-        GD_TRY(gpudsp_queue_alloc(
-            s->queue, (size_t)x->shape.inputs * ring_bytes(x), &x->rings));
-    float* taps = NULL;
-    gpudsp_status status = gd_xcorr_taps_of(config, &x->shape, &taps);
-    if (status == GPUDSP_OK)
-        status = program
-                     ? gd_xcorr_gpu_create(s->queue, &x->shape, taps, &x->plan, &x->gpu)
-                     : gd_xcorr_cpu_create(s->queue, &x->shape, taps, &x->cpu);
-    free(taps);
-    return status;
-}
-
-static void close_path(gd_stream* s)
-{
-    gpudsp_xcorr* x = (gpudsp_xcorr*)s;
-    gd_xcorr_cpu_destroy(x->cpu);
-    gd_xcorr_gpu_destroy(x->gpu);
-    gpudsp_queue_free(s->queue, x->rings);
+        GD_TRY(gd_alloc(&s->pool, (size_t)x->shape.inputs * ring_bytes(x), &x->rings));
+    float* taps;
+    GD_TRY(gd_xcorr_taps_of(&s->setup, config, &x->shape, &taps));
+    return program ? gd_xcorr_gpu_create(
+                         &s->pool, &x->shape, taps, &x->plan, program, &x->gpu)
+                   : gd_xcorr_cpu_create(&s->pool, &x->shape, taps, &x->cpu);
 }
 
 gpudsp_status gpudsp_xcorr_set_corrections(gpudsp_xcorr* x,
@@ -290,7 +278,6 @@ GD_OPERATION(xcorr,
              .configure = configure,
              .plan = plan,
              .open = open_path,
-             .close = close_path,
              .output_count = output_count,
              .flush_count = flush_count,
              .admit = admit,
