@@ -12,7 +12,7 @@ from . import _arrays
 
 def whole(name: str, value: Any, most: int, least: int = 1) -> int:
     """SciPy takes 2.0 for 2, and so does this."""
-    is_number = isinstance(value, numbers.Real)
+    is_number = type(value) is int or isinstance(value, numbers.Real)
     if not is_number or not least <= value <= most or value % 1:
         raise ValueError(
             f"{name} is {value!r}; use a whole number from {least} to {most}"
@@ -57,7 +57,9 @@ class Taps(NamedTuple):
                 f"{name} has the shape {values.shape}; use a flat list of 1 or more"
             )
         single = _arrays.to_single(values) * np.float32(gain)
-        return cls(single.tobytes(), values.dtype.kind == "c", _arrays.is_double(values))
+        return cls(
+            single.tobytes(), values.dtype.kind == "c", _arrays.is_double(values.dtype)
+        )
 
     @classmethod
     def if_any(cls, given: _arrays.Array | None, most: int) -> "Taps | None":

@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-import importlib
 import os
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -21,10 +21,16 @@ _DLPACK_HOST_MEMORY = (1, 3)  # pageable and pinned
 _PER_THREAD_STREAM = 2
 
 
-def _library(x: Array) -> str:
+@functools.lru_cache
+def _library_of(kind: type) -> str:
     """By name, so that neither CuPy nor PyTorch has to be installed."""
-    owners = {kind.__module__.partition(".")[0] for kind in type(x).__mro__}
+    owners = {base.__module__.partition(".")[0] for base in kind.__mro__}
     return next((name for name in ("cupy", "torch") if name in owners), "numpy")
+
+
+def _library(x: object) -> str:
+    kind: type = type(x)
+    return _library_of(kind)
 
 
 def device_of(x: Array) -> Any:
@@ -57,7 +63,9 @@ def _from_host(name: str, x: Array) -> NDArray[Any]:
 
 
 def move_axis(x: Array, source: int, destination: int) -> Array:
-    return importlib.import_module(_library(x)).moveaxis(x, source, destination)
+    if {source, destination} <= {-1, x.ndim - 1}:
+        return x
+    return sys.modules[_library(x)].moveaxis(x, source, destination)
 
 
 def to_numpy(name: str, x: Array) -> NDArray[Any]:
@@ -79,9 +87,10 @@ def to_single(values: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(values, kind, order="C")
 
 
-def is_double(values: Array) -> bool:
+@functools.lru_cache
+def is_double(kind: "np.dtype[Any]") -> bool:
     """Whether NumPy would take its product with a float32 to double precision."""
-    return bool(np.result_type(values.dtype, np.complex64) != np.complex64)
+    return bool(np.result_type(kind, np.complex64) != np.complex64)
 
 
 def type_name(x: Array) -> str:
@@ -167,7 +176,7 @@ class Input:
             return
         self.is_complex = self._values.dtype.kind == "c"
         self.is_integer = self._values.dtype.kind in "biu"
-        self.is_double = is_double(self._values)
+        self.is_double = is_double(self._values.dtype)
         if self._on_gpu:
             import cupy
 
@@ -292,13 +301,15 @@ class Input:
             with self._values.device:
                 inputs = [cupy.ascontiguousarray(v, self._dtype_read) for v in inputs]
                 out = cupy.empty(shape, written) if out is None else out
-                return self._fill(operation, *inputs, out).astype(result, copy=False)
+                operation(self.queue, *(a.data.ptr for a in (*inputs, out)))
+                return out.astype(result, copy=False)
         import torch
 
         inputs = [v.to(getattr(torch, self._dtype_read)).contiguous() for v in inputs]
         if out is None:
             out = self._values.new_empty(shape, dtype=getattr(torch, written))
-        return self._fill(operation, *inputs, out).to(getattr(torch, result))
+        operation(self.queue, *(a.data_ptr() for a in (*inputs, out)))
+        return out.to(getattr(torch, result))
 
     @property
     def _dtype_read(self) -> str:
@@ -315,16 +326,13 @@ class Input:
 
         return torch.from_numpy(values)
 
-    def _fill(self, operation: Operation, *arrays: Array) -> Array:
-        operation(self.queue, *(a.__cuda_array_interface__["data"][0] for a in arrays))
-        return arrays[-1]
-
     def _apply_from_host(self, operation: Operation, out: NDArray[Any]) -> NDArray[Any]:
         queue = self.queue
         inputs = [
-            np.require(v, self._dtype_read, ["C_CONTIGUOUS", "ALIGNED"])
+            np.ascontiguousarray(v, self._dtype_read)
             for v in (self._values, *self._others)
         ]
+        inputs = [v if v.flags.aligned else v.copy() for v in inputs]
         if queue.device == "cpu":
             operation(queue, *(a.ctypes.data for a in (*inputs, out)))
             return out

@@ -21,14 +21,17 @@ why_no_gpu: Callable[[], str | None] = function("why_no_gpu")
 force_mirrored_rings = function("force_mirrored_rings")
 fake_failures = function("fake_failures")
 fake_live_objects = function("fake_live_objects")
+_NEED_CONVERTING, _SEQUENCES = (np.ndarray, ctypes.Structure, str), (list, tuple)
 
 
 def _argument(value: Any) -> Any:
+    if not isinstance(value, _NEED_CONVERTING):
+        return value
     if isinstance(value, np.ndarray):
         return value.ctypes.data
     if isinstance(value, ctypes.Structure):
         return byref(value)
-    return value.encode() if isinstance(value, str) else value
+    return value.encode()
 
 
 def call(name: str, *arguments: Any) -> Any:
@@ -70,10 +73,15 @@ class Handle:
         freeing.atexit = False
 
     def __getattr__(self, name: str) -> Any:
-        for kind in self._kinds:
-            if f"{kind}_{name}" in _c.functions():
-                return functools.partial(call, f"{kind}_{name}", self)
-        raise AttributeError(name)
+        return functools.partial(call, _call_named(self._kinds, name), self)
+
+
+@functools.cache
+def _call_named(kinds: tuple[str, ...], name: str) -> str:
+    for kind in kinds:
+        if f"{kind}_{name}" in _c.functions():
+            return f"{kind}_{name}"
+    raise AttributeError(name)
 
 
 def _free(destroy: Callable[..., None], arguments: tuple[Any, ...], _: object) -> None:
@@ -223,7 +231,7 @@ class Stream(Handle):
 
     @staticmethod
     def _fill(ports: Any, values: Addresses) -> Any:
-        ports[:] = values if isinstance(values, list | tuple) else [values] * len(ports)
+        ports[:] = values if isinstance(values, _SEQUENCES) else [values] * len(ports)
         return ports
 
     def output_count(self, n_in: Addresses) -> int:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _arrays, _core
 from ._arguments import Taps, whole
@@ -19,15 +20,15 @@ _CORRECTIONS = {
 _NEED_THE_RATE = ("delay_s", "delay_rate", "phase_rate_rad_s")
 
 
-def _for_each(name: str, given: _arrays.Array, ninputs: int, usual: float) -> list[float]:
-    values = _arrays.to_numpy(name, [usual] * ninputs if given is None else given)
+def _for_each(name: str, given: _arrays.Array, ninputs: int) -> NDArray[Any]:
+    values = _arrays.to_numpy(name, given)
     if values.shape != (ninputs,) or values.dtype.kind == "c":
         raise ValueError(
             f"{name} is {given!r}; give {ninputs} real numbers, one an input"
         )
     if name == "gain" and not values.all():
         raise ValueError(f"gain is {given!r}; use gains above 0")
-    return list(values.astype(float))
+    return values
 
 
 def sizes(
@@ -105,8 +106,10 @@ class Steering:
         if tuning.band_hz is not None and not continuum:
             raise ValueError("band_hz is given for a spectrum; use mode='continuum'")
         self._tuning = tuning
-        columns = [_for_each(k, given[k], ninputs, v) for k, v in _CORRECTIONS.items()]
-        self._rows = np.array(columns).T.copy()
+        self._rows = np.array([list(_CORRECTIONS.values())], float).repeat(ninputs, 0)
+        for column, (name, values) in enumerate(given.items()):
+            if values is not None:
+                self._rows[:, column] = _for_each(name, values, ninputs)
 
     def spread_samples(self) -> float:
         """How far the corrections set the inputs apart, at the start."""
