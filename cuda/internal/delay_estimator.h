@@ -4,10 +4,6 @@
 
 #include <gpudsp/delay_estimator.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* As the public estimate, for two lengths. Zeros must fill the shorter up to the longer.
  */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_estimate_delay(gpudsp_delay_estimator* e,
@@ -18,9 +14,5 @@ GPUDSP_EXPORT gpudsp_status gpudsp_internal_estimate_delay(gpudsp_delay_estimato
 /* Of the two signals in the latest estimate, in a unit that stays the same. */
 GPUDSP_EXPORT void gpudsp_internal_delay_estimator_powers(const gpudsp_delay_estimator* e,
                                                           double powers[2]);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

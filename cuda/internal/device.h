@@ -8,10 +8,6 @@
 #include <gpudsp/queue.h>
 #include <stdbool.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* All that a plan may know of a card. */
 typedef struct {
     int arch; /* 90 for sm_90 */
@@ -116,9 +112,5 @@ GPUDSP_EXPORT void gpudsp_internal_force_mirrored_rings(bool force);
 
 /* For tests: the device "fake" fails for good after this many calls. Negative: never. */
 GPUDSP_EXPORT void gpudsp_internal_fake_fail_after(long calls);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

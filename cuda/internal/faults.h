@@ -4,10 +4,6 @@
 
 #include "internal/device.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /*
  * With `once`, only one call fails. With on_host, it is the core's host allocations that
  * are counted and fail, on any device.
@@ -19,9 +15,5 @@ GPUDSP_EXPORT long gpudsp_internal_fake_failures(void);
 
 /* How many allocations, rings, pins, events and queues the device "fake" now has. */
 GPUDSP_EXPORT long gpudsp_internal_fake_live_objects(void);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -4,10 +4,6 @@
 
 #include "internal/device.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct gpudsp_internal_generator gpudsp_internal_generator;
 
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_generator_create(
@@ -26,9 +22,5 @@ gpudsp_internal_generator_process(gpudsp_internal_generator* g, void* out, uint3
 
 GPUDSP_EXPORT void gpudsp_internal_generator_reset(gpudsp_internal_generator* g);
 GPUDSP_EXPORT void gpudsp_internal_generator_destroy(gpudsp_internal_generator* g);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

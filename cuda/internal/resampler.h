@@ -6,11 +6,7 @@
 
 #include <gpudsp/resampler.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-GPUDSP_EXPORT extern const gpudsp_internal_operation gpudsp_internal_resampler_operation;
+extern const gpudsp_internal_operation gpudsp_internal_resampler_operation;
 
 /* The fewest samples that give n_out more outputs. */
 GPUDSP_EXPORT size_t gpudsp_internal_resampler_input_count(const gpudsp_resampler* r,
@@ -23,9 +19,5 @@ GPUDSP_EXPORT size_t gpudsp_internal_resampler_input_count(const gpudsp_resample
  */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_resampler_advance(
     gpudsp_resampler* r, const void* in, size_t n_in, void* out, size_t n_out);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -7,10 +7,6 @@
 
 #include "internal/device.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct gpudsp_internal_splitter gpudsp_internal_splitter;
 
 /* Picks zeros. */
@@ -52,9 +48,5 @@ GPUDSP_EXPORT gpudsp_status gpudsp_internal_splitter_scatter(gpudsp_internal_spl
                                                              uint64_t first_frame);
 
 GPUDSP_EXPORT void gpudsp_internal_splitter_destroy(gpudsp_internal_splitter* s);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -4,10 +4,6 @@
 
 #include "internal/stream.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /*
  * The median time of a process call, over 1 to 99 groups of about 1.5 ms of back-to-back
  * calls. They take n_sets sets of addresses in turn: in[set][port] and out[set][port].
@@ -32,9 +28,5 @@ typedef struct {
 
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_measure_peaks(gpudsp_queue* queue,
                                                           gpudsp_internal_peaks* peaks);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -10,10 +10,6 @@
 
 #include "internal/device.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct gpudsp_internal_stream gpudsp_internal_stream;
 
 /* Each operation exports one of these, named gpudsp_internal_NAME_operation. */
@@ -87,9 +83,5 @@ GPUDSP_EXPORT void gpudsp_internal_stream_destroy(gpudsp_internal_stream* s);
 /* s carries on where `previous` stands. Only the filters can. */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_stream_take_over(
     gpudsp_internal_stream* s, const gpudsp_internal_stream* previous);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

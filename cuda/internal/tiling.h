@@ -6,10 +6,6 @@
 
 #include <gpudsp/resampler.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /*
  * The choices from which a whole tiling follows; ops/resampler/tiling.h explains them.
  * The method "tiled:2,6,5,13,1,64,64" forces these, in this order.
@@ -51,9 +47,5 @@ gpudsp_internal_tiling_predict(const gpudsp_resampler_config* config,
                                const gpudsp_internal_tiling* tilings,
                                size_t count,
                                double* cycles);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -6,10 +6,6 @@
 
 #include <gpudsp/welch.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* As flush, into room for one spectrum, but the stream goes on, and so does what max or
  * exponential holds. */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_welch_close(gpudsp_welch* w, void* out);
@@ -19,9 +15,5 @@ GPUDSP_EXPORT void gpudsp_internal_welch_drop_samples(gpudsp_welch* w);
 
 /* The GPU memory that its sums and scratch take, beside any work area of cuFFT's. */
 GPUDSP_EXPORT size_t gpudsp_internal_welch_scratch_bytes(const gpudsp_welch* w);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -4,10 +4,6 @@
 
 #include "internal/device.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* As scipy.signal.get_window. Only "kaiser" and "tukey" use the parameter. */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_window(
     const char* name, double parameter, bool periodic, size_t length, double* values);
@@ -19,9 +15,5 @@ GPUDSP_EXPORT gpudsp_status gpudsp_internal_lowpass(const char* window_name,
                                                     double gain,
                                                     size_t n_taps,
                                                     float* taps);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

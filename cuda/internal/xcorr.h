@@ -11,11 +11,7 @@
 
 #include <gpudsp/xcorr.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-GPUDSP_EXPORT extern const gpudsp_internal_operation gpudsp_internal_xcorr_operation;
+extern const gpudsp_internal_operation gpudsp_internal_xcorr_operation;
 
 typedef struct {
     int64_t first; /* the common time of its first frame's first new item */
@@ -66,9 +62,5 @@ GPUDSP_EXPORT gpudsp_status gpudsp_internal_xcorr_peek(const gpudsp_xcorr* x,
                                                        uint32_t input,
                                                        size_t n,
                                                        void* out);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -12,10 +12,6 @@
 
 #include <gpudsp/stream.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct {
     size_t struct_size;  /* set by GPUDSP_CHANNELIZER_CONFIG_INIT */
     uint32_t numchans;   /* 1 to 2^20 */
@@ -78,9 +74,5 @@ gpudsp_channelizer_take_over(gpudsp_channelizer* c, const gpudsp_channelizer* pr
 /* The taps in use, given or designed. Host memory that c owns. */
 GPUDSP_EXPORT const float* gpudsp_channelizer_taps(const gpudsp_channelizer* c,
                                                    size_t* n_taps);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

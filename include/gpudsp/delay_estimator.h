@@ -14,10 +14,6 @@
 #include <gpudsp/queue.h>
 #include <stdbool.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct gpudsp_delay_estimator gpudsp_delay_estimator;
 
 typedef struct {
@@ -61,9 +57,5 @@ GPUDSP_EXPORT const char* gpudsp_delay_estimator_plan(const gpudsp_delay_estimat
 
 /* NULL is fine. */
 GPUDSP_EXPORT void gpudsp_delay_estimator_destroy(gpudsp_delay_estimator* e);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -12,10 +12,6 @@
 
 #include <gpudsp/stream.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef enum { GPUDSP_LINEAR_FEED = 0, GPUDSP_CIRCULAR_FEED = 1 } gpudsp_feed_type;
 
 typedef struct {
@@ -57,9 +53,5 @@ GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_matrices_f64(gpudsp_feed_rotati
                                                               const double* angles_rad,
                                                               size_t n,
                                                               void* out);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

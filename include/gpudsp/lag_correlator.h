@@ -13,10 +13,6 @@
 #include <gpudsp/stream.h>
 #include <stdbool.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct {
     size_t struct_size; /* set by GPUDSP_LAG_CORRELATOR_CONFIG_INIT */
     uint32_t ninputs;   /* 2 to 64 */
@@ -76,9 +72,5 @@ GPUDSP_EXPORT gpudsp_status gpudsp_lag_correlator_peaks(gpudsp_lag_correlator* c
                                                         const void* out,
                                                         size_t n_out,
                                                         gpudsp_lag_peak* peaks);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

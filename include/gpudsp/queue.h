@@ -13,10 +13,6 @@
 
 #include <gpudsp/types.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct gpudsp_queue gpudsp_queue;
 
 /*
@@ -53,9 +49,5 @@ GPUDSP_EXPORT gpudsp_status gpudsp_queue_download(gpudsp_queue* queue,
 GPUDSP_EXPORT gpudsp_status gpudsp_queue_wait(gpudsp_queue* queue);
 
 GPUDSP_EXPORT void gpudsp_queue_destroy(gpudsp_queue* queue); /* NULL is fine */
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

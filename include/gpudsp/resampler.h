@@ -12,10 +12,6 @@
 
 #include <gpudsp/stream.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef enum {
     GPUDSP_ALIGN_STOCK = 0,   /* start = (ceil(L / I) - 1) I: GNU Radio's resampler */
     GPUDSP_ALIGN_CAUSAL = 1,  /* start = 0: SciPy's upfirdn */
@@ -91,9 +87,5 @@ GPUDSP_EXPORT uint32_t gpudsp_resampler_decimation(const gpudsp_resampler* r);
 /* The taps in use, given or designed, of the config's tap_type. r owns the memory. */
 GPUDSP_EXPORT const float* gpudsp_resampler_taps(const gpudsp_resampler* r,
                                                  size_t* n_taps);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

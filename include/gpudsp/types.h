@@ -11,10 +11,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define GPUDSP_EXPORT __attribute__((visibility("default")))
-
 #ifdef __cplusplus
-extern "C" {
+#define GPUDSP_EXPORT extern "C" __attribute__((visibility("default")))
+#else
+#define GPUDSP_EXPORT __attribute__((visibility("default")))
 #endif
 
 typedef enum {
@@ -52,9 +52,5 @@ GPUDSP_EXPORT const char* gpudsp_last_error(void);
 
 /* The library's version, as "major.minor.patch". */
 GPUDSP_EXPORT const char* gpudsp_version(void);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

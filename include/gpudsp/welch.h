@@ -15,10 +15,6 @@
 #include <gpudsp/stream.h>
 #include <stdbool.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef enum {
     GPUDSP_SCALE_DENSITY = 0,  /* 1 / (samp_rate sum(w^2)): power per hertz */
     GPUDSP_SCALE_SPECTRUM = 1, /* 1 / sum(w)^2: a unit tone on a bin reads 1 */
@@ -112,9 +108,5 @@ GPUDSP_EXPORT gpudsp_status gpudsp_welch_set_samp_rate(gpudsp_welch* w, double s
 
 /* The segments taken since the last spectrum. */
 GPUDSP_EXPORT uint64_t gpudsp_welch_pending_segments(const gpudsp_welch* w);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

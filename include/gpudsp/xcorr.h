@@ -17,10 +17,6 @@
 #include <gpudsp/stream.h>
 #include <stdbool.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct {
     size_t struct_size; /* set by GPUDSP_XCORR_CONFIG_INIT */
     uint32_t ninputs;   /* 2 to 64 */
@@ -108,9 +104,5 @@ GPUDSP_EXPORT gpudsp_status gpudsp_xcorr_process(gpudsp_xcorr* x,
 
 /* The frames taken since the last integration. */
 GPUDSP_EXPORT uint64_t gpudsp_xcorr_pending_frames(const gpudsp_xcorr* x);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

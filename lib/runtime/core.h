@@ -92,9 +92,4 @@ inline gpudsp_averaging averaging(const std::string& name)
     return named<gpudsp_averaging>("mode", name, { "mean", "max", "exponential" });
 }
 
-inline gpudsp_feed_type feed_type(const std::string& name)
-{
-    return named<gpudsp_feed_type>("feed_type", name, { "linear", "circular" });
-}
-
 } // namespace gr::gpudsp::core

@@ -10,7 +10,10 @@ stream_block::stream_block(const block_options& options,
                            rate_ratio ratio)
     : lockstep_block(options, ratio, stream.queue()),
       d_stream(stream),
-      d_tag_mapper(*this, resampled_tags::landing::nearest)
+      d_tag_mapper(*this, resampled_tags::landing::nearest),
+      d_in(stream.format().in.count),
+      d_n_in(d_in.size()),
+      d_out(stream.format().out.count)
 {
 }
 
@@ -79,15 +82,16 @@ void stream_block::begin(bool resumed)
         start_afresh();
 }
 
-size_t stream_block::output_count(int n_in) const
+// It leaves that count in d_n_in.
+size_t stream_block::output_count(int n_in)
 {
-    const std::vector<size_t> counts(n_inputs(), n_in);
-    return gpudsp_internal_stream_output_count(d_stream.get(), counts.data());
+    std::fill(d_n_in.begin(), d_n_in.end(), n_in);
+    return gpudsp_internal_stream_output_count(d_stream.get(), d_n_in.data());
 }
 
 // The most items whose outputs fit in the room. But if those give no output at all, it is
 // one more, and some outputs spill.
-int stream_block::most_input(int available, int room) const
+int stream_block::most_input(int available, int room)
 {
     if (output_count(available) <= static_cast<size_t>(room))
         return available;
@@ -110,15 +114,13 @@ stream_block::progress stream_block::process(int available, int room)
         return send_spill(0, room);
 
     const int n_in = available > 0 ? steer(most_input(available, room), available) : 0;
-    std::vector<const void*> in(n_inputs());
-    for (int port = 0; n_in > 0 && port < n_inputs(); port++)
-        in[port] = read(port, n_in);
-    const std::vector<size_t> counts(in.size(), n_in);
+    for (int port = 0; port < n_inputs(); port++)
+        d_in[port] = n_in > 0 ? read(port, n_in) : nullptr;
     size_t n_out = output_count(n_in);
     core::check(gpudsp_internal_stream_process(d_stream.get(),
-                                               in.data(),
-                                               counts.data(),
-                                               places_for(n_out, room).data(),
+                                               d_in.data(),
+                                               d_n_in.data(),
+                                               places_for(n_out, room),
                                                n_out,
                                                &n_out));
     return send(n_in, n_out, room);
@@ -133,13 +135,13 @@ stream_block::progress stream_block::finish(int room)
         return { 0, 0, next::end };
     size_t n_out = gpudsp_internal_stream_flush_count(d_stream.get());
     core::check(gpudsp_internal_stream_flush(
-        d_stream.get(), places_for(n_out, room).data(), n_out, &n_out));
+        d_stream.get(), places_for(n_out, room), n_out, &n_out));
     const progress made = send(0, n_out, room);
     return { 0, made.n_out, made.then == next::more ? next::more : next::end };
 }
 
 // In the rings if the outputs fit there, and else in the spill.
-std::vector<void*> stream_block::places_for(size_t n_out, int room)
+void* const* stream_block::places_for(size_t n_out, int room)
 {
     const bool fits = n_out <= static_cast<size_t>(room);
     if (!fits && n_out > d_spill_capacity) {
@@ -147,10 +149,9 @@ std::vector<void*> stream_block::places_for(size_t n_out, int room)
             queue(), n_outputs() * n_out * d_stream.item_bytes(d_stream.format().out));
         d_spill_capacity = n_out;
     }
-    std::vector<void*> places(n_outputs());
     for (int port = 0; port < n_outputs(); port++)
-        places[port] = fits ? write(port, static_cast<int>(n_out)) : spill_at(port, 0);
-    return places;
+        d_out[port] = fits ? write(port, static_cast<int>(n_out)) : spill_at(port, 0);
+    return d_out.data();
 }
 
 char* stream_block::spill_at(int port, size_t item) const

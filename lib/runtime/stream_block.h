@@ -53,13 +53,18 @@ protected:
     tag_mapper d_tag_mapper;
 
 private:
-    size_t output_count(int n_in) const;
-    int most_input(int available, int room) const;
-    std::vector<void*> places_for(size_t n_out, int room);
+    size_t output_count(int n_in);
+    int most_input(int available, int room);
+    void* const* places_for(size_t n_out, int room);
     char* spill_at(int port, size_t item) const;
     progress send(int n_in, size_t n_out, int room);
     progress send_spill(int n_in, int room);
     void send_tags(int n_in, int n_out);
+
+    // The arguments of a call, with an entry for each port.
+    std::vector<const void*> d_in;
+    std::vector<size_t> d_n_in;
+    std::vector<void*> d_out;
 
     // Outputs for which the rings had no room wait here, port after port. One input of an
     // interpolator can give that many, and so can a flush.
