@@ -22,6 +22,7 @@ CASES = SMALL_STREAMS + [
     for batch, interleaved in [(1, False), (3, False), (3, True)]
     if case.shape.has_streams
 ]
+LISTS = ("SWEEP", "SMALL", "EACH_PLAN", "COMPILED", "BAD_CONFIGS", "BLOCKS", "CALLS")
 each_case = pytest.mark.parametrize("case", CASES, ids=str)
 
 
@@ -32,6 +33,8 @@ def is_right(case, got):
 def test_every_operation_has_a_spec_and_the_same_public_calls():
     flushed = {n for n in _c.functions() if n.endswith("_flush") and n != "stream_flush"}
     assert flushed == {f"{shape.name}_flush" for _, shape, _ in every("SMALL")}
+    for spec in specs():
+        assert all(getattr(spec, name) for name in LISTS), spec.__name__
     for name in flushed:
         for call in CALLS:
             assert (

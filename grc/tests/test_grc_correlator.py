@@ -19,8 +19,7 @@ CALIBRATING = {"numchans": "64", "calibrate": "True", "calibration_samples": "81
 
 
 def draw(folder, kind, fields, x=PAIR, vlen=3 * 1024, message=None):
-    ports = 2 if kind == "feed_rotation" else 1
-    return between_files(folder, kind, fields, x, ports, vlen, message=message)
+    return between_files(folder, kind, fields, x, 1, vlen, message=message)
 
 
 def run_to_exit(canvas):
@@ -99,20 +98,6 @@ def case(kind, sizes, arguments, vlen, x=PAIR, **fields):
             ninputs="3",
             max_lag="9",
         ),
-        case("feed_rotation", (), {}, 1),
-        case(
-            "feed_rotation",
-            (),
-            {
-                "feed_type": "circular",
-                "angle_rad": 1,
-                "inverse": True,
-                "receptor_angle_rad": 0.5,
-                "input_type": "f32",
-            },
-            1,
-            PAIR.real.copy(),
-        ),
     ],
 )
 def test_has_the_right_ports_and_gives_what_python_gives(
@@ -145,13 +130,6 @@ def test_the_corrections_follow_their_variables(tmp_path):
     graph.set_knob(1e-4)
     for name in names:
         assert list(graph.block.corrections()[name]) == [1e-4, 2e-4]
-
-
-def test_the_angle_follows_its_variable(tmp_path):
-    graph = draw(tmp_path, "feed_rotation", {"angle_rad": "knob"}, vlen=1).build()
-    graph.set_knob(np.pi / 2)
-    run(graph)
-    assert_close(data(graph.out0), PAIR[1])
 
 
 def assert_calibrated(corrections):

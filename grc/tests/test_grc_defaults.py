@@ -4,8 +4,10 @@ import inspect
 
 import numpy as np
 import pytest
-from graphs import run
-from graphs.companion import RATE_HZ, grcc, load, save
+from gnuradio import blocks as stock
+from gnuradio import gr
+from graphs import assert_close, run, source
+from graphs.companion import RATE_HZ, between_files, grcc, load, save
 from graphs.grc_fields import (
     BLOCKS,
     alone,
@@ -14,6 +16,8 @@ from graphs.grc_fields import (
     skip_without_packages,
     spied_on,
 )
+from operations.samples import noise
+from operations.spec import every
 
 # Python has no flowgraph's rate to take, and nothing to show for a new block.
 ONLY_IN_GRC = {
@@ -86,3 +90,31 @@ def test_compiles_and_runs_with_its_defaults(compiled, tmp_path, monkeypatch, ki
             assert file["Data/visdata"].shape == (3 * 16, 1024, 1)
     else:
         assert abs(np.array(graph.out0.data())).max() == PEAKS.get(kind, pytest.approx(1))
+
+
+@pytest.mark.parametrize("input_type", ["cf32", "f32"])
+@pytest.mark.parametrize("make", every("BLOCKS"), ids=str)
+def test_each_specs_block_gives_what_python_gives(tmp_path, make, input_type):
+    fields = make.arguments | {"input_type": input_type}
+    drawn = alone(tmp_path, make.name, fields)["block"]
+    inputs, outputs = (
+        [port for port in ports if port.domain == "stream"]
+        for ports in (drawn.sinks, drawn.sources)
+    )
+    x = noise(999 * len(inputs)).reshape(len(inputs), -1)
+    x = x if input_type == "cf32" else x.real.copy()
+    form = len(outputs), outputs[0].vlen, outputs[0].dtype
+    graph = between_files(tmp_path, make.name, fields, x, *form).build()
+    run(graph)
+    block, plain = make(input_type=input_type, samp_rate=RATE_HZ), gr.top_block()
+    floats = block.output_signature().sizeof_stream_item(0) // 4
+    sinks = [stock.vector_sink_f(floats) for _ in outputs]
+    for port, row in enumerate(x):
+        plain.connect(source(row), (block, port))
+    for port, sink in enumerate(sinks):
+        plain.connect((block, port), sink)
+    run(plain)
+    for port, sink in enumerate(sinks):
+        got = np.array(getattr(graph, f"out{port}").data()).view(float)
+        assert got.size
+        assert_close(got, np.array(sink.data()))

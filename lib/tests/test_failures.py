@@ -11,18 +11,19 @@ from graphs import TIMEOUT_S, assert_close, bursts, run, source, tags_of
 from operations.delays import delayed_noise
 from operations.faults import FAULTS, sweep
 from operations.samples import random_taps
+from operations.spec import every
 
 X = delayed_noise(2400, [0, 3])
 TAPS = random_taps(24).tolist()
 SHORT = {"calibration_samples": 1024, "max_skew_samples": 4096}
 
-# Each gives blocks in a row, of which the first is fed from X if it has inputs.
-CHAINS = {
+# Each gives blocks in a row, of which the first is fed from X if it has inputs. A line
+# here takes the place of the spec's block of that name.
+CHAINS = {b.name: lambda b=b, **o: [b(**o)] for b in every("BLOCKS")} | {
     "channelizer": lambda **o: [gpudsp.channelizer(4, TAPS, channel_map=[1, 3], **o)],
     "channelizer to vectors": lambda **o: [
         gpudsp.channelizer(4, TAPS, channel_map=[1, 3], vector_output=True, **o)
     ],
-    "resampler": lambda **o: [gpudsp.resampler(4, 5, **o)],
     "pwelch": lambda **o: [gpudsp.pwelch(64, 10, **o)],
     "xcorr": lambda **o: [gpudsp.xcorr(2, 16, 20, **SHORT, **o)],
     "xcorr that calibrates": lambda **o: [
@@ -30,7 +31,6 @@ CHAINS = {
     ],
     "x_engine": lambda **o: [gpudsp.x_engine(2, 1, 500, **o)],
     "lag_correlator": lambda **o: [gpudsp.lag_correlator(2, 1000, 5, **o)],
-    "feed_rotation": lambda **o: [gpudsp.feed_rotation(angle_rad=1, **o)],
     "signal_source and two more": lambda **o: [
         gpudsp.signal_source(1e5, [1e3], n_samples=3000, **o),
         gpudsp.resampler(1, 2, align="causal", **o),

@@ -97,25 +97,23 @@ def test_dump1090_hears_the_aircraft_only_after_resampling(
     assert {m[1:4].hex() for m in messages if m[0] >> 3 == 17} == {"4d2023"}
 
 
-@pytest.mark.parametrize("angle", [0.0, 0.7])
-def test_the_effelsberg_recording(device, recordings, angle):
+def test_the_effelsberg_recording(device, recordings):
     raw = np.fromfile(
         recordings / "effelsberg_b2016_dualpol.dada", np.int8, offset=4096
     ).reshape(-1, 2, 2)
     graph = gr.top_block()
-    rotation = gpudsp.feed_rotation("linear", angle, input_type="ci8", device=device)
     # A boxcar makes the frames plain FFTs, so the continuum is the mean over the samples.
     correlator = gpudsp.xcorr(
-        2, 32, 500, taps=[128 / 32] * 32, mode="continuum", device=device
+        2,
+        32,
+        500,
+        taps=[128 / 32] * 32,
+        mode="continuum",
+        input_type="ci8",
+        device=device,
     )
     for i in range(2):
-        graph.connect(source(raw[:, i].copy()), (rotation, i))
-        graph.connect((rotation, i), (correlator, i))
+        graph.connect(source(raw[:, i].copy()), (correlator, i))
     (sink,) = attach_sinks(graph, correlator)
     run(graph)
-    xx, xy, yy = data(sink)
-    assert xx + yy == pytest.approx(20.5026 + 18.4409, abs=2e-4)
-    unturned = [xx, yy, xy] == pytest.approx(
-        [20.5026, 18.4409, 0.3182 - 0.1992j], abs=1e-4
-    )
-    assert unturned == (angle == 0)
+    assert data(sink) == pytest.approx([20.5026, 0.3182 - 0.1992j, 18.4409], abs=1e-4)

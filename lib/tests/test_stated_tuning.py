@@ -4,28 +4,22 @@ import numpy as np
 import pytest
 from gnuradio import blocks, filter, gpudsp, gr
 from graphs import Feed, data, play_out, play_to, run, running, source, tags_of, tone
+from operations.spec import every
 
 RATE, CENTER = 1e6, 100e6
 RADIO = [(0, "rx_rate", RATE), (0, "rx_freq", CENTER)]
 
-# Each gives a block, and its output's rate for an input of 1.
-BLOCKS = {
-    "channelizer": lambda **o: (gpudsp.channelizer(4, channel_map=[0], **o), 1 / 4),
-    "resampler": lambda **o: (gpudsp.resampler(2, 3, **o), 2 / 3),
-    "pwelch": lambda **o: (gpudsp.pwelch(16, 4, noverlap=0, **o), 1 / 64),
-    "xcorr": lambda **o: (gpudsp.xcorr(2, 8, 8, max_skew_samples=9999, **o), 1 / 64),
-    "x_engine": lambda **o: (gpudsp.x_engine(2, 1, 64, **o), 1 / 64),
-    "lag_correlator": lambda **o: (gpudsp.lag_correlator(2, 64, 3, **o), 1 / 64),
-    "feed_rotation": lambda **o: (gpudsp.feed_rotation(**o), 1),
-}
-WITH_SETTER = [name for name in BLOCKS if name != "feed_rotation"]
+BLOCKS = {block.name: block for block in every("BLOCKS")}
+WITH_SETTER = [
+    name for name in BLOCKS if hasattr(getattr(gpudsp, name), "set_center_freq")
+]
 
 
 class Bench:
     """One stream into all of a block's inputs."""
 
     def __init__(self, name, tags, count=4000, **options):
-        self.block, self.ratio = BLOCKS[name](device="cpu", **options)
+        self.block, self.ratio = BLOCKS[name](device="cpu", **options), BLOCKS[name].ratio
         self.feed, self.graph = Feed(tone(0.01, count), tags), gr.top_block()
         for port in range(self.block.input_signature().max_streams()):
             self.graph.connect(self.feed, (self.block, port))

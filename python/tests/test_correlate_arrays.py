@@ -1,4 +1,4 @@
-"""fx_correlate, correlate and feed_rotation, against effex, SciPy and africanus."""
+"""fx_correlate and correlate, against effex and SciPy."""
 
 import numpy as np
 import pytest
@@ -131,35 +131,6 @@ def test_what_correlate_refuses():
         signal.correlate([1.0], [1.0], method="quick")
 
 
-@pytest.mark.parametrize(
-    ("dtype", "result", "error"), [("f4", "c8", 2e-7), ("f8", "c16", 1e-15)]
-)
-@pytest.mark.parametrize("shape", [(), (0,), (300, 7)])
-def test_feed_rotation_is_africanuss(real_device, dtype, result, error, shape):
-    angles = np.asarray(np.random.default_rng(0).uniform(-1e3, 1e3, shape), dtype).T
-    c, s = np.cos(angles, dtype=float), np.sin(angles, dtype=float)
-    wanted = {
-        "linear": [[c, s], [-s, c]],
-        "circular": [[c - 1j * s, 0 * c], [0 * c, c + 1j * s]],
-    }
-    for feed_type, matrix in wanted.items():
-        got = signal.feed_rotation(angles, feed_type, device=real_device)
-        assert (got.dtype, got.shape) == (result, (*angles.shape, 2, 2))
-        np.testing.assert_allclose(
-            got, np.moveaxis(matrix, (0, 1), (-2, -1)), rtol=0, atol=error
-        )
-
-
-def test_the_feeds_sign_and_what_it_refuses():
-    np.testing.assert_allclose(
-        signal.feed_rotation(np.pi / 6) @ [1, 0], [0.866, -0.5], atol=1e-4
-    )
-    with pytest.raises(ValueError, match="holds int64; use float32 or float64"):
-        signal.feed_rotation(np.arange(3))
-    with pytest.raises(ValueError, match="use linear or circular"):
-        signal.feed_rotation([0.0], "round")
-
-
 @pytest.mark.gpu
 @pytest.mark.parametrize("library", ["cupy", "torch"])
 def test_arrays_on_the_gpu_stay_there(library):
@@ -180,7 +151,6 @@ def test_arrays_on_the_gpu_stay_there(library):
     check(lambda v, **k: signal.fx_correlate(v, 64, **k), x)
     check(signal.correlate, x[0].real.astype(float), x[1, :99].real.copy())
     check(signal.correlate, np.arange(9, dtype=np.int32), np.arange(4, dtype=np.int32))
-    check(signal.feed_rotation, x.real.astype(float))
     assert signal.estimate_delay(*check(signal.correlate, *x)).delay == pytest.approx(
         4.5, abs=0.01
     )

@@ -5,24 +5,10 @@ import sys
 import numpy as np
 import pytest
 from gnuradio.gpudsp import signal
-from operations.delays import delayed_noise
 from operations.faults import FAULTS, sweep
-from operations.samples import random_taps
+from operations.spec import every
 
-X = delayed_noise(1500, [0, 3.5])
-TAPS = random_taps(31)
-ARGUMENTS = {
-    "channelize_poly": (X, TAPS, 8),
-    "coherence": tuple(X),
-    "correlate": tuple(X),
-    "csd": tuple(X),
-    "estimate_delay": tuple(X),
-    "feed_rotation": (TAPS,),
-    "fx_correlate": (X, 16),
-    "resample_poly": (X[0], 4, 5),
-    "upfirdn": (TAPS, X, 3, 2),
-    "welch": (X,),
-}
+ARGUMENTS = dict(every("CALLS"))
 
 
 def forget_cached_objects():

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gnuradio import blocks, gpudsp, gr
-from graphs import assert_close, attach_sinks, data, run, source, time_tag
+from graphs import assert_close, data, run, source, time_tag
 from graphs.observing import ARRAY, CYGNUS_A, START_S, read_as_effex, record, steady_tags
 from operations.samples import noise
 
@@ -220,31 +220,6 @@ def test_an_overflow_is_flagged_in_the_file_and_the_rest_is_sound(tmp_path, judg
         np.array([0.05, 0.15, 0.225, 0.33, 0.43, 0.505]) + filling_s / 2 - 15 / 1e5
     )
     np.testing.assert_allclose(file.times_s - START_S, middles_s, atol=40e-6)
-
-
-@pytest.mark.parametrize("feed_type", ["linear", "circular"])
-def test_the_tracker_undoes_the_parallactic_angle(feed_type):
-    start_s, samp_rate = START_S - 4 * 3600, 2.0  # two hours, across the transit
-    tracker = gpudsp.tracker(**ARRAY, **CYGNUS_A, start_time=start_s)
-    x = noise(2 * 14_400).reshape(2, -1)
-    angles = tracker.parallactic_angle_rad(start_s + np.arange(x.shape[1]) / samp_rate)
-    assert np.ptp(angles) > 1
-    c, s = np.cos(angles), np.sin(angles)
-    matrix = {
-        "linear": [[c, s], [-s, c]],
-        "circular": [[c - 1j * s, 0 * c], [0 * c, c + 1j * s]],
-    }
-    received = np.einsum("ijt,jt->it", matrix[feed_type], x).astype(np.complex64)
-
-    graph = gr.top_block()
-    rotation = gpudsp.feed_rotation(feed_type, inverse=True, samp_rate=samp_rate)
-    graph.msg_connect(tracker, "angle", rotation, "cmd")
-    for port, row in enumerate(received):
-        graph.connect(source(row), (rotation, port))
-    sinks = attach_sinks(graph, rotation)
-    run(graph)
-    # The manual promises the timetable to 0.01 degrees.
-    assert_close(np.array([data(sink) for sink in sinks]), x, np.radians(0.01))
 
 
 def test_the_manuals_first_example(tmp_path, monkeypatch):

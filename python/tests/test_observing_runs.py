@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from gnuradio import gpudsp, gr
-from graphs import Feed, holdings, play_to, run, running, source, tags_of, time_tag, until
+from graphs import Feed, holdings, play_to, run, running, source, time_tag, until
 from graphs.correlating import Rig, coherence
 from graphs.observing import CYGNUS_A, SITE, START_S, observe_briefly
 
@@ -89,12 +89,6 @@ def test_a_source_cannot_be_followed_without_the_centre(log):
     rig = tracked(recording(), block=block, start_time=START_S).run()
     assert len(rig.tags("flagged")) == len(rig.items(3))
     assert "a tracker needs center_freq" in str(log)
-
-
-def test_feed_rotation_says_when_it_has_no_date():
-    rig = Rig(gpudsp.feed_rotation(samp_rate=1e5, device="cpu"), recording(1000))
-    rig.graph.msg_connect(gpudsp.tracker(**SKY), "angle", rig.block, "cmd")
-    assert tags_of(rig.run().sinks[1], "spoiled") == [(0, True)]
 
 
 def test_a_finished_tracker_steers_no_later_correlator():

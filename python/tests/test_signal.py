@@ -8,6 +8,7 @@ from gpudsp import _arrays, _core
 from gpudsp.signal import channelize_poly, correlate, resample_poly
 from graphs import assert_close, frames, source, through
 from operations.samples import noise, random_taps
+from operations.spec import every
 
 X, TAPS = noise(6 * 1003).reshape(2, 3, 1003), random_taps(50)
 
@@ -247,3 +248,24 @@ def test_pytorch_stays_on_its_device_and_stream():
     on_host = channelize_poly(torch.from_numpy(X.real.astype(np.float64)), TAPS, 8)
     assert (on_host.device.type, on_host.dtype) == ("cpu", torch.complex128)
     assert_close(on_host.numpy(), wanted(X.real))
+
+
+@pytest.mark.parametrize(
+    "library",
+    ["numpy", *(pytest.param(name, marks=pytest.mark.gpu) for name in ("cupy", "torch"))],
+)
+@pytest.mark.parametrize(("name", "arguments"), every("CALLS"), ids=dict(every("CALLS")))
+def test_every_function_answers_in_the_library_of_its_input(library, name, arguments):
+    module, function = pytest.importorskip(library), getattr(gpudsp.signal, name)
+    place = {"device": "cuda"} if library == "torch" else {}
+    there = [module.asarray(a, **place) if np.ndim(a) else a for a in arguments]
+    got, wanted = function(*there), function(*arguments, device="cpu")
+    if not isinstance(wanted, tuple):
+        got, wanted = [got], [wanted]
+    for ours, right in zip(got, wanted, strict=True):
+        if isinstance(right, np.ndarray):
+            assert type(ours) is type(there[0])
+            assert library != "torch" or ours.is_cuda
+            values = _arrays.to_numpy(name, ours)
+            assert values.dtype == right.dtype
+            assert_close(values, right, 1e-4)

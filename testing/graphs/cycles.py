@@ -6,12 +6,14 @@ import numpy as np
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.bench import reference
 from operations.samples import noise, random_taps
+from operations.spec import every
 from operations.specs.resampler import by_scipy
 
 from graphs import assert_close, running, source, until
 
 TONE, N_FIRST = 0.123, 16
 TAPS = random_taps(61), random_taps(13)
+WIRED = ("channelizer", "resampler", "pwelch", "xcorr")  # the rest just read the radio
 
 
 class First(gr.sync_block):
@@ -42,8 +44,6 @@ class Busy:
         self.graph.connect(tone, resampler, self.ports, self.first)
         self.spectra = self.new_spectra()
         self.graph.connect((self.ports, 1), *self.spectra)
-        rotation = gpudsp.feed_rotation(**self.on)
-        lags = gpudsp.lag_correlator(2, 500, 1, **self.on)
         xcorr = gpudsp.xcorr(
             2,
             16,
@@ -54,13 +54,17 @@ class Busy:
             **self.on,
         )
         for port in (0, 1):
-            self.graph.connect(radio, (rotation, port), (xcorr, port))
-            self.graph.connect(radio, (lags, port))
-        for block in (lags, xcorr):
-            self.sinks.append(
-                blocks.null_sink(block.output_signature().sizeof_stream_item(0))
-            )
-            self.graph.connect(block, self.sinks[-1])
+            copy = gpudsp.resampler(1, 1, [1], **self.on)
+            self.graph.connect(radio, copy, (xcorr, port))
+        others = [make(**self.on) for make in every("BLOCKS") if make.name not in WIRED]
+        for block in others:
+            for port in range(block.input_signature().max_streams()):
+                self.graph.connect(radio, (block, port))
+        for block in (xcorr, *others):
+            ports = block.output_signature()
+            for port in range(ports.max_streams()):
+                self.sinks.append(blocks.null_sink(ports.sizeof_stream_item(0)))
+                self.graph.connect((block, port), self.sinks[-1])
 
     def new_spectra(self):
         return gpudsp.pwelch(16, 50, **self.on), blocks.null_sink(4 * 16)

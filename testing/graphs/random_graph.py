@@ -58,10 +58,12 @@ SHAPES = {
         ("cf32", 1, 2, 500, 1),
         ("ci16", 1, 3, 5000, 20),
     ],
-    "feed_rotation": [("cf32", 1, 2), ("cu8", 1, 2)],  # ninputs
+} | {  # ninputs, and a shape of the block's spec
+    kind: [(s.input_type, 1, s.request().format().out.count, s) for s in shapes]
+    for kind, shapes in stream_model.FROM_SPECS.items()
 }
 FORMS = sorted({shape[:2] for shapes in SHAPES.values() for shape in shapes})
-JOINS = ("xcorr", "x_engine", "lag_correlator", "feed_rotation")
+JOINS = ("xcorr", "x_engine", "lag_correlator", *stream_model.FROM_SPECS)
 FAVOURED = ("channelizer", "resampler", "xcorr")
 RATE, CENTER = 96e3, 1e8
 MOST_CALLS = 24  # that bursts cut a stream into; each may cost a GPU a millisecond
@@ -238,10 +240,13 @@ class RandomGraph:
         options = self.options()
         if not self.has_one_of_ours():
             options["device"] = self.devices[0]
-        options |= getattr(self, f"draw_{kind}")(x, options, *shape[2:])
+        if kind in stream_model.FROM_SPECS:
+            options |= shape[3].block_arguments()
+        else:
+            options |= getattr(self, f"draw_{kind}")(x, options, *shape[2:])
         if x.sample_type != "cf32":
             options["input_type"] = x.sample_type
-        made = stream_model.outputs_of(kind, inputs, options)
+        made = stream_model.outputs_of(kind, inputs, options, shape[-1])
         if sum(y.values.size for y in made) > 3 * max(self.length, 40_000):
             raise tag_model.Undecided
         return self.add(kind, inputs, made, **options)
@@ -330,13 +335,6 @@ class RandomGraph:
         if len(x) > 100 * length:
             raise tag_model.Undecided
         return {"ninputs": ninputs, "length": length, "max_lag": max_lag}
-
-    def draw_feed_rotation(self, *_):
-        return {
-            "feed_type": self.pick("linear", "circular"),
-            "angle_rad": round(self.rng.uniform(-4, 4), 2),
-            "inverse": self.chance(0.5),
-        }
 
     # Stock blocks
 

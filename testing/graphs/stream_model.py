@@ -11,12 +11,16 @@ import numpy as np
 import scipy.signal
 from gnuradio.gpudsp.bench import reference
 from numpy.lib.stride_tricks import sliding_window_view
-from operations.spec import TOLERANCE
+from operations.spec import TOLERANCE, every
 from operations.specs.resampler import by_scipy, start_of
 
 from graphs import tag_model
 from graphs.tag_model import known
 from graphs.upstream_model import Upstream, joined
+
+FROM_SPECS = {}  # the shapes of each block that needs no function here
+for each in every("DRAWN"):
+    FROM_SPECS.setdefault(each.as_stream()[1], []).append(each)
 
 
 @dataclass(eq=False)
@@ -72,16 +76,18 @@ def given(x, options):
     return None if is_void else samp_rate, options.get("center_freq", 0.0)
 
 
-def outputs_of(kind, inputs, options):
-    """Of the block of ours that has this name."""
+def outputs_of(kind, inputs, options, shape):
+    """Of the block of ours that has this name. The shape counts only in FROM_SPECS."""
     true = [
         replace(x, tags=list(tag_model.made_true(x.tags, given(x, options))))
         for x in inputs
     ]
-    made = globals()[kind](*true, **options)
+    made = (
+        by_spec(shape, true) if kind in FROM_SPECS else globals()[kind](*true, **options)
+    )
     ratio, *spread = rate_and_spread(kind, **options)
     upstream = joined(inputs).through_ours(options.get("samp_rate"), ratio, *spread)
-    if kind in ("channelizer", "resampler", "feed_rotation"):
+    if kind in ("channelizer", "resampler", *FROM_SPECS):
         upstream = upstream.filtered(ratio, options.get("oversample_rate", 1) != 1)
     else:
         upstream = replace(upstream, sample_items=1.0, is_mixed=False)
@@ -99,12 +105,13 @@ def rate_and_spread(kind, *, taps=(), **o):
         up = o["interpolation"]
         start = start_of(o["align"], len(taps), up)
         return up / o["decimation"], start / up, (len(taps) - 1 - start) / up
+    if kind in FROM_SPECS:
+        return (1.0,)
     inputs = {
         "pwelch": lambda: o["averages"] * (o["nperseg"] - o["noverlap"]),
         "xcorr": lambda: o["averages"] * o["numchans"],
         "x_engine": lambda: o["averages"],
         "lag_correlator": lambda: o["length"],
-        "feed_rotation": lambda: 1,
     }
     return (1 / inputs[kind](),)
 
@@ -171,20 +178,12 @@ def resampler(x, *, interpolation, decimation, taps, align, **options):
     return [filtered(x, y, taps, tags)]
 
 
-def feed_rotation(a, b, *, feed_type, angle_rad, inverse, **_):
-    angle = -angle_rad if inverse else angle_rad
-    c, s = np.cos(angle), np.sin(angle)
-    rows = (
-        [[c, s], [-s, c]] if feed_type == "linear" else [[c - 1j * s, 0], [0, c + 1j * s]]
-    )
-    n = min(len(a), len(b))
+def by_spec(shape, inputs):
+    n, error = min(map(len, inputs)), sum(x.rounded for x in inputs)
+    rows = shape.answer(np.array([x.values[:n, 0] for x in inputs]))
     return [
-        Stream(
-            (p * a.values[:n] + q * b.values[:n]).astype(complex),
-            [tag for tag in x.tags if tag[0] < n],
-            a.rounded + b.rounded,
-        )
-        for (p, q), x in zip(rows, (a, b), strict=True)
+        Stream(y[:, None].astype(complex), [tag for tag in x.tags if tag[0] < n], error)
+        for y, x in zip(rows, inputs, strict=True)
     ]
 
 

@@ -361,7 +361,7 @@ PROBES = {
         Probe("bins", lambda n: sink(64, n), 2**24, 2080),
     ],
     "Blocks: buffer_bytes": [
-        Probe("buffer_bytes", lambda n: gpudsp.feed_rotation(buffer_bytes=n)),
+        Probe("buffer_bytes", lambda n: gpudsp.resampler(1, 1, buffer_bytes=n)),
     ],
     "C: Samples in a call": [
         Probe("n_in", long_call("channelizer", 8), 2**63),

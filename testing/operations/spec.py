@@ -7,16 +7,27 @@ Such a module has a `Shape`, which is a `Spec`, and these lists:
     EACH_PLAN    more of those, which with SMALL run every kernel under the sanitizers
     COMPILED     (method, shape) that between them hold every kernel
     BAD_CONFIGS  (fields, message), where the fields change SMALL's first config
+    BLOCKS       a `Block` for each of its blocks
+    CALLS        (name, arguments) for each of its functions in gpudsp.signal
+
+A block that keeps its rate, and has an output for each input with a gain of at most 1
+from any, may also list shapes as DRAWN. Random graphs then use it, judged by `answer`.
 """
 
 import dataclasses
 import importlib
+import inspect
 import pkgutil
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from gnuradio import gpudsp
 from gpudsp import _core
+from gpudsp import stream as classes
+
+from operations.delays import delayed_noise
+from operations.samples import random_taps
 
 CARDS = {
     "RTX 2060": _core.Limits(75, 30, 64 << 10, 3 << 20),
@@ -28,6 +39,7 @@ CARDS = {
 # float32 rounds to 6e-8, and errors grow with the root of the few dozen steps of a sum.
 TOLERANCE = 2e-6
 SIDE_BY_SIDE = {"batch": 3, "interleaved": True}
+PAIR, TAPS = delayed_noise(1500, [0, 3.5]), random_taps(31)  # for CALLS
 
 
 class Spec:
@@ -63,6 +75,13 @@ class Spec:
     def request(self, method="", **changes):
         layout = {"layout": "interleaved"} if self.interleaved else {}
         return _core.Request(self.name, method, **self.config() | layout | changes)
+
+    def block_arguments(self):
+        """as_stream()'s arguments, all by name."""
+        kind, _, sizes, keywords = self.as_stream()
+        return (
+            inspect.signature(getattr(classes, kind)).bind(*sizes, **keywords).arguments
+        )
 
     def fits(self, method, limits):
         try:
@@ -108,6 +127,20 @@ class Spec:
         return lambda: None
 
 
+class Block(NamedTuple):
+    """A small one, which gives an output at least every 64 items."""
+
+    name: str
+    ratio: float  # of outputs to inputs
+    arguments: dict
+
+    def __str__(self):
+        return self.name
+
+    def __call__(self, **options):
+        return getattr(gpudsp, self.name)(**self.arguments, **options)
+
+
 def specs():
     found = pkgutil.iter_modules([str(Path(__file__).with_name("specs"))])
     return [importlib.import_module(f"operations.specs.{each.name}") for each in found]
@@ -115,4 +148,4 @@ def specs():
 
 def every(name):
     """That list of every operation, joined."""
-    return [row for spec in specs() for row in getattr(spec, name)]
+    return [row for spec in specs() for row in getattr(spec, name, ())]

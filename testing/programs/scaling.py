@@ -24,7 +24,7 @@ from gpudsp import _core
 from graphs import run
 from graphs.command import Command
 from operations.samples import noise, random_taps
-from operations.spec import CARDS
+from operations.spec import CARDS, every
 
 # An FFT that leaves the cache takes some 25 times as long.
 MOST_GROWTH = 40
@@ -131,12 +131,13 @@ def tones(device, n):
     return _flowgraph(source, 0)
 
 
-def tagged(make, key, ports=1):
+def tagged(make, key):
     """The whole stream fits in the ring, so every tag is there for the first call."""
 
     def case(device, n):
         block = make(device=device, samp_rate=1e6, buffer_bytes=16 << 20)
-        return _flowgraph(block, 16 * n, (key, range(n)), ports)
+        ports = block.output_signature().max_streams()
+        return _flowgraph(block, 128 * n, (key, range(n)), ports)
 
     return case
 
@@ -184,13 +185,6 @@ def planner(request_of):
 
 
 ONE_TAP = np.ones(1, np.float32)
-TAGGED = {
-    "channelizer": partial(gpudsp.channelizer, 8, vector_output=True),
-    "resampler": partial(gpudsp.resampler, 4, 5),
-    "pwelch": partial(gpudsp.pwelch, 8, 1),
-    "xcorr": partial(gpudsp.xcorr, 2, 8, 1),
-    "lag_correlator": partial(gpudsp.lag_correlator, 2, 8, 1),
-}
 CHANNELIZER = partial(_core.Request, "channelizer", numchans=64)
 RESAMPLER = partial(_core.Request, "resampler", interpolation=3, decimation=2)
 PLANNED = {
@@ -247,13 +241,11 @@ ON_DEVICE = [
         lambda d, n: on_arrays(d, signal.estimate_delay, n),
     ),
     ("signal_source: tones", 12, tones),
-    *[(f"{name}: tags", 1000, tagged(make, "note")) for name, make in TAGGED.items()],
     *[
-        (f"{name}: retunes", 500, tagged(make, "rx_freq"))
-        for name, make in TAGGED.items()
+        (f"{block}: {key} tags", 1000, tagged(block, key))
+        for block in every("BLOCKS")
+        for key in ("note", "rx_freq", "rx_time")
     ],
-    ("feed_rotation: tags", 1000, tagged(gpudsp.feed_rotation, "note", 2)),
-    ("feed_rotation: times", 1000, tagged(gpudsp.feed_rotation, "rx_time", 2)),
 ]
 ON_HOST = [
     *[(f"plan of {name}", n, planner(of)) for name, (n, of) in PLANNED.items()],

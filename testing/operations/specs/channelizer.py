@@ -7,7 +7,7 @@ import numpy as np
 from gnuradio.gpudsp.bench import reference
 
 from operations.samples import FORMATS, random_samples
-from operations.spec import SIDE_BY_SIDE, Spec
+from operations.spec import PAIR, SIDE_BY_SIDE, TAPS, Block, Spec
 
 
 @dataclass(frozen=True)
@@ -119,3 +119,5 @@ BAD_CONFIGS = [
     ({"taps": None, "atten": 141}, "atten is 141"),
     ({"batch": 2**20 + 1}, "batch is 1048577"),
 ]
+BLOCKS = [Block("channelizer", 1 / 4, {"numchans": 4, "channel_map": [0]})]
+CALLS = [("channelize_poly", (PAIR, TAPS, 8))]

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from operations.samples import FORMATS, random_samples
-from operations.spec import Spec
+from operations.spec import Block, Spec
 
 START_RAD = 0.5
 
@@ -14,7 +14,8 @@ START_RAD = 0.5
 def matrices(angles, feed_type):
     c, s, zero = np.cos(angles), np.sin(angles), np.zeros_like(angles)
     circular = [[c - 1j * s, zero], [zero, c + 1j * s]]
-    return np.moveaxis(circular if feed_type == "circular" else [[c, s], [-s, c]], -1, 0)
+    rows = circular if feed_type == "circular" else [[c, s], [-s, c]]
+    return np.moveaxis(rows, (0, 1), (-2, -1))
 
 
 @dataclass(frozen=True)
@@ -67,3 +68,6 @@ SMALL = [("direct", Shape("linear"), 2500)]
 EACH_PLAN = [("direct", Shape("circular", "i16", 1 / 1024), 2500)]
 COMPILED = [("direct", Shape("linear"))]
 BAD_CONFIGS = [({"feed_type": "x"}, "feed_type is 'x'; use linear or circular")]
+BLOCKS = [Block("feed_rotation", 1, {"feed_type": "circular", "angle_rad": 1})]
+CALLS = [("feed_rotation", (np.arange(31.0),))]
+DRAWN = [Shape("linear"), Shape("circular", "cu8")]

@@ -8,7 +8,7 @@ import scipy.signal
 from gpudsp import _c
 
 from operations.samples import random_samples
-from operations.spec import Spec
+from operations.spec import PAIR, Block, Spec
 
 
 @dataclass(frozen=True)
@@ -100,3 +100,5 @@ BAD_CONFIGS = [
     ({"ninputs": 64, "length": 2**22 + 1}, "length is 4194305; use 1 to 4194304"),
     ({"max_lag": 100}, "max_lag is 100; use less than the length, 100"),
 ]
+BLOCKS = [Block("lag_correlator", 1 / 64, {"ninputs": 2, "length": 64, "max_lag": 3})]
+CALLS = [("correlate", tuple(PAIR)), ("estimate_delay", tuple(PAIR))]

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.signal
 
 from operations.samples import FORMATS, random_samples
-from operations.spec import SIDE_BY_SIDE, Spec
+from operations.spec import PAIR, SIDE_BY_SIDE, TAPS, Block, Spec
 
 ALIGNMENTS = ("stock", "causal", "centered")
 
@@ -184,3 +184,5 @@ BAD_CONFIGS = [
     ({"align": "left"}, "align is 'left'; use stock, causal or centered"),
     ({"method": "tiled"}, "the CPU cannot run this shape by the method 'tiled'"),
 ]
+BLOCKS = [Block("resampler", 2 / 3, {"interpolation": 2, "decimation": 3})]
+CALLS = [("resample_poly", (PAIR[0], 4, 5)), ("upfirdn", (TAPS, PAIR, 3, 2))]

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.signal
 
 from operations.samples import FORMATS, random_samples
-from operations.spec import SIDE_BY_SIDE, Spec
+from operations.spec import PAIR, SIDE_BY_SIDE, Block, Spec
 
 TOLERANCE = 1e-5
 RATE, ALPHA = 48e3, 0.07
@@ -220,3 +220,5 @@ BAD_CONFIGS = [
     ({"result": "coherence", "mode": "max"}, "the mode max is for the power of one"),
     ({"input_type": "f32", "shift": True}, "shift is for two-sided spectra"),
 ]
+BLOCKS = [Block("pwelch", 1 / 64, {"nperseg": 16, "averages": 4, "noverlap": 0})]
+CALLS = [("welch", (PAIR,)), ("csd", tuple(PAIR)), ("coherence", tuple(PAIR))]

@@ -8,7 +8,7 @@ import numpy as np
 from gnuradio.gpudsp.bench import reference
 
 from operations.samples import FORMATS, random_samples
-from operations.spec import Spec
+from operations.spec import PAIR, Block, Spec
 
 # Products double the spectra's error, and the hardware's sine adds 1e-6.
 TOLERANCE = 4e-6
@@ -242,3 +242,12 @@ BAD_CONFIGS = [
     ),
     ({"max_skew": 2**30}, "max_skew is 1073741824; use up to"),
 ]
+BLOCKS = [
+    Block(
+        "xcorr",
+        1 / 64,
+        {"ninputs": 2, "numchans": 8, "averages": 8, "max_skew_samples": 9999},
+    ),
+    Block("x_engine", 1 / 64, {"ninputs": 2, "numchans": 1, "averages": 64}),
+]
+CALLS = [("fx_correlate", (PAIR, 16))]
