@@ -142,7 +142,10 @@ GRAPHS = {
 
 
 def rate(hz: float) -> str:
-    return f"{hz / 1e9:g} GS/s" if hz >= 1e9 else f"{hz / 1e6:g} MS/s"
+    size, prefix = next(
+        (n, p) for n, p in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if hz >= n
+    )
+    return f"{hz / size:g} {prefix}S/s"
 
 
 @table
@@ -331,6 +334,75 @@ def correlator() -> Table:
         for row in results("xcorr").where(case=case):
             sizes = row.inputs, power_of_two(row.samples_per_input), row.channels or ""
             yield name, *sizes, plan(row), *timed(row), *best_peer(row)
+
+
+def on_cpu(groups: dict[str, Rows]) -> Table:
+    yield "Shapes", "Count", "Speed-up on the best stock form (range)"
+    for name, rows in groups.items():
+        x = rows.column("x_stock")
+        yield (
+            name,
+            len(x),
+            f"{rough(geometric_mean(x))} ({rough(min(x))} to {rough(max(x))})",
+        )
+
+
+def beside_stock(row: Row) -> list[str]:
+    return [rough(row.MS_per_s), rough(row.stock_MS_per_s), f"`{row.stock_block}`"]
+
+
+BESIDE_STOCK = ("Ours, MS/s", "Best stock, MS/s", "Which is")
+
+
+@table
+def cpu_channelizer() -> Table:
+    rows = results("channelize_cpu")
+    many = rows.where(channels=(8, 20, 64, 256))
+    return on_cpu({"8 to 256 channels": many, "2 channels": rows.where(channels=2)})
+
+
+@table
+def cpu_channelizer_shapes() -> Table:
+    yield "Channels", "Taps per channel", *BESIDE_STOCK
+    for m, taps in [(2, 32), (8, 32), (64, 8), (64, 32), (256, 32)]:
+        row = results("channelize_cpu").one(
+            channels=m, taps_per_channel=taps, decimation=m
+        )
+        yield m, taps, *beside_stock(row)
+
+
+@table
+def cpu_resampler() -> Table:
+    rows = results("resample_cpu")
+    polyphase = Rows(row for row in rows if row.up > 1)
+    return on_cpu(
+        {"With interpolation": polyphase, "Plain or decimating filters": rows.where(up=1)}
+    )
+
+
+@table
+def cpu_resampler_shapes() -> Table:
+    yield "Ratio", "Taps", *BESIDE_STOCK
+    lengths = (165, 5253, 263, 6303, 64, 1024)
+    for row in results("resample_cpu").where(kind="ccf", filter_len=lengths):
+        yield f"{row.up}/{row.down}", row.filter_len, *beside_stock(row)
+
+
+@table
+def latency() -> Table:
+    sources = {"latency": "File Source on a pipe", "radio_latency": "Soapy source"}
+    yield "Device", "Source", "Rate", "Median, ms", "Worst, ms"
+    for path in sorted(FOLDER.glob("*latency_*.csv")):
+        for hz in sorted(set(results(path.stem).column("samp_rate"))):
+            rows = results(path.stem).where(samp_rate=hz)
+            medians = rows.column("median_ms")
+            yield (
+                rows[0].card,
+                sources[path.stem.rpartition("_")[0]],
+                rate(hz),
+                f"{min(medians):.1f} to {max(medians):.1f}",
+                f"{max(rows.column('worst_ms')):.1f}",
+            )
 
 
 def markdown(name: str) -> str:

@@ -1,6 +1,6 @@
 """Measures the gpudsp command: its speed against cat, its memory, and its latency.
 
-Usage: command_cost.py DEVICE GIGABYTES. The files go in $TMPDIR.
+Usage: command_cost.py DEVICE GIGABYTES [CSV]. The files go in $TMPDIR.
 """
 
 import os
@@ -16,6 +16,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+from gnuradio.gpudsp.bench import table
+from gpudsp import _core
 from graphs.command import Command, finish, save_sigmf
 
 JOBS = [
@@ -54,21 +56,29 @@ def cat_s(path):
     return time.monotonic() - began_s
 
 
-def files(folder, device, size):
+def files(folder, device, size, csv_path):
     short, long, huge = (folder / f"{n}_50000k.cs16" for n in ("short", "long", "huge"))
     make_recording(short, size // 10)
     make_recording(long, size)
     os.sync()
-    print(f"cat: {statistics.median(cat_s(long) for _ in range(RUNS)):.2f} s")
-    for job in (f"{job} --device {device}" for job in JOBS):
-        cost(f"{job} {short}")  # which compiles its kernels
-        running_s, whole_s, megabytes = np.median(
-            [cost(f"{job} {long}") for _ in range(RUNS)], 0
-        )
-        print(
-            f"{job}: {running_s:.2f} s, or {whole_s:.2f} s in all; {megabytes:.0f} MB, "
-            f"and {cost(f'{job} {short}')[2]:.0f} MB for a tenth of the file"
-        )
+    reading_s = statistics.median(cat_s(long) for _ in range(RUNS))
+
+    def row(job):
+        line = f"{job} --device {device}"
+        cost(f"{line} {short}")  # which compiles its kernels
+        runs = [cost(f"{line} {long}") for _ in range(RUNS)]
+        running_s, whole_s, megabytes = np.median(runs, 0)
+        return {
+            "job": job,
+            "GB": size / 1e9,
+            "cat_s": round(reading_s, 2),
+            "running_s": round(running_s, 2),
+            "whole_s": round(whole_s, 2),
+            "MB": round(megabytes),
+            "MB_for_a_tenth": round(cost(f"{line} {short}")[2]),
+        }
+
+    table.show(_core.Queue(device).card, map(row, JOBS), csv_path)
     with huge.open("wb") as file:  # sparse
         file.truncate(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 5 // 4)
     megabytes = cost(f"{JOBS[0]} --device {device} {huge}")[2]
@@ -146,4 +156,4 @@ if __name__ == "__main__":
         device, size = sys.argv[1], round(float(sys.argv[2]) * 1e9)
         many_files(Path(scratch), device, size // 10)
         sweep(Path(scratch), device)
-        files(Path(scratch), device, size)
+        files(Path(scratch), device, size, Path(sys.argv[3]) if sys.argv[3:] else None)

@@ -1,10 +1,9 @@
-"""Measures as `gpudsp bench latency` does, but behind GNU Radio's Soapy source.
+"""Measures as `gpudsp bench latency` does, but behind GNU Radio's Soapy source."""
 
-./dev run python3 testing/programs/radio_latency.py [DEVICE [COLUMN=VALUES ...]]
-"""
-
+import argparse
 import os
 import sys
+from pathlib import Path
 
 from doubles.radio import open_radio, plugin_environment, why_no_radio
 from gnuradio.gpudsp.bench import latency, table
@@ -31,14 +30,19 @@ def measure(shape, device):
     return {**row, "request_ms": round(1e3 * request_s, 1)}
 
 
-def main(device="auto", *filters):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("device", nargs="?", default="auto")
+    parser.add_argument("filters", nargs="*", metavar="COLUMN=VALUES")
+    parser.add_argument("--csv", type=Path)
+    given = parser.parse_args()
     if missing := why_no_radio():
         sys.exit(f"This needs {missing}.")
     os.environ.update(plugin_environment())
-    queue = _core.Queue(device)
-    rows = (measure(shape, queue.device) for shape in table.select(SHAPES, filters))
-    table.show(queue.card, rows, None)
+    queue = _core.Queue(given.device)
+    rows = (measure(shape, queue.device) for shape in table.select(SHAPES, given.filters))
+    table.show(queue.card, rows, given.csv)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

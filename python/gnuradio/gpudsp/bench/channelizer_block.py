@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from gnuradio import blocks, gr
 
@@ -18,6 +19,16 @@ from . import table
 SAMP_RATE = 200e6
 SECONDS = 2.0
 WARM_UP_SAMPLES = 2**24  # enough to have touched every page of every ring
+STREAMING = ("start_s", "MS_per_s", "host_growth_MiB", "gpu_growth_MiB")
+
+
+class Shape(NamedTuple):
+    channels: int
+    oversample_rate: int = 1
+
+
+WITH_PORTS = [Shape(64), Shape(256), Shape(1024)]  # these also run, with a sink on each
+SHAPES = [Shape(8), *WITH_PORTS, Shape(256, 2), Shape(4093), Shape(4096), Shape(4096, 2)]
 
 
 def _creation_s(device: str, numchans: int, oversample_rate: int, cache: str) -> float:
@@ -74,7 +85,6 @@ def _streaming(device: str, ports: int) -> table.Row:
         graph.stop()
         graph.wait()
     return {
-        "ports": ports,
         "start_s": round(start_s, 2),
         "MS_per_s": round(rate / 1e6),
         "host_growth_MiB": late[0] - early[0],
@@ -82,8 +92,15 @@ def _streaming(device: str, ports: int) -> table.Row:
     }
 
 
-def run(queue: _core.Queue) -> None:
-    shapes = [(8, 1), (256, 2), (1000, 1), (4093, 1), (4096, 1), (4096, 2)]
-    table.show(queue.card, (_creation(queue.device, *shape) for shape in shapes), None)
-    print()
-    table.show(queue.card, (_streaming(queue.device, n) for n in (64, 256, 1024)), None)
+def _measure(device: str, shape: Shape) -> table.Row:
+    streaming = _streaming(device, shape.channels) if shape in WITH_PORTS else {}
+    return _creation(device, *shape) | {
+        name: streaming.get(name, "") for name in STREAMING
+    }
+
+
+def run(
+    queue: _core.Queue, filters: list[str], csv_path: Path | None, with_cupy: bool
+) -> None:
+    rows = (_measure(queue.device, shape) for shape in table.select(SHAPES, filters))
+    table.show(queue.card, rows, csv_path)

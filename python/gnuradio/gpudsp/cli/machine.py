@@ -42,16 +42,15 @@ def _info(_arguments: argparse.Namespace) -> None:
 
 
 def _bench(arguments: argparse.Namespace) -> None:
-    queue = _core.Queue(arguments.device)
-    if not arguments.block:
-        run = _BENCHMARKS[arguments.operation]
-        run(queue, arguments.filter, arguments.csv, not arguments.no_cupy)
-    elif arguments.operation != "channelize":
+    if arguments.block and arguments.operation != "channelize":
         raise ValueError("--block is for channelize only; leave it out")
-    elif arguments.filter or arguments.csv:
-        raise ValueError("--block has fixed tables; leave out --filter and --csv")
-    else:
-        channelizer_block.run(queue)
+    run = channelizer_block.run if arguments.block else _BENCHMARKS[arguments.operation]
+    run(
+        _core.Queue(arguments.device),
+        arguments.filter,
+        arguments.csv,
+        not arguments.no_cupy,
+    )
 
 
 def add_commands(commands: Any) -> None:
