@@ -52,6 +52,12 @@ gpudsp_status gd_kernel_launch(gpudsp_queue* queue,
                                size_t blocks,
                                const void* arguments);
 
+/* The same, with enough blocks for so many threads. */
+gpudsp_status gd_launch_threads(gpudsp_queue* queue,
+                                const gd_kernel* kernel,
+                                size_t threads,
+                                const void* arguments);
+
 /*
  * Launches the kernel on a GPU. On any other device, runs a CPU function that takes the
  * same arguments. Does nothing if there are no blocks.

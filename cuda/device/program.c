@@ -1,5 +1,7 @@
 #include "device/kernel.h"
 
+#include "base/integers.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,6 +26,15 @@ void gd_define_all(gd_program* program, const gd_constant* constants, size_t cou
 {
     for (size_t i = 0; i < count; i++)
         gd_define(program, constants[i].name, "%d", constants[i].value);
+}
+
+gpudsp_status gd_launch_threads(gpudsp_queue* queue,
+                                const gd_kernel* kernel,
+                                size_t threads,
+                                const void* arguments)
+{
+    return gd_kernel_launch(
+        queue, kernel, GD_DIVIDE_UP(threads, (size_t)kernel->threads), arguments);
 }
 
 gpudsp_status gd_launch_or_run(gpudsp_queue* queue,

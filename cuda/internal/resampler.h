@@ -8,14 +8,10 @@
 
 extern const gpudsp_internal_operation gpudsp_internal_resampler_operation;
 
-/* The fewest samples that give n_out more outputs. */
-GPUDSP_EXPORT size_t gpudsp_internal_resampler_input_count(const gpudsp_resampler* r,
-                                                           size_t n_out);
-
 /*
  * As process, but makes exactly n_out outputs, and out has room for just those. If they
  * are more than the samples give, the stream has ended and reads as 0. If they are fewer,
- * the rest come later, and n_in must be no more than the input count for n_out.
+ * the rest come later, and n_in must be the fewest samples that give n_out.
  */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_resampler_advance(
     gpudsp_resampler* r, const void* in, size_t n_in, void* out, size_t n_out);

@@ -142,13 +142,6 @@ GD_OPERATION(resampler,
              .take_over = take_over)
 GD_FILTER_CALLS(resampler)
 
-size_t gpudsp_internal_resampler_input_count(const gpudsp_resampler* r, size_t n_out)
-{
-    const gd_resampler_shape* shape = &r->filter.shape;
-    const int64_t last = r->lead + r->filter.start + ((int64_t)n_out - 1) * shape->down;
-    return n_out > 0 && last >= 0 ? (size_t)(last / shape->up) + 1 : 0;
-}
-
 gpudsp_status gpudsp_internal_resampler_advance(
     gpudsp_resampler* r, const void* in, size_t n_in, void* out, size_t n_out)
 {

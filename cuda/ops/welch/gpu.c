@@ -39,15 +39,6 @@ cut_piece(const gd_welch_gpu* gpu, int64_t left, int64_t due, gd_welch_arguments
         a->n_segments < due ? 0 : (unsigned)(1 + (a->n_segments - due) / averages);
 }
 
-static gpudsp_status launch_threads(const gd_welch_gpu* gpu,
-                                    const gd_kernel* kernel,
-                                    size_t threads,
-                                    const gd_welch_arguments* a)
-{
-    return gd_kernel_launch(
-        gpu->queue, kernel, GD_DIVIDE_UP(threads, (size_t)kernel->threads), a);
-}
-
 /* The threads that the kernel `stage` needs for one segment. */
 static size_t stage_threads(const gd_welch_gpu* gpu)
 {
@@ -65,16 +56,17 @@ static gpudsp_status sum_staged_units(const gd_welch_gpu* gpu,
     const size_t slots = (size_t)a->n_units * (size_t)(a->run * gd_welch_inputs(shape));
     const size_t mean_parts = (size_t)GD_DIVIDE_UP(shape->nperseg, gd_welch_mean_stretch);
     if (shape->detrend)
-        GD_TRY(launch_threads(gpu, &gpu->find_means, slots * mean_parts * warp, a));
-    GD_TRY(launch_threads(gpu, &gpu->stage, slots * stage_threads(gpu), a));
+        GD_TRY(gd_launch_threads(
+            gpu->queue, &gpu->find_means, slots * mean_parts * warp, a));
+    GD_TRY(gd_launch_threads(gpu->queue, &gpu->stage, slots * stage_threads(gpu), a));
     if (!gpu->cufft)
         return gd_kernel_launch(gpu->queue,
                                 &gpu->sum_units,
                                 (size_t)a->n_units * (size_t)gpu->plan.residues,
                                 a);
     GD_TRY(gd_gpu_fft_forward(gpu->cufft, a->scratch, a->scratch));
-    return launch_threads(
-        gpu, &gpu->sum_units, (size_t)a->n_units * (size_t)shape->nfft, a);
+    return gd_launch_threads(
+        gpu->queue, &gpu->sum_units, (size_t)a->n_units * (size_t)shape->nfft, a);
 }
 
 static gpudsp_status sum_units(const gd_welch_gpu* gpu, gd_welch_arguments* a)

@@ -38,23 +38,14 @@ cut_piece(const gd_xcorr_gpu* gpu, int64_t left, gd_xcorr_arguments* a)
     return s;
 }
 
-static gpudsp_status launch_threads(const gd_xcorr_gpu* gpu,
-                                    const gd_kernel* kernel,
-                                    size_t threads,
-                                    const gd_xcorr_arguments* a)
-{
-    return gd_kernel_launch(
-        gpu->queue, kernel, GD_DIVIDE_UP(threads, (size_t)kernel->threads), a);
-}
-
 static gpudsp_status prepare(const gd_xcorr_gpu* gpu, const gd_xcorr_arguments* a)
 {
     const gd_xcorr_shape* shape = &gpu->shape;
     const size_t inputs = (size_t)shape->inputs, frames = (size_t)a->n_frames;
     if (shape->remove_dc) {
         const size_t rows = inputs * (frames + (size_t)shape->branch_taps - 1);
-        GD_TRY(launch_threads(gpu, &gpu->sum_rows, rows * warp, a));
-        GD_TRY(launch_threads(gpu, &gpu->find_means, rows, a));
+        GD_TRY(gd_launch_threads(gpu->queue, &gpu->sum_rows, rows * warp, a));
+        GD_TRY(gd_launch_threads(gpu->queue, &gpu->find_means, rows, a));
     }
     if (!gpu->spectra)
         return GPUDSP_OK;
@@ -62,7 +53,8 @@ static gpudsp_status prepare(const gd_xcorr_gpu* gpu, const gd_xcorr_arguments* 
         inputs * GD_DIVIDE_UP(frames, (size_t)gpu->plan.run * (size_t)gpu->plan.groups);
     if (!gpu->cufft)
         return gd_kernel_launch(gpu->queue, &gpu->make_spectra, tiles, a);
-    GD_TRY(launch_threads(gpu, &gpu->make_spectra, tiles * (size_t)shape->channels, a));
+    GD_TRY(gd_launch_threads(
+        gpu->queue, &gpu->make_spectra, tiles * (size_t)shape->channels, a));
     return gd_gpu_fft_forward(gpu->cufft, gpu->spectra, gpu->spectra);
 }
 
@@ -72,7 +64,7 @@ sum_units(const gd_xcorr_gpu* gpu, const gd_kernel* kernel, const gd_xcorr_argum
     const size_t units = (size_t)a->n_groups * a->units, bins = (size_t)gpu->shape.bins;
     const size_t x_bins = (size_t)gpu->plan.x_bins;
     if (gpu->plan.method != gd_xcorr_fused && x_bins == 0)
-        return launch_threads(gpu, kernel, units * bins, a);
+        return gd_launch_threads(gpu->queue, kernel, units * bins, a);
     return gd_kernel_launch(
         gpu->queue, kernel, units * (x_bins ? GD_DIVIDE_UP(bins, x_bins) : 1), a);
 }
@@ -91,7 +83,7 @@ static gpudsp_status finish(const gd_xcorr_gpu* gpu, gd_xcorr_arguments* a)
     if (!gpu->reduce.function || a->n_closed == 0)
         return GPUDSP_OK;
     const size_t each = shape->continuum ? (size_t)shape->baselines * warp : values;
-    return launch_threads(gpu, &gpu->reduce, a->n_closed * each, a);
+    return gd_launch_threads(gpu->queue, &gpu->reduce, a->n_closed * each, a);
 }
 
 static void move_on(const gd_xcorr_shape* shape, gd_xcorr_arguments* a)
