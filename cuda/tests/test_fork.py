@@ -48,7 +48,7 @@ thread.start()
 for _ in range(12):
     time.sleep(0.003)
     if os.fork() == 0:
-        faulthandler.dump_traceback_later(90, exit=True)  # says where a child is stuck
+        faulthandler.dump_traceback_later(10, exit=True)  # says where a child is stuck
         x = np.exp(0.5j * np.pi * np.arange(999))
         peak = signal.welch(x, scaling="spectrum", device="fake")[1][64]
         os._exit(int(abs(peak - 1) > 1e-5))
@@ -69,7 +69,7 @@ def test_a_child_gets_a_right_spectrum(busy):
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
-        timeout=240,
+        timeout=120,
     )
     assert done.stdout.split() == ["0"] * 12, done.stderr
 

@@ -9,6 +9,9 @@ cd "$here/../.."
 address_tests=(cuda/tests lib/tests/test_failures.py python/tests/test_failing_arrays.py
     python/tests/test_estimate_delay.py
     --ignore=cuda/tests/test_{compatibility,installed,gpu_troubles}.py
+    # GCC 12's ASan leaves its allocator locked in a child that is forked while another thread
+    # allocates, and the child waits for ever. The usual tests run these without it.
+    --ignore=cuda/tests/test_fork.py
     # These would spend minutes inside NVRTC, which ASan slows and cannot see into. Our side of
     # each plan's compilation runs in test_the_programs_compiled_here_hold_every_kernel.
     --deselect=cuda/tests/test_kernels.py::test_{every_plan,hoppers_own_plans,the_other_kernels}_compile)
