@@ -77,7 +77,7 @@ static gpudsp_status set_up(gpudsp_queue* queue,
     if (!s)
         return GPUDSP_OUT_OF_MEMORY;
     *s = (gd_stream){
-        .operation = operation, .queue = queue, .pool = { queue }, .plan = "cpu"
+        .operation = operation, .queue = queue, .pool.queue = queue, .plan = "cpu"
     };
     if (options)
         s->options = *options;
