@@ -21,6 +21,7 @@ why_no_gpu: Callable[[], str | None] = function("why_no_gpu")
 force_mirrored_rings = function("force_mirrored_rings")
 fake_failures = function("fake_failures")
 fake_live_objects = function("fake_live_objects")
+# Made once, since building them in each call would slow a short one.
 _NEED_CONVERTING, _SEQUENCES = (np.ndarray, ctypes.Structure, str), (list, tuple)
 
 

@@ -2,8 +2,6 @@
 #include "device/nvidia/libraries.h"
 #include "dsp/fft/library.h"
 
-#include <stdlib.h>
-
 #define CUFFT(function, ...) cufft_status(gd_cufft.function(__VA_ARGS__), #function)
 
 struct gd_gpu_fft {

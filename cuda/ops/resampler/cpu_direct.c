@@ -7,8 +7,6 @@
 #include "base/vectors.h"
 #include "ops/resampler/cpu_methods.h"
 
-#include <stdlib.h>
-
 enum {
     abreast = 4,
     block_floats = 1024 /* summed in float; blocks add up in double */

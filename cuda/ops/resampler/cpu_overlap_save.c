@@ -4,7 +4,6 @@
 #include "base/vectors.h"
 #include "ops/resampler/cpu_methods.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 GD_WIDEST_VECTORS static void

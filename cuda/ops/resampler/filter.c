@@ -7,7 +7,6 @@
 #include "dsp/lowpass.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { max_factor = 1 << 24, max_taps = 1 << 24, max_batch = 1 << 30 };

@@ -7,7 +7,6 @@
 #include "stream/stream.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 struct gpudsp_xcorr {
     gd_stream stream;
