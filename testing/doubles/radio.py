@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 SOURCE = Path(__file__).with_name("soapy_device.cc")
-CACHE = SOURCE.parent.parent / "build" / "test-radio"
+CACHE = SOURCE.parents[2] / "build" / "test-radio"
 FLAGS = "-std=c++17 -O2 -fcx-limited-range -shared -fPIC -Wall -Wextra -Werror"
 COMPILER = os.environ.get("CXX", "g++")
 
