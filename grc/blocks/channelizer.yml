@@ -21,6 +21,14 @@ parameters:
     hide: part
     unused_if: len(taps) > 0
     asserts: [0 < atten <= 140]
+-   id: passband
+    label: Pass Band (spacings)
+    dtype: real
+    default: '0.4'
+    hide: part
+    unused_if: len(taps) > 0
+    asserts:
+    - "0 < passband <= oversample_rate / 2 - 0.09999  # Pass Band: use up to Oversampling Ratio / 2 - 0.1"
 -   id: channel_map
     label: Channel Map
     dtype: int_vector
@@ -68,7 +76,7 @@ documentation: |-
 
     Channel k is centred k / Channels of the input rate above the centre frequency. The upper half are the negative frequencies. Each comes out as complex floats, at Input Rate * Oversampling Ratio / Channels, and (number of taps - 1) / 2 input samples late.
 
-    Taps: a low-pass filter at the input rate. Leave it empty for one of unit gain that is flat to 0.4 of the channel spacing, and down by Attenuation (up to 140 dB) from 0.6.
+    Taps: a low-pass filter at the input rate. Leave it empty for one of unit gain that is flat to Pass Band, in channel spacings from the centre, and down by Attenuation (up to 140 dB) from 0.2 further out. A signal that fills its channel, as FM does, needs more than 0.4: try 0.9, with an Oversampling Ratio of 2.
 
     Oversampling Ratio: Channels divided by a whole number, such as 1, 2 or 4/3.
 

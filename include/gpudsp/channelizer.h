@@ -24,6 +24,9 @@ typedef struct {
     size_t batch; /* independent streams, up to 2^20; 0 means 1 */
     gpudsp_layout layout;
     unsigned : 32; /* so that no later field lies in the tail padding */
+    /* Where the designed pass band ends, in channel spacings; 0 means 0.4. The stop band
+     * starts 0.2 further out. Up to numchans / decimation / 2 - 0.1. */
+    double passband;
 } gpudsp_channelizer_config;
 
 #define GPUDSP_CHANNELIZER_CONFIG_INIT   \
@@ -36,7 +39,8 @@ typedef struct {
       GPUDSP_CF32,                       \
       GPUDSP_REAL_TAPS,                  \
       0,                                 \
-      GPUDSP_SEQUENTIAL }
+      GPUDSP_SEQUENTIAL,                 \
+      0.0 }
 
 /*
  * No frame is held back, so flush gives none. delay_samples is (n_taps - 1) / 2: with

@@ -41,16 +41,20 @@ core::stream make_stream(const core::queue& queue,
                          int decimation,
                          gpudsp_sample_type input_type,
                          const std::vector<float>& taps,
-                         double atten)
+                         double atten,
+                         double passband)
 {
     if (taps.empty() && atten == 0.0) // which to the core means its default
         refuse("channelizer: atten is 0; use a positive value in dB");
+    if (taps.empty() && passband == 0.0)
+        refuse("channelizer: passband is 0; use a positive value, such as 0.4");
     gpudsp_channelizer_config config = GPUDSP_CHANNELIZER_CONFIG_INIT;
     config.numchans = numchans;
     config.decimation = decimation;
     config.taps = taps.empty() ? nullptr : taps.data();
     config.n_taps = taps.size();
     config.atten = atten;
+    config.passband = passband;
     config.input_type = input_type;
     return { queue, gpudsp_internal_channelizer_operation, &config };
 }
@@ -72,7 +76,8 @@ channelizer::sptr channelizer::make(const channelizer_config& config)
                                             decimation,
                                             core::sample_type(config.input_type),
                                             config.taps,
-                                            config.atten);
+                                            config.atten,
+                                            config.passband);
     return gnuradio::make_block_sptr<channelizer_impl>(
         config, decimation, selection, stream);
 }
@@ -95,6 +100,7 @@ channelizer_impl::channelizer_impl(const channelizer_config& config,
       d_input_type(stream.format().in.type),
       d_vector_output(config.vector_output),
       d_atten(config.atten),
+      d_passband(config.passband),
       d_selection(std::move(selection)),
       d_splitter(core::make(queue(),
                             gpudsp_internal_splitter_create,
@@ -132,8 +138,8 @@ void channelizer_impl::add_commands()
 
 void channelizer_impl::set_taps(const std::vector<float>& taps)
 {
-    take_over_with(
-        make_stream(queue(), d_numchans, d_decimation, d_input_type, taps, d_atten));
+    take_over_with(make_stream(
+        queue(), d_numchans, d_decimation, d_input_type, taps, d_atten, d_passband));
 }
 
 std::vector<std::vector<float>> channelizer_impl::taps() const

@@ -57,7 +57,7 @@ private:
     const int d_numchans, d_decimation;
     const gpudsp_sample_type d_input_type;
     const bool d_vector_output;
-    const double d_atten;
+    const double d_atten, d_passband;
 
     // Unless an output item is a whole frame, frames are made in the scratch, and the
     // splitter takes the selected channels from there.

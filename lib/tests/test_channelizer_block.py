@@ -5,6 +5,7 @@ import pytest
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.filter import pfb
 from gnuradio.gpudsp.bench import reference
+from gpudsp import stream
 from graphs import assert_close, attach_sinks, bursts, frames, run, source, through
 from operations.samples import FORMATS, noise, random_samples, random_taps
 
@@ -32,6 +33,26 @@ def test_gives_the_stock_samples(device, numchans, n_taps, oversample):
     assert len(ours) == len(x) // round(numchans / oversample)
     assert len(stock) > 0.98 * len(ours)  # it strands a tail
     assert_close(ours[: len(stock)], stock, 1e-5)
+
+
+def test_fm_that_fills_its_channel_needs_a_wider_pass_band(device):
+    """A tone of 1 kHz at a deviation of 5, in channels that are 12.5 kHz apart."""
+    t = np.arange(44_000) / 100e3
+    x = np.exp(2j * np.pi * 12.5e3 * t + 5j * np.sin(2e3 * np.pi * t)).astype("c8")
+
+    def sinad_db(**width):
+        block = gpudsp.channelizer(8, None, 2, channel_map=[1], device=device, **width)
+        block.set_taps([])  # which designs them again
+        y = frames(through(source(x), block))[:, 0]
+        assert_close(stream.Channelizer(8, None, 2, **width)(x)[:, 1], y)
+        audio = np.angle(y[101:] * y[100:-1].conj()).astype(float)
+        angle = 2 * np.pi * np.arange(len(audio)) / 25
+        tone = np.column_stack([np.cos(angle), np.sin(angle)])
+        (rest,) = np.linalg.lstsq(tone, audio, rcond=None)[1]
+        return 10 * np.log10(audio @ audio / rest)
+
+    assert sinad_db() == pytest.approx(24, abs=0.5)
+    assert sinad_db(passband=0.9) == pytest.approx(89, abs=0.5)
 
 
 def test_reports_taps_as_stock_does():
@@ -158,6 +179,8 @@ def test_runs_again_from_the_start(device):
         ({"oversample_rate": 0}, "oversample_rate is 0"),
         ({"oversample_rate": float("nan")}, "oversample_rate is nan"),
         ({"atten": 0}, "atten is 0"),
+        ({"passband": 0}, "passband is 0"),
+        ({"passband": 0.8}, "passband is 0.8; use up to 0.4, or oversample by 1.8"),
         ({"atten": -3}, "atten is -3"),
         ({"atten": 200}, "atten is 200.*140"),
         ({"taps": [1, float("inf")]}, r"taps\[1\] is inf"),

@@ -60,6 +60,7 @@ def contents():
         (f"channelize {IN} -n 8 --map 8", "a channel of --map is 8; use 0 to 7"),
         (f"channelize {IN} -n 2^24", "--channels is"),
         (f"channelize {IN} -n 8 --atten 900", "--atten is 900"),
+        (f"channelize {IN} -n 8 --passband 0.8", "--passband is 0.8; use up to 0.4"),
         (f"resample {IN} --to 48k --passband 0.499999 -o b", "a lower --passband"),
         (f"correlate {IN} {IN} -R 2^25 -N 2^25", "--resolution is"),
         (f"correlate {IN} {IN} --feeds xyz -o a.uvh5", "--feeds is"),

@@ -197,6 +197,16 @@ def test_each_stream_is_channelized(command, real_device):
     np.testing.assert_allclose(abs(frames[100:-100]) / [0.1, 0.2], 1, 1e-4)
 
 
+def test_a_wider_pass_band_reaches_further_from_a_channels_centre(command):
+    save("in.cf32", tone(200e3, 1e6, 8000, 0.1))
+    for name, width, level in [("usual", "", 0), ("wide", "--passband 0.9", 0.1)]:
+        command(
+            f"channelize in.cf32 --rate 1M -n 4 --oversample 2 --map 0 {width} -o {name}"
+        )
+        got = np.fromfile(f"{name}.sigmf-data", np.complex64)
+        np.testing.assert_allclose(abs(got[100:-100]), level, atol=1e-5)
+
+
 def test_with_no_output_it_lists_the_channels_powers(command):
     save("in.cf32", tone(250e3, 1e6, 80_000, 0.1))
     lines = command("channelize in.cf32 --rate 1M --freq 100M -n 4").stdout.splitlines()

@@ -24,6 +24,7 @@ every_block = pytest.mark.parametrize("kind", BLOCKS)
 GOOD = {
     "taps": [1, 2, 3],
     "oversample_rate": 2,
+    "passband": 0.3,
     "channel_map": [3, 1],
     "channel_freqs_hz": [2e3],
     "nfft": 2048,
@@ -57,6 +58,7 @@ BAD = {
     "numchans": [0],
     "oversample_rate": [1.5, 0],
     "atten": [150],
+    "passband": [0, 0.5],
     "channel_map": [[4]],
     "channel_freqs_hz": [[1e6]],
     "interpolation": [0],

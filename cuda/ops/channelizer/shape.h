@@ -4,6 +4,7 @@
 
 #include "base/samples.h"
 #include "device/pool.h"
+#include "dsp/channel_filter.h"
 
 #include <gpudsp/channelizer.h>
 
@@ -16,6 +17,7 @@ typedef struct {
     bool complex_taps;
     gpudsp_sample_type input_type;
     size_t n_taps;
+    gd_channel_filter design; /* if no taps were given */
 } gd_channelizer_shape;
 
 /* filter.cuh has the sum that these enter. */

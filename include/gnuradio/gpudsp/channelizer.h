@@ -17,6 +17,9 @@ struct channelizer_config : block_options {
     std::vector<double> channel_freqs_hz; //!< or a frequency for each; needs samp_rate
     bool vector_output = false;           //!< one port of vectors, not a port a channel
     std::string input_type = "cf32";      //!< or f32, ci16, ci8, cu8, i16, i8
+    //! Where the designed pass band ends, in channel spacings. The stop band starts 0.2
+    //! further out. Up to oversample_rate / 2 - 0.1.
+    double passband = 0.4;
 };
 
 /*!

@@ -15,6 +15,7 @@ class Channelizer(Stream):
         taps: a low-pass filter at the input's rate. None designs one.
         oversample_rate: numchans / D, for a whole decimation D.
         atten: the designed filter's stop band, in dB.
+        passband: where its pass band ends, in channel spacings.
         channel_map: the channels to give, if not all.
         channel_freqs_hz: or their frequencies. Each takes the nearest channel.
         samp_rate, center_freq: in Hz, for those frequencies.
@@ -27,6 +28,7 @@ class Channelizer(Stream):
         oversample_rate: float = 1,
         atten: float = 100,
         *,
+        passband: float = 0.4,
         channel_map: Sequence[int] | None = None,
         channel_freqs_hz: Sequence[float] | None = None,
         device: str = "auto",
@@ -61,6 +63,7 @@ class Channelizer(Stream):
             decimation=round(hop),
             taps=Taps.if_any(taps, 2**27),
             atten=positive("atten", atten),
+            passband=positive("passband", passband),
         )
 
 

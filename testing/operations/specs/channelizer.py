@@ -117,6 +117,8 @@ BAD_CONFIGS = [
     ),
     ({"taps": None, "tap_type": "complex"}, "taps is NULL"),
     ({"taps": None, "atten": 141}, "atten is 141"),
+    ({"taps": None, "passband": -1}, "passband is -1; use a positive value up to 1.23"),
+    ({"taps": None, "passband": 1.4}, "is 1.4; use up to 1.23333, or oversample by 3 or"),
     ({"batch": 2**20 + 1}, "batch is 1048577"),
 ]
 BLOCKS = [Block("channelizer", 1 / 4, {"numchans": 4, "channel_map": [0]})]

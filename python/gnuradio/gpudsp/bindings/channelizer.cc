@@ -17,9 +17,11 @@ tags are made true for each channel.
 Args:
     numchans: 1 to 2**20.
     taps: a real low-pass filter at the input rate. None designs one with unit gain, flat
-        to 0.4 of the channel spacing and atten dB down from 0.6.
+        to passband and atten dB down from passband + 0.2.
     oversample_rate: numchans / i, for a whole i from 1 to numchans.
     atten: the designed filter's stop band in dB, up to 140.
+    passband: where its pass band ends, in channel spacings from the channel's centre. Up
+        to oversample_rate / 2 - 0.1.
     channel_map: the channel for each output. There are only that many outputs.
     channel_freqs_hz: or a frequency for each, which needs samp_rate.
     vector_output: one port of vectors, instead of a port for each channel.
@@ -33,7 +35,8 @@ const binding bound([](py::module& m) {
                                defaulted("taps", &config::taps, max_taps),
                                defaulted("oversample_rate", &config::oversample_rate),
                                defaulted("atten", &config::atten) },
-                   std::tuple{ defaulted("channel_map", &config::channel_map),
+                   std::tuple{ defaulted("passband", &config::passband),
+                               defaulted("channel_map", &config::channel_map),
                                defaulted("channel_freqs_hz", &config::channel_freqs_hz),
                                defaulted("vector_output", &config::vector_output) })
         .setter(

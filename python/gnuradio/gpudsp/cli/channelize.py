@@ -69,6 +69,14 @@ def add_options(parser: ArgumentParser) -> None:
         metavar="DB",
         help="how far down the other channels are (100)",
     )
+    parser.add_argument(
+        "--passband",
+        type=quantities.real,
+        default=0.4,
+        metavar="SHARE",
+        help="a channel is flat to this share of the spacing, on each side of its "
+        "centre; more needs --oversample (0.4)",
+    )
     sample_outputs.add_options(parser)
 
 
@@ -238,6 +246,7 @@ def build(job: Job) -> None:
             None,
             float(options.oversample),
             options.atten,
+            passband=options.passband,
             channel_map=chosen,
             channel_freqs_hz=options.select,
             vector_output=True,

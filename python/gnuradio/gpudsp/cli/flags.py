@@ -10,6 +10,7 @@ _FLAGS = {
     r"\('kaiser', beta\), \('tukey', alpha\)": "kaiser:BETA, tukey:ALPHA",
     r", or an array of values$": "",
     r"channelizer: atten": "--atten",
+    r"channelizer: passband": "--passband",
     r"channelizer: channel_map\[\d+\]": "a channel of --map",
     r"channelizer: channel_freqs_hz\[\d+\]": "a frequency of --select",
     r"a lower fractional_bw": "a lower --passband",
