@@ -175,6 +175,10 @@ def config(name: str, **given: Any) -> Any:
             made.arrays.append(array)
             setattr(made, f"n_{field}", array.size)
             made.tap_type, value = int(is_complex), array.ctypes.data
+        elif kind == "const double*":
+            made.arrays.append(np.ascontiguousarray(value, np.float64))
+            setattr(made, f"n_{field}", made.arrays[-1].size)
+            value = made.arrays[-1].ctypes.data
         elif kind.endswith("_t"):  # ctypes would let a count wrap round
             most = 2**32 - 1 if kind == "uint32_t" else 2**64 - 1
             if not 0 <= operator.index(value) <= most:

@@ -142,6 +142,12 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
     set_strides(layout, padding);
 }
 
+void gd_fft_stagger(gd_fft_layout* layout, int columns)
+{
+    while (layout->pitch % banks != GD_MAX(banks / columns, 1) % banks)
+        layout->pitch++;
+}
+
 bool gd_fft_plan_strip(int height, int max_columns, int max_bytes, gd_fft_strip* strip)
 {
     gd_fft_layout* fft = &strip->fft;
@@ -158,9 +164,7 @@ bool gd_fft_plan_strip(int height, int max_columns, int max_bytes, gd_fft_strip*
         columns /= 2;
     if (columns < 4)
         return false;
-    /* Neighbouring threads read neighbouring columns, so start each in another bank. */
-    while (fft->pitch % banks != GD_MAX(banks / columns, 1))
-        fft->pitch++;
+    gd_fft_stagger(fft, columns);
     strip->columns = columns;
     strip->threads = GD_MIN(GD_ROUND_UP(GD_DIVIDE_UP(columns * height, 16), 32), 1024);
     strip->shared_bytes = 8 * columns * fft->pitch;

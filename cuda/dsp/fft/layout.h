@@ -30,6 +30,9 @@ bool gd_fft_stores_directly(const gd_fft_layout* layout);
  */
 void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch);
 
+/* For neighbouring threads on neighbouring transforms: starts each in another bank. */
+void gd_fft_stagger(gd_fft_layout* layout, int columns);
+
 /* Neighbouring columns of a table, which one block transforms side by side. */
 typedef struct {
     gd_fft_layout fft;

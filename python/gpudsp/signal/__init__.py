@@ -10,6 +10,7 @@ from ._feed_rotation import feed_rotation
 from ._fx import fx_correlate
 from ._lag import correlate, estimate_delay
 from ._resample import resample_poly, upfirdn
+from ._tune import tune
 from ._welch import coherence, csd, welch
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "feed_rotation",
     "fx_correlate",
     "resample_poly",
+    "tune",
     "upfirdn",
     "welch",
 ]

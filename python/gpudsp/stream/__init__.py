@@ -12,6 +12,7 @@ or PyTorch array, and gives an array of its own kind, in single precision.
 from ._correlators import Correlator, LagCorrelator, XEngine
 from ._feed_rotation import FeedRotation
 from ._filters import Channelizer, Resampler
+from ._tuner import Tuner
 from ._welch import Welch
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "FeedRotation",
     "LagCorrelator",
     "Resampler",
+    "Tuner",
     "Welch",
     "XEngine",
 ]

@@ -1,0 +1,40 @@
+/* One bank at work: its tables and scratch, and the cutting of a call into pieces. */
+#ifndef GD_TUNER_BANK_H
+#define GD_TUNER_BANK_H
+
+#include "ops/tuner/plan.h"
+
+typedef struct gd_bank_gpu gd_bank_gpu;
+typedef struct gd_bank_cpu gd_bank_cpu;
+
+typedef struct {
+    gpudsp_queue* queue;
+    const gd_tuner_shape* whole;
+    const gd_response* responses; /* on the host */
+    gd_bank_plan plan;
+    gd_bank_arguments fixed; /* what is the same in every piece */
+    gd_bank_gpu* gpu;        /* one of these two */
+    gd_bank_cpu* cpu;
+} gd_bank;
+
+/* The caller has set the fields up to the plan. */
+gpudsp_status gd_bank_open(gd_pool* pool, gd_pool* setup, gd_bank* bank);
+
+/* The words of arguments.h's `wanted`, or 0 if this bank stores every bin. */
+size_t gd_bank_mask_words(const gd_bank* bank);
+void gd_bank_mark_bins(const gd_bank* bank, const gd_oscillator* each, unsigned* mask);
+
+/* Makes call->n_frames frames, from that one of the stream on. `call` also has the input,
+ * the oscillators, `wanted` and the output. */
+gpudsp_status
+gd_bank_process(const gd_bank* bank, const gd_bank_arguments* call, uint64_t first_frame);
+
+/* Each device makes a piece's frames, and keeps the history once a call's are made. */
+gpudsp_status gd_bank_gpu_open(gd_pool* pool, gd_bank* bank);
+gpudsp_status gd_bank_gpu_piece(const gd_bank* bank, const gd_bank_arguments* piece);
+gpudsp_status gd_bank_gpu_keep_history(const gd_bank* bank, const gd_input* input);
+gpudsp_status gd_bank_cpu_open(gd_pool* pool, gd_bank* bank);
+gpudsp_status gd_bank_cpu_piece(const gd_bank* bank, const gd_bank_arguments* piece);
+gpudsp_status gd_bank_cpu_keep_history(const gd_bank* bank, const gd_input* input);
+
+#endif

@@ -1,0 +1,166 @@
+#include "ops/tuner/plan.h"
+
+#include "base/integers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { point_bytes = 8, points_each = 16 /* that a thread holds */ };
+
+static int largest_on_chip(const gpudsp_internal_limits* limits)
+{
+    int size = 1 << 14;
+    while (limits && point_bytes * (size + size / 8) > limits->shared_bytes_per_block)
+        size /= 2;
+    return size;
+}
+
+/* In microseconds for 2^26 input samples on an H200. */
+static double cost_of(const gd_bank_shape* b, int zoom_bins, int on_chip)
+{
+    const double size = b->spectrum, overlap = size / (b->hop * b->frame_samples);
+    if (!zoom_bins)
+        return overlap * (size <= on_chip ? 200 : 520);
+    const double share = (double)zoom_bins / gd_zoom_size;
+    const double second = overlap * (size * share <= on_chip ? 280 : 560);
+    return (180 + 250 * b->tuners * share) * zoom_bins / (zoom_bins - gd_kaiser_taps) +
+           b->tuners * share * second;
+}
+
+static gpudsp_status
+choose_zoom(const gd_tuner_bank* bank, int on_chip, const char* method, gd_bank_shape* b)
+{
+    const bool must_zoom = method && strcmp(method, "zoom") == 0;
+    if (must_zoom ? !bank->least_zoom_bins : method && strcmp(method, "fft") != 0)
+        return GD_REFUSE("this shape cannot run by the method '%s'", method);
+    if (!bank->least_zoom_bins || (method && !must_zoom))
+        return GPUDSP_OK;
+    double best = must_zoom ? INFINITY : cost_of(b, 0, on_chip);
+    for (int bins = bank->least_zoom_bins; bins <= gd_most_zoom_bins; bins *= 2)
+        if (cost_of(b, bins, on_chip) < best) {
+            best = cost_of(b, bins, on_chip);
+            b->zoom_bins = bins;
+        }
+    if (b->zoom_bins)
+        b->spectrum /= gd_zoom_size / b->zoom_bins;
+    return GPUDSP_OK;
+}
+
+/* Up to `count` transforms in one block: half as many until they fit. */
+static gd_fft_strip side_by_side(int size, int count, int most_bytes)
+{
+    gd_fft_strip strip = { .columns = count };
+    while (strip.columns > 1 &&
+           (point_bytes * strip.columns * (size + size / 8 + 16) > most_bytes ||
+            strip.columns * size > 1024 * points_each))
+        strip.columns /= 2;
+    gd_fft_factor(size, &strip.fft);
+    gd_fft_pad(&strip.fft, 1, GD_MIN(size + size / 8, most_bytes / point_bytes));
+    if (strip.columns > 1)
+        gd_fft_stagger(&strip.fft, strip.columns);
+    strip.threads = GD_ROUND_UP(GD_DIVIDE_UP(strip.columns * size, points_each), 32);
+    strip.shared_bytes = point_bytes * strip.columns * strip.fft.pitch;
+    return strip;
+}
+
+static void plan_transform(const gpudsp_internal_limits* limits, gd_bank_plan* plan)
+{
+    const int size = plan->shape.spectrum, bytes = limits->shared_bytes_per_block;
+    if (size <= largest_on_chip(limits)) {
+        plan->rows = side_by_side(size, GD_MAX(2048 / size, 1), bytes);
+        return;
+    }
+    int width = 256;
+    while (width * width < size || (width < 1024 && size / width > 256))
+        width *= 2;
+    const int height = size / width;
+    plan->columns = side_by_side(height, GD_MAX(4096 / height, 8), bytes);
+    plan->rows = side_by_side(width, GD_MAX(4096 / width, 4), bytes);
+}
+
+/* A block takes neighbouring tuners, so that it writes whole sectors of each frame. */
+static void plan_grid(const gpudsp_internal_limits* limits, gd_bank_plan* plan)
+{
+    const gd_bank_shape* b = &plan->shape;
+    const int bytes = limits->shared_bytes_per_block;
+    int most = side_by_side(b->grid, 16, bytes).columns;
+    while (most > 1 && most * b->grid > 8192)
+        most /= 2;
+    const int each = GD_DIVIDE_UP(b->tuners, GD_DIVIDE_UP(b->tuners, most));
+    plan->grid = side_by_side(b->grid, each > 1 ? GD_ROUND_UP(each, 2) : 1, bytes);
+}
+
+gpudsp_status gd_bank_choose_plan(const gd_tuner_bank* bank,
+                                  const gpudsp_internal_limits* limits,
+                                  const char* method,
+                                  bool is_live,
+                                  gd_bank_plan* plan)
+{
+    *plan = (gd_bank_plan){ .shape = bank->shape };
+    gd_bank_shape* b = &plan->shape;
+    GD_TRY(choose_zoom(bank, largest_on_chip(limits), method, b));
+
+    /* A longer piece wastes less of the card at the start and the end of each kernel. */
+    const int64_t scratch_bytes =
+        (int64_t)(limits ? limits->sm_count / (is_live ? 4 : 1) : 1) << 20;
+    const int64_t window_bytes = (int64_t)gd_spectra_each(b) * b->spectrum * point_bytes +
+                                 (int64_t)sizeof(gd_aim) * b->tuners;
+    plan->most_windows =
+        (int)GD_MAX(GD_MIN(scratch_bytes / window_bytes, 1 << (27 - b->size_bits)), 1);
+    if (!limits)
+        return GPUDSP_OK;
+    if (b->zoom_bins) {
+        plan->zoom = side_by_side(gd_zoom_size, 1, limits->shared_bytes_per_block);
+        const int rounds = GD_DIVIDE_UP(b->tuners * b->zoom_bins, 2048);
+        plan->zoomed = side_by_side(b->zoom_bins,
+                                    GD_DIVIDE_UP(b->tuners, rounds),
+                                    limits->shared_bytes_per_block);
+    }
+    plan_transform(limits, plan);
+    plan_grid(limits, plan);
+    return GPUDSP_OK;
+}
+
+void gd_bank_describe(const gd_bank_plan* plan, int n_banks, char* text, size_t capacity)
+{
+    const gd_bank_shape* b = &plan->shape;
+    char zoom[32] = "fft:", others[40] = "";
+    if (b->zoom_bins)
+        snprintf(zoom, sizeof zoom, "zoom: by %d, then", gd_zoom_size / b->zoom_bins);
+    if (n_banks > 1)
+        snprintf(others, sizeof others, ", in the widest of %d banks", n_banks);
+    snprintf(text,
+             capacity,
+             "%s %d points onto a grid of %d, for %d frames%s",
+             zoom,
+             b->spectrum,
+             b->grid,
+             b->hop,
+             others);
+}
+
+static void define_strip(gd_program* program, const char* name, const gd_fft_strip* strip)
+{
+    char layout[32];
+    snprintf(layout, sizeof layout, "%s_LAYOUT", name);
+    gd_fft_define_as(program, layout, &strip->fft);
+    gd_define(program, name, "%s, %d, %d", layout, strip->columns, strip->threads);
+}
+
+void gd_bank_program(const gd_bank_plan* plan,
+                     const gd_streams* streams,
+                     gd_program* program)
+{
+    *program = (gd_program){ .path = "ops/tuner/bank.cu" };
+    gd_define_streams(program, streams);
+    if (plan->shape.zoom_bins) {
+        gd_fft_strip zoomed = plan->zoomed;
+        zoomed.threads = plan->zoom.threads;
+        define_strip(program, "ZOOM", &plan->zoom);
+        define_strip(program, "ZOOMED", &zoomed);
+    }
+    if (plan->columns.columns)
+        define_strip(program, "COLUMNS", &plan->columns);
+    define_strip(program, "ROWS", &plan->rows);
+    define_strip(program, "GRIDS", &plan->grid);
+}

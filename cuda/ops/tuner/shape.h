@@ -1,0 +1,63 @@
+/* A tuner's config, checked, and the banks that its widths call for. */
+#ifndef GD_TUNER_SHAPE_H
+#define GD_TUNER_SHAPE_H
+
+#include "ops/tuner/arguments.h"
+#include "stream/history.h"
+
+#include <gpudsp/tuner.h>
+
+/* Each bank's widest tuner is under a third of the last one's, so these are enough. */
+enum { gd_max_banks = 48, gd_least_zoom_bins = 32, gd_most_zoom_bins = 1024 };
+
+/* Input samples, with 64 bits after the point. */
+__extension__ typedef unsigned __int128 gd_time;
+
+typedef struct {
+    gd_bank_shape shape;    /* as it is with no zoom */
+    gd_response* responses; /* in the order of the outputs */
+    int least_zoom_bins;    /* that pass its widest tuner; 0 if no zoom does */
+} gd_tuner_bank;
+
+typedef struct {
+    gd_streams streams;
+    int tuners;
+    double samp_rate;
+    gd_time frame_time; /* from one frame to the next */
+    size_t n_taps;      /* given ones, which need no banks */
+
+    int n_banks;
+    gd_tuner_bank banks[gd_max_banks];
+    /* These two are the same on every device, so all give a frame at the same sample. */
+    int hop;     /* frames come so many at a time */
+    int wait;    /* samples that must follow a frame's time before it can come */
+    int history; /* samples that the frames still owed may need */
+} gd_tuner_shape;
+
+/* Without `is_live`, windows may be as long as is fastest. */
+gpudsp_status gd_tuner_shape_make(gd_pool* pool,
+                                  const gpudsp_tuner_config* config,
+                                  bool is_live,
+                                  gd_tuner_shape* shape);
+
+gpudsp_status gd_tuner_check_freqs(const gd_tuner_shape* shape,
+                                   const double* freqs_hz,
+                                   size_t n,
+                                   bool nan_is_off);
+
+/* The frames whose times are before that sample. */
+static inline uint64_t gd_frames_before(const gd_tuner_shape* shape, uint64_t sample)
+{
+    return (uint64_t)((((gd_time)sample << 64) + shape->frame_time - 1) /
+                      shape->frame_time);
+}
+
+/* The time of a frame, in samples after that one. */
+static inline double
+gd_frame_time(const gd_tuner_shape* shape, uint64_t frame, int64_t sample)
+{
+    const gd_time time = frame * shape->frame_time;
+    return (double)((int64_t)(time >> 64) - sample) + (double)(uint64_t)time * 0x1p-64;
+}
+
+#endif

@@ -1,0 +1,60 @@
+/*
+ * A tuner's oscillators through its retunes. A tuning holds from one input sample on.
+ * Frames come later than their samples, so the earlier tunings stay until theirs are
+ * made.
+ */
+#ifndef GD_TUNER_TUNINGS_H
+#define GD_TUNER_TUNINGS_H
+
+#include "ops/tuner/bank.h"
+
+typedef struct gd_tuning {
+    struct gd_tuning* next;
+    uint64_t first_sample, first_frame;
+    uint64_t timed_sample; /* the one that is at time_s */
+    double time_s;
+    bool use_first_turn;
+    gd_oscillator *host, *device; /* each is followed by every bank's mask */
+} gd_tuning;
+
+typedef struct {
+    gd_pool pool;
+    double first_time_s;
+    gd_oscillators host, device; /* only the table's own fields */
+} gd_doppler_table;
+
+/* Start from zeros but for the first three. After a failure all is as it was. */
+typedef struct {
+    gd_pool* pool;
+    const gd_tuner_shape* shape;
+    const gd_bank* banks;
+    gd_tuning *oldest, *spares;
+    gd_doppler_table* table;
+} gd_tunings;
+
+gpudsp_status gd_tunings_open(gd_tunings* t, const double* freqs_hz);
+
+/* From that sample on. NULL keeps the frequencies, or the clock. */
+gpudsp_status gd_tunings_add(gd_tunings* t,
+                             uint64_t sample,
+                             const double* freqs_hz,
+                             const double* time_s);
+
+/* The phases stay as they are at that time. */
+gpudsp_status gd_tunings_set_doppler(gd_tunings* t,
+                                     gd_time time,
+                                     const double* times_s,
+                                     size_t rows,
+                                     const double* offsets_hz,
+                                     size_t columns);
+
+/* Drops the tunings that end by that frame. */
+void gd_tunings_advance(gd_tunings* t, uint64_t frame);
+void gd_tunings_restart(gd_tunings* t);
+
+/* For a call that starts at that sample, with the addresses that a kernel or a job sees.
+ */
+gd_oscillators
+gd_oscillators_of(const gd_tunings* t, const gd_tuning* tuning, uint64_t position);
+
+#endif

@@ -1,0 +1,69 @@
+"""The tuner on whole arrays."""
+
+import math
+
+from .. import _arrays, _core, _tuning
+from .._arguments import positive
+from . import _kept
+
+
+def tune(
+    x: _arrays.Array,
+    freqs_hz: _arrays.Array,
+    fs: float,
+    out_rate_hz: float,
+    *,
+    bandwidth_hz: _arrays.Array | None = None,
+    taps: _arrays.Array | None = None,
+    atten: float = 80,
+    doppler: _arrays.Array | None = None,
+    device: str = "auto",
+) -> _arrays.Array:
+    """Moves each frequency to 0 Hz, filters and resamples, as the tuner block does.
+
+    Args:
+        x: real or complex, [..., samples].
+        freqs_hz: 1 to 65536 offsets from x's centre, each within fs / 2.
+        fs: x's rate in Hz.
+        out_rate_hz: any rate up to fs.
+        bandwidth_hz: the flat, two-sided pass band, for all tuners or for each. None is
+            0.8 out_rate_hz. Frame m is then the input at exactly m / out_rate_hz seconds.
+        taps: a low-pass filter at fs, in place of that. fs / out_rate_hz must be whole.
+        atten: the designed filter's stop band, in dB.
+        doppler: rows of a time in seconds from x's start, and then the Hz to add to all
+            the frequencies, or to each.
+        device: "auto", "cpu", "cuda" or "cuda:N", for an x in host memory.
+
+    Returns:
+        [..., ceil(samples * out_rate_hz / fs), tuners], complex.
+    """
+    freqs, table = _tuning.hertz("freqs_hz", freqs_hz), _tuning.doppler_table(doppler)
+    config = _tuning.filter_config(
+        positive("fs", fs), out_rate_hz, bandwidth_hz, taps, atten
+    )
+    source = _arrays.Input(x, device)
+    *rows, n_samples = source.shape
+    batch = math.prod(rows)
+    tuner = _kept.stream(
+        "tuner",
+        source.queue,
+        4,  # each may hold some hundreds of megabytes
+        freqs_hz=tuple(freqs.tolist()),
+        input_type=source.input_type,
+        batch=batch,
+        keeps_no_history=True,
+        **config,
+    )
+    n_frames = tuner.output_count(n_samples)
+
+    def run(_: _core.Queue, samples: int, frames: int) -> None:
+        if len(table):
+            _tuning.set_doppler(tuner, table)
+        try:
+            tuner.process(samples, n_samples if batch else 0, frames, n_frames)
+        finally:
+            if len(table):
+                _tuning.set_doppler(tuner, table[:0])
+
+    shape = (*rows, n_frames, len(freqs))
+    return source.apply(run, shape, is_complex=True, is_double=source.is_double)
