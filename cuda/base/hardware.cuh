@@ -37,6 +37,17 @@ __forceinline__ Word from_input(const Word* place)
 #endif
 }
 
+// 1 / x to the last bit but one, in one instruction. x must not be a denormal number.
+inline float quick_reciprocal(float x)
+{
+#if __CUDA_ARCH__ >= 800
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+#else
+    return __fdividef(1, x);
+#endif
+}
+
 inline void prefetch_to_l2(const void* address)
 {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

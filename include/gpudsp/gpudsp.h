@@ -4,6 +4,7 @@
 
 #include <gpudsp/channelizer.h>
 #include <gpudsp/delay_estimator.h>
+#include <gpudsp/demodulator.h>
 #include <gpudsp/feed_rotation.h>
 #include <gpudsp/lag_correlator.h>
 #include <gpudsp/queue.h>

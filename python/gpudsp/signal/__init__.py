@@ -6,6 +6,7 @@ even for float64 input, and integers are never scaled.
 """
 
 from ._channelize import channelize_poly
+from ._demodulate import demodulate
 from ._feed_rotation import feed_rotation
 from ._fx import fx_correlate
 from ._lag import correlate, estimate_delay
@@ -18,6 +19,7 @@ __all__ = [
     "coherence",
     "correlate",
     "csd",
+    "demodulate",
     "estimate_delay",
     "feed_rotation",
     "fx_correlate",

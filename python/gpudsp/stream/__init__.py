@@ -10,6 +10,7 @@ or PyTorch array, and gives an array of its own kind, in single precision.
 """
 
 from ._correlators import Correlator, LagCorrelator, XEngine
+from ._demodulator import Demodulator
 from ._feed_rotation import FeedRotation
 from ._filters import Channelizer, Resampler
 from ._tuner import Tuner
@@ -18,6 +19,7 @@ from ._welch import Welch
 __all__ = [
     "Channelizer",
     "Correlator",
+    "Demodulator",
     "FeedRotation",
     "LagCorrelator",
     "Resampler",

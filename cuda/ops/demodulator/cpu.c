@@ -1,0 +1,365 @@
+/* The demodulator's CPU path. arguments.h describes its three steps. */
+#include "base/integers.h"
+#include "base/turns.h"
+#include "base/vectors.h"
+#include "ops/demodulator/paths.h"
+#include "ops/demodulator/rules.cuh"
+
+#include <complex.h>
+#include <volk/volk.h>
+
+typedef struct {
+    const gd_demod_cpu* cpu;
+    gd_demod_arguments a;
+} job;
+
+/* Consecutive frames of one stream, and the input that is held for them. */
+typedef struct {
+    size_t stream;
+    int first_frame, frames;
+    int64_t start; /* the sample that the rows begin with */
+    int count;
+} run;
+
+typedef int mask __attribute__((vector_size(sizeof(gd_vector))));
+
+#define VECTOR_AT(floats) (*(gd_vector*)(floats))
+#define EITHER(is_first, first, second) \
+    ((gd_vector)(((is_first) & (mask)(first)) | (~(is_first) & (mask)(second))))
+#define SIZE_OF(v) ((gd_vector)((mask)(v)&0x7fffffff))
+
+gpudsp_status gd_demod_cpu_open(gd_demod_cpu* cpu, const gd_demod_shape* s, gd_pool* pool)
+{
+    const int wanted = 2048; /* samples, which stay in the cache from step to step */
+    const int frame_samples = gd_demod_span(s, s->frame_size) - s->tap_pitch;
+    cpu->shape = *s;
+    cpu->run_frames = GD_MIN(GD_DIVIDE_UP(wanted, frame_samples), 4096 / s->frame_size);
+    const int outputs = cpu->run_frames * s->frame_size;
+    cpu->row_pitch = (size_t)GD_ROUND_UP(
+        gd_demod_span(s, outputs) + 2 * gd_demod_margin(s) + 2 * gd_lanes, gd_lanes);
+    GD_POOL_NEW(pool, cpu->samples, 2 * cpu->row_pitch);
+    GD_POOL_NEW(pool, cpu->rows, 4 * cpu->row_pitch);
+    GD_POOL_NEW(pool, cpu->audio, 2 * (size_t)outputs);
+    for (int i = 0; i < s->frame_size; i++) {
+        const gd_demod_settings* t = &s->settings;
+        const float treble = s->has_deemphasis ? gd_decayed(1, t->treble_decay, i + 1) : 0;
+        cpu->treble_left[i] = treble < 1e-10f ? 0 : treble;
+        cpu->drift_left[i] = s->has_high_pass ? gd_decayed(1, t->drift_decay, i + 1) : 0;
+        cpu->hann[i] =
+            (float)((1 - cos(2 * M_PI * (i + 0.5) / s->frame_size)) / s->frame_size);
+    }
+    return GPUDSP_OK;
+}
+
+/* Rows 0 and 1 are the detector's. I and Q, from one sample earlier, are 2 and 3. */
+static float* row_of(const gd_demod_cpu* cpu, int row)
+{
+    return cpu->rows + (size_t)row * cpu->row_pitch;
+}
+
+/* Of output m, from the sample at which output 0 is. */
+static gd_place place_of(const job* j, int m)
+{
+    return j->a.first_fraction + (gd_place)m * j->cpu->shape.step;
+}
+
+/* Where in the rows the sample is that output m stands at, or just after. */
+static int64_t index_of(const job* j, const run* r, int m)
+{
+    return j->a.first + (int64_t)(place_of(j, m) >> 64) - r->start;
+}
+
+GD_WIDEST_VECTORS static void
+split(const float* restrict x, size_t n, float* restrict re, float* restrict im)
+{
+    for (size_t i = 0; i < n; i++) {
+        re[i] = x[2 * i];
+        im[i] = x[2 * i + 1];
+    }
+    for (size_t i = 0; i < n; i += gd_lanes) {
+        const gd_vector a = VECTOR_AT(re + i), b = VECTOR_AT(im + i);
+        const mask is_sane = a * a + b * b < GD_MOST_POWER;
+        VECTOR_AT(re + i) = (gd_vector)(is_sane & (mask)a);
+        VECTOR_AT(im + i) = (gd_vector)(is_sane & (mask)b);
+    }
+}
+
+GD_WIDEST_VECTORS static void angles(const float* re, const float* im, int n, float* to)
+{
+    for (int i = 0; i < n; i += gd_lanes) {
+        const gd_vector a = VECTOR_AT(re + i), b = VECTOR_AT(im + i);
+        const gd_vector c = VECTOR_AT(re + i + 1), d = VECTOR_AT(im + i + 1);
+        const gd_vector x = c * a + d * b, y = d * a - c * b;
+        const mask is_steep = SIZE_OF(y) > SIZE_OF(x);
+        const gd_vector larger = EITHER(is_steep, SIZE_OF(y), SIZE_OF(x));
+        const gd_vector t = EITHER(is_steep, SIZE_OF(x), SIZE_OF(y)) / larger, s = t * t;
+        gd_vector angle = t * GD_ARCTANGENT(s);
+        angle = EITHER(is_steep, (float)M_PI_2 - angle, angle);
+        angle = EITHER(x < 0, (float)M_PI - angle, angle);
+        angle = EITHER(y < 0, -angle, angle);
+        VECTOR_AT(to + i) = (gd_vector)((larger > GD_LEAST_PRODUCT) & (mask)angle);
+    }
+}
+
+GD_WIDEST_VECTORS static float dot(const float* a, const float* b, int n)
+{
+    gd_vector sums = { 0 };
+    float sum = 0;
+    int i = 0;
+    for (; i + gd_lanes <= n; i += gd_lanes)
+        sums += VECTOR_AT(a + i) * VECTOR_AT(b + i);
+    for (; i < n; i++)
+        sum += a[i] * b[i];
+    for (i = 0; i < gd_lanes; i++)
+        sum += sums[i];
+    return sum;
+}
+
+/* Turns row 0 into left and row 1 into right, but for the margins. */
+GD_WIDEST_VECTORS static void decode_stereo(const job* j, const run* r)
+{
+    const int hop = j->cpu->shape.pilot_hop, margin = 2 * hop;
+    const float *re = j->a.pilot_taps, *im = re + margin;
+    float *left = row_of(j->cpu, 0), *right = row_of(j->cpu, 1);
+    /* The pilot is measured at multiples of the hop, counted from the stream's start. */
+    const int first = margin - (int)(((j->a.n_before + r->start) % hop + hop) % hop);
+    float a = dot(left + first - hop, re, margin), b = -dot(left + first - hop, im, margin);
+    for (int at = first; at < r->count - margin; at += hop) {
+        const float c = dot(left + at, re, margin), d = -dot(left + at, im, margin);
+        for (int i = 0; i < hop; i++) {
+            const float x = a * re[hop + i] - b * im[hop + i] + c * re[i] - d * im[i];
+            const float y = a * im[hop + i] + b * re[hop + i] + c * im[i] + d * re[i];
+            const float difference = left[at + i] * gd_subcarrier(&j->a.settings, x, y);
+            right[at + i] = left[at + i] - difference;
+            left[at + i] += difference;
+        }
+        a = c;
+        b = d;
+    }
+}
+
+/* Sets where the filter is to read each row. */
+static void detect(const job* j, const run* r, const float** rows)
+{
+    const gd_demod_cpu* cpu = j->cpu;
+    const gd_detector detector = cpu->shape.detector;
+    float *re = row_of(cpu, 2), *im = row_of(cpu, 3), *detected = row_of(cpu, 0);
+    gd_input_gather(&cpu->shape.streams,
+                    &j->a.input,
+                    r->stream,
+                    r->start - 1,
+                    r->count + 1,
+                    cpu->samples);
+    split(cpu->samples, (size_t)r->count + 1, re, im);
+    const bool is_linear = detector == gd_detect_sideband || detector == gd_detect_tone;
+    rows[0] = is_linear ? re + 1 : detected;
+    rows[1] = is_linear ? im + 1 : row_of(cpu, 1);
+    if (detector == gd_detect_envelope)
+        volk_32fc_magnitude_32f(detected, (const lv_32fc_t*)cpu->samples + 1, (unsigned)r->count);
+    else if (!is_linear)
+        angles(re, im, r->count, detected);
+    for (int i = 0; detector == gd_detect_envelope && i < r->count; i++)
+        detected[i] = detected[i] * detected[i] < GD_MOST_POWER ? detected[i] : 0;
+    if (detector == gd_detect_stereo)
+        decode_stereo(j, r);
+}
+
+/* Four outputs at a time share each load of the taps. */
+GD_WIDEST_VECTORS static void
+filter_row(const job* j, const run* r, const float* row, const float* taps, float* to)
+{
+    enum { together = 4 };
+    const gd_demod_shape* s = &j->cpu->shape;
+    const int first = r->first_frame * s->frame_size, pitch = s->tap_pitch;
+    const float* origin = row + (j->a.first - r->start - s->before + (int64_t)(place_of(j, first) >> 64));
+    gd_place place = (uint64_t)place_of(j, first);
+    for (int m = 0; m < r->frames * s->frame_size; m += together) {
+        const float* from[together];
+        float fraction[together];
+        gd_vector sums[together] = { 0 };
+        for (int i = 0; i < together; i++, place += s->step) {
+            from[i] = origin + (int64_t)(place >> 64);
+            fraction[i] = (float)(int)((uint64_t)place >> 40) * 0x1p-24f - 0.5f;
+        }
+        for (int term = s->terms - 1; term >= 0; term--) {
+            const float* these = taps + (size_t)term * (size_t)pitch;
+            for (int i = 0; i < together; i++)
+                sums[i] *= fraction[i];
+            for (int k = 0; k < pitch; k += gd_lanes)
+                for (int i = 0; i < together; i++)
+                    sums[i] += VECTOR_AT(these + k) * VECTOR_AT(from[i] + k);
+        }
+        for (int i = 0; i < together; i++) {
+            const gd_vector v = sums[i];
+            to[m + i] = ((v[0] + v[4]) + (v[1] + v[5])) + ((v[2] + v[6]) + (v[3] + v[7]));
+        }
+    }
+}
+
+/* Leaves each channel's filtered audio in `audio`. */
+static void filter(const job* j, const run* r, const float* const* rows, float* const* audio)
+{
+    const gd_demod_shape* s = &j->cpu->shape;
+    const int first = r->first_frame * s->frame_size, n = r->frames * s->frame_size;
+    if (gd_demod_n_taps(s) == 1)
+        volk_32f_s32f_multiply_32f(audio[0], rows[0], j->a.taps[0], (unsigned)n);
+    else
+        for (int row = 0; row < s->rows; row++)
+            filter_row(j, r, rows[row], j->a.taps + (ptrdiff_t)row * s->terms * s->tap_pitch, audio[row]);
+    if (s->detector == gd_detect_sideband)
+        volk_32f_x2_add_32f(audio[0], audio[0], audio[1], (unsigned)n);
+    if (s->detector == gd_detect_tone) {
+        const double complex step = cexp(I * gd_radians(s->turn_step));
+        double complex turn = cexp(I * gd_radians(j->a.turn + (uint64_t)first * s->turn_step));
+        for (int m = 0; m < n; m++, turn *= step)
+            audio[0][m] = (float)(audio[0][m] * creal(turn) - audio[1][m] * cimag(turn));
+    }
+}
+
+GD_WIDEST_VECTORS static float peak_of(const float* u, int n)
+{
+    gd_vector peaks = { 0 };
+    for (int i = 0; i < n; i += gd_lanes) {
+        const gd_vector size = SIZE_OF(VECTOR_AT(u + i));
+        peaks = EITHER(size > peaks, size, peaks);
+    }
+    float peak = 0;
+    for (int i = 0; i < gd_lanes; i++)
+        peak = GD_MAX(peak, peaks[i]);
+    return peak;
+}
+
+/* Runs the poles over one frame, from rest and in place. */
+GD_WIDEST_VECTORS static gd_frame_sums sum_frame(const gd_demod_cpu* cpu, float* u)
+{
+    const gd_demod_shape* s = &cpu->shape;
+    gd_frame_sums sums = { .level = s->has_agc ? peak_of(u, s->frame_size) : 0 };
+    if (s->has_agc && s->detector == gd_detect_envelope)
+        sums.level = fmaxf(GD_PEAK_SHARE * sums.level, dot(u, cpu->hann, s->frame_size));
+    const float p = s->settings.treble_pole, q = s->settings.drift_pole;
+    for (int i = 0; (s->has_deemphasis || s->has_high_pass) && i < s->frame_size; i++) {
+        sums.treble = (1 - p) * u[i] + p * sums.treble;
+        sums.drift = (1 - q) * u[i] + q * sums.drift;
+        u[i] = sums.treble - sums.drift;
+    }
+    return sums;
+}
+
+static float power_of(const job* j, const run* r, int frame)
+{
+    const int size = j->cpu->shape.frame_size;
+    const int64_t first = index_of(j, r, frame * size);
+    const int n = (int)(index_of(j, r, (frame + 1) * size) - first);
+    const float *re = row_of(j->cpu, 2) + 1 + first, *im = row_of(j->cpu, 3) + 1 + first;
+    return (dot(re, re, n) + dot(im, im, n)) / (float)n;
+}
+
+static size_t first_sums(const job* j, size_t stream)
+{
+    return stream * (size_t)(j->a.n_frames + 1) * (size_t)j->cpu->shape.channels;
+}
+
+static float* out_of(const job* j, int channel, size_t stream, int m)
+{
+    return j->a.out[channel] + (long long)stream * j->a.stream_stride + m * j->a.time_stride;
+}
+
+static void filter_run(const job* j, size_t stream, int first_frame, int frames)
+{
+    const gd_demod_cpu* cpu = j->cpu;
+    const gd_demod_shape* s = &cpu->shape;
+    const int size = s->frame_size, first = first_frame * size, margin = gd_demod_margin(s);
+    const run r = { stream,
+                    first_frame,
+                    frames,
+                    j->a.first + (int64_t)(place_of(j, first) >> 64) - s->before - margin,
+                    gd_demod_span(s, frames * size) + 2 * margin };
+    const float* rows[2];
+    float* const audio[2] = { cpu->audio, cpu->audio + (ptrdiff_t)cpu->run_frames * size };
+    detect(j, &r, rows);
+    filter(j, &r, rows, audio);
+    for (int c = 0; c < s->channels && c < 2; c++) {
+        for (int f = 0; j->a.tracks && f < frames; f++) {
+            gd_frame_sums sums = sum_frame(cpu, audio[c] + (ptrdiff_t)f * size);
+            sums.power = j->a.measures_power ? power_of(j, &r, first_frame + f) : 0;
+            j->a.sums[first_sums(j, stream) + (size_t)((first_frame + f) * s->channels + c)] = sums;
+        }
+        const int n = GD_MIN(frames * size, j->a.n_out - first);
+        float* out = n > 0 ? out_of(j, c, stream, first) : NULL;
+        for (int m = 0; m < n; m++)
+            out[m * j->a.time_stride] = audio[c][m];
+    }
+}
+
+GD_WIDEST_VECTORS static void
+finish_frame(const gd_demod_cpu* cpu, gd_frame_mix mix, float* out, long long stride, int n)
+{
+    const float most = cpu->shape.has_agc ? 1 : INFINITY;
+    for (int i = 0; i < n; i++) {
+        const float y = (out[i * stride] + mix.treble * cpu->treble_left[i] -
+                         mix.drift * cpu->drift_left[i]) *
+                        (mix.gain + mix.slope * (float)i);
+        const float under = y < most ? y : most;
+        out[i * stride] = under > -most ? under : -most;
+    }
+}
+
+static void track_and_finish(const job* j, size_t stream)
+{
+    const gd_demod_arguments* a = &j->a;
+    const gd_demod_shape* s = &j->cpu->shape;
+    const gd_demod_settings* t = &a->settings;
+    const gd_frame_sums* sums = a->sums + first_sums(j, stream);
+    const int size = s->frame_size;
+    const float threshold = a->thresholds[stream];
+    gd_legacy before = a->earlier ? a->earlier[stream] : gd_legacy_at_start();
+    gd_legacy now = gd_joined(t, size, before, gd_legacy_of(t, sums, s->channels, threshold));
+    for (int f = 0; f < a->n_frames; f++, sums += s->channels) {
+        const gd_legacy next = gd_joined(
+            t, size, now, gd_legacy_of(t, sums + s->channels, s->channels, threshold));
+        const float gain = gd_gain_of(t, s->has_agc, now);
+        const float slope = (gd_gain_of(t, s->has_agc, next) - gain) / (float)size;
+        for (int c = 0; c < s->channels && c < 2; c++)
+            finish_frame(j->cpu,
+                         (gd_frame_mix){ before.treble[c], before.drift[c], gain, slope },
+                         out_of(j, c, stream, f * size),
+                         a->time_stride,
+                         GD_MIN(size, a->n_out - f * size));
+        if (a->records)
+            a->records[(size_t)f * a->input.n_streams + stream] =
+                (gd_squelch_record){ sums->power, gain > 0 || slope > 0 };
+        before = now;
+        now = next;
+    }
+    before.frames = 0;
+    a->later[stream] = before;
+}
+
+static void run_piece(const void* arguments)
+{
+    const job* j = arguments;
+    const int frames = j->a.n_frames ? j->a.n_frames + j->a.tracks : 0;
+    for (size_t stream = 0; frames > 0 && stream < j->a.input.n_streams; stream++) {
+        for (int f = 0; f < frames; f += j->cpu->run_frames)
+            filter_run(j, stream, f, GD_MIN(j->cpu->run_frames, frames - f));
+        if (j->a.tracks)
+            track_and_finish(j, stream);
+    }
+    gd_input_move_history(&j->cpu->shape.streams, &j->a.input);
+}
+
+gpudsp_status
+gd_demod_cpu_run(const gd_demod_cpu* cpu, gpudsp_queue* queue, gd_demod_arguments a)
+{
+    a.input = gd_input_for_job(queue, a.input);
+    a.taps = gd_job_address(queue, a.taps);
+    a.pilot_taps = gd_job_address(queue, a.pilot_taps);
+    a.thresholds = gd_job_address(queue, a.thresholds);
+    a.out[0] = gd_job_address(queue, a.out[0]);
+    a.out[1] = gd_job_address(queue, a.out[1]);
+    a.sums = gd_job_address(queue, a.sums);
+    a.earlier = gd_job_address(queue, a.earlier);
+    a.later = gd_job_address(queue, a.later);
+    a.records = gd_job_address(queue, a.records);
+    return queue->backend->run(queue, run_piece, &(job){ cpu, a }, sizeof(job));
+}

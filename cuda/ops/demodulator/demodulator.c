@@ -1,0 +1,295 @@
+/* The demodulator as a stream: its counts, its memory, and the pieces of a call. */
+#include "internal/demodulator.h"
+
+#include "base/checks.h"
+#include "base/integers.h"
+#include "ops/demodulator/paths.h"
+
+#include <math.h>
+
+_Static_assert(sizeof(gd_squelch_record) == sizeof(gpudsp_internal_squelch_record),
+               "the kernels write the one as the other");
+
+struct gpudsp_demodulator {
+    gd_stream stream;
+    gd_demod_shape shape;
+    gd_demod_cpu cpu;
+    gd_demod_gpu gpu;
+
+    gd_demod_arguments lasting; /* those that are the same for every piece */
+    int piece_frames;
+    gd_legacy* legacies[2]; /* a piece reads the first, and writes the second */
+    float *host_thresholds, *thresholds;
+    bool has_squelch;
+    gd_squelch_record* records;
+    size_t record_capacity;
+
+    uint64_t n_in, n_out;
+    bool has_legacy;
+};
+
+static const char what[] = "demodulator";
+
+static int reach(const gd_demod_shape* s) { return s->after + gd_demod_margin(s); }
+
+/* The outputs that are owed lie in under two frames, and the filters reach beyond them. */
+static int history_samples(const gd_demod_shape* s)
+{
+    return (int)(s->step * 2 * (gd_place)s->frame_size >> 64) + 2 * reach(s) + 3;
+}
+
+static gpudsp_status configure(gd_stream* s, const void* config)
+{
+    gd_demod_shape* shape = &((gpudsp_demodulator*)s)->shape;
+    GD_TRY(gd_demod_shape_of(config, shape));
+    s->format = gd_format_of(shape->streams, GPUDSP_F32);
+    s->format.out.width = (size_t)shape->channels;
+    return gd_check_kept("batch", s->format.batch, (size_t)history_samples(shape));
+}
+
+static gpudsp_status plan(gd_stream* s, gd_program* program)
+{
+    gpudsp_demodulator* d = (gpudsp_demodulator*)s;
+    return gd_demod_gpu_plan(&d->gpu, &d->shape, s, program);
+}
+
+static gpudsp_status
+set_thresholds(gpudsp_demodulator* d, const double* squelch_db, size_t n)
+{
+    const size_t batch = d->stream.format.batch;
+    if (!squelch_db)
+        return GD_REFUSE("squelch_db is NULL");
+    if (n != 1 && n != batch)
+        return GD_REFUSE(
+            "squelch_db has %zu values; use 1, or %zu, which is one a stream", n, batch);
+    bool has_squelch = false;
+    for (size_t i = 0; i < batch; i++) {
+        GD_TRY(gd_demod_threshold(squelch_db[i % n], &d->host_thresholds[i]));
+        has_squelch |= d->host_thresholds[i] > 0;
+    }
+    GD_TRY(gpudsp_queue_upload(
+        d->stream.queue, d->thresholds, d->host_thresholds, batch * sizeof(float)));
+    d->has_squelch = has_squelch;
+    return gpudsp_queue_wait(d->stream.queue);
+}
+
+static gpudsp_status upload_filters(gpudsp_demodulator* d, float** host_taps)
+{
+    const gd_demod_shape* s = &d->shape;
+    const size_t count = (size_t)s->rows * (size_t)s->terms * (size_t)s->tap_pitch;
+    const size_t pilot_count = 4 * (size_t)s->pilot_hop;
+    GD_POOL_NEW(&d->stream.setup, *host_taps, count + pilot_count);
+    gd_demod_design(s, *host_taps);
+    gd_demod_design_pilot(s, *host_taps + count);
+    GD_TRY(gd_upload_table(&d->stream.pool,
+                           *host_taps,
+                           (count + pilot_count) * sizeof(float),
+                           (void**)&d->lasting.taps));
+    d->lasting.pilot_taps = d->lasting.taps + count;
+    return GPUDSP_OK;
+}
+
+/* Each piece costs a GPU a few launches, so whole arrays get longer ones. */
+static gpudsp_status make_scratch(gpudsp_demodulator* d, bool is_for_gpu)
+{
+    gd_pool* pool = &d->stream.pool;
+    gd_demod_arguments* a = &d->lasting;
+    const size_t batch = d->stream.format.batch;
+    const size_t frames = !is_for_gpu                          ? 1 << 10
+                          : d->stream.options.keeps_no_history ? 1 << 20
+                                                               : 1 << 17;
+    const size_t each = GD_MIN(frames / batch + 16, gd_demod_chunk * (size_t)gd_demod_chunk);
+    const size_t all = batch * (each + 1) * (size_t)d->shape.channels;
+    const size_t chunks = batch * GD_DIVIDE_UP(each, gd_demod_chunk);
+    d->piece_frames = (int)each;
+    GD_TRY(gd_alloc(pool, all * sizeof *a->sums, (void**)&a->sums));
+    GD_TRY(gd_alloc(pool, all * sizeof *a->mixes, (void**)&a->mixes));
+    GD_TRY(gd_alloc(pool, chunks * sizeof(gd_legacy), (void**)&a->chunk_totals));
+    for (int i = 0; i < 2; i++)
+        GD_TRY(gd_alloc(pool, batch * sizeof(gd_legacy), (void**)&d->legacies[i]));
+    GD_POOL_NEW(pool, d->host_thresholds, batch);
+    return gd_alloc(pool, batch * sizeof(float), (void**)&d->thresholds);
+}
+
+static gpudsp_status open_paths(gd_stream* s, const void* given, const gd_program* program)
+{
+    gpudsp_demodulator* d = (gpudsp_demodulator*)s;
+    const gpudsp_demodulator_config* config = given;
+    d->lasting = (gd_demod_arguments){ .settings = d->shape.settings,
+                                       .step = (long long)(d->shape.step >> 64),
+                                       .step_fraction = (uint64_t)d->shape.step,
+                                       .turn_step = d->shape.turn_step };
+    float* taps;
+    GD_TRY(upload_filters(d, &taps));
+    GD_TRY(make_scratch(d, program != NULL));
+    GD_TRY(set_thresholds(d, &config->squelch_db, 1));
+    d->lasting.thresholds = d->thresholds;
+    GD_TRY(gd_keep_history(s, history_samples(&d->shape)));
+    return program ? gd_demod_gpu_open(&d->gpu, &d->shape, s->queue, program, taps)
+                   : gd_demod_cpu_open(&d->cpu, &d->shape, &s->pool);
+}
+
+static uint64_t outputs_before(gd_place step, uint64_t sample)
+{
+    return (uint64_t)GD_DIVIDE_UP((gd_place)sample << 64, step);
+}
+
+static size_t output_count(const gd_stream* stream, const size_t* n_in)
+{
+    const gpudsp_demodulator* d = (const gpudsp_demodulator*)stream;
+    const gd_demod_shape* s = &d->shape;
+    const uint64_t seen = d->n_in + *n_in, size = (uint64_t)s->frame_size;
+    if (seen <= (uint64_t)reach(s))
+        return 0;
+    const uint64_t whole = (outputs_before(s->step, seen - (uint64_t)reach(s)) - 1) / size;
+    return whole > 0 ? (whole - 1) * size - d->n_out : 0;
+}
+
+static size_t flush_count(const gd_stream* s)
+{
+    const gpudsp_demodulator* d = (const gpudsp_demodulator*)s;
+    return outputs_before(d->shape.step, d->n_in) - d->n_out;
+}
+
+static gpudsp_status admit(const gd_stream* s, const gd_call* call)
+{
+    const gpudsp_demodulator* d = (const gpudsp_demodulator*)s;
+    const size_t frames = GD_DIVIDE_UP(call->n_out, (size_t)d->shape.frame_size);
+    if (d->records && frames > d->record_capacity)
+        return GD_REFUSE(
+            "capacity_frames is %zu; this call needs %zu", d->record_capacity, frames);
+    return GPUDSP_OK;
+}
+
+/* For n_out of the call's outputs, after the first `done`. */
+static gd_demod_arguments
+piece_of(const gpudsp_demodulator* d, const gd_call* call, size_t done, size_t n_out)
+{
+    const gd_demod_shape* s = &d->shape;
+    const gpudsp_internal_format* f = &d->stream.format;
+    const gd_place first = (d->n_out + done) * s->step;
+    gd_demod_arguments a = d->lasting;
+    a.input = call->joined[0];
+    if (done > 0) /* the first piece has saved the history */
+        a.input.next_n_history = 0;
+    a.n_before = (long long)d->n_in;
+    a.first = (long long)(first >> 64) - a.n_before;
+    a.first_fraction = (uint64_t)first;
+    a.turn = (d->n_out + done) * a.turn_step;
+    a.stream_stride = (long long)(f->out.width * (f->interleaved ? 1 : call->capacity));
+    a.time_stride = (long long)(f->out.width * (f->interleaved ? f->batch : 1));
+    for (int c = 0; n_out > 0 && c < s->channels; c++)
+        a.out[c] = (f->out.count > 1 ? (float*)call->out[c] : (float*)call->out[0] + c) +
+                   (long long)done * a.time_stride;
+    a.n_out = (int)n_out;
+    a.n_frames = GD_DIVIDE_UP(a.n_out, s->frame_size);
+    a.measures_power = d->has_squelch || d->records;
+    a.tracks = a.measures_power || s->has_deemphasis || s->has_high_pass || s->has_agc;
+    a.earlier = d->has_legacy ? d->legacies[0] : NULL;
+    a.later = d->legacies[1];
+    a.records = d->records ? d->records + done / (size_t)s->frame_size * f->batch : NULL;
+    return a;
+}
+
+static gpudsp_status process(gd_stream* s, const gd_call* call)
+{
+    gpudsp_demodulator* d = (gpudsp_demodulator*)s;
+    const size_t most = (size_t)d->piece_frames * (size_t)d->shape.frame_size;
+    size_t done = 0;
+    do {
+        const size_t n_out = GD_MIN(call->n_out - done, most);
+        const gd_demod_arguments a = piece_of(d, call, done, n_out);
+        GD_TRY(s->queue->limits ? gd_demod_gpu_run(&d->gpu, &d->shape, s->queue, a)
+                                : gd_demod_cpu_run(&d->cpu, s->queue, a));
+        if (n_out > 0) {
+            d->has_legacy = a.tracks;
+            d->legacies[1] = d->legacies[0];
+            d->legacies[0] = a.later;
+        }
+        done += n_out;
+    } while (done < call->n_out);
+    d->n_in += call->n_in[0];
+    d->n_out += call->n_out;
+    return GPUDSP_OK;
+}
+
+static void reset(gd_stream* s)
+{
+    gpudsp_demodulator* d = (gpudsp_demodulator*)s;
+    d->n_in = d->n_out = 0;
+    d->has_legacy = false;
+}
+
+GD_OPERATION(demodulator,
+             .configure = configure,
+             .plan = plan,
+             .open = open_paths,
+             .output_count = output_count,
+             .flush_count = flush_count,
+             .admit = admit,
+             .process = process,
+             .reset = reset)
+GD_OUTPUT_COUNT(demodulator)
+
+gpudsp_status gpudsp_demodulator_process(gpudsp_demodulator* d,
+                                         const void* in,
+                                         size_t n_in,
+                                         void* out,
+                                         size_t out_capacity,
+                                         size_t* n_out)
+{
+    return gd_process(
+        what, (gd_stream*)d, &in, n_in, (void* [2]){ out }, out_capacity, n_out);
+}
+
+gpudsp_status
+gpudsp_demodulator_set_squelch_db(gpudsp_demodulator* d, const double* squelch_db, size_t n)
+{
+    GD_TRY(gd_check_object(what, d));
+    return gd_blame(what, set_thresholds(d, squelch_db, n));
+}
+
+size_t gpudsp_internal_demodulator_frame_size(const gpudsp_demodulator* d)
+{
+    return (size_t)d->shape.frame_size;
+}
+
+void gpudsp_internal_demodulator_set_records(gpudsp_demodulator* d,
+                                             gpudsp_internal_squelch_record* records,
+                                             size_t capacity_frames)
+{
+    d->records = (gd_squelch_record*)records;
+    d->record_capacity = capacity_frames;
+}
+
+void gpudsp_internal_demodulator_split_channels(gpudsp_demodulator* d)
+{
+    d->stream.format.out =
+        (gpudsp_internal_ports){ (uint32_t)d->shape.channels, GPUDSP_F32, 1 };
+}
+
+int gpudsp_internal_demodulator_reach(const gpudsp_demodulator* d)
+{
+    return reach(&d->shape);
+}
+
+size_t
+gpudsp_internal_demodulator_total_count(const gpudsp_demodulator* d, size_t n_in)
+{
+    return outputs_before(d->shape.step, n_in);
+}
+
+gpudsp_status gpudsp_internal_demodulator_process_last(gpudsp_demodulator* d,
+                                                       const void* in,
+                                                       size_t n_in,
+                                                       void* out)
+{
+    const size_t n_out = outputs_before(d->shape.step, d->n_in + n_in) - d->n_out;
+    gd_call call = { .in = &in,
+                     .n_in = &n_in,
+                     .out = (void* [2]){ out },
+                     .capacity = n_out,
+                     .n_out = n_out };
+    GD_TRY(gd_run(&d->stream, &call));
+    return gpudsp_internal_stream_reset(&d->stream);
+}

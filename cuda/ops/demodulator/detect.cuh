@@ -1,0 +1,151 @@
+// The detectors. They read a tile's input, and leave real signals in shared memory.
+//
+// A block has TILE_STREAMS streams, and TILE_THREADS threads for each. Where they touch
+// global memory, neighbouring threads take neighbouring streams, so that interleaved ones
+// come in whole sectors. Elsewhere a stream has whole warps.
+#pragma once
+
+#include "ops/demodulator/rules.cuh"
+#include "stream/input.cuh"
+
+constexpr gd_detector detector = gd_detector(DETECTOR);
+constexpr int margin = 2 * PILOT_HOP;
+
+// The unrolled filter's threads start `period` samples apart, and read four at a time. A
+// gap of four after each period puts their loads in different banks.
+constexpr int period = gd_demod_own * DECIMATION;
+
+// Where sample n of a row lies. The margin comes before sample 0.
+inline int place_in_row(int n)
+{
+    if constexpr (period > 0) {
+        const unsigned from_start = n + divide_up(margin, max(period, 1)) * period;
+        return from_start + from_start / max(period, 1) * 4;
+    }
+    return n + margin;
+}
+
+struct seat {
+    int stream, thread; // in the block, and among that stream's threads
+
+    static seat for_memory()
+    {
+        return { int(threadIdx.x % TILE_STREAMS), int(threadIdx.x / TILE_STREAMS) };
+    }
+    static seat for_arithmetic()
+    {
+        return { TILE_STREAMS > 1 ? int(threadIdx.x / TILE_THREADS) : 0,
+                 int(threadIdx.x % TILE_THREADS) };
+    }
+
+    // The stream's rows, and after them its stereo pilots and its audio.
+    float* shared() const
+    {
+        return reinterpret_cast<float*>(dynamic_shared_memory()) + stream * STREAM_PITCH;
+    }
+};
+
+inline float power_of(float2 x)
+{
+    const float power = x.x * x.x + x.y * x.y;
+    return power < GD_MOST_POWER ? power : 0;
+}
+
+inline float angle_between(float2 before, float2 now)
+{
+    const float2 z = now * conjugate(before);
+    const float larger = fmaxf(fabsf(z.x), fabsf(z.y));
+    const float t = fminf(fabsf(z.x), fabsf(z.y)) * quick_reciprocal(larger), s = t * t;
+    float angle = t * GD_ARCTANGENT(s);
+    angle = fabsf(z.y) > fabsf(z.x) ? 1.57079633f - angle : angle;
+    angle = z.x < 0 ? 3.14159265f - angle : angle;
+    angle = z.y < 0 ? -angle : angle;
+    return larger > GD_LEAST_PRODUCT && larger < 1e37f ? angle : 0;
+}
+
+// Calls use(n, x[first + n - 1], x[first + n]) for so many n, all loaded beforehand.
+template <int Count, bool NeedsBefore, class Use>
+__forceinline__ void use_samples(const stream& x, long long first, int n, Use use)
+{
+    float2 before[Count] = {}, now[Count];
+    x.load<Count, TILE_THREADS>(first + n, now);
+    if constexpr (NeedsBefore)
+        x.load<Count, TILE_THREADS>(first + n - 1, before);
+#pragma unroll
+    for (int i = 0; i < Count; i++)
+        use(n + i * TILE_THREADS, before[i], now[i]);
+}
+
+// The same for each n from begin up to end, shared out among the stream's threads.
+template <bool NeedsBefore, class Use>
+__forceinline__ void
+for_samples(const stream& x, long long first, int begin, int end, Use use)
+{
+    constexpr int at_once = 8;
+    int n = begin + seat::for_memory().thread;
+#pragma unroll 1
+    for (; n + (at_once - 1) * TILE_THREADS < end; n += at_once * TILE_THREADS)
+        use_samples<at_once, NeedsBefore>(x, first, n, use);
+#pragma unroll 1
+    for (; n < end; n += TILE_THREADS)
+        use_samples<1, NeedsBefore>(x, first, n, use);
+}
+
+// Turns row 0 into left, and row 1 into right. design.c says how the pilot is found.
+inline void decode_stereo(const gd_demod_arguments& a, long long first, int count)
+{
+    constexpr int hop = max(PILOT_HOP, 1);
+    const seat me = seat::for_arithmetic();
+    float *left = me.shared(), *right = left + ROW_PITCH;
+    float2* pilots = reinterpret_cast<float2*>(right + ROW_PITCH);
+    const auto tap = [&](int i) {
+        return float2{ from_table(a.pilot_taps + i), from_table(a.pilot_taps + margin + i) };
+    };
+    // The pilot is measured at multiples of the hop, counted from the stream's start.
+    const int lead = int(((a.n_before + first) % hop + hop) % hop), lane = me.thread % 32;
+    __syncthreads();
+    for (int k = me.thread / 32; (k - 1) * hop < lead + count - 1; k += TILE_THREADS / 32) {
+        float2 sum{};
+        for (int i = lane; i < margin; i += 32)
+            sum = multiply_add(left[place_in_row((k - 1) * hop - lead + i)], tap(i), sum);
+        for (int distance = 16; distance > 0; distance /= 2)
+            sum = sum + from_lane_across(sum, distance);
+        if (lane == 0)
+            pilots[k] = conjugate(sum);
+    }
+    __syncthreads();
+    for (int n = me.thread; n < count; n += TILE_THREADS) {
+        const int k = unsigned(n + lead) / hop, i = n + lead - k * hop;
+        float2 pilot = pilots[k] * tap(hop + i);
+        if (i > 0)
+            pilot = multiply_add(pilots[k + 1], tap(i), pilot);
+        const float sum = left[place_in_row(n)];
+        const float difference = sum * gd_subcarrier(&a.settings, pilot.x, pilot.y);
+        left[place_in_row(n)] = sum + difference;
+        right[place_in_row(n)] = sum - difference;
+    }
+}
+
+// Fills the rows from samples first to first + count - 1. A barrier must follow.
+__forceinline__ void
+detect(const gd_demod_arguments& a, const stream& x, long long first, int count)
+{
+    constexpr bool is_fm = detector == gd_detect_angle || detector == gd_detect_stereo;
+    float* row = seat::for_memory().shared();
+    for_samples<is_fm>(
+        x, first, -margin, count + margin, [=](int n, float2 before, float2 now) {
+            float* to = row + place_in_row(n);
+            if constexpr (is_fm) {
+                *to = angle_between(before, now);
+            } else if constexpr (detector == gd_detect_envelope) {
+                const float power = power_of(now);
+                *to = power * rsqrtf(fmaxf(power, GD_LEAST_PRODUCT));
+            } else {
+                const bool is_sane = now.x * now.x + now.y * now.y < GD_MOST_POWER;
+                to[0] = is_sane ? now.x : 0;
+                to[ROW_PITCH] = is_sane ? now.y : 0;
+            }
+        });
+    if constexpr (detector == gd_detect_stereo)
+        decode_stereo(a, first, count);
+}

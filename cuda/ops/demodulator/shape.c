@@ -1,0 +1,229 @@
+#include "ops/demodulator/shape.h"
+
+#include "base/checks.h"
+#include "base/error.h"
+#include "base/integers.h"
+#include "base/turns.h"
+#include "base/vectors.h"
+
+enum { most_streams = 1 << 20, most_taps = 4096, most_interpolation = 128 };
+
+static const double tone_hz = 700, pilot_hz = 19000, agc_release_db_per_s = 30;
+
+typedef struct {
+    const char* name;
+    gd_detector detector;
+    double deviation_hz, deemphasis_s;
+    double bandwidth_hz; /* 0: as much as the rates allow */
+    double edge;         /* the width of the filter's edge, over the flat band's top */
+    double high_pass_hz;
+} mode;
+
+static const mode modes[] = {
+    [GPUDSP_MODE_FM] = { "fm", gd_detect_angle, 5e3, 0, 0, 0.5, 0 },
+    [GPUDSP_MODE_NFM] = { "nfm", gd_detect_angle, 5e3, 75e-6, 3e3, 2.0 / 3, 30 },
+    [GPUDSP_MODE_WFM] = { "wfm", gd_detect_angle, 75e3, 75e-6, 15e3, 0.26, 10 },
+    [GPUDSP_MODE_AM] = { "am", gd_detect_envelope, 0, 0, 5e3, 0.5, 30 },
+    [GPUDSP_MODE_USB] = { "usb", gd_detect_sideband, 0, 0, 3e3, 0.5, 0 },
+    [GPUDSP_MODE_LSB] = { "lsb", gd_detect_sideband, 0, 0, 3e3, 0.5, 0 },
+    [GPUDSP_MODE_CW] = { "cw", gd_detect_tone, 0, 0, 500, 1.2, 0 },
+};
+
+/* Rounded up, so that an output which should fall on a sample is not just before it. */
+static gd_place step_of(double samp_rate, double audio_rate_hz)
+{
+    int above, below;
+    const gd_place top = (gd_place)ldexp(frexp(samp_rate, &above), 53),
+                   bottom = (gd_place)ldexp(frexp(audio_rate_hz, &below), 53);
+    return GD_DIVIDE_UP(top << (64 + above - below), bottom);
+}
+
+gpudsp_status gd_demod_threshold(double squelch_db, float* threshold)
+{
+    if (isnan(squelch_db) || (isfinite(squelch_db) && fabs(squelch_db) > 300))
+        return GD_REFUSE("squelch_db is %g; use -300 to 300, or -inf for no squelch",
+                         squelch_db);
+    *threshold = (float)pow(10, squelch_db / 10);
+    return GPUDSP_OK;
+}
+
+static gpudsp_status check_range(const char* name, double value, double low, double high)
+{
+    return value >= low && value <= high
+               ? GPUDSP_OK
+               : GD_REFUSE("%s is %.10g; use %.10g to %.10g", name, value, low, high);
+}
+
+/* Puts the mode's defaults into the config. */
+static gpudsp_status check_rates(gpudsp_demodulator_config* c)
+{
+    const bool is_bare = c->mode == GPUDSP_MODE_FM;
+    GD_TRY(check_range("samp_rate", c->samp_rate, is_bare ? 1e-6 : 500, 1e12));
+    if (c->stereo && !(c->samp_rate >= 120e3 && c->samp_rate <= 1024e3))
+        return GD_REFUSE("samp_rate is %.10g; for stereo, use 120000 to 1024000",
+                         c->samp_rate);
+    if (c->audio_rate_hz == 0)
+        c->audio_rate_hz = c->samp_rate;
+    const double least = is_bare ? 0 : c->mode == GPUDSP_MODE_CW ? 3000 : 500;
+    return check_range("audio_rate_hz",
+                       c->audio_rate_hz,
+                       fmax(least, c->samp_rate / 200),
+                       c->samp_rate * most_interpolation);
+}
+
+/* Likewise. */
+static gpudsp_status check_modulation(gpudsp_demodulator_config* c, const mode* m)
+{
+    if (c->stereo && c->mode != GPUDSP_MODE_WFM)
+        return GD_REFUSE("stereo is set, but mode is %s; use wfm", m->name);
+    if (c->deviation_hz == 0)
+        c->deviation_hz = m->deviation_hz;
+    if (c->deemphasis_s == -1)
+        c->deemphasis_s = m->deemphasis_s;
+    if (m->detector == gd_detect_angle) {
+        GD_TRY(check_range("deviation_hz", c->deviation_hz, c->samp_rate * 1e-9, 1e12));
+        return check_range("deemphasis_s", c->deemphasis_s, 0, 0.002);
+    }
+    if (c->deviation_hz != 0 || c->deemphasis_s != 0)
+        return GD_REFUSE("%s is %g, but mode is %s; leave it out, or use fm, nfm or wfm",
+                         c->deviation_hz != 0 ? "deviation_hz" : "deemphasis_s",
+                         c->deviation_hz != 0 ? c->deviation_hz : c->deemphasis_s,
+                         m->name);
+    return GPUDSP_OK;
+}
+
+/* The flat band's upper end, which for CW is before the move to the tone. */
+static gpudsp_status
+find_top_hz(const gpudsp_demodulator_config* c, const mode* m, double* top_hz)
+{
+    const double sides = m->detector == gd_detect_tone ? 2 : 1;
+    double most = sides * 0.4 * fmin(c->samp_rate, c->audio_rate_hz);
+    if (c->mode == GPUDSP_MODE_WFM) /* the pilot is next */
+        most = fmin(most, m->bandwidth_hz);
+    if (c->mode == GPUDSP_MODE_CW) /* more would fold over at 0 Hz */
+        most = fmin(most, 800);
+    if (c->audio_bandwidth_hz != 0) {
+        GD_TRY(check_range("audio_bandwidth_hz", c->audio_bandwidth_hz, most / 1e3, most));
+        most = c->audio_bandwidth_hz;
+    } else if (m->bandwidth_hz != 0) {
+        most = fmin(most, m->bandwidth_hz);
+    }
+    *top_hz = most / sides;
+    return GPUDSP_OK;
+}
+
+/* Chebyshev's bound on a polynomial that follows a tone for one sample is 74 dB down. */
+static int terms_for(double cycles)
+{
+    int terms = 0;
+    for (double error = 2; error > 2e-4; error *= M_PI * cycles / 2 / terms)
+        terms++;
+    return GD_MAX(terms, 3);
+}
+
+static gpudsp_status
+size_filter(const gpudsp_demodulator_config* c, const mode* m, gd_demod_shape* s)
+{
+    const double rate = c->samp_rate;
+    double top;
+    GD_TRY(find_top_hz(c, m, &top));
+    /* What the edge lets through may alias, but only to above the flat band. */
+    double edge = fmin(m->edge * top, fmin(rate, c->audio_rate_hz) - 2 * top);
+    if (m->detector == gd_detect_sideband)
+        edge = fmin(edge, 600);
+    s->cutoff_cycles = (top + edge / 2) / rate;
+    if (m->detector == gd_detect_sideband) { /* the lower edge is centred on 0 Hz */
+        s->cutoff_cycles /= 2;
+        s->centre_cycles = c->mode == GPUDSP_MODE_USB ? s->cutoff_cycles : -s->cutoff_cycles;
+    }
+    const double half_per_hz = 1.8125 / edge; /* Kaiser's estimate, for 60 dB */
+    const double half = ceil(half_per_hz * rate);
+    const int most_half = most_taps / 2 / s->channels;
+    if (half > most_half)
+        return GD_REFUSE("samp_rate is %.10g; for this audio band, first tune or resample "
+                         "to at most %.0f",
+                         rate,
+                         floor(most_half / half_per_hz));
+    const bool needs_filter = c->mode != GPUDSP_MODE_FM || c->audio_rate_hz != rate ||
+                              c->audio_bandwidth_hz != 0 || s->has_deemphasis;
+    s->after = needs_filter ? (int)half : 0;
+    s->before = needs_filter ? s->after - 1 : 0;
+    s->tap_pitch = GD_ROUND_UP(gd_demod_n_taps(s), gd_lanes);
+    s->terms = (uint64_t)s->step == 0 ? 1 : terms_for(top / rate);
+    s->filter_gain = m->detector == gd_detect_angle ? rate / (2 * M_PI * c->deviation_hz) : 1;
+    s->deemphasis_samples = c->deemphasis_s * rate;
+    return GPUDSP_OK;
+}
+
+static int frame_size_for(const gpudsp_demodulator_config* c)
+{
+    const double least = c->audio_rate_hz * fmax(0.005, 1 / c->samp_rate);
+    int size = gd_demod_own;
+    while (size < least && size < 32 * gd_demod_own)
+        size *= 2;
+    return size;
+}
+
+static gd_demod_settings
+settings_for(const gpudsp_demodulator_config* c, const mode* m, const gd_demod_shape* s)
+{
+    const double period_s = 1 / c->audio_rate_hz;
+    /* The logarithms are of the poles as rounded, which are the ones that are run. */
+    const float treble =
+        s->has_deemphasis ? (float)exp(-fmin(period_s / c->deemphasis_s, 40)) : 0;
+    const float drift = (float)exp(-2 * M_PI * m->high_pass_hz * period_s);
+    double gain = s->has_agc || s->has_high_pass ? 0.9 : 1;
+    if (m->detector != gd_detect_angle && !s->has_agc)
+        gain = 1;
+    /* The difference of the two poles is de-emphasis and then the high-pass, but for this. */
+    if (s->has_high_pass)
+        gain *= (1.0 + drift) / 2 * (1.0 - treble) / ((double)drift - treble);
+    /* A difference of angles is a mean over one sample, which weakens the subcarrier. */
+    const double droop_rad = M_PI * 2 * pilot_hz / c->samp_rate;
+    return (gd_demod_settings){
+        .treble_pole = treble,
+        .drift_pole = drift,
+        .treble_decay = s->has_deemphasis ? (float)log2((double)treble) : 0,
+        .drift_decay = (float)log2((double)drift),
+        .level_decay = (float)(-agc_release_db_per_s / 20 * log2(10) * period_s),
+        .gain = (float)gain,
+        .hysteresis = (float)pow(10, -c->squelch_hysteresis_db / 10),
+        .hang_frames = (int)fmin(c->squelch_hang_s / period_s / s->frame_size + 0.5, 1e9),
+        .full_pilot = (float)(2 * M_PI * 4000 / c->samp_rate), /* stations send 6750 Hz */
+        .difference_gain = c->stereo ? (float)(4 * droop_rad / sin(droop_rad)) : 0,
+    };
+}
+
+gpudsp_status gd_demod_shape_of(const gpudsp_demodulator_config* given, gd_demod_shape* s)
+{
+    gpudsp_demodulator_config c = *given;
+    GD_TRY(gd_check_streams(c.input_type, c.batch, most_streams, c.layout));
+    if (!gpudsp_internal_sample_is_complex(c.input_type))
+        return GD_REFUSE("the input is real; use complex samples, as a tuner gives");
+    if ((unsigned)c.mode >= GD_COUNT(modes))
+        return GD_REFUSE("mode is %d; use a gpudsp_demodulation", (int)c.mode);
+    const mode* m = &modes[c.mode];
+    GD_TRY(check_rates(&c));
+    GD_TRY(check_modulation(&c, m));
+    GD_TRY(gd_demod_threshold(c.squelch_db, &(float){ 0 }));
+    GD_TRY(check_range("squelch_hysteresis_db", c.squelch_hysteresis_db, 0, 60));
+    GD_TRY(check_range("squelch_hang_s", c.squelch_hang_s, 0, 3600));
+
+    const bool is_pair = m->detector == gd_detect_sideband || m->detector == gd_detect_tone;
+    *s = (gd_demod_shape){
+        .streams = gd_streams_of(c.input_type, c.batch, c.layout),
+        .detector = c.stereo ? gd_detect_stereo : m->detector,
+        .rows = c.stereo || is_pair ? 2 : 1,
+        .channels = c.stereo ? 2 : 1,
+        .has_deemphasis = c.deemphasis_s > 0,
+        .has_high_pass = m->high_pass_hz > 0,
+        .has_agc = c.agc && m->detector != gd_detect_angle,
+        .frame_size = frame_size_for(&c),
+        .step = step_of(c.samp_rate, c.audio_rate_hz),
+        .turn_step = gd_fixed_turns(tone_hz / c.audio_rate_hz),
+        .pilot_hop = c.stereo ? (int)ceil(c.samp_rate / 1000) : 0,
+        .pilot_cycles = pilot_hz / c.samp_rate,
+    };
+    s->settings = settings_for(&c, m, s);
+    return size_filter(&c, m, s);
+}
