@@ -28,7 +28,8 @@ gpudsp_internal_demodulator_set_records(gpudsp_demodulator* d,
                                         gpudsp_internal_squelch_record* records,
                                         size_t capacity_frames);
 
-/* Gives a stereo stream's left and right a port each. Its format changes to say so. */
+/* Gives a stereo stream's left and right a port each. Its format changes to say so, and
+ * only the calls of internal/stream.h can then drive it. */
 GPUDSP_EXPORT void gpudsp_internal_demodulator_split_channels(gpudsp_demodulator* d);
 
 /* The input samples on either side of an output that the filters read. */

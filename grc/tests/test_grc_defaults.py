@@ -68,6 +68,7 @@ def compiled(tmp_path_factory):
 
 # The greatest magnitude that comes out, if not 1. A filter overshoots the first step.
 PEAKS = {
+    "demodulator": 0,  # a bare carrier
     "channelizer": pytest.approx(1, abs=0.15),
     "resampler": pytest.approx(1, abs=0.15),
     "pwelch": pytest.approx(1024 / 1.5 / RATE_HZ),  # Hann is 1.5 bins wide
@@ -95,7 +96,9 @@ def test_compiles_and_runs_with_its_defaults(compiled, tmp_path, monkeypatch, ki
 @pytest.mark.parametrize("input_type", ["cf32", "f32"])
 @pytest.mark.parametrize("make", every("BLOCKS"), ids=str)
 def test_each_specs_block_gives_what_python_gives(tmp_path, make, input_type):
-    fields = make.arguments | {"input_type": input_type}
+    if input_type == "f32" and not make.takes_real:
+        pytest.skip("it takes only complex samples")
+    fields = make.arguments | {"input_type": input_type, "samp_rate": RATE_HZ}
     drawn = alone(tmp_path, make.name, fields)["block"]
     inputs, outputs = (
         [port for port in ports if port.domain == "stream"]

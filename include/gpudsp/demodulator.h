@@ -47,10 +47,11 @@ typedef struct {
     double squelch_db;
     /* It closes squelch_hang_s after a frame that is this far under squelch_db. */
     double squelch_hysteresis_db, squelch_hang_s;
-    double audio_bandwidth_hz; /* the flat band's top, or CW's width; 0 means the mode's */
-    int agc;                   /* if 0, AM, USB, LSB and CW have a gain of 1 */
-    int stereo;                /* if 1, each output of WFM is two floats: left, right */
-    size_t batch;              /* independent streams, up to 2^20; 0 means 1 */
+    double
+        audio_bandwidth_hz; /* the flat band's top, or CW's width; 0 means the mode's */
+    int agc;                /* if 0, AM, USB, LSB and CW have a gain of 1 */
+    int stereo;             /* if 1, each output of WFM is two floats: left, right */
+    size_t batch;           /* independent streams, up to 2^20; 0 means 1 */
     gpudsp_layout layout;
     unsigned : 32; /* so that no later field lies in the tail padding */
 } gpudsp_demodulator_config;
@@ -102,5 +103,14 @@ GPUDSP_EXPORT gpudsp_status gpudsp_demodulator_process(gpudsp_demodulator* d,
 GPUDSP_EXPORT gpudsp_status gpudsp_demodulator_set_squelch_db(gpudsp_demodulator* d,
                                                               const double* squelch_db,
                                                               size_t n);
+
+/*
+ * Changes the mode, or any other setting, in mid-stream: d gives the output that previous
+ * would have given next, and goes on from there with previous's squelch levels. The two
+ * share a queue, a ratio of rates, a batch and an input type. Samples older than previous
+ * has kept count as 0. If d keeps fewer, this allocates.
+ */
+GPUDSP_EXPORT gpudsp_status
+gpudsp_demodulator_take_over(gpudsp_demodulator* d, const gpudsp_demodulator* previous);
 
 #endif

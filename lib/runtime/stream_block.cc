@@ -33,6 +33,11 @@ io_signature::sptr stream_block::outputs_of(const core::stream& stream)
 void stream_block::take_over_with(core::stream next)
 {
     const std::lock_guard lock(d_mutex);
+    swap_stream(next);
+}
+
+void stream_block::swap_stream(core::stream& next)
+{
     const auto length = [this] { return filter_smear().before + filter_smear().after; };
     const double history = std::max<double>(length(), d_stream.least_history());
     core::check(gpudsp_internal_stream_take_over(next.get(), d_stream.get()));
@@ -76,7 +81,7 @@ void stream_block::start_afresh()
 void stream_block::begin(bool resumed)
 {
     d_is_spoiled = false;
-    if (resumed && (!d_has_flushed || d_spill_sent < d_spilled))
+    if (resumed && (!d_has_flushed || has_spill()))
         d_tag_mapper.restart(true);
     else
         start_afresh();
@@ -105,12 +110,12 @@ int stream_block::most_input(int available, int room)
 
 stream_block::progress stream_block::process(int available, int room)
 {
-    if (d_has_flushed && d_spill_sent == d_spilled) // unlock() has brought a new input
+    if (d_has_flushed && !has_spill()) // unlock() has brought a new input
         start_afresh();
     d_tag_mapper.read_ahead(available + lookahead());
     if (items_left())
         d_tag_mapper.end_after(*items_left());
-    if (d_spill_sent < d_spilled)
+    if (has_spill())
         return send_spill(0, room);
 
     const int n_in = available > 0 ? steer(most_input(available, room), available) : 0;
@@ -129,7 +134,7 @@ stream_block::progress stream_block::process(int available, int room)
 stream_block::progress stream_block::finish(int room)
 {
     d_tag_mapper.end_after(0);
-    if (d_spill_sent < d_spilled)
+    if (has_spill())
         return { 0, send_spill(0, room).n_out, next::more };
     if (std::exchange(d_has_flushed, true))
         return { 0, 0, next::end };
@@ -183,12 +188,13 @@ stream_block::progress stream_block::send_spill(int n_in, int room)
                                  count * d_stream.item_bytes(d_stream.format().out)));
     d_spill_sent += count;
     send_tags(n_in, n_out);
-    return { n_in, n_out, d_spill_sent < d_spilled ? next::more : next::input };
+    return { n_in, n_out, has_spill() ? next::more : next::input };
 }
 
 void stream_block::send_tags(int n_in, int n_out)
 {
-    d_tag_mapper.advance(n_in, n_out, d_stream.format().delay_samples, TPP_ONE_TO_ONE);
+    const auto policy = n_inputs() == 1 ? TPP_ALL_TO_ALL : TPP_ONE_TO_ONE;
+    d_tag_mapper.advance(n_in, n_out, d_stream.format().delay_samples, policy);
     if (n_out > 0)
         flag_missing_history();
 }

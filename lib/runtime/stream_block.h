@@ -7,8 +7,8 @@
 namespace gr::gpudsp {
 
 // A block around one of the core's streams. It feeds the stream, flushes it when the
-// input ends, carries each input's tags to the output of the same number, and lets a
-// setter put another stream in its place.
+// input ends, carries each input's tags to the output of the same number, or a single
+// input's to all, and lets a setter put another stream in its place.
 //
 // A block whose tags say where its calls must end has its own begin(), process() and
 // finish(), and keeps the rest.
@@ -43,6 +43,10 @@ protected:
 
     // These need d_mutex to be held.
     void start_afresh();
+    // As take_over_with. It leaves the old stream in `next`.
+    void swap_stream(core::stream& next);
+    // Whether outputs have been made that are not yet sent.
+    bool has_spill() const { return d_spill_sent < d_spilled; }
     // If a longer filter has taken over, and sees zeros where the old one kept no
     // samples, this flags the next output.
     void flag_missing_history();

@@ -59,7 +59,9 @@ def test_a_first_tag_is_ignored_once_and_later_ones_are_followed(name, log):
     assert str(log).count("center_freq is 100200000, so") == 1
 
 
-@pytest.mark.parametrize("name", BLOCKS)
+@pytest.mark.parametrize(
+    "name", [name for name in BLOCKS if "samp_rate" not in BLOCKS[name].arguments]
+)
 def test_tags_supply_what_is_not_stated(name, log):
     bench = Bench(name, RADIO, samp_rate=250e3).run()
     assert (bench.labels("rx_freq"), bench.rates()) == ([CENTER], [250e3])

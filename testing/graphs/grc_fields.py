@@ -22,6 +22,10 @@ every_block = pytest.mark.parametrize("kind", BLOCKS)
 
 # Good values that are not the defaults, where other_value cannot make one up.
 GOOD = {
+    "audio_rate_hz": 8e3,
+    "deemphasis_s": 50e-6,
+    "squelch_db": [-40],
+    "agc": False,
     "taps": [1, 2, 3],
     "oversample_rate": 2,
     "passband": 0.3,
@@ -51,6 +55,13 @@ GOOD = {
 
 # Values that are bad in every block that has the field.
 BAD = {
+    "audio_rate_hz": [1],
+    "deviation_hz": [-1],
+    "deemphasis_s": [75],
+    "squelch_db": [[-40, -50]],
+    "squelch_hysteresis_db": [-1],
+    "squelch_hang_s": [-1],
+    "audio_bandwidth_hz": [-1],
     "device": ["gpu"],
     "samp_rate": [0],
     "buffer_bytes": [2**30],
@@ -108,6 +119,7 @@ BAD = {
 }
 # Each is tried in the blocks that have all of its fields. The last is the one at fault.
 BAD_TOGETHER = [
+    {"squelch_hang_s": 1, "mode": "ssb"},
     {"channel_map": [0], "channel_freqs_hz": [0]},
     {"alpha": 0.1, "mode": "median"},
     {"center_freq": 1e8, "freqs_hz": [1000]},

@@ -133,12 +133,13 @@ class Block(NamedTuple):
     name: str
     ratio: float  # of outputs to inputs
     arguments: dict
+    takes_real: bool = True
 
     def __str__(self):
         return self.name
 
     def __call__(self, **options):
-        return getattr(gpudsp, self.name)(**self.arguments, **options)
+        return getattr(gpudsp, self.name)(**self.arguments | options)
 
 
 def specs():

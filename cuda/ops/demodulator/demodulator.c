@@ -18,7 +18,9 @@ struct gpudsp_demodulator {
 
     gd_demod_arguments lasting; /* those that are the same for every piece */
     int piece_frames;
-    gd_legacy* legacies[2]; /* a piece reads the first, and writes the second */
+    /* The first is the stream's. Pieces write the others in turn, so a call that fails
+     * has changed nothing. */
+    gd_legacy* legacies[3];
     float *host_thresholds, *thresholds;
     bool has_squelch;
     gd_squelch_record* records;
@@ -32,7 +34,8 @@ static const char what[] = "demodulator";
 
 static int reach(const gd_demod_shape* s) { return s->after + gd_demod_margin(s); }
 
-/* The outputs that are owed lie in under two frames, and the filters reach beyond them. */
+/* The outputs that are owed lie in under two frames, and the filters reach beyond them.
+ */
 static int history_samples(const gd_demod_shape* s)
 {
     return (int)(s->step * 2 * (gd_place)s->frame_size >> 64) + 2 * reach(s) + 3;
@@ -98,20 +101,22 @@ static gpudsp_status make_scratch(gpudsp_demodulator* d, bool is_for_gpu)
     const size_t frames = !is_for_gpu                          ? 1 << 10
                           : d->stream.options.keeps_no_history ? 1 << 20
                                                                : 1 << 17;
-    const size_t each = GD_MIN(frames / batch + 16, gd_demod_chunk * (size_t)gd_demod_chunk);
+    const size_t each =
+        GD_MIN(frames / batch + 16, gd_demod_chunk * (size_t)gd_demod_chunk);
     const size_t all = batch * (each + 1) * (size_t)d->shape.channels;
     const size_t chunks = batch * GD_DIVIDE_UP(each, gd_demod_chunk);
     d->piece_frames = (int)each;
     GD_TRY(gd_alloc(pool, all * sizeof *a->sums, (void**)&a->sums));
     GD_TRY(gd_alloc(pool, all * sizeof *a->mixes, (void**)&a->mixes));
     GD_TRY(gd_alloc(pool, chunks * sizeof(gd_legacy), (void**)&a->chunk_totals));
-    for (int i = 0; i < 2; i++)
+    for (size_t i = 0; i < GD_COUNT(d->legacies); i++)
         GD_TRY(gd_alloc(pool, batch * sizeof(gd_legacy), (void**)&d->legacies[i]));
     GD_POOL_NEW(pool, d->host_thresholds, batch);
     return gd_alloc(pool, batch * sizeof(float), (void**)&d->thresholds);
 }
 
-static gpudsp_status open_paths(gd_stream* s, const void* given, const gd_program* program)
+static gpudsp_status
+open_paths(gd_stream* s, const void* given, const gd_program* program)
 {
     gpudsp_demodulator* d = (gpudsp_demodulator*)s;
     const gpudsp_demodulator_config* config = given;
@@ -124,7 +129,8 @@ static gpudsp_status open_paths(gd_stream* s, const void* given, const gd_progra
     GD_TRY(make_scratch(d, program != NULL));
     GD_TRY(set_thresholds(d, &config->squelch_db, 1));
     d->lasting.thresholds = d->thresholds;
-    GD_TRY(gd_keep_history(s, history_samples(&d->shape)));
+    GD_TRY(
+        gd_keep_history(s, GD_MAX(history_samples(&d->shape), s->options.least_history)));
     return program ? gd_demod_gpu_open(&d->gpu, &d->shape, s->queue, program, taps)
                    : gd_demod_cpu_open(&d->cpu, &d->shape, &s->pool);
 }
@@ -139,10 +145,11 @@ static size_t output_count(const gd_stream* stream, const size_t* n_in)
     const gpudsp_demodulator* d = (const gpudsp_demodulator*)stream;
     const gd_demod_shape* s = &d->shape;
     const uint64_t seen = d->n_in + *n_in, size = (uint64_t)s->frame_size;
-    if (seen <= (uint64_t)reach(s))
-        return 0;
-    const uint64_t whole = (outputs_before(s->step, seen - (uint64_t)reach(s)) - 1) / size;
-    return whole > 0 ? (whole - 1) * size - d->n_out : 0;
+    const uint64_t ready =
+        outputs_before(s->step, seen - GD_MIN(seen, (uint64_t)reach(s)));
+    /* The last of those may only mark the end of the frame that is looked ahead to. */
+    const uint64_t known = d->n_out + size + 1;
+    return ready > known ? (ready - known) / size * size : 0;
 }
 
 static size_t flush_count(const gd_stream* s)
@@ -185,8 +192,6 @@ piece_of(const gpudsp_demodulator* d, const gd_call* call, size_t done, size_t n
     a.n_frames = GD_DIVIDE_UP(a.n_out, s->frame_size);
     a.measures_power = d->has_squelch || d->records;
     a.tracks = a.measures_power || s->has_deemphasis || s->has_high_pass || s->has_agc;
-    a.earlier = d->has_legacy ? d->legacies[0] : NULL;
-    a.later = d->legacies[1];
     a.records = d->records ? d->records + done / (size_t)s->frame_size * f->batch : NULL;
     return a;
 }
@@ -195,19 +200,25 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
 {
     gpudsp_demodulator* d = (gpudsp_demodulator*)s;
     const size_t most = (size_t)d->piece_frames * (size_t)d->shape.frame_size;
+    gd_legacy* legacy = d->has_legacy ? d->legacies[0] : NULL;
     size_t done = 0;
     do {
         const size_t n_out = GD_MIN(call->n_out - done, most);
-        const gd_demod_arguments a = piece_of(d, call, done, n_out);
+        gd_demod_arguments a = piece_of(d, call, done, n_out);
+        a.earlier = legacy;
+        a.later = d->legacies[legacy == d->legacies[1] ? 2 : 1];
         GD_TRY(s->queue->limits ? gd_demod_gpu_run(&d->gpu, &d->shape, s->queue, a)
                                 : gd_demod_cpu_run(&d->cpu, s->queue, a));
-        if (n_out > 0) {
-            d->has_legacy = a.tracks;
-            d->legacies[1] = d->legacies[0];
-            d->legacies[0] = a.later;
-        }
+        if (n_out > 0)
+            legacy = a.tracks ? a.later : NULL;
         done += n_out;
     } while (done < call->n_out);
+    d->has_legacy = legacy != NULL;
+    for (size_t i = 1; i < GD_COUNT(d->legacies); i++)
+        if (d->legacies[i] == legacy) {
+            d->legacies[i] = d->legacies[0];
+            d->legacies[0] = legacy;
+        }
     d->n_in += call->n_in[0];
     d->n_out += call->n_out;
     return GPUDSP_OK;
@@ -220,7 +231,32 @@ static void reset(gd_stream* s)
     d->has_legacy = false;
 }
 
+static gpudsp_status take_over(gd_stream* s, const gd_stream* given)
+{
+    gpudsp_demodulator* d = (gpudsp_demodulator*)s;
+    const gpudsp_demodulator* previous = (const gpudsp_demodulator*)given;
+    const gd_demod_shape *now = &d->shape, *was = &previous->shape;
+    if (fabs((double)now->step / (double)was->step - 1) > 1e-15)
+        return GD_REFUSE("take_over needs the same ratio of rates");
+    const size_t batch = s->format.batch;
+    GD_TRY(gd_history_copy(&s->history[0], &given->history[0], given->history[0].count));
+    GD_TRY(gpudsp_internal_copy(
+        s->queue, d->thresholds, previous->thresholds, batch * sizeof(float)));
+    d->has_squelch = previous->has_squelch;
+    /* Another detector's levels would mean nothing here. */
+    d->has_legacy = previous->has_legacy && now->detector == was->detector &&
+                    now->has_deemphasis == was->has_deemphasis &&
+                    now->has_high_pass == was->has_high_pass;
+    if (d->has_legacy)
+        GD_TRY(gpudsp_internal_copy(
+            s->queue, d->legacies[0], previous->legacies[0], batch * sizeof(gd_legacy)));
+    d->n_in = previous->n_in;
+    d->n_out = previous->n_out;
+    return GPUDSP_OK;
+}
+
 GD_OPERATION(demodulator,
+             .may_be_retried = true,
              .configure = configure,
              .plan = plan,
              .open = open_paths,
@@ -228,22 +264,13 @@ GD_OPERATION(demodulator,
              .flush_count = flush_count,
              .admit = admit,
              .process = process,
-             .reset = reset)
-GD_OUTPUT_COUNT(demodulator)
+             .reset = reset,
+             .take_over = take_over)
+GD_FILTER_CALLS(demodulator)
 
-gpudsp_status gpudsp_demodulator_process(gpudsp_demodulator* d,
-                                         const void* in,
-                                         size_t n_in,
-                                         void* out,
-                                         size_t out_capacity,
-                                         size_t* n_out)
-{
-    return gd_process(
-        what, (gd_stream*)d, &in, n_in, (void* [2]){ out }, out_capacity, n_out);
-}
-
-gpudsp_status
-gpudsp_demodulator_set_squelch_db(gpudsp_demodulator* d, const double* squelch_db, size_t n)
+gpudsp_status gpudsp_demodulator_set_squelch_db(gpudsp_demodulator* d,
+                                                const double* squelch_db,
+                                                size_t n)
 {
     GD_TRY(gd_check_object(what, d));
     return gd_blame(what, set_thresholds(d, squelch_db, n));
@@ -273,8 +300,7 @@ int gpudsp_internal_demodulator_reach(const gpudsp_demodulator* d)
     return reach(&d->shape);
 }
 
-size_t
-gpudsp_internal_demodulator_total_count(const gpudsp_demodulator* d, size_t n_in)
+size_t gpudsp_internal_demodulator_total_count(const gpudsp_demodulator* d, size_t n_in)
 {
     return outputs_before(d->shape.step, n_in);
 }

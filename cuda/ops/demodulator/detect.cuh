@@ -19,8 +19,9 @@ constexpr int period = gd_demod_own * DECIMATION;
 inline int place_in_row(int n)
 {
     if constexpr (period > 0) {
-        const unsigned from_start = n + divide_up(margin, max(period, 1)) * period;
-        return from_start + from_start / max(period, 1) * 4;
+        constexpr int divisor = period > 0 ? period : 1;
+        const unsigned from_start = n + divide_up(margin, divisor) * period;
+        return from_start + from_start / divisor * 4;
     }
     return n + margin;
 }
@@ -94,17 +95,19 @@ for_samples(const stream& x, long long first, int begin, int end, Use use)
 // Turns row 0 into left, and row 1 into right. design.c says how the pilot is found.
 inline void decode_stereo(const gd_demod_arguments& a, long long first, int count)
 {
-    constexpr int hop = max(PILOT_HOP, 1);
+    constexpr int hop = PILOT_HOP > 0 ? PILOT_HOP : 1;
     const seat me = seat::for_arithmetic();
     float *left = me.shared(), *right = left + ROW_PITCH;
     float2* pilots = reinterpret_cast<float2*>(right + ROW_PITCH);
     const auto tap = [&](int i) {
-        return float2{ from_table(a.pilot_taps + i), from_table(a.pilot_taps + margin + i) };
+        return float2{ from_table(a.pilot_taps + i),
+                       from_table(a.pilot_taps + margin + i) };
     };
     // The pilot is measured at multiples of the hop, counted from the stream's start.
     const int lead = int(((a.n_before + first) % hop + hop) % hop), lane = me.thread % 32;
     __syncthreads();
-    for (int k = me.thread / 32; (k - 1) * hop < lead + count - 1; k += TILE_THREADS / 32) {
+    for (int k = me.thread / 32; (k - 1) * hop < lead + count - 1;
+         k += TILE_THREADS / 32) {
         float2 sum{};
         for (int i = lane; i < margin; i += 32)
             sum = multiply_add(left[place_in_row((k - 1) * hop - lead + i)], tap(i), sum);

@@ -3,7 +3,8 @@
 // A thread owns eight consecutive outputs, so a frame is a few neighbouring lanes. There
 // are two ways to sum them:
 //
-//     unrolled  The step is whole. A thread slides over its samples once, and gives each to
+//     unrolled  The step is whole. A thread slides over its samples once, and gives each
+//     to
 //               all eight sums, with taps that are operands in constant memory.
 //     general   Any step. A team of lanes shares the taps of each output, and the tile
 //               goes through shared memory in rounds, if it is too long to fit at once.
@@ -76,7 +77,10 @@ __forceinline__ void sum_taps(const gd_demod_filter_arguments& given,
                               const tile& t,
                               float (&u)[ROWS][own])
 {
-    detect(given.a, x, t.sample_at(given.a, 0) - BEFORE, (t.count - 1) * DECIMATION + N_TAPS);
+    detect(given.a,
+           x,
+           t.sample_at(given.a, 0) - BEFORE,
+           (t.count - 1) * DECIMATION + N_TAPS);
     __syncthreads();
     const seat me = seat::for_arithmetic();
     if (me.thread * own >= t.count)
@@ -86,8 +90,8 @@ __forceinline__ void sum_taps(const gd_demod_filter_arguments& given,
     for (int row = 0; row < ROWS; row++)
 #pragma unroll
         for (int n = 0; n < (own - 1) * DECIMATION + N_TAPS; n += 4) {
-            const float4 four =
-                *reinterpret_cast<const float4*>(from + row * ROW_PITCH + n + n / period * 4);
+            const float4 four = *reinterpret_cast<const float4*>(from + row * ROW_PITCH +
+                                                                 n + n / period * 4);
             const float samples[] = { four.x, four.y, four.z, four.w };
             const int taps = detector == gd_detect_sideband ? row * TAP_PITCH : 0;
 #pragma unroll
@@ -159,7 +163,8 @@ __forceinline__ void sum_taps(const gd_demod_filter_arguments& given,
                               const tile& t,
                               float (&u)[ROWS][own])
 {
-    constexpr int teams = TILE_THREADS / TEAM, at_once = min(own, ROUND / teams);
+    constexpr int teams = TILE_THREADS / TEAM,
+                  at_once = ROUND < own * teams ? ROUND / teams : own;
     const gd_demod_arguments& a = given.a;
     const seat me = seat::for_arithmetic();
     float* audio = me.shared() + AUDIO_AT;
@@ -184,7 +189,8 @@ __forceinline__ void sum_taps(const gd_demod_filter_arguments& given,
 #endif
 
 // Makes one channel of I and Q.
-__forceinline__ void join_rows(const gd_demod_arguments& a, int first, float (&u)[ROWS][own])
+__forceinline__ void
+join_rows(const gd_demod_arguments& a, int first, float (&u)[ROWS][own])
 {
 #pragma unroll
     for (int m = 0; m < own; m++) {
@@ -225,7 +231,8 @@ __forceinline__ float level_of_frame(const float (&u)[own])
 }
 
 // Runs a pole over each frame, from rest.
-__forceinline__ void run_pole(float pole, float decay, const float (&u)[own], float (&v)[own])
+__forceinline__ void
+run_pole(float pole, float decay, const float (&u)[own], float (&v)[own])
 {
     const int lane = threadIdx.x % frame_lanes;
     float end = 0;
@@ -277,8 +284,9 @@ store_audio(const gd_demod_arguments& a, const tile& t, const float (&u)[ROWS][o
     for (int c = 0; c < CHANNELS; c++)
 #pragma unroll
         for (int m = 0; m < own; m += 4)
-            *reinterpret_cast<float4*>(me.shared() + c * tile_outputs + me.thread * own + m) =
-                { u[c][m], u[c][m + 1], u[c][m + 2], u[c][m + 3] };
+            *reinterpret_cast<float4*>(
+                me.shared() + c * tile_outputs + me.thread * own +
+                m) = { u[c][m], u[c][m + 1], u[c][m + 2], u[c][m + 3] };
     __syncthreads();
     const unsigned index = t.first_stream + writer.stream;
     const int first = t.first + writer.thread;
@@ -323,7 +331,8 @@ extern "C" __global__ void __launch_bounds__(TILE_STREAMS* TILE_THREADS, LEAST_B
     const unsigned index = t.first_stream + me.stream;
     const bool ends_frame = me.thread % frame_lanes == frame_lanes - 1 &&
                             me.thread * own < t.count && index < a.input.n_streams;
-    const unsigned frame = index * (a.n_frames + 1) + (t.first + me.thread * own) / FRAME_SIZE;
+    const unsigned frame =
+        index * (a.n_frames + 1) + (t.first + me.thread * own) / FRAME_SIZE;
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
         gd_frame_sums sums = sum_frame(a.settings, u[c]);

@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#define KNOB(n, v) (v)
 
 /* How a block of `filter` is laid out. Sizes in shared memory are in floats. */
 typedef struct {
@@ -37,7 +36,8 @@ static void lay_out(const gd_demod_shape* s, tiling* t)
     t->stream_pitch = GD_ROUND_UP(floats, 32) + 32 / t->streams % 32;
 }
 
-/* The first that fits, of fewer and fewer streams, and then of shorter and shorter tiles. */
+/* The first that fits, of fewer and fewer streams, and then of shorter and shorter tiles.
+ */
 static bool find_tiling(const gd_demod_shape* s, bool is_unrolled, int room, tiling* t)
 {
     const int step = (int)GD_DIVIDE_UP(s->step, (gd_place)1 << 64);
@@ -50,7 +50,8 @@ static bool find_tiling(const gd_demod_shape* s, bool is_unrolled, int room, til
     while (!is_unrolled && t->team < GD_MIN(step, 32))
         t->team *= 2;
     for (; t->streams > 0; t->streams /= 2) {
-        const int threads = GD_MAX(128 / t->streams, 32), outputs = gd_demod_own * threads;
+        const int threads = GD_MAX(128 / t->streams, 32),
+                  outputs = gd_demod_own * threads;
         const int least = is_unrolled      ? 32 * gd_demod_own
                           : t->streams > 1 ? outputs / t->team
                                            : GD_MAX(threads / t->team, gd_demod_own);
@@ -69,7 +70,7 @@ static bool choose_tiling(const gd_demod_shape* s, const gd_stream* stream, tili
 {
     const char* method = stream->options.method;
     const int most = stream->options.limits->shared_bytes_per_block;
-    const int rooms[] = { GD_MIN(most, KNOB("ROOM", 32) << 10), GD_MIN(most, 64 << 10) };
+    const int rooms[] = { GD_MIN(most, 32 << 10), GD_MIN(most, 64 << 10) };
     for (int is_unrolled = 1; is_unrolled >= 0; is_unrolled--)
         for (size_t i = 0; i < GD_COUNT(rooms); i++)
             if ((!method || !strcmp(method, is_unrolled ? "unrolled" : "general")) &&
@@ -125,7 +126,7 @@ gpudsp_status gd_demod_gpu_plan(gd_demod_gpu* gpu,
         { "ROW_PITCH", t.row_pitch },
         { "AUDIO_AT", t.audio_at },
         { "STREAM_PITCH", t.stream_pitch },
-        { "LEAST_BLOCKS", KNOB("THREADS", 1024) / gpu->filter.threads },
+        { "LEAST_BLOCKS", 1024 / gpu->filter.threads },
     };
     *program = (gd_program){ .path = "ops/demodulator/demodulator.cu" };
     gd_define_streams(program, &s->streams);
@@ -147,7 +148,8 @@ gpudsp_status gd_demod_gpu_open(gd_demod_gpu* gpu,
     return gd_kernel_load(queue, program, "finish", &gpu->finish);
 }
 
-static gpudsp_status track(const gd_demod_gpu* gpu, gpudsp_queue* queue, gd_demod_arguments a)
+static gpudsp_status
+track(const gd_demod_gpu* gpu, gpudsp_queue* queue, gd_demod_arguments a)
 {
     a.tiles = GD_DIVIDE_UP(a.n_frames, gd_demod_chunk);
     const size_t blocks = (size_t)a.tiles * a.input.n_streams;

@@ -32,7 +32,7 @@ def demodulate(
 
     Args:
         x: complex, [..., samples], with each channel centred on 0 Hz.
-        mode: "nfm", "wfm", "am", "usb", "lsb" or "cw", or "fm" for the bare discriminator.
+        mode: "nfm", "wfm", "am", "usb", "lsb" or "cw", or "fm", the bare discriminator.
         fs: x's rate in Hz.
         audio_rate_hz: any rate. None is fs.
         deviation_hz: what full modulation is in FM. None is 75e3 for "wfm", else 5e3.

@@ -20,7 +20,7 @@ BANDS = {
     "lsb": (3000, 0.5, 0),
     "cw": (250, 1.2, 0),
 }
-HANG_S = 0.02
+HANG_S = 0.021
 
 
 def one_pole(pole, u):
@@ -46,7 +46,8 @@ class Shape(Spec):
     interleaved: bool = False
 
     name = "demodulator"
-    methods: ClassVar = {"unrolled": 15, "general": 40}
+    methods: ClassVar = {"unrolled": 12, "general": 40}
+    can_take_over = True
 
     @property
     def step(self):
@@ -97,7 +98,9 @@ class Shape(Spec):
         if self.stereo:
             t = np.arange(n_in) / self.samp_rate
             pilot_hz = 8000 * np.sin(100 * t) ** 2 * np.sin(2 * np.pi * 19001 * t)
-            x = np.exp(2j * np.pi * np.cumsum(pilot_hz + 1e4 * x.real, 1) / self.samp_rate)
+            x = np.exp(
+                2j * np.pi * np.cumsum(pilot_hz + 1e4 * x.real, 1) / self.samp_rate
+            )
         stay = math.ceil(1.7 * self.frame_size * self.step)
         levels_db = rng.choice([-12, -21.5, -21.5, -30, -30, -30], (self.batch, n_in))
         x *= 10 ** (levels_db[:, np.arange(n_in) // stay] / 20)
@@ -113,7 +116,12 @@ class Shape(Spec):
         if "fm" not in self.mode:
             return x[None]
         product = x * np.roll(x, 1, 1).conj()
-        hz = np.arctan2(product.imag + 0.0, product.real + 0.0) / 2 / np.pi * self.samp_rate
+        hz = (
+            np.arctan2(product.imag + 0.0, product.real + 0.0)
+            / 2
+            / np.pi
+            * self.samp_rate
+        )
         sums = hz / (75e3 if self.mode == "wfm" else 5e3)
         if not self.stereo:
             return sums[None]
@@ -161,7 +169,9 @@ class Shape(Spec):
                 level = np.maximum(0.45 * level, u @ hann / size)
             release = 10 ** (-30 / 20 * size / self.audio_rate_hz)
             for frame in range(1, level.shape[1]):
-                level[:, frame] = np.maximum(level[:, frame], release * level[:, frame - 1])
+                level[:, frame] = np.maximum(
+                    level[:, frame], release * level[:, frame - 1]
+                )
             gain = 0.9 / np.maximum(level, 1e-7)
         elif self.mode in ("nfm", "wfm"):
             gain *= 0.9
@@ -182,7 +192,9 @@ class Shape(Spec):
         m = np.arange((-(-n_out // size) + 1) * size + 1)
         scaled = m.astype(object) * self.step.numerator
         whole = (scaled // self.step.denominator).astype(int)
-        taps = self.taps_at((scaled[:-1] / self.step.denominator).astype(float) - whole[:-1])
+        taps = self.taps_at(
+            (scaled[:-1] / self.step.denominator).astype(float) - whole[:-1]
+        )
         half, pad = taps.shape[1] // 2, taps.shape[1] + 2100
         x = np.pad(x, [(0, 0), (pad, pad + whole[-1] - x.shape[1])])
         windows = pad + whole[:-1, None] + np.arange(1 - half, half + 1)
@@ -209,7 +221,7 @@ class Shape(Spec):
 
 
 def sweep():
-    """Every mode at whole and broken steps, up and down, with the rest drawn at random."""
+    """Every mode at whole and broken steps, up and down, with the rest at random."""
     rng = np.random.default_rng(5)
     narrow = [(12e3, 12e3), (48e3, 16e3), (25e3, 22050), (25e3, 11025), (6250, 48e3)]
     narrow += [(1e6 / 81, 8000.5), (320e3, 8e3)]
@@ -262,5 +274,5 @@ BAD_CONFIGS = [
     ({"stereo": True, "samp_rate": 2e5}, "stereo is set, but mode is nfm; use wfm"),
     ({"batch": 2**20 + 1}, "batch is 1048577"),
 ]
-BLOCKS = []
+BLOCKS = [Block("demodulator", 1, {"mode": "fm", "samp_rate": 1e6}, takes_real=False)]
 CALLS = [("demodulate", (PAIR, "nfm", 25e3, 8e3))]

@@ -55,14 +55,16 @@ template std::vector<float> numbers(const char*, const py::object&, py::ssize_t)
 template std::vector<double> numbers(const char*, const py::object&, py::ssize_t);
 template std::vector<gr_complex> numbers(const char*, const py::object&, py::ssize_t);
 
-std::string shared_help(bool has_input)
+std::string shared_help(bool has_input, bool has_samp_rate)
 {
     const std::string device = R"(    device: "auto", "cpu", "cuda" or "cuda:N".
 )";
-    const char* const with_input =
+    const std::string samp_rate =
+        "    samp_rate: of the input, in Hz. None takes it from rx_rate tags.\n";
+    const std::string with_input =
         R"(    input_type: "cf32", "f32", "ci16", "ci8", "cu8", "i16" or "i8".
-    samp_rate: of the input, in Hz. None takes it from rx_rate tags.
-    center_freq: of the input, in Hz. 0 takes it from rx_freq tags.
+)" + (has_samp_rate ? samp_rate : "") +
+        R"(    center_freq: of the input, in Hz. 0 takes it from rx_freq tags.
     buffer_bytes: the ring behind a CPU block. None sizes it from samp_rate.
 )";
     const char* const without_input = R"(    center_freq: in Hz.

@@ -112,17 +112,22 @@ auto defaulted(const char* name, Field Config::*field, py::ssize_t most = longes
 }
 
 // The help on the arguments that block_class::arguments() adds.
-std::string shared_help(bool has_input);
+std::string shared_help(bool has_input, bool has_samp_rate);
+
+// A block that cannot do without it lists it among its own arguments.
+enum class samp_rate_is { optional, required };
 
 // The Python class of a block. It gets error(), and whichever of set_samp_rate(),
 // set_center_freq(), flush() and plan() the block has.
-template <class Block, class Config>
+template <class Block, class Config, samp_rate_is Rate = samp_rate_is::optional>
 class block_class
 {
 public:
     // `help` must end with the block's own arguments, since the shared ones follow.
     block_class(py::module& m, const char* name, const char* help)
-        : d_class(m, name, (help + shared_help(has_input)).c_str())
+        : d_class(m,
+                  name,
+                  (help + shared_help(has_input, Rate == samp_rate_is::optional)).c_str())
     {
         d_class.def(
             "error",
@@ -206,7 +211,10 @@ private:
         const std::tuple device{ defaulted("device", &Config::device) };
         const std::tuple last{ defaulted("center_freq", &Config::center_freq),
                                defaulted("buffer_bytes", &Config::buffer_bytes) };
-        if constexpr (has_input)
+        if constexpr (has_input && Rate == samp_rate_is::required)
+            return std::tuple_cat(
+                device, std::tuple{ defaulted("input_type", &Config::input_type) }, last);
+        else if constexpr (has_input)
             return std::tuple_cat(
                 device,
                 std::tuple{ defaulted("input_type", &Config::input_type),
