@@ -120,11 +120,12 @@ typedef struct {
 
 /* Where one tuner lies in one window. */
 typedef struct {
-    gd_response response;
-    int zoom_bin; /* the centre of its zoomed stream */
-    int bin;      /* the nearest to its frequency */
-    float offset; /* from there to its frequency, in bins */
-    float turns;  /* its frames' rotation, in the middle of the window */
+    int tuner;
+    int zoom_bin;     /* the centre of its zoomed stream */
+    int bin;          /* the nearest to its frequency */
+    int below, above; /* the bins that it reads on either side of that; -1 if it is off */
+    float offset;     /* from that bin to its frequency, in bins */
+    float turns;      /* its frames' rotation, in the middle of the window */
     double shift; /* the part of its frequency that is Doppler's, in cycles a sample */
 } gd_aim;
 
@@ -150,6 +151,7 @@ typedef struct {
     double first_time; /* of the first frame, in samples from there */
     long long n_frames;
     unsigned first_stream, n_streams, n_windows;
+    unsigned n_weighed;  /* windows whose weights must be made anew */
     unsigned zoom_steps; /* short FFTs of each stream */
     void* out;           /* at the first frame of the first stream */
     long long frame_pitch, stream_pitch;
@@ -165,10 +167,11 @@ typedef struct {
         *row_twiddles, *grid_twiddles;
     float polynomials[gd_kaiser_taps / 2][8]; /* the first taps, against the fraction */
 
-    gd_aim* aims;  /* [window][tuner] */
-    void* zoomed;  /* [stream][tuner][zoom_steps (zoom_bins - gd_kaiser_taps)] */
-    void* tables;  /* as spectra, halfway through a transform of two passes */
-    void* spectra; /* [stream][tuner, if zoomed][window][spectrum] */
+    gd_aim* aims;   /* [window][tuner] */
+    float* weights; /* [window][tuner][grid] */
+    void* zoomed;   /* [stream][tuner][zoom_steps (zoom_bins - gd_kaiser_taps)] */
+    void* tables;   /* as spectra, halfway through a transform of two passes */
+    void* spectra; /* [stream][tuner, if zoomed][window][spectrum], from the lowest bin */
 } gd_bank_arguments;
 
 /* These two count samples from the origin. */
@@ -187,10 +190,8 @@ static inline gd_aim gd_take_aim(const gd_bank_arguments* a, unsigned window, in
     typedef unsigned long long fixed;
     const gd_oscillators* o = &a->oscillators;
     const int start = gd_window_start(a, window), bits = a->shape.size_bits;
-    gd_aim aim = { a->responses[member], 0, 0, 0.0f, 0.0f, 0.0 };
-    const int tuner = aim.response.tuner;
-    if (!o->each[tuner].is_on)
-        aim.response.edge = -1.0f;
+    const int tuner = a->responses[member].tuner;
+    gd_aim aim = { tuner, 0, 0, -1, -1, 0.0f, 0.0f, 0.0 };
     const double middle = (double)(a->origin + start + (1 << (bits - 1)));
     aim.shift = gd_doppler_at(o, tuner, middle).hz * o->sample_s;
 
@@ -207,7 +208,34 @@ static inline gd_aim gd_take_aim(const gd_bank_arguments* a, unsigned window, in
     aim.turns =
         gd_turns_as_float(zoom_step * (fixed)start - (fixed)((long long)rest / 2) -
                           gd_steady_phase(o, tuner, a->origin + start));
+    if (o->each[tuner].is_on) {
+        aim.below = (int)(a->responses[member].edge - aim.offset);
+        aim.above = (int)(a->responses[member].edge + aim.offset);
+    }
     return aim;
+}
+
+/* The grid takes its bins backwards, so that a forward transform inverts them. */
+static inline float
+gd_weight(const gd_bank_arguments* a, const gd_aim* aim, int member, int point)
+{
+    const int step = (2 * point < a->shape.grid ? 0 : a->shape.grid) - point;
+    if (step < -aim->below || step > aim->above)
+        return 0.0f;
+    const gd_response* r = a->responses + member;
+    const float beyond = (fabsf((float)step - aim->offset) - r->cutoff) * r->sharpness;
+    const float weight = 0.5f * erfcf(beyond) * a->grid_gains[point];
+    const int bin = aim->bin + step;
+    return a->lift ? weight * a->lift[bin < 0 ? -bin : bin] : weight;
+}
+
+/* Without a Doppler table, every window has the same weights. */
+static inline float*
+gd_weights_of(const gd_bank_arguments* a, unsigned window, int member)
+{
+    const long long before =
+        a->oscillators.rows ? (long long)window * a->shape.tuners : 0;
+    return a->weights + (before + member) * a->shape.grid;
 }
 
 /* The turns that a Doppler table adds to a frame's rotation, `sample`s into the window.
@@ -217,8 +245,7 @@ gd_doppler_turns(const gd_bank_arguments* a, const gd_aim* aim, int start, doubl
 {
     const double in_call = (double)(a->origin + start) + sample;
     const double turns =
-        aim->shift * sample -
-        gd_doppler_at(&a->oscillators, aim->response.tuner, in_call).turns;
+        aim->shift * sample - gd_doppler_at(&a->oscillators, aim->tuner, in_call).turns;
     return (float)(turns - floor(turns + 0.5));
 }
 

@@ -84,6 +84,8 @@ gpudsp_status gd_bank_open(gd_pool* pool, gd_pool* setup, gd_bank* bank)
     GD_TRY(gd_upload_table(
         pool, bank->responses, tuners * sizeof *a->responses, (void**)&a->responses));
     GD_TRY(gd_alloc(pool, aims * sizeof *a->aims, (void**)&a->aims));
+    const size_t weights = tuners * (size_t)bank->plan.most_weighed * (size_t)b->grid;
+    GD_TRY(gd_alloc(pool, weights * sizeof *a->weights, (void**)&a->weights));
     if (b->zoom_bins)
         GD_TRY(gd_alloc(pool,
                         aims * (size_t)(b->spectrum + b->zoom_bins) * 2 * sizeof(float),
@@ -95,7 +97,7 @@ gpudsp_status gd_bank_open(gd_pool* pool, gd_pool* setup, gd_bank* bank)
 size_t gd_bank_mask_words(const gd_bank* bank)
 {
     const gd_fft_layout* rows = &bank->plan.rows.fft;
-    if (!bank->gpu || bank->plan.shape.zoom_bins)
+    if (!bank->gpu)
         return 0;
     return (size_t)(bank->plan.shape.spectrum / rows->radix[rows->passes - 1] /
                     gd_mask_bins);
@@ -110,10 +112,14 @@ void gd_bank_mark_bins(const gd_bank* bank, const gd_oscillator* each, unsigned*
         mask[i] = 0;
     for (int i = 0; words > 0 && i < b->tuners; i++) {
         const gd_response* r = &bank->responses[i];
+        /* A zoomed tuner is within half a bin of the zoom from the centre. */
+        const double reach =
+            r->edge + 1 + (b->zoom_bins ? 0.5 * b->spectrum / b->zoom_bins : 0);
         const double centre =
-            ldexp((double)each[r->tuner].step, b->size_bits - 64) + 2.0 * b->spectrum;
-        const size_t last = (size_t)(centre + r->edge + 1) / gd_mask_bins;
-        for (size_t group = (size_t)(centre - r->edge - 1) / gd_mask_bins; group <= last;
+            2.0 * b->spectrum +
+            (b->zoom_bins ? 0 : ldexp((double)each[r->tuner].step, b->size_bits - 64));
+        const size_t last = (size_t)(centre + reach) / gd_mask_bins;
+        for (size_t group = (size_t)(centre - reach) / gd_mask_bins; group <= last;
              group++)
             mask[group % words] |= 1u << (group % groups / words);
     }
@@ -136,19 +142,20 @@ static void place_piece(const gd_bank* bank, uint64_t first_frame, gd_bank_argum
     }
 }
 
-gpudsp_status
-gd_bank_process(const gd_bank* bank, const gd_bank_arguments* call, uint64_t first_frame)
+gpudsp_status gd_bank_process(gd_bank* bank,
+                              const gd_bank_arguments* call,
+                              uint64_t first_frame,
+                              uint64_t tuning)
 {
     gd_bank_arguments a = bank->fixed;
+    const bool has_doppler = call->oscillators.rows > 0;
     a.input = call->input;
     a.oscillators = call->oscillators;
-    a.wanted = gd_bank_mask_words(bank) && !a.oscillators.rows ? call->wanted : NULL;
+    a.wanted = has_doppler && !a.shape.zoom_bins ? NULL : call->wanted;
     a.frame_pitch = call->frame_pitch;
     a.stream_pitch = call->stream_pitch;
 
-    /* A piece zooms in on one place for each tuner, and Doppler moves that place. */
-    const int64_t most =
-        a.shape.zoom_bins && a.oscillators.rows ? 1 : bank->plan.most_windows;
+    const int64_t most = has_doppler ? bank->plan.most_weighed : bank->plan.most_windows;
     const int64_t all = GD_DIVIDE_UP(call->n_frames, a.shape.hop);
     const int64_t windows = GD_DIVIDE_UP(all, GD_DIVIDE_UP(all, most));
     const unsigned batch = a.input.n_streams,
@@ -160,7 +167,10 @@ gd_bank_process(const gd_bank* bank, const gd_bank_arguments* call, uint64_t fir
             a.n_streams = GD_MIN(together, batch - a.first_stream);
             a.out = (float*)call->out +
                     2 * (a.first_stream * a.stream_pitch + done * a.frame_pitch);
+            a.n_weighed = has_doppler ? a.n_windows : bank->weighed_for != tuning;
+            bank->weighed_for = 0;
             GD_TRY(bank->gpu ? gd_bank_gpu_piece(bank, &a) : gd_bank_cpu_piece(bank, &a));
+            bank->weighed_for = tuning;
         }
     }
     return GPUDSP_OK;

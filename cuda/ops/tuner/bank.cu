@@ -5,6 +5,7 @@
 #include "ops/tuner/spectra.cuh"
 
 using grids = transforms<GRIDS>;
+static_assert(grids::first_radix % 2 == 0);
 
 extern "C" __global__ void __launch_bounds__(gd_tuner_threads)
     keep_history(const __grid_constant__ arguments a)
@@ -13,50 +14,46 @@ extern "C" __global__ void __launch_bounds__(gd_tuner_threads)
     move_history(a.input);
 }
 
+// The first threads take one aim each. After them, each warp makes one tuner's weights.
 extern "C" __global__ void __launch_bounds__(gd_tuner_threads)
     take_aim(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
     const unsigned i = blockIdx.x * gd_tuner_threads + threadIdx.x,
                    tuners = a.shape.tuners;
-    if (i < a.n_windows * tuners)
+    const unsigned aimers = a.n_windows * tuners;
+    if (i < aimers)
         a.aims[i] = gd_take_aim(&a, i / tuners, i % tuners);
+    const unsigned warp = i / 32 - divide_up(aimers, 32), window = warp / tuners,
+                   member = warp % tuners;
+    if (i / 32 < divide_up(aimers, 32) || window >= a.n_weighed)
+        return;
+    const gd_aim aim = gd_take_aim(&a, window, member);
+    for (unsigned point = i % 32; point < grids::size; point += 32)
+        gd_weights_of(&a, window, member)[point] = gd_weight(&a, &aim, member, point);
 }
 
-// The bins go in backwards, so that a forward transform inverts them.
-__forceinline__ void weigh_bins(const arguments& a,
-                                const gd_aim& aim,
-                                const float2* spectrum,
-                                unsigned j,
+// Points j + i input_step of a grid. Most tuners' bins lie in one piece, and then their
+// addresses need no arithmetic.
+template <bool Wraps>
+__forceinline__ void weigh_bins(const float2* spectrum,
+                                int first_bin,
+                                int below,
+                                int above,
+                                const float* weights,
                                 float2 (&v)[grids::first_radix])
 {
-    const gd_response response = aim.response;
-    const int centre = aim.bin;
-    const float offset = aim.offset;
-    const auto step = [&](int i) {
-        const int point = j + i * grids::input_step;
-        return (2 * i < grids::first_radix ? 0 : int(grids::size)) - point;
-    };
-    const auto is_inside = [&](int i) {
-        return fabsf(step(i) - offset) <= response.edge;
-    };
-#pragma unroll
-    for (int i = 0; i < grids::first_radix; i++)
-        v[i] = is_inside(i) ? from_input(spectrum + unsigned(centre + step(i)) % SPECTRUM)
-                            : float2{};
 #pragma unroll
     for (int i = 0; i < grids::first_radix; i++) {
-        const float beyond =
-            (fabsf(step(i) - offset) - response.cutoff) * response.sharpness;
-        float gain = from_table(a.grid_gains + j + i * grids::input_step);
-        // Between -4 and 4 lies under a half of the bins, and most warps have none.
-        if (fabsf(beyond) < 4)
-            gain *= fmaf(-0.5f, erff(beyond), 0.5f);
-#ifdef ZOOM
-        gain *= from_table(a.lift + min(abs(centre + step(i)), int(SPECTRUM / 2)));
-#endif
-        v[i] = gain * v[i];
+        const int point = i * grids::input_step;
+        const int step = (2 * i < grids::first_radix ? 0 : int(grids::size)) - point;
+        const float2* bin = Wraps ? spectrum + unsigned(first_bin + step) % SPECTRUM
+                                  : spectrum + first_bin + step;
+        v[i] = (step > 0 ? step <= above : -step <= below) ? from_input(bin) : float2{};
     }
+#pragma unroll
+    for (int i = 0; i < grids::first_radix; i++)
+        v[i] = from_input(weights + i * grids::input_step) * v[i];
 }
 
 // Leaves the grids in shared memory as [point][tuner].
@@ -104,12 +101,14 @@ __forceinline__ void make_frames(const arguments& a,
     if (threadIdx.x >= FRAMES_AT_ONCE * LANES)
         return;
 
-    // `place` is where a frame lies in the window, in 2^-48 of its length.
     const int start = gd_window_start(&a, window);
-    const double scale = double(1ull << (48 - a.shape.size_bits));
     const double first_sample = gd_first_frame_time(&a, window) - start;
-    unsigned long long place =
-        fma(double(frame), a.shape.frame_samples, first_sample) * scale;
+    const auto sample_of = [&](unsigned n) {
+        return fma(double(n), a.shape.frame_samples, first_sample);
+    };
+    // A frame's place is in 2^-48 points of the grid.
+    const double scale = double(grids::size) * double(1ull << (48 - a.shape.size_bits));
+    unsigned long long place = sample_of(frame) * scale;
     const unsigned long long step = FRAMES_AT_ONCE * a.shape.frame_samples * scale;
 
     // Neighbouring frames take the tuners in different orders, and so use other banks.
@@ -120,7 +119,7 @@ __forceinline__ void make_frames(const arguments& a,
     for (int i = 0; i < OWN; i++) {
         own[i] = (threadIdx.x + i * LANES) % grids::count;
         const gd_aim& aim = aims[min(own[i], present - 1)];
-        output[i] = own[i] < present ? aim.response.tuner : -1;
+        output[i] = own[i] < present ? aim.tuner : -1;
         turns[i] = aim.turns;
         offset[i] = aim.offset;
     }
@@ -129,27 +128,35 @@ __forceinline__ void make_frames(const arguments& a,
 #pragma unroll 1
     for (; frame < end;
          frame += FRAMES_AT_ONCE, place += step, out += FRAMES_AT_ONCE * a.frame_pitch) {
-        const unsigned long long on_grid = place * grids::size;
         float taps[gd_kaiser_taps];
-        gd_interpolator(&a, unsigned(on_grid >> 16) * 0x1p-32f - 0.5f, taps);
+        gd_interpolator(&a, unsigned(place >> 16) * 0x1p-32f - 0.5f, taps);
         const float2* points =
-            dynamic_shared_memory() + (unsigned(on_grid >> 48) - 3) * grids::count;
-        const float from_middle = unsigned(place >> 16) * 0x1p-32f - 0.5f;
+            dynamic_shared_memory() + (unsigned(place >> 48) - 3) * grids::count;
+        const float from_middle = unsigned(place >> 32) * (0x1p-16f / grids::size) - 0.5f;
+        // Two points of eight tuners span the banks once. So of the two frames in a half
+        // warp that read the same tuners, one takes an odd point while the other takes an
+        // even one.
+        const int swaps =
+            grids::count == 8 && (unsigned(place >> 48) ^ threadIdx.x / 8) % 2;
+#pragma unroll
+        for (int t = 0; t < gd_kaiser_taps; t += 2) {
+            const float first = taps[t], second = taps[t + 1];
+            taps[t] = swaps ? second : first;
+            taps[t + 1] = swaps ? first : second;
+        }
 #pragma unroll
         for (int i = 0; i < OWN; i++) {
-            float2 sum = taps[0] * points[own[i]];
+            const float2* pair[] = { points + own[i] + swaps * grids::count,
+                                     points + own[i] + !swaps * grids::count };
+            float2 sum = taps[0] * *pair[0];
 #pragma unroll
             for (int t = 1; t < gd_kaiser_taps; t++)
-                sum = multiply_add(taps[t], points[own[i] + t * grids::count], sum);
+                sum = multiply_add(taps[t], pair[t % 2][(t - t % 2) * grids::count], sum);
             if (output[i] < 0)
                 continue;
             float rotation = fmaf(-offset[i], from_middle, turns[i]);
             if constexpr (HasDoppler)
-                rotation += gd_doppler_turns(
-                    &a,
-                    aims + own[i],
-                    start,
-                    fma(double(frame), a.shape.frame_samples, first_sample));
+                rotation += gd_doppler_turns(&a, aims + own[i], start, sample_of(frame));
             out[output[i]] = sum * phasor(rotation);
         }
     }
@@ -174,7 +181,13 @@ extern "C" __global__ void __launch_bounds__(grids::threads, grids::resident)
             index * spectra_each(a) + min(first + t, spectra_each(a) - 1);
         const float2* spectrum = static_cast<const float2*>(a.spectra) +
                                  (long long)(row * a.n_windows + window) * SPECTRUM;
-        weigh_bins(a, aims[t], spectrum, j, v);
+        const unsigned centre = unsigned(aims[t].bin + SPECTRUM / 2) % SPECTRUM;
+        const int below = aims[t].below - j, above = aims[t].above + j;
+        const float* weights = gd_weights_of(&a, window, first + t) + j;
+        if (centre >= grids::size / 2 && centre + grids::size / 2 < SPECTRUM)
+            weigh_bins<false>(spectrum, centre - j, below, above, weights, v);
+        else
+            weigh_bins<true>(spectrum, centre - j, below, above, weights, v);
     });
     if (a.oscillators.rows)
         make_frames<true>(a, aims, present, index, window, slice);

@@ -13,6 +13,7 @@ typedef struct {
     const gd_response* responses; /* on the host */
     gd_bank_plan plan;
     gd_bank_arguments fixed; /* what is the same in every piece */
+    uint64_t weighed_for;    /* the tuning whose weights it holds, or 0 */
     gd_bank_gpu* gpu;        /* one of these two */
     gd_bank_cpu* cpu;
 } gd_bank;
@@ -20,14 +21,17 @@ typedef struct {
 /* The caller has set the fields up to the plan. */
 gpudsp_status gd_bank_open(gd_pool* pool, gd_pool* setup, gd_bank* bank);
 
-/* The words of arguments.h's `wanted`, or 0 if this bank stores every bin. */
+/* The words of arguments.h's `wanted` for this bank. The CPU has none. */
 size_t gd_bank_mask_words(const gd_bank* bank);
 void gd_bank_mark_bins(const gd_bank* bank, const gd_oscillator* each, unsigned* mask);
 
 /* Makes call->n_frames frames, from that one of the stream on. `call` also has the input,
- * the oscillators, `wanted` and the output. */
-gpudsp_status
-gd_bank_process(const gd_bank* bank, const gd_bank_arguments* call, uint64_t first_frame);
+ * the oscillators, `wanted` and the output. Each tuning has a number of its own, from 1.
+ */
+gpudsp_status gd_bank_process(gd_bank* bank,
+                              const gd_bank_arguments* call,
+                              uint64_t first_frame,
+                              uint64_t tuning);
 
 /* Each device makes a piece's frames, and keeps the history once a call's are made. */
 gpudsp_status gd_bank_gpu_open(gd_pool* pool, gd_bank* bank);

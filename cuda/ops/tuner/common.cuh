@@ -12,7 +12,9 @@ template <class Layout, int Count, int Threads>
 struct transforms : fft::block<Layout, Count, Threads> {
     using layout = Layout;
     static constexpr unsigned size = Layout::size, count = Count, threads = Threads;
-    static constexpr int resident = Threads < 64 ? 16 : 1024 / Threads; // of 64 registers
+    // Blocks on an SM, whose threads have 64 registers, or 80 for a large radix.
+    static constexpr int room = (Layout::radix(0) > 20 ? 800 : 1024) / Threads;
+    static constexpr int resident = room > 16 ? 16 : room < 1 ? 1 : room;
 
     transforms(float2* data, const void* twiddles)
         : fft::block<Layout, Count, Threads>{ data, static_cast<const float2*>(twiddles) }

@@ -8,9 +8,6 @@
 #include <complex.h>
 #include <string.h>
 
-/* erfc(x) / 2 from -4 to 4. Straight lines between these are within 1e-7. */
-enum { erfc_reach = 4, erfc_steps = 1024, erfc_points = 2 * erfc_reach * erfc_steps + 2 };
-
 /* Where a frame lies on the grid, and its taps, once for I and once for Q. */
 typedef struct {
     int first_point;
@@ -20,7 +17,6 @@ typedef struct {
 struct gd_bank_cpu {
     gd_streams streams;
     gd_cpu_fft zoom, zoomed, spectrum, grid;
-    float half_erfc[erfc_points];
     stencil stencils[gd_slice_frames];
 };
 
@@ -83,29 +79,16 @@ static void zoom(const job* j, unsigned index)
     }
 }
 
-/* The bins go in backwards, so that a forward transform inverts them. */
-static void make_grid(const job* j, const gd_aim* aim)
+static void make_grid(const job* j, const gd_aim* aim, const float* weights)
 {
-    const gd_bank_arguments* a = &j->a;
-    const gd_response* r = &aim->response;
-    const int n = a->shape.grid, last = (int)floorf(aim->offset + r->edge);
+    const int n = j->a.shape.grid, mask = j->a.shape.spectrum - 1;
     const float complex* bins = (float complex*)j->cpu->spectrum.out;
     float complex* points = (float complex*)j->cpu->grid.in;
     memset(points, 0, sizeof *points * (size_t)n);
-    for (int step = (int)ceilf(aim->offset - r->edge); step <= last; step++) {
-        const int point = step > 0 ? n - step : -step, bin = aim->bin + step;
-        const float beyond =
-            (fabsf((float)step - aim->offset) - r->cutoff) * r->sharpness;
-        float gain = a->grid_gains[point];
-        if (beyond > -erfc_reach) {
-            const float place = (beyond + erfc_reach) * erfc_steps;
-            const float* near = j->cpu->half_erfc + (int)place;
-            gain *= near[0] + (place - (float)(int)place) * (near[1] - near[0]);
-        }
-        if (a->lift)
-            gain *= a->lift[GD_MIN(abs(bin), a->shape.spectrum / 2)];
-        points[point] = gain * bins[bin & (a->shape.spectrum - 1)];
-    }
+    for (int i = 0; i <= aim->below; i++)
+        points[i] = weights[i] * bins[(aim->bin - i) & mask];
+    for (int i = 1; i <= aim->above; i++)
+        points[n - i] = weights[n - i] * bins[(aim->bin + i) & mask];
     gd_cpu_fft_forward(&j->cpu->grid);
 }
 
@@ -173,18 +156,14 @@ static void run_window(const job* j, unsigned index, unsigned window)
                    sizeof *out * (size_t)b->spectrum);
             gd_cpu_fft_forward(&j->cpu->spectrum);
         }
-        make_grid(j, aim);
+        make_grid(j, aim, gd_weights_of(a, window, member));
         for (int64_t done = 0; done < frames; done += gd_slice_frames) {
             const int count = (int)GD_MIN(frames - done, gd_slice_frames);
             const double sample = first_sample + (double)done * b->frame_samples;
             if (member == 0 || frames > gd_slice_frames)
                 make_stencils(j, sample, count);
-            make_frames(j,
-                        aim,
-                        start,
-                        sample,
-                        count,
-                        out + done * a->frame_pitch + aim->response.tuner);
+            make_frames(
+                j, aim, start, sample, count, out + done * a->frame_pitch + aim->tuner);
         }
     }
 }
@@ -195,8 +174,12 @@ static void run_piece(const void* arguments)
     const gd_bank_arguments* a = &j->a;
     gd_aim* aim = a->aims;
     for (unsigned window = 0; window < a->n_windows; window++)
-        for (int member = 0; member < a->shape.tuners; member++)
-            *aim++ = gd_take_aim(a, window, member);
+        for (int member = 0; member < a->shape.tuners; member++, aim++) {
+            *aim = gd_take_aim(a, window, member);
+            for (int point = 0; window < a->n_weighed && point < a->shape.grid; point++)
+                gd_weights_of(a, window, member)[point] =
+                    gd_weight(a, aim, member, point);
+        }
     for (unsigned index = 0; index < a->n_streams; index++) {
         if (a->shape.zoom_bins)
             zoom(j, index);
@@ -211,13 +194,12 @@ gpudsp_status gd_bank_cpu_open(gd_pool* pool, gd_bank* bank)
     GD_POOL_NEW(pool, bank->cpu, 1);
     gd_bank_cpu* cpu = bank->cpu;
     cpu->streams = bank->whole->streams;
-    for (int i = 0; i < erfc_points; i++)
-        cpu->half_erfc[i] = (float)(erfc((double)i / erfc_steps - erfc_reach) / 2);
     a->responses = gd_job_address(bank->queue, a->responses);
     a->grid_gains = gd_job_address(bank->queue, a->grid_gains);
     a->zoom_gains = gd_job_address(bank->queue, a->zoom_gains);
     a->lift = gd_job_address(bank->queue, a->lift);
     a->aims = gd_job_address(bank->queue, a->aims);
+    a->weights = gd_job_address(bank->queue, a->weights);
     a->zoomed = gd_job_address(bank->queue, a->zoomed);
     if (a->shape.zoom_bins) {
         GD_TRY(gd_cpu_fft_create(pool, gd_zoom_size, 1, false, &cpu->zoom));

@@ -67,8 +67,9 @@ gpudsp_status gd_bank_gpu_piece(const gd_bank* bank, const gd_bank_arguments* a)
     const gd_bank_shape* b = &a->shape;
     const size_t windows = (size_t)a->n_streams * a->n_windows;
     const size_t spectra = windows * (size_t)gd_spectra_each(b);
+    const size_t aimers = GD_ROUND_UP((size_t)b->tuners * a->n_windows, 32);
     GD_TRY(gd_launch_threads(
-        bank->queue, &g->take_aim, (size_t)b->tuners * a->n_windows, a));
+        bank->queue, &g->take_aim, aimers + 32 * (size_t)b->tuners * a->n_weighed, a));
     if (b->zoom_bins)
         GD_TRY(gd_kernel_launch(
             bank->queue, &g->zoom, (size_t)a->n_streams * a->zoom_steps, a));

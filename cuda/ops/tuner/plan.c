@@ -15,16 +15,20 @@ static int largest_on_chip(const gpudsp_internal_limits* limits)
     return size;
 }
 
-/* In microseconds for 2^26 input samples on an H200. */
+/* These costs are microseconds for 2^26 samples, as each kernel takes on an H200. */
+static double transform_cost(double size, int on_chip)
+{
+    return size > on_chip ? 470 : size > 8192 ? 330 : size > 4096 ? 240 : 190;
+}
+
 static double cost_of(const gd_bank_shape* b, int zoom_bins, int on_chip)
 {
     const double size = b->spectrum, overlap = size / (b->hop * b->frame_samples);
     if (!zoom_bins)
-        return overlap * (size <= on_chip ? 200 : 520);
-    const double share = (double)zoom_bins / gd_zoom_size;
-    const double second = overlap * (size * share <= on_chip ? 280 : 560);
-    return (180 + 250 * b->tuners * share) * zoom_bins / (zoom_bins - gd_kaiser_taps) +
-           b->tuners * share * second;
+        return overlap * transform_cost(size, on_chip);
+    const double share = (double)zoom_bins / gd_zoom_size, zoomed = b->tuners * share;
+    return (160 + 290 * zoomed) * zoom_bins / (zoom_bins - gd_kaiser_taps) +
+           zoomed * overlap * transform_cost(size * share, on_chip);
 }
 
 static gpudsp_status
@@ -47,35 +51,44 @@ choose_zoom(const gd_tuner_bank* bank, int on_chip, const char* method, gd_bank_
 }
 
 /* Up to `count` transforms in one block: half as many until they fit. */
-static gd_fft_strip side_by_side(int size, int count, int most_bytes)
+static gd_fft_strip side_by_side(gd_fft_layout fft, int count, int most_bytes)
 {
-    gd_fft_strip strip = { .columns = count };
+    const int size = fft.size,
+              each = fft.radix[0] > points_each ? fft.radix[1] : points_each;
+    gd_fft_strip strip = { .fft = fft, .columns = count };
     while (strip.columns > 1 &&
            (point_bytes * strip.columns * (size + size / 8 + 16) > most_bytes ||
             strip.columns * size > 1024 * points_each))
         strip.columns /= 2;
-    gd_fft_factor(size, &strip.fft);
     gd_fft_pad(&strip.fft, 1, GD_MIN(size + size / 8, most_bytes / point_bytes));
     if (strip.columns > 1)
         gd_fft_stagger(&strip.fft, strip.columns);
-    strip.threads = GD_ROUND_UP(GD_DIVIDE_UP(strip.columns * size, points_each), 32);
+    strip.threads = GD_ROUND_UP(GD_DIVIDE_UP(strip.columns * size, each), 32);
     strip.shared_bytes = point_bytes * strip.columns * strip.fft.pitch;
     return strip;
+}
+
+static gd_fft_layout passes_of(int size)
+{
+    gd_fft_layout fft;
+    gd_fft_factor(size, &fft);
+    return fft;
 }
 
 static void plan_transform(const gpudsp_internal_limits* limits, gd_bank_plan* plan)
 {
     const int size = plan->shape.spectrum, bytes = limits->shared_bytes_per_block;
     if (size <= largest_on_chip(limits)) {
-        plan->rows = side_by_side(size, GD_MAX(2048 / size, 1), bytes);
+        plan->rows = side_by_side(passes_of(size), GD_MAX(2048 / size, 1), bytes);
         return;
     }
-    int width = 256;
-    while (width * width < size || (width < 1024 && size / width > 256))
+    /* Columns of 256 points need only two passes, and keep up with memory. */
+    int width = GD_MIN(GD_MAX(size / 256, 256), 2048);
+    while (width * width < size)
         width *= 2;
     const int height = size / width;
-    plan->columns = side_by_side(height, GD_MAX(4096 / height, 8), bytes);
-    plan->rows = side_by_side(width, GD_MAX(4096 / width, 4), bytes);
+    plan->columns = side_by_side(passes_of(height), GD_MAX(4096 / height, 16), bytes);
+    plan->rows = side_by_side(passes_of(width), GD_MAX(4096 / width, 4), bytes);
 }
 
 /* A block takes neighbouring tuners, so that it writes whole sectors of each frame. */
@@ -83,11 +96,15 @@ static void plan_grid(const gpudsp_internal_limits* limits, gd_bank_plan* plan)
 {
     const gd_bank_shape* b = &plan->shape;
     const int bytes = limits->shared_bytes_per_block;
-    int most = side_by_side(b->grid, 16, bytes).columns;
-    while (most > 1 && most * b->grid > 8192)
-        most /= 2;
-    const int each = GD_DIVIDE_UP(b->tuners, GD_DIVIDE_UP(b->tuners, most));
-    plan->grid = side_by_side(b->grid, each > 1 ? GD_ROUND_UP(each, 2) : 1, bytes);
+    const int first = gd_first_of_two_radices(b->grid);
+    const gd_fft_layout two = { .size = b->grid,
+                                .passes = 2,
+                                .radix = { first, b->grid / GD_MAX(first, 1) } };
+    int count = 8;
+    while (count > 1 &&
+           (count * b->grid > 8192 || 5 * GD_ROUND_UP(b->tuners, count) > 6 * b->tuners))
+        count /= 2;
+    plan->grid = side_by_side(first ? two : passes_of(b->grid), count, bytes);
 }
 
 gpudsp_status gd_bank_choose_plan(const gd_tuner_bank* bank,
@@ -102,17 +119,28 @@ gpudsp_status gd_bank_choose_plan(const gd_tuner_bank* bank,
 
     /* A longer piece wastes less of the card at the start and the end of each kernel. */
     const int64_t scratch_bytes =
-        (int64_t)(limits ? limits->sm_count / (is_live ? 4 : 1) : 1) << 20;
+        (int64_t)(limits
+                      ? is_live ? GD_DIVIDE_UP(limits->sm_count, 4) : 2 * limits->sm_count
+                      : 1)
+        << 20;
     const int64_t window_bytes = (int64_t)gd_spectra_each(b) * b->spectrum * point_bytes +
                                  (int64_t)sizeof(gd_aim) * b->tuners;
     plan->most_windows =
         (int)GD_MAX(GD_MIN(scratch_bytes / window_bytes, 1 << (27 - b->size_bits)), 1);
+    const int64_t weight_bytes = (int64_t)sizeof(float) * b->tuners * b->grid;
+    /* A piece zooms in on one place for each tuner, so Doppler must not move it far. */
+    plan->most_weighed =
+        b->zoom_bins
+            ? 1
+            : (int)GD_MAX(GD_MIN(scratch_bytes / 8 / weight_bytes, plan->most_windows),
+                          1);
     if (!limits)
         return GPUDSP_OK;
     if (b->zoom_bins) {
-        plan->zoom = side_by_side(gd_zoom_size, 1, limits->shared_bytes_per_block);
+        plan->zoom =
+            side_by_side(passes_of(gd_zoom_size), 1, limits->shared_bytes_per_block);
         const int rounds = GD_DIVIDE_UP(b->tuners * b->zoom_bins, 2048);
-        plan->zoomed = side_by_side(b->zoom_bins,
+        plan->zoomed = side_by_side(passes_of(b->zoom_bins),
                                     GD_DIVIDE_UP(b->tuners, rounds),
                                     limits->shared_bytes_per_block);
     }

@@ -8,6 +8,7 @@
 typedef struct {
     gd_bank_shape shape; /* with its zoom chosen */
     int most_windows;    /* in a piece, over all its streams */
+    int most_weighed;    /* windows of a piece that may each have weights of their own */
 
     /* On a GPU. A spectrum is `columns.fft.size` times `rows.fft.size` points. Where it
      * fits in shared memory it is one row, and `columns` is all zeros. */

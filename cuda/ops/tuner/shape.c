@@ -43,12 +43,26 @@ static int by_output(const void* a, const void* b)
     return ((const gd_response*)a)->tuner - ((const gd_response*)b)->tuner;
 }
 
-/* The least size from there up whose transform is fast. */
+int gd_first_of_two_radices(int grid)
+{
+    for (int first = 18; first <= 30; first += 2) {
+        const int second = grid / first;
+        if (first * second == grid && second <= first && 5 * second >= 4 * first &&
+            gd_gcd(grid, 11 * 13 * 17 * 19 * 23 * 29) == 1)
+            return first;
+    }
+    return 0;
+}
+
+/* The least size from there up whose transform is fast, and has an even first radix. */
 static int grid_from(double least)
 {
-    for (int sixteens = GD_MAX((int)ceil(least / 16), 2);; sixteens++)
-        if (256 * 9 * 5 % sixteens == 0)
-            return 16 * sixteens;
+    for (int grid = GD_MAX((int)ceil(least), 32);; grid++) {
+        const bool may_be_two = grid > 256 && grid <= 30 * 30;
+        if (may_be_two ? gd_first_of_two_radices(grid)
+                       : grid % 16 == 0 && 4096 * 9 * 5 % grid == 0)
+            return grid;
+    }
 }
 
 static int size_bits_for(double overlap, double least, double samp_rate, bool is_live)

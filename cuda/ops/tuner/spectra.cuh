@@ -109,7 +109,7 @@ extern "C" __global__ void __launch_bounds__(row_strip::threads, row_strip::resi
 #pragma unroll
         for (int i = 0; i < row_strip::last_radix; i++)
             if (wanted >> i & 1)
-                to[i * row_strip::bin_step * HEIGHT] = v[i];
+                to[(i ^ row_strip::last_radix / 2) * row_strip::bin_step * HEIGHT] = v[i];
     };
     row_strip{ dynamic_shared_memory(), a.row_twiddles }.from_into<false, (HEIGHT > 1)>(
         give, take);

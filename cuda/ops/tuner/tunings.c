@@ -52,6 +52,7 @@ static gpudsp_status upload(gd_tunings* t, gd_tuning* tuning)
     unsigned* mask = (unsigned*)(tuning->host + t->shape->tuners);
     for (int i = 0; i < t->shape->n_banks; mask += gd_bank_mask_words(&t->banks[i++]))
         gd_bank_mark_bins(&t->banks[i], tuning->host, mask);
+    tuning->number = ++t->count;
     gpudsp_queue* queue = t->pool->queue;
     GD_TRY(gpudsp_queue_upload(queue, tuning->device, tuning->host, tuning_bytes(t)));
     return gpudsp_queue_wait(queue);
@@ -300,6 +301,8 @@ void gd_tunings_restart(gd_tunings* t)
 {
     gd_tunings_advance(t, UINT64_MAX);
     gd_tuning* only = t->oldest;
-    *only =
-        (gd_tuning){ .use_first_turn = true, .host = only->host, .device = only->device };
+    *only = (gd_tuning){ .number = only->number,
+                         .use_first_turn = true,
+                         .host = only->host,
+                         .device = only->device };
 }

@@ -10,6 +10,7 @@
 
 typedef struct gd_tuning {
     struct gd_tuning* next;
+    uint64_t number; /* no other has had it */
     uint64_t first_sample, first_frame;
     uint64_t timed_sample; /* the one that is at time_s */
     double time_s;
@@ -30,6 +31,7 @@ typedef struct {
     const gd_bank* banks;
     gd_tuning *oldest, *spares;
     gd_doppler_table* table;
+    uint64_t count; /* of all that there have been */
 } gd_tunings;
 
 gpudsp_status gd_tunings_open(gd_tunings* t, const double* freqs_hz);

@@ -47,7 +47,7 @@ def tune(
     tuner = _kept.stream(
         "tuner",
         source.queue,
-        4,  # each may hold some hundreds of megabytes
+        2,  # each may hold some hundreds of megabytes
         freqs_hz=tuple(freqs.tolist()),
         input_type=source.input_type,
         batch=batch,
