@@ -70,6 +70,7 @@ def compiled(tmp_path_factory):
 PEAKS = {
     "demodulator": 0,  # a bare carrier
     "channelizer": pytest.approx(1, abs=0.15),
+    "synthesizer": pytest.approx(4, abs=0.6),  # four channels, in phase
     "resampler": pytest.approx(1, abs=0.15),
     "pwelch": pytest.approx(1024 / 1.5 / RATE_HZ),  # Hann is 1.5 bins wide
     "xcorr": pytest.approx(1, abs=0.3),

@@ -9,6 +9,7 @@
 #include <gpudsp/lag_correlator.h>
 #include <gpudsp/queue.h>
 #include <gpudsp/resampler.h>
+#include <gpudsp/synthesizer.h>
 #include <gpudsp/tuner.h>
 #include <gpudsp/types.h>
 #include <gpudsp/welch.h>

@@ -7,15 +7,17 @@ namespace gr::gpudsp {
 
 namespace {
 
-size_t count_outputs(const std::vector<int>& channels,
+size_t count_outputs(const char* block,
+                     const std::vector<int>& channels,
                      const std::vector<double>& freqs_hz)
 {
     constexpr size_t most = 1 << 20;
     if (!channels.empty() && !freqs_hz.empty())
-        refuse("channelizer: both channel_map and channel_freqs_hz are given; use one");
+        refuse("{}: both channel_map and channel_freqs_hz are given; use one", block);
     const size_t count = channels.size() + freqs_hz.size();
     if (count > most)
-        refuse("channelizer: {} has {} entries; use at most {}",
+        refuse("{}: {} has {} entries; use at most {}",
+               block,
                channels.empty() ? "channel_freqs_hz" : "channel_map",
                count,
                most);
@@ -24,20 +26,24 @@ size_t count_outputs(const std::vector<int>& channels,
 
 } // namespace
 
-channel_selection::channel_selection(int numchans,
+channel_selection::channel_selection(const char* block,
+                                     int numchans,
                                      const std::vector<int>& channels,
                                      const std::vector<double>& freqs_hz,
                                      const tuning& band)
-    : d_numchans(numchans),
+    : d_block(block),
+      d_numchans(numchans),
       d_takes_short_lists(channels.empty() && freqs_hz.empty()),
-      d_channels(d_takes_short_lists ? numchans : count_outputs(channels, freqs_hz)),
+      d_channels(d_takes_short_lists ? numchans
+                                     : count_outputs(block, channels, freqs_hz)),
       d_is_silent(d_channels.size())
 {
     std::iota(d_channels.begin(), d_channels.end(), 0);
     select(channels);
     select(freqs_hz, band);
+    const std::string name = std::string(block) + ": channel_freqs_hz";
     for (size_t i = 0; i < freqs_hz.size(); i++)
-        band.check_covers("channelizer: channel_freqs_hz", i, freqs_hz[i]);
+        band.check_covers(name.c_str(), i, freqs_hz[i]);
     retune(band);
 }
 
@@ -45,7 +51,8 @@ void channel_selection::check_length(const char* name, size_t length) const
 {
     if (length > d_channels.size() ||
         (length < d_channels.size() && !d_takes_short_lists))
-        refuse("channelizer: {} has {} entries; use {}, as when the block was made",
+        refuse("{}: {} has {} entries; use {}, as when the block was made",
+               d_block,
                name,
                length,
                d_channels.size());
@@ -58,7 +65,8 @@ void channel_selection::select(const std::vector<int>& channels)
     check_length("channel_map", channels.size());
     for (size_t i = 0; i < channels.size(); i++)
         if (channels[i] < 0 || channels[i] >= d_numchans)
-            refuse("channelizer: channel_map[{}] is {}; use 0 to {}",
+            refuse("{}: channel_map[{}] is {}; use 0 to {}",
+                   d_block,
                    i,
                    channels[i],
                    d_numchans - 1);
@@ -72,11 +80,12 @@ void channel_selection::select(const std::vector<double>& freqs_hz, const tuning
     if (freqs_hz.empty())
         return;
     if (!band.rate_hz)
-        refuse("channelizer: channel_freqs_hz needs the input's rate; give samp_rate");
+        refuse("{}: channel_freqs_hz needs the input's rate; give samp_rate", d_block);
     check_length("channel_freqs_hz", freqs_hz.size());
     for (size_t i = 0; i < freqs_hz.size(); i++)
         if (!std::isfinite(freqs_hz[i]))
-            refuse("channelizer: channel_freqs_hz[{}] is {}; use a finite frequency",
+            refuse("{}: channel_freqs_hz[{}] is {}; use a finite frequency",
+                   d_block,
                    i,
                    freqs_hz[i]);
     d_freqs_hz = freqs_hz;

@@ -6,12 +6,14 @@
 
 namespace gr::gpudsp {
 
-// Which channel each output carries, chosen by index or by frequency.
+// Which channel each of a channelizer's outputs carries, chosen by index or by frequency.
+// A synthesizer's inputs are chosen in the same way.
 class channel_selection
 {
 public:
-    // With neither list, every channel in order.
-    channel_selection(int numchans,
+    // With neither list, every channel in order. `block` starts a message.
+    channel_selection(const char* block,
+                      int numchans,
                       const std::vector<int>& channels,
                       const std::vector<double>& freqs_hz,
                       const tuning& band);
@@ -28,6 +30,7 @@ public:
 
     const std::vector<int>& channels() const { return d_channels; }
     bool is_all_in_order() const;
+    bool is_by_frequency() const { return !d_freqs_hz.empty(); }
 
     // Empty if the rate is not known. A silent output has the frequency that it asks for.
     std::vector<double> centers_hz(const tuning& band) const;
@@ -37,6 +40,7 @@ private:
     double origin_hz(const tuning& band) const;
     int nearest(double freq_hz, const tuning& band) const;
 
+    const char* d_block;
     int d_numchans;
     bool d_takes_short_lists; // as the stock block does, which has a port for every
                               // channel

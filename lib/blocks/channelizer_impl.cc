@@ -1,5 +1,7 @@
 #include "blocks/channelizer_impl.h"
 
+#include "blocks/channel_bank.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -9,33 +11,6 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr int max_numchans = 1 << 20;
-
-int decimation_of(const channelizer_config& config)
-{
-    if (config.numchans < 1 || config.numchans > max_numchans)
-        refuse("channelizer: numchans is {}; use 1 to {}", config.numchans, max_numchans);
-    const double exact = config.numchans / config.oversample_rate,
-                 whole = std::round(exact);
-    // The stock block's tolerance, and float32's for a rate that has passed through one.
-    const bool is_whole = std::abs(exact - whole) <= std::max(1e-5, 1e-7 * whole);
-    if (!is_whole || whole < 1 || whole > config.numchans)
-        refuse(
-            "channelizer: oversample_rate is {0}; use {1}/i for a whole i from 1 to {1}",
-            config.oversample_rate,
-            config.numchans);
-    return static_cast<int>(whole);
-}
-
-// The CPU works within its cache, and a GPU in few launches.
-int scratch_frames(const core::queue& queue, int numchans)
-{
-    const int values = core::is_cpu(queue)
-                           ? std::max(1 << 15, std::min(64 * numchans, 1 << 18))
-                           : 1 << 21;
-    return std::max(values / numchans, 1);
-}
-
 core::stream make_stream(const core::queue& queue,
                          int numchans,
                          int decimation,
@@ -44,10 +19,8 @@ core::stream make_stream(const core::queue& queue,
                          double atten,
                          double passband)
 {
-    if (taps.empty() && atten == 0.0) // which to the core means its default
-        refuse("channelizer: atten is 0; use a positive value in dB");
-    if (taps.empty() && passband == 0.0)
-        refuse("channelizer: passband is 0; use a positive value, such as 0.4");
+    if (taps.empty())
+        check_design("channelizer", atten, passband);
     gpudsp_channelizer_config config = GPUDSP_CHANNELIZER_CONFIG_INIT;
     config.numchans = numchans;
     config.decimation = decimation;
@@ -63,10 +36,11 @@ core::stream make_stream(const core::queue& queue,
 
 channelizer::sptr channelizer::make(const channelizer_config& config)
 {
-    const int decimation = decimation_of(config);
+    const int decimation = hop_of("channelizer", config.numchans, config.oversample_rate);
     if (config.samp_rate)
         check_samp_rate(*config.samp_rate);
     const channel_selection selection(
+        "channelizer",
         config.numchans,
         config.channel_map,
         config.channel_freqs_hz,
@@ -147,11 +121,7 @@ std::vector<std::vector<float>> channelizer_impl::taps() const
     const std::lock_guard lock(d_mutex);
     size_t n_taps = 0;
     const float* taps = gpudsp_channelizer_taps(bank(), &n_taps);
-    std::vector branches(d_numchans,
-                         std::vector<float>((n_taps + d_numchans - 1) / d_numchans));
-    for (size_t i = 0; i < n_taps; i++)
-        branches[i % d_numchans][i / d_numchans] = taps[i];
-    return branches;
+    return branches_of(taps, n_taps, d_numchans);
 }
 
 void channelizer_impl::set_channel_map(const std::vector<int>& channel_map)

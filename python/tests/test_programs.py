@@ -76,6 +76,21 @@ def test_bench_on_a_gpu(tmp_path):
         )
 
 
+def test_bench_synthesize_on_the_cpu(tmp_path):
+    (row,) = bench(tmp_path, "synthesize", "cpu", "channels=8", "taps_per_channel=8")
+    assert (row["card"], row["stock_block"]) == ("CPU", "pfb_synthesizer_ccf")
+    assert 0 < float(row["error"]) < 2e-6
+
+
+@pytest.mark.gpu
+def test_bench_synthesize_on_a_gpu(tmp_path):
+    (row,) = bench(tmp_path, "synthesize", "cuda", "channels=64", "input_len=1048576")
+    assert 0 < float(row["error"]) < 2e-6
+    assert float(row["x_floor"]) == pytest.approx(
+        float(row["us"]) / float(row["floor_us"]), rel=0.05
+    )
+
+
 def test_bench_resample_on_the_cpu(tmp_path):
     (row,) = bench(tmp_path, "resample", "cpu", "up=1", "down=4", "kind=fff")
     assert 0 < float(row["error"]) < 2e-6

@@ -71,7 +71,7 @@ BAD = {
     "atten": [150],
     "passband": [0, 0.5],
     "channel_map": [[4]],
-    "channel_freqs_hz": [[1e6]],
+    "channel_freqs_hz": [[1e9]],
     "interpolation": [0],
     "decimation": [0],
     "fractional_bw": [0.5],
@@ -121,6 +121,7 @@ BAD = {
 BAD_TOGETHER = [
     {"squelch_hang_s": 1, "mode": "ssb"},
     {"channel_map": [0], "channel_freqs_hz": [0]},
+    {"vector_input": False, "oversample_rate": 2, "passband": 0.3},
     {"alpha": 0.1, "mode": "median"},
     {"center_freq": 1e8, "freqs_hz": [1000]},
     {"source_power": 1, "center_freq": -1},
@@ -133,7 +134,11 @@ BAD_TOGETHER = [
     {"observation": "drift", "antennas_enu_m": [(0, 0, 0)]},
     {"observation": "unknown", "ninputs": 3, "input_antennas": [0, 0, 0]},
 ]
-BAD_ONLY_IN_GRC = [{"numchans": 10**5, "vector_output": False}, {"sample_delay": -1}]
+BAD_ONLY_IN_GRC = [
+    {"numchans": 10**5, "vector_input": False},
+    {"numchans": 10**5, "vector_output": False},
+    {"sample_delay": -1},
+]
 
 
 def definition(kind):

@@ -146,6 +146,58 @@ PROBES = {
         ),
         Probe("batch", lambda n: c("channelizer", 2**20, batch=n), 2**20, 2**25),
     ],
+    "Synthesizer: numchans": [
+        Probe("numchans", lambda n: gpudsp.synthesizer(n)),
+        Probe("numchans", lambda n: signal.synthesize_poly(many(1, n), None)),
+        Probe("numchans", lambda n: c("synthesizer", n), UINT32),
+    ],
+    "Synthesizer: Taps": [
+        Probe("taps", lambda n: gpudsp.synthesizer(8, many(n))),
+        Probe("taps", lambda n: gpudsp.synthesizer(8).set_taps(many(n))),
+        Probe("taps", lambda n: signal.synthesize_poly(X[None], many(n))),
+        Probe("taps", lambda n: c("synthesizer", 8, taps=zeros(n))),
+    ],
+    "Synthesizer: atten, in dB": [
+        Probe("atten", lambda n: gpudsp.synthesizer(8, None, 2, n)),
+        Probe("atten", lambda n: c("synthesizer", 8, atten=n)),
+    ],
+    "Synthesizer: Inputs: the length of channel_map or channel_freqs_hz": [
+        Probe(
+            "channel_map", lambda n: gpudsp.synthesizer(8, channel_map=many(n, kind="i"))
+        ),
+        Probe(
+            "channel_freqs_hz",
+            lambda n: gpudsp.synthesizer(8, channel_freqs_hz=many(n), samp_rate=1),
+        ),
+    ],
+    "Synthesizer: Streams": [
+        Probe("streams", lambda n: signal.synthesize_poly(many(n, 1, 8), [1])),
+        Probe("batch", lambda n: c("synthesizer", 8, batch=n)),
+    ],
+    "Synthesizer: numchans x taps / interpolation, in whole frames": [
+        Probe("taps", lambda n: gpudsp.synthesizer(2**16, zeros(n), 2**16), 2**17, 2**16),
+        Probe(
+            "taps",
+            lambda n: signal.synthesize_poly(many(1, 2**16), zeros(n), 1),
+            2**17,
+            2**16,
+        ),
+        Probe("taps", lambda n: c("synthesizer", 2**16, 1, zeros(n)), 2**27, 2**16),
+    ],
+    "Synthesizer: Streams x that": [
+        Probe(
+            "batch",
+            lambda n: signal.synthesize_poly(many(n, 1, 2**12), zeros(2**8), 1),
+            2**20,
+            2**20,
+        ),
+        Probe(
+            "batch",
+            lambda n: c("synthesizer", 2**12, 1, zeros(2**8), batch=n),
+            2**20,
+            2**20,
+        ),
+    ],
     "Resampler: Interpolation and decimation, in lowest terms": [
         Probe("interpolation", lambda n: gpudsp.resampler(n, 1, [1])),
         Probe("decimation", lambda n: gpudsp.resampler(1, n, [1])),
@@ -365,6 +417,7 @@ PROBES = {
     ],
     "C: Samples in a call": [
         Probe("n_in", long_call("channelizer", 8), 2**63),
+        Probe("n_in", long_call("synthesizer", 8), 2**63),
         Probe("n_in", long_call("resampler", 1, 2), 2**63),
         Probe("n_in", long_call("welch", 8, averages=1), 2**63),
         Probe("n_in", long_call("xcorr", 2, 8, 1, max_skew=1), 2**63),

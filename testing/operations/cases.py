@@ -9,6 +9,7 @@ from gpudsp import _c, _core
 
 from operations.delays import delayed_noise
 from operations.driver import Driver
+from operations.samples import random_samples
 from operations.spec import TOLERANCE, every
 
 
@@ -163,6 +164,41 @@ class Splitter(Case):
         return np.array([gathered, np.transpose(scattered)])
 
 
+class Merger(Case):
+    """More inputs than a launch takes, joined and then spread over fewer channels."""
+
+    name, plain_kernels = "merger", ("ops/merger/merger.cu",)
+    width, n_frames = 200, 131
+    channels = np.arange(260, dtype=np.uint32) * 6 % 202  # the last is left out
+
+    def __init__(self, input_type):
+        self.input_type = input_type
+        size = (len(self.channels), self.n_frames + 1)
+        self.raw, x = random_samples(np.random.default_rng(0), input_type, size)
+        frames = x.T[1:] @ (self.channels[:, None] == np.arange(self.width))
+        self.wanted = np.array([frames, frames])
+
+    def run(self, caller):
+        n, count, kinds = self.n_frames, len(self.channels), _c.enum("sample_type")
+        made = caller.do(_core.Handle, self.name, caller.queue, self.width, count)
+        caller.do(made.set_channels, self.channels, count)
+
+        def join(x, out):
+            rows = x[0] + np.arange(count, dtype=np.uint64) * self.raw[0].nbytes
+            made.join(rows, kinds[self.input_type], 1, n, out)
+
+        def spread(vectors, kind):
+            return caller.call(
+                lambda x, out: made.spread(*x, kinds[kind], n, out),
+                [vectors],
+                (n, self.width),
+            )
+
+        joined = caller.call(join, [self.raw], (n, count))
+        vectors = self.raw.swapaxes(0, 1)[1:]
+        return np.array([spread(joined, "cf32"), spread(vectors, self.input_type)])
+
+
 SMALL_STREAMS = [Streamed(*row) for row in every("SMALL")]
-EACH_OBJECT = [*SMALL_STREAMS, Delay(2048), Generator(), Splitter()]
+EACH_OBJECT = [*SMALL_STREAMS, Delay(2048), Generator(), Splitter(), Merger("ci16")]
 EACH_PLAN = [*EACH_OBJECT, *(Streamed(*row) for row in every("EACH_PLAN")), Delay(20_000)]

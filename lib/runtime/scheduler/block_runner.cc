@@ -59,6 +59,17 @@ int largest_item_bytes(const gr::block& block)
     return *std::max_element(sizes.begin(), sizes.end());
 }
 
+// A block that weaves many inputs into one faster stream gets the rings that one vector
+// of those inputs would, and not such a ring for each.
+int64_t ring_item_bytes(const gr::block& block, rate_ratio ratio)
+{
+    const int64_t woven =
+        std::clamp<int64_t>(block.input_signature()->max_streams(),
+                            1,
+                            std::max(ratio.interpolation / ratio.decimation, 1U));
+    return largest_item_bytes(block) * woven;
+}
+
 } // namespace
 
 block_runner* block_runner::of(gr::block& block)
@@ -96,7 +107,7 @@ block_runner::block_runner(gr::block& host,
       d_written(std::make_shared<timeline>(d_queue)),
       d_sizes(options,
               d_queue,
-              largest_item_bytes(host),
+              ring_item_bytes(host, ratio),
               outputs_per_input(),
               is_source(host))
 {
@@ -123,7 +134,11 @@ block_runner::scattered_outputs(int min_ports, int max_ports, size_t item_bytes)
 
 core::queue block_runner::queue_for_copies() const
 {
-    return d_sizes.is_crowded() ? d_queue : core::open_queue(core::device_name(d_queue));
+    constexpr int most_queues = 64;
+    const bool has_many_inputs = d_host.detail()->ninputs() > most_queues;
+    return d_sizes.is_crowded() || has_many_inputs
+               ? d_queue
+               : core::open_queue(core::device_name(d_queue));
 }
 
 std::shared_ptr<const timeline> block_runner::consumed(int port) const

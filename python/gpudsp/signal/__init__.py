@@ -11,6 +11,7 @@ from ._feed_rotation import feed_rotation
 from ._fx import fx_correlate
 from ._lag import correlate, estimate_delay
 from ._resample import resample_poly, upfirdn
+from ._synthesize import synthesize_poly
 from ._tune import tune
 from ._welch import coherence, csd, welch
 
@@ -24,6 +25,7 @@ __all__ = [
     "feed_rotation",
     "fx_correlate",
     "resample_poly",
+    "synthesize_poly",
     "tune",
     "upfirdn",
     "welch",

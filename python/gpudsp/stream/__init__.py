@@ -13,6 +13,7 @@ from ._correlators import Correlator, LagCorrelator, XEngine
 from ._demodulator import Demodulator
 from ._feed_rotation import FeedRotation
 from ._filters import Channelizer, Resampler
+from ._synthesizer import Synthesizer
 from ._tuner import Tuner
 from ._welch import Welch
 
@@ -23,6 +24,7 @@ __all__ = [
     "FeedRotation",
     "LagCorrelator",
     "Resampler",
+    "Synthesizer",
     "Tuner",
     "Welch",
     "XEngine",

@@ -37,34 +37,50 @@ class Channelizer(Stream):
         center_freq: float = 0.0,
     ) -> None:
         channels = whole("numchans", numchans, 2**20)
-        hop = channels / positive("oversample_rate", oversample_rate)
-        if not 1 <= round(hop) <= channels or abs(hop - round(hop)) > 1e-6 * hop:
-            raise ValueError(
-                f"oversample_rate is {oversample_rate}; use {channels} / D, for a whole "
-                f"D from 1 to {channels}"
-            )
-        if channel_freqs_hz is not None:
-            if channel_map is not None:
-                raise ValueError(
-                    "channel_map and channel_freqs_hz are both given; use one"
-                )
-            rate = positive("samp_rate", samp_rate)
-            channel_map = [
-                _nearest(f, channels, rate, center_freq) for f in channel_freqs_hz
-            ]
-        if channel_map is not None:
-            self._columns = [whole("a channel", k, channels - 1, 0) for k in channel_map]
+        hop = hop_of(channels, oversample_rate)
+        self._columns = channels_for(
+            channels, channel_map, channel_freqs_hz, samp_rate, center_freq
+        )
         super().__init__(
             "channelizer",
             device,
             input_type,
             (channels,),
             numchans=channels,
-            decimation=round(hop),
+            decimation=hop,
             taps=Taps.if_any(taps, 2**27),
             atten=positive("atten", atten),
             passband=positive("passband", passband),
         )
+
+
+def hop_of(channels: int, oversample_rate: float) -> int:
+    """The samples of the whole band for each sample of a channel."""
+    hop = channels / positive("oversample_rate", oversample_rate)
+    if not 1 <= round(hop) <= channels or abs(hop - round(hop)) > 1e-6 * hop:
+        raise ValueError(
+            f"oversample_rate is {oversample_rate}; use {channels} / D, for a whole "
+            f"D from 1 to {channels}"
+        )
+    return round(hop)
+
+
+def channels_for(
+    channels: int,
+    channel_map: Sequence[int] | None,
+    channel_freqs_hz: Sequence[float] | None,
+    band_rate: float | None,
+    center_freq: float,
+) -> list[int] | None:
+    """Those that the map or the frequencies choose, or None for all."""
+    if channel_freqs_hz is not None:
+        if channel_map is not None:
+            raise ValueError("channel_map and channel_freqs_hz are both given; use one")
+        rate = positive("samp_rate", band_rate)
+        channel_map = [_nearest(f, channels, rate, center_freq) for f in channel_freqs_hz]
+    if channel_map is None:
+        return None
+    return [whole("a channel", k, channels - 1, 0) for k in channel_map]
 
 
 def _nearest(freq_hz: float, channels: int, rate: float, center_freq: float) -> int:

@@ -176,6 +176,9 @@ class Stream:
             raise ValueError(
                 f"piece has the shape {source.shape}; use [{inputs}, {axes}]"
             )
+        if shape[max(time, 0) + 1 :] != self._frame:
+            axes = f"..., frames, {self._frame[0]}" + ", 2" * (parts - 1)
+            raise ValueError(f"piece has the shape {source.shape}; use [{axes}]")
         if 0 in rows:
             raise ValueError(f"piece has the shape {source.shape}; use 1 stream or more")
         return _Kind(source.queue.device, given or source.input_type, rows), shape[time]

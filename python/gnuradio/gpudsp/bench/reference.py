@@ -39,6 +39,25 @@ def channelize(
     return np.fft.fft(np.array(rows, np.complex128).reshape(-1, numchans))
 
 
+def synthesize(
+    x: ArrayLike, taps: ArrayLike, interpolation: int, first_frame: int = 0
+) -> NDArray[np.complex128]:
+    """y[n] = sum_m sum_k x[m, k] g[n - m I] exp(2j pi k (n + 2 I) / M).
+
+    x is the stream from first_frame on, and what came before counts as 0.
+    """
+    x, taps = np.asarray(x, np.complex128), np.asarray(taps, np.complex128)
+    n_frames, numchans = x.shape
+    # The sum over k is a DFT, and depends only on n modulo M.
+    sums = np.fft.ifft(x) * numchans
+    y = np.zeros(n_frames * interpolation, np.complex128)
+    turns = (np.arange(len(y)) + (first_frame + 2) * interpolation) % numchans
+    for m, row in enumerate(sums):
+        reached = slice(m * interpolation, m * interpolation + len(taps))
+        y[reached] += taps[: len(y[reached])] * row[turns[reached]]
+    return y
+
+
 def resample(
     x: ArrayLike,
     taps: ArrayLike,

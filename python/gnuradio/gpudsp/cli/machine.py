@@ -16,12 +16,14 @@ from ..bench import (
     flowgraph,
     latency,
     resample,
+    synthesize,
     welch,
     xcorr,
 )
 
 _BENCHMARKS = {
     "channelize": channelize.run,
+    "synthesize": synthesize.run,
     "resample": resample.run,
     "welch": welch.run,
     "xcorr": xcorr.run,

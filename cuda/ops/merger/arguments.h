@@ -1,0 +1,41 @@
+/* What the merger's kernels are given. Both C and NVRTC compile this. */
+#ifndef GD_MERGER_ARGUMENTS_H
+#define GD_MERGER_ARGUMENTS_H
+
+/* A block of the join kernel moves this many frames of this many inputs. */
+enum { gd_merger_threads = 256, gd_join_frames = 128, gd_join_inputs = 32 };
+
+/* The inputs' addresses change with every call, so they travel in the arguments. */
+enum { gd_inputs_in_a_launch = 256 };
+
+/* How a sample's parts are stored. */
+typedef enum { gd_float_parts, gd_int16_parts, gd_int8_parts, gd_uint8_parts } gd_parts;
+
+typedef struct {
+    gd_parts parts;
+    int is_complex;
+    int type; /* a gpudsp_sample_type, for the CPU */
+} gd_merger_format;
+
+typedef struct {
+    const void* in[gd_inputs_in_a_launch];
+    void* out; /* the place of the first of these inputs in the first frame */
+    unsigned long long n_frames;
+    unsigned n_inputs;
+    unsigned out_pitch;
+    gd_merger_format format;
+} gd_join_arguments;
+
+typedef struct {
+    const void* in;
+    void* out;
+    /* Each channel's first input, and then for each input the next of its channel. A list
+     * ends with -1. */
+    const int* lists;
+    unsigned long long n_frames;
+    unsigned n_inputs;
+    unsigned width;
+    gd_merger_format format;
+} gd_spread_arguments;
+
+#endif

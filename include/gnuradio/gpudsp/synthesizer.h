@@ -1,0 +1,66 @@
+#ifndef INCLUDED_GPUDSP_SYNTHESIZER_H
+#define INCLUDED_GPUDSP_SYNTHESIZER_H
+
+#include <gnuradio/gpudsp/fallible_block.h>
+
+#include <vector>
+
+namespace gr {
+namespace gpudsp {
+
+//! samp_rate is that of a channel, and center_freq that of the whole band.
+struct synthesizer_config : block_options {
+    int numchans = 0;             //!< 1 to 2^20
+    std::vector<float> taps;      //!< at the output rate; empty: designed for atten
+    double oversample_rate = 1.0; //!< numchans / i, for a whole i from 1 to numchans
+    double atten = 100.0;         //!< stop band of the designed taps, in dB
+    double passband = 0.4;        //!< that of the channelizer which they invert
+    std::vector<int> channel_map; //!< the channel for each input; empty: all, in order
+    std::vector<double> channel_freqs_hz; //!< or a frequency for each; needs samp_rate
+    bool vector_input = false;            //!< one port of vectors, not a port a channel
+    std::string input_type = "cf32";      //!< or f32, ci16, ci8, cu8, i16, i8
+};
+
+/*!
+ * \brief Joins equal channels into one stream, with the samples of pfb_synthesizer_ccf.
+ *
+ * Channel k is centred on k / numchans of the output rate, and the upper half are the
+ * negative frequencies. Oversampled, its designed taps invert a channelizer of the same
+ * settings. Setters are safe while running. Each also works as a dictionary sent to the
+ * "cmd" port, keyed by the config's names. A bad value throws std::invalid_argument and
+ * changes nothing.
+ */
+class GPUDSP_BLOCK_API synthesizer : virtual public fallible_block
+{
+public:
+    using sptr = std::shared_ptr<synthesizer>;
+    static sptr make(const synthesizer_config& config);
+
+    //! Loses no sample. Empty: the designed taps. A new length compiles, in this thread.
+    virtual void set_taps(const std::vector<float>& taps) = 0;
+    //! As the stock block: a row for each branch, padded with zeros.
+    virtual std::vector<std::vector<float>> taps() const = 0;
+    //! How late the output is with symmetric taps, in input samples.
+    virtual double delay_samples() const = 0;
+
+    //! Empty changes nothing. Without a map at construction, a short one sets the first
+    //! inputs. Inputs of one channel are added.
+    virtual void set_channel_map(const std::vector<int>& channel_map) = 0;
+    virtual std::vector<int> channel_map() const = 0;
+
+    //! Gives each input the nearest channel, now and when the rate or the centre is set.
+    virtual void set_channel_freqs_hz(const std::vector<double>& channel_freqs_hz) = 0;
+    //! The centres of the mapped channels. Empty while the rate is not known.
+    virtual std::vector<double> channel_freqs_hz() const = 0;
+
+    virtual void set_samp_rate(double samp_rate) = 0;
+    virtual void set_center_freq(double center_freq) = 0;
+
+    //! The device and the method chosen, for people to read.
+    virtual std::string plan() const = 0;
+};
+
+} // namespace gpudsp
+} // namespace gr
+
+#endif
