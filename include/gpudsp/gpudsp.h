@@ -2,6 +2,7 @@
 #ifndef GPUDSP_GPUDSP_H
 #define GPUDSP_GPUDSP_H
 
+#include <gpudsp/arb_resampler.h>
 #include <gpudsp/channelizer.h>
 #include <gpudsp/delay_estimator.h>
 #include <gpudsp/demodulator.h>

@@ -97,6 +97,19 @@ def test_bench_resample_on_the_cpu(tmp_path):
     assert float(row["stock_MS_per_s"]) > 0
 
 
+def test_bench_arbitrary_on_the_cpu(tmp_path):
+    (row,) = bench(tmp_path, "arbitrary", "cpu", "rate=3.3")
+    assert 0 < float(row["error"]) < 2e-6
+    assert float(row["stock_MS_per_s"]) > 0
+
+
+@pytest.mark.gpu
+def test_bench_arbitrary_on_a_gpu(tmp_path):
+    rows = bench(tmp_path, "arbitrary", "cuda", "rate=0.1", "dtype=complex64")
+    assert [row["plan"][:9] for row in rows] == ["two-stage"] * 3 + ["polyphase"]
+    assert all(0 < float(row["error"]) < 2e-6 for row in rows)
+
+
 @pytest.mark.gpu
 def test_bench_resample_on_a_gpu(tmp_path):
     rows = bench(tmp_path, "resample", "cuda", "up=4", "down=5", "batch=42,64")

@@ -75,6 +75,8 @@ BAD = {
     "interpolation": [0],
     "decimation": [0],
     "fractional_bw": [0.5],
+    "rate": [0, 2e6],
+    "flt_size": [0],
     "nperseg": [0],
     "averages": [0],
     "noverlap": [1024],

@@ -38,6 +38,13 @@ SHAPES = {
         ("i16", 1, 1, 4, 21, "complex"),
         ("ci8", 1, 2, 1, 8, "real"),
     ],
+    "arb_resampler": [  # taps, or 0 for the designed filter
+        ("cf32", 1, 0),
+        ("cf32", 1, 45),
+        ("cf32", 4, 0),
+        ("f32", 1, 0),
+        ("ci16", 1, 45),
+    ],
     "pwelch": [  # nperseg, noverlap, nfft, mode
         ("cf32", 1, 16, 8, 16, "mean"),
         ("cf32", 1, 64, 0, 64, "max"),
@@ -299,6 +306,10 @@ class RandomGraph:
             "align": self.pick(*aligns),
             "vlen": x.form[1],
         }
+
+    def draw_arb_resampler(self, x, _options, n_taps):
+        drawn = {"rate": self.pick(0.03, 0.37, 0.75, 1.0, 1.0884, 2.6), "vlen": x.form[1]}
+        return drawn | ({"taps": self.taps(n_taps), "flt_size": 8} if n_taps else {})
 
     def draw_pwelch(self, x, _options, nperseg, noverlap, nfft, mode):
         return {

@@ -9,9 +9,10 @@ from math import ceil
 
 import numpy as np
 import scipy.signal
-from gnuradio.gpudsp.bench import reference
+from gnuradio.gpudsp.bench import arb_reference, reference
 from numpy.lib.stride_tricks import sliding_window_view
 from operations.spec import TOLERANCE, every
+from operations.specs.arb_resampler import exact, times_of
 from operations.specs.resampler import by_scipy, start_of
 
 from graphs import tag_model
@@ -87,7 +88,7 @@ def outputs_of(kind, inputs, options, shape):
     )
     ratio, *spread = rate_and_spread(kind, **options)
     upstream = joined(inputs).through_ours(options.get("samp_rate"), ratio, *spread)
-    if kind in ("channelizer", "resampler", *FROM_SPECS):
+    if kind in ("channelizer", "resampler", "arb_resampler", *FROM_SPECS):
         upstream = upstream.filtered(ratio, options.get("oversample_rate", 1) != 1)
     else:
         upstream = replace(upstream, sample_items=1.0, is_mixed=False)
@@ -105,6 +106,12 @@ def rate_and_spread(kind, *, taps=(), **o):
         up = o["interpolation"]
         start = start_of(o["align"], len(taps), up)
         return up / o["decimation"], start / up, (len(taps) - 1 - start) / up
+    if kind == "arb_resampler" and len(taps):
+        before = len(taps) // 2 % o["flt_size"] / o["flt_size"]
+        return o["rate"], before, (len(taps) - 1) / o["flt_size"] - before
+    if kind == "arb_resampler":
+        reach = arb_reference.designed_filter()[1] / min(o["rate"], 1)
+        return o["rate"], reach, reach
     if kind in FROM_SPECS:
         return (1.0,)
     inputs = {
@@ -176,6 +183,22 @@ def resampler(x, *, interpolation, decimation, taps, align, **options):
     delay = ((len(taps) - 1) / 2 - start_of(align, len(taps), up)) / up
     tags = tag_model.resampler(x.tags, given(x, options), up, down, delay, len(y))
     return [filtered(x, y, taps, tags)]
+
+
+def arb_resampler(x, *, rate, taps=None, flt_size=32, **options):
+    if len(x) * max(rate, 1) * x.form[1] > 50_000:
+        raise tag_model.Undecided  # its sum is slow, term by term
+    times = times_of(len(x), rate)
+    if taps is None:
+        y, delay, taps = arb_reference.by_design(x.values.T, times, rate).T, 0, [1.0]
+    else:
+        y = arb_reference.by_taps(x.values.T, times, taps, flt_size).T
+        delay = ((len(taps) - 1) / 2 - len(taps) // 2 % flt_size) / flt_size
+    up, down = exact(rate).as_integer_ratio()
+    tags = tag_model.resampler(x.tags, given(x, options), up, down, delay, len(y))
+    # In a short stream, an output may be far smaller than the samples that it sums.
+    own = TOLERANCE * max(peak(y), x.peak * min(rate, 1))
+    return [Stream(y, tags, np.linalg.norm(taps) * x.rounded + own)]
 
 
 def by_spec(shape, inputs):

@@ -237,6 +237,41 @@ PROBES = {
         ),
         Probe("vlen", lambda n: gpudsp.resampler(1, 500_000, vlen=n), 2**20, 16_414_000),
     ],
+    "Arbitrary resampler: rate, and 1 / rate": [
+        Probe("rate", lambda n: gpudsp.arb_resampler(n)),
+        Probe("rate", lambda n: gpudsp.arb_resampler(1 / n)),
+        Probe("rate", lambda n: gpudsp.arb_resampler(1).set_rate(n)),
+        Probe("rate", lambda n: signal.resample_arbitrary(X, n)),
+        Probe("rate", lambda n: signal.resample_arbitrary(X, 1 / n)),
+        Probe("rate", lambda n: c("arb_resampler", n)),
+    ],
+    "Arbitrary resampler: Taps": [
+        Probe("taps", lambda n: gpudsp.arb_resampler(1, many(n))),
+        Probe("taps", lambda n: gpudsp.arb_resampler(1).set_taps(many(n))),
+        Probe("taps", lambda n: signal.resample_arbitrary(X, 1, many(n))),
+        Probe("taps", lambda n: c("arb_resampler", 1, zeros(n)), 2**27),
+    ],
+    "Arbitrary resampler: flt_size": [
+        Probe("flt_size", lambda n: gpudsp.arb_resampler(1, [1], n)),
+        Probe("flt_size", lambda n: signal.resample_arbitrary(X, 1, [1], n)),
+        Probe("flt_size", lambda n: c("arb_resampler", 1, zeros(1), flt_size=n), UINT32),
+    ],
+    "Arbitrary resampler: atten, in dB": [
+        Probe("atten", lambda n: gpudsp.arb_resampler(1, atten=n)),
+        Probe("atten", lambda n: signal.resample_arbitrary(X, 1, atten=n)),
+        Probe("atten", lambda n: c("arb_resampler", 1, atten=n)),
+    ],
+    "Arbitrary resampler: Streams": [
+        Probe("streams", lambda n: signal.resample_arbitrary(many(n, 8), 1)),
+        Probe("batch", lambda n: c("arb_resampler", 1, keeps_no_history=True, batch=n)),
+    ],
+    "Arbitrary resampler: Streams of the block": [
+        Probe("vlen", lambda n: gpudsp.arb_resampler(1, vlen=n)),
+    ],
+    "Arbitrary resampler: Streams x samples kept, but for arrays": [
+        Probe("vlen", lambda n: gpudsp.arb_resampler(0.001, vlen=n), 2**20, 75_004),
+        Probe("batch", lambda n: c("arb_resampler", 0.001, batch=n), 2**30, 75_004),
+    ],
     "Welch: nperseg and nfft": [
         Probe("nperseg", lambda n: gpudsp.pwelch(n, 1)),
         Probe("nfft", lambda n: gpudsp.pwelch(8, 1, nfft=n)),

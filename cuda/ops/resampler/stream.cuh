@@ -1,6 +1,7 @@
 // What every resampler kernel shares. arguments.h has the sum.
 #pragma once
 
+#include "dsp/long_sum.cuh"
 #include "ops/resampler/arguments.h"
 #include "stream/input.cuh"
 
@@ -26,20 +27,3 @@ inline output* output_at(const arguments& a, unsigned index, long long m)
 {
     return static_cast<output*>(a.out) + index * a.out_pitch + m * INTERLEAVE;
 }
-
-// A sum of Terms values. A long one carries its rounding error along, by Kahan's method.
-template <class Value, int Terms>
-struct long_sum {
-    Value total{}, excess{};
-
-    __forceinline__ void add(Value v)
-    {
-        if constexpr (Terms <= 128) {
-            total = total + v;
-        } else {
-            const Value due = v - excess, next = total + due;
-            excess = (next - total) - due;
-            total = next;
-        }
-    }
-};

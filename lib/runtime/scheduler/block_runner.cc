@@ -213,7 +213,7 @@ bool block_runner::start_run()
         return false;
     const std::lock_guard lock(d_mutex);
     edge::skip_read_pointers_in_this_thread(true);
-    d_host.set_relative_rate(d_ratio.interpolation, d_ratio.decimation);
+    d_host.set_relative_rate(ratio().interpolation, ratio().decimation);
     const bool resumed = d_last_run.lock() == d_host.detail() && !d_failed;
     d_last_run = d_host.detail();
     d_needs_input = true;

@@ -15,7 +15,7 @@ class edge;
 class inlet;
 
 // So many output items come of so many input items.
-struct rate_ratio {
+struct alignas(8) rate_ratio {
     uint32_t interpolation = 1, decimation = 1;
 };
 
@@ -66,7 +66,8 @@ public:
     rate_ratio ratio() const { return d_ratio; }
     double outputs_per_input() const
     {
-        return static_cast<double>(d_ratio.interpolation) / d_ratio.decimation;
+        const rate_ratio now = d_ratio;
+        return static_cast<double>(now.interpolation) / now.decimation;
     }
     // In input items.
     smear filter_smear() const { return { d_smear_before, d_smear_after }; }
@@ -140,6 +141,8 @@ protected:
     // Lets each input be consumed by a count of its own. For a constructor.
     void separate_inputs();
     void ask_for_long_calls() { d_sizes.ask_for_long_calls(); }
+    // For a block whose rate can be set. Its rings keep their sizes.
+    void set_ratio(rate_ratio ratio) { d_ratio = ratio; }
     void set_filter_smear(const smear& own);
     // The core's plan, after the device's name.
     std::string on_device(const std::string& plan) const;
@@ -169,7 +172,7 @@ private:
     gr::block& d_host;
     const logger_ptr& d_host_logger;
     const block_options d_options;
-    const rate_ratio d_ratio;
+    std::atomic<rate_ratio> d_ratio;
     const core::queue d_queue;
     const std::shared_ptr<timeline> d_written;
     std::vector<std::shared_ptr<timeline>> d_consumed; // one for all inputs, or one each

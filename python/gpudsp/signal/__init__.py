@@ -5,6 +5,7 @@ library's current stream, and that library allocates the result. The arithmetic 
 even for float64 input, and integers are never scaled.
 """
 
+from ._arb_resample import resample_arbitrary
 from ._channelize import channelize_poly
 from ._demodulate import demodulate
 from ._feed_rotation import feed_rotation
@@ -24,6 +25,7 @@ __all__ = [
     "estimate_delay",
     "feed_rotation",
     "fx_correlate",
+    "resample_arbitrary",
     "resample_poly",
     "synthesize_poly",
     "tune",

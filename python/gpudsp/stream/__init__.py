@@ -9,6 +9,7 @@ The result is the same, to rounding, however the stream is cut. A piece is a Num
 or PyTorch array, and gives an array of its own kind, in single precision.
 """
 
+from ._arb_resampler import ArbResampler
 from ._correlators import Correlator, LagCorrelator, XEngine
 from ._demodulator import Demodulator
 from ._feed_rotation import FeedRotation
@@ -18,6 +19,7 @@ from ._tuner import Tuner
 from ._welch import Welch
 
 __all__ = [
+    "ArbResampler",
     "Channelizer",
     "Correlator",
     "Demodulator",

@@ -11,6 +11,7 @@ from gnuradio import gr
 from gpudsp import _core
 
 from ..bench import (
+    arbitrary,
     channelize,
     channelizer_block,
     flowgraph,
@@ -25,6 +26,7 @@ _BENCHMARKS = {
     "channelize": channelize.run,
     "synthesize": synthesize.run,
     "resample": resample.run,
+    "arbitrary": arbitrary.run,
     "welch": welch.run,
     "xcorr": xcorr.run,
     "flowgraph": flowgraph.run,

@@ -1,0 +1,73 @@
+"""Resampling by any rate."""
+
+import ctypes
+import math
+
+from .. import _arrays, _core
+from .._arguments import Taps, check_streams, checked_axis, positive, whole
+from . import _kept
+
+
+def resample_arbitrary(
+    x: _arrays.Array,
+    rate: float,
+    taps: _arrays.Array | None = None,
+    flt_size: int = 32,
+    atten: float = 100,
+    *,
+    axis: int = -1,
+    device: str = "auto",
+) -> _arrays.Array:
+    """Resamples x with no delay: y[m] is x at the time m / rate, in samples.
+
+    Args:
+        x: real or complex. It is 0 beyond its ends.
+        rate: outputs for each input, from 1e-6 to 1e6.
+        taps: a real low-pass filter at flt_size times x's rate, for the samples and the
+            delay of GNU Radio's pfb_arb_resampler. None designs one, which is flat to 0.4
+            of the lower rate.
+        atten: the designed filter's stop band in dB, from 0.6 of the lower rate.
+        axis: the one that is resampled.
+        device: "auto", "cpu", "cuda" or "cuda:N", for an x in host memory.
+
+    Returns:
+        ceil(n * rate) samples along the axis, for x's n.
+    """
+    rate, given = positive("rate", rate), Taps.if_any(taps, 2**22)
+    flt_size, atten = whole("flt_size", flt_size, 2**16), positive("atten", atten)
+    source = _arrays.Input(x, device)
+    axis = checked_axis(axis, source)
+    n_in, length = source.shape[axis], ctypes.c_size_t()
+    _core.call("arb_resampler_length", rate, n_in, ctypes.byref(length))
+    before, after = source.shape[:axis], source.shape[axis + 1 :]
+    batch = math.prod(before + after)
+    check_streams(batch, 2**30)
+    # A middle axis is in neither of the core's layouts.
+    if is_moved := math.prod(before) > 1 and math.prod(after) > 1:
+        source.move_axis_last(axis)
+        before, after = before + after, ()
+
+    def run(queue: _core.Queue, samples: int, out: int) -> None:
+        resampler = _kept.stream(
+            "arb_resampler",
+            queue,
+            keeps_no_history=True,
+            rate=1.0,  # so that one object serves every rate
+            taps=given,
+            flt_size=flt_size,
+            atten=atten,
+            input_type=source.input_type,
+            batch=batch,
+            layout="interleaved" if math.prod(after) > 1 else "sequential",
+        )
+        resampler.set_rate(rate)
+        if batch:
+            resampler.advance(samples, n_in, out, length.value)
+
+    y = source.apply(
+        run,
+        (*before, length.value, *after),
+        is_complex=source.is_complex,
+        is_double=source.is_double,
+    )
+    return _arrays.move_axis(y, -1, axis) if is_moved else y
