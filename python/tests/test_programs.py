@@ -91,6 +91,19 @@ def test_bench_synthesize_on_a_gpu(tmp_path):
     )
 
 
+def test_bench_demodulate_on_the_cpu(tmp_path):
+    (row,) = bench(tmp_path, "demodulate", "cpu", "mode=fm")
+    assert row["stock_block"] == "quadrature_demod_cf"
+    assert 0 < float(row["error"]) < 2e-6
+
+
+@pytest.mark.gpu
+def test_bench_demodulate_on_a_gpu(tmp_path):
+    rows = bench(tmp_path, "demodulate", "cuda", "mode=am", "streams=1000")
+    assert [row["layout"] for row in rows] == ["sequential", "interleaved"]
+    assert all(0 < float(row["error"]) < 2e-5 for row in rows)
+
+
 def test_bench_resample_on_the_cpu(tmp_path):
     (row,) = bench(tmp_path, "resample", "cpu", "up=1", "down=4", "kind=fff")
     assert 0 < float(row["error"]) < 2e-6

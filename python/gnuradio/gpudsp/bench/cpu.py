@@ -33,15 +33,15 @@ def _kind(item_bytes: int) -> str:
 
 
 def _run(
-    build: Build, x: NDArray[Any], n_samples: int, make_sink: Callable[[], Any]
+    build: Build, x: NDArray[Any], n_samples: int, make_sink: Callable[[int], Any]
 ) -> tuple[float, list[Any]]:
     """The seconds that the flowgraph takes on x, repeated, and its sinks."""
     graph, head = gr.top_block(), blocks.head(x.itemsize, n_samples)
     graph.connect(getattr(blocks, f"vector_source_{_kind(x.itemsize)}")(x, True), head)
     sinks = []
-    for port in build(graph, head):
-        sinks.append(make_sink())
-        graph.connect(port, sinks[-1])
+    for block, port in build(graph, head):
+        sinks.append(make_sink(block.output_signature().sizeof_stream_item(port)))
+        graph.connect((block, port), sinks[-1])
     graph.start()
     started = time.perf_counter()
     graph.wait()
@@ -51,7 +51,7 @@ def _run(
 def outputs(build: Build, x: NDArray[Any]) -> NDArray[Any]:
     """[time, port], of the same type as x, for as long as every port has samples."""
     make_sink = getattr(blocks, f"vector_sink_{_kind(x.itemsize)}")
-    ports = [sink.data() for sink in _run(build, x, len(x), make_sink)[1]]
+    ports = [sink.data() for sink in _run(build, x, len(x), lambda _: make_sink())[1]]
     return np.transpose([port[: min(map(len, ports))] for port in ports])
 
 
@@ -61,7 +61,7 @@ def compare(
     """Input rates, ours and the best rival's. They take turns, to share any noise."""
 
     def seconds(build: Build, count: int) -> float:
-        return _run(build, x, count, lambda: blocks.null_sink(x.itemsize))[0]
+        return _run(build, x, count, blocks.null_sink)[0]
 
     heat = {name: seconds(build, HEAT_SAMPLES) for name, build in rivals.items()}
     names = [name for name in rivals if heat[name] < HOPELESS * min(heat.values())]

@@ -149,8 +149,8 @@ def relative_error(got: ArrayLike, wanted: ArrayLike) -> float:
     return float(np.linalg.norm(got - wanted) / (np.linalg.norm(wanted) or 1.0))
 
 
-def checked(shape: object, error: float, plan: str) -> str:
+def checked(shape: object, error: float, plan: str, tolerance: float = TOLERANCE) -> str:
     """The error for a table. A benchmark stops at a wrong result."""
-    if not error < TOLERANCE:
+    if not error < tolerance:
         raise RuntimeError(f"{shape} is wrong by {error:.1e} with {plan}")
     return f"{error:.1e}"
