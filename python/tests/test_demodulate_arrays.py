@@ -1,6 +1,8 @@
 """What a listener, or a radio engineer with a signal generator, finds in the audio."""
 
 import functools
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -290,3 +292,21 @@ def test_real_speech_matches_its_authors_audio(demodulate, recordings):
     a, b = (scipy_signal.sosfiltfilt(band, y)[12_000:34_000] for y in (audio, theirs))
     likeness = scipy_signal.resample_poly(scipy_signal.correlate(a, b), 8, 1)
     assert abs(likeness).max() / np.linalg.norm(a) / np.linalg.norm(b) > 0.93
+
+
+def test_the_rates_in_the_limits_are_the_real_ones():
+    page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+    rows = re.findall(r"(?m)^\| (`.*) \| ([\d,]+) to ([\d,]+) \| (\d+) \|$", page)
+    assert len(rows) == 6
+    for names, *numbers in rows:
+        low, high, least_audio = (int(n.replace(",", "")) for n in numbers)
+        for mode in re.findall(r"`(\w+)`", names):
+            make = functools.partial(stream.Demodulator, mode, stereo="stereo" in names)
+            make(low, 48e3)
+            make(high, 48e3)
+            for rate in (low - 1, high + 1):
+                with pytest.raises(ValueError, match=f"samp_rate is {rate};"):
+                    make(rate, 48e3)
+            make(low, least_audio)
+            with pytest.raises(ValueError, match="audio_rate_hz is"):
+                make(low, least_audio - 1)

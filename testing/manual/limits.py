@@ -272,6 +272,19 @@ PROBES = {
         Probe("vlen", lambda n: gpudsp.arb_resampler(0.001, vlen=n), 2**20, 75_004),
         Probe("batch", lambda n: c("arb_resampler", 0.001, batch=n), 2**30, 75_004),
     ],
+    "Demodulator: Streams": [
+        Probe("vlen", lambda n: gpudsp.demodulator("fm", 1, vlen=n)),
+        Probe("streams", lambda n: signal.demodulate(many(n, 8, kind="c8"), "fm", 1)),
+        Probe("batch", lambda n: c("demodulator", "fm", samp_rate=1, batch=n)),
+    ],
+    "Demodulator: samp_rate / audio_rate_hz": [
+        Probe("audio_rate_hz", lambda n: gpudsp.demodulator("fm", n, 1), 2**30),
+        Probe("audio_rate_hz", lambda n: signal.demodulate(X, "fm", n, 1), 2**30),
+    ],
+    "Demodulator: audio_rate_hz / samp_rate": [
+        Probe("audio_rate_hz", lambda n: gpudsp.demodulator("fm", 1, n)),
+        Probe("audio_rate_hz", lambda n: signal.demodulate(X, "fm", 1, n)),
+    ],
     "Welch: nperseg and nfft": [
         Probe("nperseg", lambda n: gpudsp.pwelch(n, 1)),
         Probe("nfft", lambda n: gpudsp.pwelch(8, 1, nfft=n)),

@@ -64,7 +64,10 @@ static gpudsp_status check_rates(gpudsp_demodulator_config* c)
                          c->samp_rate);
     if (c->audio_rate_hz == 0)
         c->audio_rate_hz = c->samp_rate;
-    const double least = is_bare ? 0 : c->mode == GPUDSP_MODE_CW ? 3000 : 500;
+    const double least = c->stereo                   ? 8000
+                         : is_bare                   ? 0
+                         : c->mode == GPUDSP_MODE_CW ? 3000
+                                                     : 500;
     return check_range("audio_rate_hz",
                        c->audio_rate_hz,
                        fmax(least, c->samp_rate / 200),
@@ -103,7 +106,8 @@ find_top_hz(const gpudsp_demodulator_config* c, const mode* m, double* top_hz)
     if (c->mode == GPUDSP_MODE_CW) /* more would fold over at 0 Hz */
         most = fmin(most, 800);
     if (c->audio_bandwidth_hz != 0) {
-        GD_TRY(check_range("audio_bandwidth_hz", c->audio_bandwidth_hz, most / 1e3, most));
+        GD_TRY(
+            check_range("audio_bandwidth_hz", c->audio_bandwidth_hz, most / 1e3, most));
         most = c->audio_bandwidth_hz;
     } else if (m->bandwidth_hz != 0) {
         most = fmin(most, m->bandwidth_hz);
@@ -134,23 +138,26 @@ size_filter(const gpudsp_demodulator_config* c, const mode* m, gd_demod_shape* s
     s->cutoff_cycles = (top + edge / 2) / rate;
     if (m->detector == gd_detect_sideband) { /* the lower edge is centred on 0 Hz */
         s->cutoff_cycles /= 2;
-        s->centre_cycles = c->mode == GPUDSP_MODE_USB ? s->cutoff_cycles : -s->cutoff_cycles;
+        s->centre_cycles =
+            c->mode == GPUDSP_MODE_USB ? s->cutoff_cycles : -s->cutoff_cycles;
     }
     const double half_per_hz = 1.8125 / edge; /* Kaiser's estimate, for 60 dB */
     const double half = ceil(half_per_hz * rate);
     const int most_half = most_taps / 2 / s->channels;
     if (half > most_half)
-        return GD_REFUSE("samp_rate is %.10g; for this audio band, first tune or resample "
-                         "to at most %.0f",
-                         rate,
-                         floor(most_half / half_per_hz));
+        return GD_REFUSE(
+            "samp_rate is %.10g; for this audio band, first tune or resample "
+            "to at most %.0f",
+            rate,
+            floor(most_half / half_per_hz));
     const bool needs_filter = c->mode != GPUDSP_MODE_FM || c->audio_rate_hz != rate ||
                               c->audio_bandwidth_hz != 0 || s->has_deemphasis;
     s->after = needs_filter ? (int)half : 0;
     s->before = needs_filter ? s->after - 1 : 0;
     s->tap_pitch = GD_ROUND_UP(gd_demod_n_taps(s), gd_lanes);
     s->terms = (uint64_t)s->step == 0 ? 1 : terms_for(top / rate);
-    s->filter_gain = m->detector == gd_detect_angle ? rate / (2 * M_PI * c->deviation_hz) : 1;
+    s->filter_gain =
+        m->detector == gd_detect_angle ? rate / (2 * M_PI * c->deviation_hz) : 1;
     s->deemphasis_samples = c->deemphasis_s * rate;
     return GPUDSP_OK;
 }
@@ -175,7 +182,8 @@ settings_for(const gpudsp_demodulator_config* c, const mode* m, const gd_demod_s
     double gain = s->has_agc || s->has_high_pass ? 0.9 : 1;
     if (m->detector != gd_detect_angle && !s->has_agc)
         gain = 1;
-    /* The difference of the two poles is de-emphasis and then the high-pass, but for this. */
+    /* The difference of the two poles is de-emphasis and then the high-pass, but for
+     * this. */
     if (s->has_high_pass)
         gain *= (1.0 + drift) / 2 * (1.0 - treble) / ((double)drift - treble);
     /* A difference of angles is a mean over one sample, which weakens the subcarrier. */
@@ -209,7 +217,8 @@ gpudsp_status gd_demod_shape_of(const gpudsp_demodulator_config* given, gd_demod
     GD_TRY(check_range("squelch_hysteresis_db", c.squelch_hysteresis_db, 0, 60));
     GD_TRY(check_range("squelch_hang_s", c.squelch_hang_s, 0, 3600));
 
-    const bool is_pair = m->detector == gd_detect_sideband || m->detector == gd_detect_tone;
+    const bool is_pair =
+        m->detector == gd_detect_sideband || m->detector == gd_detect_tone;
     *s = (gd_demod_shape){
         .streams = gd_streams_of(c.input_type, c.batch, c.layout),
         .detector = c.stereo ? gd_detect_stereo : m->detector,
