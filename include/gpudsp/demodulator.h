@@ -8,8 +8,8 @@
  *     NFM       the same                 to 3 kHz       30 Hz      0.9 at deviation_hz
  *     WFM       the same                 to 15 kHz      10 Hz      0.9 at deviation_hz
  *     AM        |x|                      to 5 kHz       30 Hz      0.9 over the carrier
- *     USB, LSB  one sideband             0.3 to 3 kHz   none       0.9 over the peak
- *     CW        0 Hz moved to 700 Hz     500 Hz wide    none       0.9 over the peak
+ *     USB, LSB  one sideband             0.3 to 3 kHz   none       0.9 for a tone
+ *     CW        0 Hz moved to 700 Hz     500 Hz wide    none       0.9 for a tone
  *
  * No flat band goes beyond 0.4 of the lower rate. The filter has no delay: output m
  * stands for the input at m samp_rate / audio_rate_hz. With those that flush adds, N

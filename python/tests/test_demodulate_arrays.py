@@ -66,7 +66,7 @@ def gains_db(audio, rate, tones_hz):
 def test_full_modulation_is_clean_and_near_full_scale(demodulate, mode, rates):
     rate, audio_rate = rates or RATES.get(mode, (48e3, 16e3))
     rate, audio_rate = (
-        (10 * rate, 4 * audio_rate) if rates and mode == "wfm" else (rate, audio_rate)
+        (20 * rate, 4 * audio_rate) if rates and mode == "wfm" else (rate, audio_rate)
     )
     tone_hz = 700 if mode == "cw" else 1003
     audio = demodulate(1e-3 * modulated(mode, rate, tone_hz), mode, rate, audio_rate)

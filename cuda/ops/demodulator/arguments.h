@@ -24,8 +24,8 @@ typedef enum {
 } gd_detector;
 
 enum {
-    gd_demod_own = 8, /* consecutive outputs of a thread in `filter` and `finish` */
-    gd_demod_threads = 256,  /* of `track` and `finish` */
+    gd_demod_own = 8,       /* consecutive outputs of a thread in `filter` and `finish` */
+    gd_demod_threads = 256, /* of `track` and `finish` */
     gd_demod_own_frames = 4, /* of a thread in `track` */
     gd_demod_chunk = gd_demod_threads * gd_demod_own_frames,
     gd_demod_most_unrolled = 512 /* taps that can be among the arguments */
@@ -68,7 +68,7 @@ typedef struct {
     float gain;
     float hysteresis; /* the lower threshold over the upper */
     int hang_frames;
-    float full_pilot;      /* its size in radians, from which on the audio is all stereo */
+    float full_pilot; /* its size in radians, from which on the audio is all stereo */
     float difference_gain; /* for the stereo subcarrier */
 } gd_demod_settings;
 
@@ -77,6 +77,7 @@ typedef struct {
     gd_demod_settings settings;
     const float* taps;       /* [row][term][tap_pitch] */
     const float* pilot_taps; /* [real or imaginary][2 pilot_hop] */
+    const float* hann;       /* [frame_size], with a sum of 1 */
     const float* thresholds; /* [stream], as powers */
 
     /* Output m stands at first + m step in the input. Fractions are in 2^-64. */

@@ -26,7 +26,7 @@ typedef int mask __attribute__((vector_size(sizeof(gd_vector))));
 #define VECTOR_AT(floats) (*(gd_vector*)(floats))
 #define EITHER(is_first, first, second) \
     ((gd_vector)(((is_first) & (mask)(first)) | (~(is_first) & (mask)(second))))
-#define SIZE_OF(v) ((gd_vector)((mask)(v)&0x7fffffff))
+#define SIZE_OF(v) ((gd_vector)((mask)(v) & 0x7fffffff))
 
 gpudsp_status gd_demod_cpu_open(gd_demod_cpu* cpu, const gd_demod_shape* s, gd_pool* pool)
 {
@@ -42,11 +42,10 @@ gpudsp_status gd_demod_cpu_open(gd_demod_cpu* cpu, const gd_demod_shape* s, gd_p
     GD_POOL_NEW(pool, cpu->audio, 2 * (size_t)outputs);
     for (int i = 0; i < s->frame_size; i++) {
         const gd_demod_settings* t = &s->settings;
-        const float treble = s->has_deemphasis ? gd_decayed(1, t->treble_decay, i + 1) : 0;
+        const float treble =
+            s->has_deemphasis ? gd_decayed(1, t->treble_decay, i + 1) : 0;
         cpu->treble_left[i] = treble < 1e-10f ? 0 : treble;
         cpu->drift_left[i] = s->has_high_pass ? gd_decayed(1, t->drift_decay, i + 1) : 0;
-        cpu->hann[i] =
-            (float)((1 - cos(2 * M_PI * (i + 0.5) / s->frame_size)) / s->frame_size);
     }
     return GPUDSP_OK;
 }
@@ -123,7 +122,8 @@ GD_WIDEST_VECTORS static void decode_stereo(const job* j, const run* r)
     float *left = row_of(j->cpu, 0), *right = row_of(j->cpu, 1);
     /* The pilot is measured at multiples of the hop, counted from the stream's start. */
     const int first = margin - (int)(((j->a.n_before + r->start) % hop + hop) % hop);
-    float a = dot(left + first - hop, re, margin), b = -dot(left + first - hop, im, margin);
+    float a = dot(left + first - hop, re, margin),
+          b = -dot(left + first - hop, im, margin);
     for (int at = first; at < r->count - margin; at += hop) {
         const float c = dot(left + at, re, margin), d = -dot(left + at, im, margin);
         for (int i = 0; i < hop; i++) {
@@ -155,7 +155,8 @@ static void detect(const job* j, const run* r, const float** rows)
     rows[0] = is_linear ? re + 1 : detected;
     rows[1] = is_linear ? im + 1 : row_of(cpu, 1);
     if (detector == gd_detect_envelope)
-        volk_32fc_magnitude_32f(detected, (const lv_32fc_t*)cpu->samples + 1, (unsigned)r->count);
+        volk_32fc_magnitude_32f(
+            detected, (const lv_32fc_t*)cpu->samples + 1, (unsigned)r->count);
     else if (!is_linear)
         angles(re, im, r->count, detected);
     for (int i = 0; detector == gd_detect_envelope && i < r->count; i++)
@@ -171,7 +172,8 @@ filter_row(const job* j, const run* r, const float* row, const float* taps, floa
     enum { together = 4 };
     const gd_demod_shape* s = &j->cpu->shape;
     const int first = r->first_frame * s->frame_size, pitch = s->tap_pitch;
-    const float* origin = row + (j->a.first - r->start - s->before + (int64_t)(place_of(j, first) >> 64));
+    const float* origin =
+        row + (j->a.first - r->start - s->before + (int64_t)(place_of(j, first) >> 64));
     gd_place place = (uint64_t)place_of(j, first);
     for (int m = 0; m < r->frames * s->frame_size; m += together) {
         const float* from[together];
@@ -197,7 +199,8 @@ filter_row(const job* j, const run* r, const float* row, const float* taps, floa
 }
 
 /* Leaves each channel's filtered audio in `audio`. */
-static void filter(const job* j, const run* r, const float* const* rows, float* const* audio)
+static void
+filter(const job* j, const run* r, const float* const* rows, float* const* audio)
 {
     const gd_demod_shape* s = &j->cpu->shape;
     const int first = r->first_frame * s->frame_size, n = r->frames * s->frame_size;
@@ -205,37 +208,45 @@ static void filter(const job* j, const run* r, const float* const* rows, float* 
         volk_32f_s32f_multiply_32f(audio[0], rows[0], j->a.taps[0], (unsigned)n);
     else
         for (int row = 0; row < s->rows; row++)
-            filter_row(j, r, rows[row], j->a.taps + (ptrdiff_t)row * s->terms * s->tap_pitch, audio[row]);
+            filter_row(j,
+                       r,
+                       rows[row],
+                       j->a.taps + (ptrdiff_t)row * s->terms * s->tap_pitch,
+                       audio[row]);
     if (s->detector == gd_detect_sideband)
         volk_32f_x2_add_32f(audio[0], audio[0], audio[1], (unsigned)n);
     if (s->detector == gd_detect_tone) {
         const double complex step = cexp(I * gd_radians(s->turn_step));
-        double complex turn = cexp(I * gd_radians(j->a.turn + (uint64_t)first * s->turn_step));
+        double complex turn =
+            cexp(I * gd_radians(j->a.turn + (uint64_t)first * s->turn_step));
         for (int m = 0; m < n; m++, turn *= step)
             audio[0][m] = (float)(audio[0][m] * creal(turn) - audio[1][m] * cimag(turn));
     }
 }
 
-GD_WIDEST_VECTORS static float peak_of(const float* u, int n)
+GD_WIDEST_VECTORS static float level_of_frame(const job* j, const float* u)
 {
-    gd_vector peaks = { 0 };
-    for (int i = 0; i < n; i += gd_lanes) {
-        const gd_vector size = SIZE_OF(VECTOR_AT(u + i));
-        peaks = EITHER(size > peaks, size, peaks);
+    const gd_demod_shape* s = &j->cpu->shape;
+    gd_vector peaks = { 0 }, means = { 0 };
+    for (int i = 0; i < s->frame_size; i += gd_lanes) {
+        const gd_vector v = VECTOR_AT(u + i);
+        peaks = EITHER(SIZE_OF(v) > peaks, SIZE_OF(v), peaks);
+        means +=
+            VECTOR_AT(j->a.hann + i) * (s->detector == gd_detect_envelope ? v : v * v);
     }
-    float peak = 0;
-    for (int i = 0; i < gd_lanes; i++)
+    float peak = 0, mean = 0;
+    for (int i = 0; i < gd_lanes; i++) {
         peak = GD_MAX(peak, peaks[i]);
-    return peak;
+        mean += means[i];
+    }
+    return gd_level_of(s->detector, peak, mean);
 }
 
 /* Runs the poles over one frame, from rest and in place. */
-GD_WIDEST_VECTORS static gd_frame_sums sum_frame(const gd_demod_cpu* cpu, float* u)
+GD_WIDEST_VECTORS static gd_frame_sums sum_frame(const job* j, float* u)
 {
-    const gd_demod_shape* s = &cpu->shape;
-    gd_frame_sums sums = { .level = s->has_agc ? peak_of(u, s->frame_size) : 0 };
-    if (s->has_agc && s->detector == gd_detect_envelope)
-        sums.level = fmaxf(GD_PEAK_SHARE * sums.level, dot(u, cpu->hann, s->frame_size));
+    const gd_demod_shape* s = &j->cpu->shape;
+    gd_frame_sums sums = { .level = s->has_agc ? level_of_frame(j, u) : 0 };
     const float p = s->settings.treble_pole, q = s->settings.drift_pole;
     for (int i = 0; (s->has_deemphasis || s->has_high_pass) && i < s->frame_size; i++) {
         sums.treble = (1 - p) * u[i] + p * sums.treble;
@@ -261,28 +272,32 @@ static size_t first_sums(const job* j, size_t stream)
 
 static float* out_of(const job* j, int channel, size_t stream, int m)
 {
-    return j->a.out[channel] + (long long)stream * j->a.stream_stride + m * j->a.time_stride;
+    return j->a.out[channel] + (long long)stream * j->a.stream_stride +
+           m * j->a.time_stride;
 }
 
 static void filter_run(const job* j, size_t stream, int first_frame, int frames)
 {
     const gd_demod_cpu* cpu = j->cpu;
     const gd_demod_shape* s = &cpu->shape;
-    const int size = s->frame_size, first = first_frame * size, margin = gd_demod_margin(s);
+    const int size = s->frame_size, first = first_frame * size,
+              margin = gd_demod_margin(s);
     const run r = { stream,
                     first_frame,
                     frames,
                     j->a.first + (int64_t)(place_of(j, first) >> 64) - s->before - margin,
                     gd_demod_span(s, frames * size) + 2 * margin };
     const float* rows[2];
-    float* const audio[2] = { cpu->audio, cpu->audio + (ptrdiff_t)cpu->run_frames * size };
+    float* const audio[2] = { cpu->audio,
+                              cpu->audio + (ptrdiff_t)cpu->run_frames * size };
     detect(j, &r, rows);
     filter(j, &r, rows, audio);
     for (int c = 0; c < s->channels && c < 2; c++) {
         for (int f = 0; j->a.tracks && f < frames; f++) {
-            gd_frame_sums sums = sum_frame(cpu, audio[c] + (ptrdiff_t)f * size);
+            gd_frame_sums sums = sum_frame(j, audio[c] + (ptrdiff_t)f * size);
             sums.power = j->a.measures_power ? power_of(j, &r, first_frame + f) : 0;
-            j->a.sums[first_sums(j, stream) + (size_t)((first_frame + f) * s->channels + c)] = sums;
+            j->a.sums[first_sums(j, stream) +
+                      (size_t)((first_frame + f) * s->channels + c)] = sums;
         }
         const int n = GD_MIN(frames * size, j->a.n_out - first);
         float* out = n > 0 ? out_of(j, c, stream, first) : NULL;
@@ -291,8 +306,8 @@ static void filter_run(const job* j, size_t stream, int first_frame, int frames)
     }
 }
 
-GD_WIDEST_VECTORS static void
-finish_frame(const gd_demod_cpu* cpu, gd_frame_mix mix, float* out, long long stride, int n)
+GD_WIDEST_VECTORS static void finish_frame(
+    const gd_demod_cpu* cpu, gd_frame_mix mix, float* out, long long stride, int n)
 {
     const float most = cpu->shape.has_agc ? 1 : INFINITY;
     for (int i = 0; i < n; i++) {
@@ -313,7 +328,8 @@ static void track_and_finish(const job* j, size_t stream)
     const int size = s->frame_size;
     const float threshold = a->thresholds[stream];
     gd_legacy before = a->earlier ? a->earlier[stream] : gd_legacy_at_start();
-    gd_legacy now = gd_joined(t, size, before, gd_legacy_of(t, sums, s->channels, threshold));
+    gd_legacy now =
+        gd_joined(t, size, before, gd_legacy_of(t, sums, s->channels, threshold));
     for (int f = 0; f < a->n_frames; f++, sums += s->channels) {
         const gd_legacy next = gd_joined(
             t, size, now, gd_legacy_of(t, sums + s->channels, s->channels, threshold));
@@ -354,6 +370,7 @@ gd_demod_cpu_run(const gd_demod_cpu* cpu, gpudsp_queue* queue, gd_demod_argument
     a.input = gd_input_for_job(queue, a.input);
     a.taps = gd_job_address(queue, a.taps);
     a.pilot_taps = gd_job_address(queue, a.pilot_taps);
+    a.hann = gd_job_address(queue, a.hann);
     a.thresholds = gd_job_address(queue, a.thresholds);
     a.out[0] = gd_job_address(queue, a.out[0]);
     a.out[1] = gd_job_address(queue, a.out[1]);

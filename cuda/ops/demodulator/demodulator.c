@@ -79,16 +79,17 @@ set_thresholds(gpudsp_demodulator* d, const double* squelch_db, size_t n)
 static gpudsp_status upload_filters(gpudsp_demodulator* d, float** host_taps)
 {
     const gd_demod_shape* s = &d->shape;
-    const size_t count = (size_t)s->rows * (size_t)s->terms * (size_t)s->tap_pitch;
-    const size_t pilot_count = 4 * (size_t)s->pilot_hop;
-    GD_POOL_NEW(&d->stream.setup, *host_taps, count + pilot_count);
+    const size_t hann_at = (size_t)s->rows * (size_t)s->terms * (size_t)s->tap_pitch;
+    const size_t pilot_at = hann_at + (size_t)s->frame_size;
+    const size_t count = pilot_at + 4 * (size_t)s->pilot_hop;
+    GD_POOL_NEW(&d->stream.setup, *host_taps, count);
     gd_demod_design(s, *host_taps);
-    gd_demod_design_pilot(s, *host_taps + count);
-    GD_TRY(gd_upload_table(&d->stream.pool,
-                           *host_taps,
-                           (count + pilot_count) * sizeof(float),
-                           (void**)&d->lasting.taps));
-    d->lasting.pilot_taps = d->lasting.taps + count;
+    gd_demod_design_hann(s, *host_taps + hann_at);
+    gd_demod_design_pilot(s, *host_taps + pilot_at);
+    GD_TRY(gd_upload_table(
+        &d->stream.pool, *host_taps, count * sizeof(float), (void**)&d->lasting.taps));
+    d->lasting.hann = d->lasting.taps + hann_at;
+    d->lasting.pilot_taps = d->lasting.taps + pilot_at;
     return GPUDSP_OK;
 }
 

@@ -1,17 +1,17 @@
 /*
  * The demodulator's filters.
  *
- * De-emphasis is the analogue response exp(-t / tau) / tau. That is its first audio period
- * again and again, each time smaller by the pole exp(-period / tau). So the filter takes in
- * that one period, and the pole does the rest. This holds at any rate, where a bilinear
- * transform bends the response or is unstable.
+ * De-emphasis is the analogue response exp(-t / tau) / tau. That is its first audio
+ * period again and again, each time smaller by the pole exp(-period / tau). So the filter
+ * takes in that one period, and the pole does the rest. This holds at any rate, where a
+ * bilinear transform bends the response or is unstable.
  */
 #include "dsp/lowpass.h"
 #include "ops/demodulator/shape.h"
 
 #include <math.h>
 
-enum { most_terms = 8, most_taps = 4096, simpson_steps = 32 };
+enum { most_terms = 8, most_taps = 4096, simpson_steps = 64 };
 
 static double sinc(double cycles)
 {
@@ -53,7 +53,8 @@ static void lagrange(const double* nodes, int terms, int one, double* polynomial
     }
 }
 
-/* A sideband is the real part of a complex filter's output, so I and Q get its two parts. */
+/* A sideband is the real part of a complex filter's output, so I and Q get its two parts.
+ */
 static double weight_of_row(const gd_demod_shape* s, int row, double t)
 {
     const double angle = 2 * M_PI * s->centre_cycles * t;
@@ -75,8 +76,8 @@ void gd_demod_design(const gd_demod_shape* s, float* taps)
         lagrange(nodes, s->terms, i, polynomial);
         for (int row = 0; row < s->rows; row++)
             for (int k = 0; k < n_taps; k++) {
-                const double tap =
-                    low_pass[k] / sum * s->filter_gain * weight_of_row(s, row, oldest - k);
+                const double tap = low_pass[k] / sum * s->filter_gain *
+                                   weight_of_row(s, row, oldest - k);
                 for (int j = 0; j < s->terms; j++)
                     taps[(row * s->terms + j) * s->tap_pitch + k] +=
                         (float)(tap * polynomial[j]);
@@ -84,10 +85,17 @@ void gd_demod_design(const gd_demod_shape* s, float* taps)
     }
 }
 
+void gd_demod_design_hann(const gd_demod_shape* s, float* weights)
+{
+    for (int i = 0; i < s->frame_size; i++)
+        weights[i] =
+            (float)((1 - cos(2 * M_PI * (i + 0.5) / s->frame_size)) / s->frame_size);
+}
+
 /*
- * A Hann window of two hops on the pilot's tone. A product with it measures the pilot, and
- * those measurements times the same taps add up to the pilot alone, as an analytic signal.
- * That needs no loop to lock, so any part of a stream can be decoded by itself.
+ * A Hann window of two hops on the pilot's tone. A product with it measures the pilot,
+ * and those measurements times the same taps add up to the pilot alone, as an analytic
+ * signal. That needs no loop to lock, so any part of a stream can be decoded by itself.
  */
 void gd_demod_design_pilot(const gd_demod_shape* s, float* taps)
 {

@@ -52,44 +52,71 @@ inline float power_of(float2 x)
     return power < GD_MOST_POWER ? power : 0;
 }
 
+// It measures from the diagonal of the product's quadrant, and so needs no octants.
 inline float angle_between(float2 before, float2 now)
 {
-    const float2 z = now * conjugate(before);
-    const float larger = fmaxf(fabsf(z.x), fabsf(z.y));
-    const float t = fminf(fabsf(z.x), fabsf(z.y)) * quick_reciprocal(larger), s = t * t;
-    float angle = t * GD_ARCTANGENT(s);
-    angle = fabsf(z.y) > fabsf(z.x) ? 1.57079633f - angle : angle;
-    angle = z.x < 0 ? 3.14159265f - angle : angle;
-    angle = z.y < 0 ? -angle : angle;
-    return larger > GD_LEAST_PRODUCT && larger < 1e37f ? angle : 0;
+    const float x = fmaf(now.x, before.x, now.y * before.y);
+    // Adding 0 turns -0 into 0, so that half a turn is +pi.
+    const float y = fmaf(now.y, before.x, fmaf(-now.x, before.y, 0));
+    const float t = (fabsf(x) - fabsf(y)) * quick_reciprocal(fabsf(x) + fabsf(y)),
+                s = t * t;
+    const float from_y_axis = fmaf(t, GD_ARCTANGENT(s), 0.785398163f);
+    const float angle = copysignf(1.57079633f - copysignf(from_y_axis, x), y);
+    return s < 2 ? angle : 0; // s is NaN if the product is 0 or not finite
 }
 
-// Calls use(n, x[first + n - 1], x[first + n]) for so many n, all loaded beforehand.
+// Calls use(place_in_row(n), x[first + n - 1], x[first + n]) for so many n, a stream's
+// threads apart, with all the loads under way at once. The last n may be past `end`.
 template <int Count, bool NeedsBefore, class Use>
-__forceinline__ void use_samples(const stream& x, long long first, int n, Use use)
+__forceinline__ void
+use_samples(const stream& x, long long first, int n, int end, Use use)
 {
     float2 before[Count] = {}, now[Count];
     x.load<Count, TILE_THREADS>(first + n, now);
     if constexpr (NeedsBefore)
         x.load<Count, TILE_THREADS>(first + n - 1, before);
+    // Places repeat after this many, which saves working each one out.
+    constexpr int cycle = period > 0 ? DECIMATION : 1;
+    constexpr int cycle_floats =
+        cycle * TILE_THREADS + (period > 0 ? TILE_THREADS / 2 : 0);
 #pragma unroll
     for (int i = 0; i < Count; i++)
-        use(n + i * TILE_THREADS, before[i], now[i]);
+        if (i + 1 < Count || n + i * TILE_THREADS < end)
+            use(place_in_row(n + i % cycle * TILE_THREADS) + i / cycle * cycle_floats,
+                before[i],
+                now[i]);
 }
 
-// The same for each n from begin up to end, shared out among the stream's threads.
-template <bool NeedsBefore, class Use>
+// The same for each n from begin up to end, shared out among the stream's threads. If
+// there are known to be at most so many, it may go on to that, and so makes fewer trips
+// to memory.
+template <bool NeedsBefore, int Most, class Use>
 __forceinline__ void
 for_samples(const stream& x, long long first, int begin, int end, Use use)
 {
-    constexpr int at_once = 8;
     int n = begin + seat::for_memory().thread;
+    if constexpr (period > 0) {
+        constexpr int each = divide_up(Most, TILE_THREADS);
+        constexpr int at_once = divide_up(each, divide_up(each, 9));
+        constexpr int rest = (each - 1) % at_once + 1;
 #pragma unroll 1
-    for (; n + (at_once - 1) * TILE_THREADS < end; n += at_once * TILE_THREADS)
-        use_samples<at_once, NeedsBefore>(x, first, n, use);
+        for (int i = 0; i < each - rest; i += at_once, n += at_once * TILE_THREADS) {
+            if (n >= end)
+                return;
+            use_samples<at_once, NeedsBefore>(
+                x, first, n, n + at_once * TILE_THREADS, use);
+        }
+        if (n < end)
+            use_samples<rest, NeedsBefore>(x, first, n, end, use);
+    } else {
+        constexpr int at_once = 8;
 #pragma unroll 1
-    for (; n < end; n += TILE_THREADS)
-        use_samples<1, NeedsBefore>(x, first, n, use);
+        for (; n + (at_once - 2) * TILE_THREADS < end; n += at_once * TILE_THREADS)
+            use_samples<at_once, NeedsBefore>(x, first, n, end, use);
+#pragma unroll 1
+        for (; n < end; n += 2 * TILE_THREADS)
+            use_samples<2, NeedsBefore>(x, first, n, end, use);
+    }
 }
 
 // Turns row 0 into left, and row 1 into right. design.c says how the pilot is found.
@@ -135,9 +162,10 @@ detect(const gd_demod_arguments& a, const stream& x, long long first, int count)
 {
     constexpr bool is_fm = detector == gd_detect_angle || detector == gd_detect_stereo;
     float* row = seat::for_memory().shared();
-    for_samples<is_fm>(
-        x, first, -margin, count + margin, [=](int n, float2 before, float2 now) {
-            float* to = row + place_in_row(n);
+    constexpr int most = (ROUND - 1) * DECIMATION + N_TAPS + 2 * margin;
+    for_samples<is_fm, most>(
+        x, first, -margin, count + margin, [=](int place, float2 before, float2 now) {
+            float* to = row + place;
             if constexpr (is_fm) {
                 *to = angle_between(before, now);
             } else if constexpr (detector == gd_detect_envelope) {

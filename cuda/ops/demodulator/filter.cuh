@@ -47,9 +47,10 @@ inline float share_of_power(const gd_demod_arguments& a, const stream& x, const 
     for (int m = 0; m < t.count; m += ROUND) {
         const long long first = t.sample_at(a, m);
         const int count = t.sample_at(a, min(m + ROUND, t.count)) - first;
-        for_samples<false>(x, first, 0, count, [=](int n, float2, float2 now) {
-            row[place_in_row(n)] = power_of(now);
-        });
+        for_samples<false, ROUND * DECIMATION>(
+            x, first, 0, count, [=](int place, float2, float2 now) {
+                row[place] = power_of(now);
+            });
         __syncthreads();
         if (mine >= m && mine < min(m + ROUND, t.count)) {
             const float* from = me.shared() + place_in_row(t.sample_at(a, mine) - first);
@@ -213,21 +214,24 @@ inline float sum_over_frame(float v)
     return v;
 }
 
-__forceinline__ float level_of_frame(const float (&u)[own])
+__forceinline__ float level_of_frame(const gd_demod_arguments& a, const float (&u)[own])
 {
-    float peak = 0, carrier = 0;
+    const float4* hann =
+        reinterpret_cast<const float4*>(a.hann + threadIdx.x % frame_lanes * own);
+    const float4 low = from_table(hann), high = from_table(hann + 1);
+    const float weights[own] = { low.x,  low.y,  low.z,  low.w,
+                                 high.x, high.y, high.z, high.w };
+    float peak = 0, mean = 0;
 #pragma unroll
     for (int m = 0; m < own; m++) {
-        const float turns = (threadIdx.x % frame_lanes * own + m + 0.5f) / FRAME_SIZE;
-        carrier = fmaf(u[m], 1 + __cosf(6.28318531f * (turns - 0.5f)), carrier);
+        mean =
+            fmaf(weights[m], detector == gd_detect_envelope ? u[m] : u[m] * u[m], mean);
         peak = fmaxf(peak, fabsf(u[m]));
     }
 #pragma unroll
     for (int distance = frame_lanes / 2; distance > 0; distance /= 2)
         peak = fmaxf(peak, from_lane_across(peak, distance));
-    if constexpr (detector == gd_detect_envelope)
-        return fmaxf(GD_PEAK_SHARE * peak, sum_over_frame(carrier) / FRAME_SIZE);
-    return peak;
+    return gd_level_of(detector, peak, sum_over_frame(mean));
 }
 
 // Runs a pole over each frame, from rest.
@@ -255,12 +259,13 @@ run_pole(float pole, float decay, const float (&u)[own], float (&v)[own])
 }
 
 // Runs the poles in place. The sums are right in the frame's last lane.
-__forceinline__ gd_frame_sums sum_frame(const gd_demod_settings& s, float (&u)[own])
+__forceinline__ gd_frame_sums sum_frame(const gd_demod_arguments& a, float (&u)[own])
 {
+    const gd_demod_settings& s = a.settings;
     gd_frame_sums sums{};
     float drift[own] = {};
     if constexpr (HAS_AGC)
-        sums.level = level_of_frame(u);
+        sums.level = level_of_frame(a, u);
     if constexpr (HAS_HIGH_PASS)
         run_pole(s.drift_pole, s.drift_decay, u, drift);
     if constexpr (HAS_DEEMPHASIS) {
@@ -335,7 +340,7 @@ extern "C" __global__ void __launch_bounds__(TILE_STREAMS* TILE_THREADS, LEAST_B
         index * (a.n_frames + 1) + (t.first + me.thread * own) / FRAME_SIZE;
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
-        gd_frame_sums sums = sum_frame(a.settings, u[c]);
+        gd_frame_sums sums = sum_frame(a, u[c]);
         sums.power = power;
         if (a.tracks && ends_frame)
             a.sums[frame * CHANNELS + c] = sums;

@@ -65,18 +65,31 @@ static bool find_tiling(const gd_demod_shape* s, bool is_unrolled, int room, til
     return false;
 }
 
-/* Several blocks on an SM, so that some load while others filter. */
+/* If it can, it leaves room for several blocks on an SM, so that some load while others
+ * filter. Short tiles and part sectors cost more than that gains, up to 64 KiB. */
 static bool choose_tiling(const gd_demod_shape* s, const gd_stream* stream, tiling* t)
 {
     const char* method = stream->options.method;
     const int most = stream->options.limits->shared_bytes_per_block;
-    const int rooms[] = { GD_MIN(most, 32 << 10), GD_MIN(most, 64 << 10) };
-    for (int is_unrolled = 1; is_unrolled >= 0; is_unrolled--)
-        for (size_t i = 0; i < GD_COUNT(rooms); i++)
-            if ((!method || !strcmp(method, is_unrolled ? "unrolled" : "general")) &&
-                find_tiling(s, is_unrolled, rooms[i], t))
-                return true;
+    for (int is_unrolled = 1; is_unrolled >= 0; is_unrolled--) {
+        const int wanted = is_unrolled || s->streams.interleaved ? 64 << 10 : 32 << 10;
+        if ((!method || !strcmp(method, is_unrolled ? "unrolled" : "general")) &&
+            (find_tiling(s, is_unrolled, GD_MIN(most / 2, wanted), t) ||
+             find_tiling(s, is_unrolled, GD_MIN(most, 64 << 10), t)))
+            return true;
+    }
     return false;
+}
+
+/* The blocks that an SM is to have registers for. On an H200, 1280 threads were 2 to 3%
+ * faster than 1024 where a thread loads few samples, and 1536 were 4% faster for AM. */
+static int least_blocks(const gd_demod_shape* s, const tiling* t, int arch)
+{
+    const int threads = arch < 80 || !t->decimation         ? 1024
+                        : s->detector == gd_detect_envelope ? 1536
+                        : t->decimation == 1                ? 1280
+                                                            : 1024;
+    return GD_MIN(threads / (t->streams * t->threads), 16);
 }
 
 gpudsp_status gd_demod_gpu_plan(gd_demod_gpu* gpu,
@@ -126,7 +139,7 @@ gpudsp_status gd_demod_gpu_plan(gd_demod_gpu* gpu,
         { "ROW_PITCH", t.row_pitch },
         { "AUDIO_AT", t.audio_at },
         { "STREAM_PITCH", t.stream_pitch },
-        { "LEAST_BLOCKS", 1024 / gpu->filter.threads },
+        { "LEAST_BLOCKS", least_blocks(s, &t, stream->options.limits->arch) },
     };
     *program = (gd_program){ .path = "ops/demodulator/demodulator.cu" };
     gd_define_streams(program, &s->streams);

@@ -11,10 +11,10 @@ typedef struct {
     size_t row_pitch;
     float *samples, *rows, *audio;
     float treble_left[32 * gd_demod_own], drift_left[32 * gd_demod_own];
-    float hann[32 * gd_demod_own];
 } gd_demod_cpu;
 
-gpudsp_status gd_demod_cpu_open(gd_demod_cpu* cpu, const gd_demod_shape* s, gd_pool* pool);
+gpudsp_status
+gd_demod_cpu_open(gd_demod_cpu* cpu, const gd_demod_shape* s, gd_pool* pool);
 gpudsp_status
 gd_demod_cpu_run(const gd_demod_cpu* cpu, gpudsp_queue* queue, gd_demod_arguments a);
 

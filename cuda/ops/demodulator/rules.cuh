@@ -5,21 +5,17 @@
 
 // A sample's |x|^2 must be under this, or the sample is left out.
 #define GD_MOST_POWER 1e24f
-// The product of two samples has an angle only if it is over this.
+// A product of two samples that is under this may count as 0.
 #define GD_LEAST_PRODUCT 1e-36f
 // The AGC's gain stops at 140 dB.
 #define GD_LEAST_LEVEL 1e-7f
-// AM's level is its carrier, but at least this much of the envelope's peak.
-#define GD_PEAK_SHARE 0.45f
 
-// atan(t) / t for s = t^2 up to 1. The angle is within 3e-7 rad.
-#define GD_ARCTANGENT(s)                                                              \
-    (((((((0.00681179f * (s)) - 0.03360421f) * (s) + 0.07962366f) * (s)-0.13233341f) * \
-           (s) +                                                                      \
-       0.19807816f) *                                                                 \
-          (s)-0.33317368f) *                                                          \
-         (s) +                                                                        \
-     0.99999611f)
+// atan(t) / t for s = t^2 up to 1. The angle is within 3e-7 rad, and exact at t = 1.
+// clang-format off
+#define GD_ARCTANGENT(s)                                                                \
+    (0.999995887f + (s) * (-0.333166063f + (s) * (0.198008016f + (s) * (-0.132061541f + \
+     (s) * (0.0791188553f + (s) * (-0.0331595093f + (s) * 0.00666253874f))))))
+// clang-format on
 
 enum { gd_long_quiet = 1 << 30 };
 
@@ -29,14 +25,28 @@ static inline float gd_subcarrier(const gd_demod_settings* s, float re, float im
 {
     const float power = re * re + im * im, full = s->full_pilot * s->full_pilot;
     const float share = (power - full / 4) * (4 / (3 * full));
-    return share > 0 ? -s->difference_gain * (share < 1 ? share : 1) * re * im / power : 0;
+    return share > 0 ? -s->difference_gain * (share < 1 ? share : 1) * re * im / power
+                     : 0;
 }
 
-// It ends at 0, and not among the denormal numbers, which are slow on a CPU.
+// What the AGC is to bring to full scale. `mean` is under a Hann window: of AM's
+// envelope, and else of the audio's square. A frame's peak varies with where its samples
+// fall, so it decides only where the mean would let the audio clip, and a steady tone
+// stays clean.
+static inline float gd_level_of(gd_detector detector, float peak, float mean)
+{
+    return detector == gd_detect_envelope ? fmaxf(0.45f * peak, mean)
+                                          : fmaxf(0.95f * peak, sqrtf(2 * mean));
+}
+
 static inline float gd_decayed(float value, float decay, int outputs)
 {
     const float left = value * exp2f(decay * (float)outputs);
-    return fabsf(left) < 1e-20f ? 0 : left;
+#ifdef __CUDACC_RTC__
+    return left;
+#else
+    return fabsf(left) < 1e-20f ? 0 : left; // denormal numbers are slow on a CPU
+#endif
 }
 
 static inline gd_legacy gd_legacy_at_start(void)

@@ -22,7 +22,7 @@ typedef struct {
 static const mode modes[] = {
     [GPUDSP_MODE_FM] = { "fm", gd_detect_angle, 5e3, 0, 0, 0.5, 0 },
     [GPUDSP_MODE_NFM] = { "nfm", gd_detect_angle, 5e3, 75e-6, 3e3, 2.0 / 3, 30 },
-    [GPUDSP_MODE_WFM] = { "wfm", gd_detect_angle, 75e3, 75e-6, 15e3, 0.26, 10 },
+    [GPUDSP_MODE_WFM] = { "wfm", gd_detect_angle, 75e3, 75e-6, 15e3, 0.265, 10 },
     [GPUDSP_MODE_AM] = { "am", gd_detect_envelope, 0, 0, 5e3, 0.5, 30 },
     [GPUDSP_MODE_USB] = { "usb", gd_detect_sideband, 0, 0, 3e3, 0.5, 0 },
     [GPUDSP_MODE_LSB] = { "lsb", gd_detect_sideband, 0, 0, 3e3, 0.5, 0 },
@@ -135,13 +135,16 @@ size_filter(const gpudsp_demodulator_config* c, const mode* m, gd_demod_shape* s
     double edge = fmin(m->edge * top, fmin(rate, c->audio_rate_hz) - 2 * top);
     if (m->detector == gd_detect_sideband)
         edge = fmin(edge, 600);
-    s->cutoff_cycles = (top + edge / 2) / rate;
+    /* The filter is 0.08 dB down `inside` before its cutoff, and 59 dB down `outside`
+     * after it. Both are in cycles over half its length. */
+    const double inside = 0.79, outside = 0.905, half_per_hz = (inside + outside) / edge;
+    const double high = (top + inside / half_per_hz) / rate;
+    s->cutoff_cycles = high;
     if (m->detector == gd_detect_sideband) { /* the lower edge is centred on 0 Hz */
-        s->cutoff_cycles /= 2;
-        s->centre_cycles =
-            c->mode == GPUDSP_MODE_USB ? s->cutoff_cycles : -s->cutoff_cycles;
+        const double low = (edge / 2 - inside / half_per_hz) / rate;
+        s->cutoff_cycles = (high - low) / 2;
+        s->centre_cycles = (c->mode == GPUDSP_MODE_USB ? 1 : -1) * (high + low) / 2;
     }
-    const double half_per_hz = 1.8125 / edge; /* Kaiser's estimate, for 60 dB */
     const double half = ceil(half_per_hz * rate);
     const int most_half = most_taps / 2 / s->channels;
     if (half > most_half)

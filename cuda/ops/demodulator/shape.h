@@ -52,8 +52,9 @@ static inline int gd_demod_span(const gd_demod_shape* s, int outputs)
     return (int)(s->step * (gd_place)outputs >> 64) + 1 + s->tap_pitch;
 }
 
-/* These two fill the tables of gd_demod_arguments, which start as zeros. */
+/* These fill the tables of gd_demod_arguments, which start as zeros. */
 void gd_demod_design(const gd_demod_shape* s, float* taps);
+void gd_demod_design_hann(const gd_demod_shape* s, float* weights);
 void gd_demod_design_pilot(const gd_demod_shape* s, float* taps);
 
 #endif

@@ -1,6 +1,6 @@
-// The second step of arguments.h: a scan over frames. A block has one chunk of one stream,
-// and a thread a few consecutive frames. If a stream has several chunks, `total` first
-// joins up each, and every block of `track` then joins the totals before its own.
+// The second step of arguments.h: a scan over frames. A block has one chunk of one
+// stream, and a thread a few consecutive frames. If a stream has several chunks, `total`
+// first joins up each, and every block of `track` then joins the totals before its own.
 #pragma once
 
 #include "base/hardware.cuh"
@@ -35,8 +35,9 @@ inline gd_legacy from_lane_below(gd_legacy v, int distance)
 }
 
 // Gives the runs of all the threads before this one, joined, and those of all as `all`.
-__forceinline__ gd_legacy
-scan_block(const gd_demod_arguments& a, gd_legacy mine, gd_legacy& all)
+__forceinline__ gd_legacy scan_block(const gd_demod_arguments& a,
+                                     gd_legacy mine,
+                                     gd_legacy& all)
 {
     __shared__ gd_legacy of_warps[gd_demod_threads / 32];
     const int lane = threadIdx.x % 32;
@@ -71,7 +72,8 @@ struct own_frames {
 
     __forceinline__ explicit own_frames(const gd_demod_arguments& a)
         : stream(blockIdx.x / a.tiles),
-          first(blockIdx.x % a.tiles * gd_demod_chunk + threadIdx.x * gd_demod_own_frames),
+          first(blockIdx.x % a.tiles * gd_demod_chunk +
+                threadIdx.x * gd_demod_own_frames),
           together{}
     {
         const float threshold = from_input(a.thresholds + stream);
@@ -90,13 +92,16 @@ struct own_frames {
 
 inline unsigned place_of_mix(const gd_demod_arguments& a, unsigned stream, int frame)
 {
-    return CHANNELS * (INTERLEAVE > 1 ? frame * INTERLEAVE + stream : stream * a.n_frames + frame);
+    return CHANNELS *
+           (INTERLEAVE > 1 ? frame * INTERLEAVE + stream : stream * a.n_frames + frame);
 }
 
 extern "C" __global__ void __launch_bounds__(gd_demod_threads)
     total(const __grid_constant__ gd_demod_arguments a)
 {
     await_earlier_kernels();
+    if (blockIdx.x % a.tiles == a.tiles - 1) // no chunk follows it
+        return;
     gd_legacy all;
     scan_block(a, own_frames(a).together, all);
     if (threadIdx.x == 0)
@@ -113,7 +118,8 @@ extern "C" __global__ void __launch_bounds__(gd_demod_threads)
         gd_legacy some{};
 #pragma unroll
         for (int i = 0; i < gd_demod_own_frames; i++)
-            if (const int chunk = threadIdx.x * gd_demod_own_frames + i; chunk < chunks_before)
+            if (const int chunk = threadIdx.x * gd_demod_own_frames + i;
+                chunk < chunks_before)
                 some = joined(a, some, a.chunk_totals[mine.stream * a.tiles + chunk]);
         scan_block(a, some, all);
         before = joined(a, before, all);
@@ -121,27 +127,30 @@ extern "C" __global__ void __launch_bounds__(gd_demod_threads)
     before = joined(a, before, scan_block(a, mine.together, all));
 
     gd_legacy now = joined(a, before, mine.each[0]);
+    float gain = gd_gain_of(&a.settings, HAS_AGC, now);
 #pragma unroll
     for (int i = 0; i < gd_demod_own_frames; i++) {
         const int frame = mine.first + i;
         if (frame >= a.n_frames)
             break;
         const gd_legacy next = joined(a, now, mine.each[i + 1]);
-        const float gain = gd_gain_of(&a.settings, HAS_AGC, now);
-        const float slope = (gd_gain_of(&a.settings, HAS_AGC, next) - gain) / FRAME_SIZE;
+        const float next_gain = gd_gain_of(&a.settings, HAS_AGC, next);
+        const float slope = (next_gain - gain) / FRAME_SIZE;
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++)
             a.mixes[place_of_mix(a, mine.stream, frame) + c] = {
                 before.treble[c], before.drift[c], gain, slope
             };
         if (a.records)
-            a.records[frame * a.input.n_streams + mine.stream] = { mine.powers[i],
-                                                                   gain > 0 || slope > 0 };
+            a.records[frame * a.input.n_streams + mine.stream] = {
+                mine.powers[i], gain > 0 || slope > 0
+            };
         if (frame == a.n_frames - 1) {
             now.frames = 0;
             a.later[mine.stream] = now;
         }
         before = now;
         now = next;
+        gain = next_gain;
     }
 }

@@ -98,7 +98,7 @@ BAD_CONFIGS = [
     ({"samp_rate": math.nan}, "samp_rate is nan"),
     ({"audio_rate_hz": -1}, "audio_rate_hz is -1; use 500 to 768000"),
     ({"mode": "cw", "audio_rate_hz": 1000}, "audio_rate_hz is 1000; use 3000 to"),
-    ({"samp_rate": 3e6, "audio_rate_hz": 48e3}, "tune or resample to at most 2259862"),
+    ({"samp_rate": 3e6, "audio_rate_hz": 48e3}, "tune or resample to at most 2416519"),
     ({"deviation_hz": -5}, "deviation_hz is -5; use"),
     ({"deemphasis_s": 75}, "deemphasis_s is 75; use 0 to 0.002"),
     ({"mode": "am", "deemphasis_s": 1e-4}, "deemphasis_s is 0.0001, but mode is am"),

@@ -14,7 +14,7 @@ Values = NDArray[Any]
 BANDS = {
     "fm": (math.inf, 0.5, 0),
     "nfm": (3000, 2 / 3, 30),
-    "wfm": (15000, 0.26, 10),
+    "wfm": (15000, 0.265, 10),
     "am": (5000, 0.5, 30),
     "usb": (3000, 0.5, 0),
     "lsb": (3000, 0.5, 0),
@@ -100,8 +100,9 @@ class Definition:
         top = min(BANDS[self.mode][0], 0.4 * lower)
         side = {"usb": 1, "lsb": -1}.get(self.mode, 0)
         edge = min(BANDS[self.mode][1] * top, lower - 2 * top, 600 if side else math.inf)
-        half, cutoff = math.ceil(1.8125 / edge * rate), (top + edge / 2) / rate
-        cutoff /= 1 + abs(side)
+        half, inside = math.ceil(1.695 / edge * rate), edge * 0.79 / 1.695
+        high, low = (top + inside) / rate, (edge / 2 - inside) / rate
+        cutoff = (high - low) / 2 if side else high
         distinct, which = np.unique(fractions, return_inverse=True)
         t = distinct[:, None] - np.arange(1 - half, half + 1)
         h = np.sinc(2 * cutoff * t)
@@ -113,16 +114,17 @@ class Definition:
             )
         h *= np.i0(0.1102 * (60 - 8.7) * np.sqrt(1 - (t / half) ** 2))
         h /= h.sum(1, keepdims=True)
-        return (h * np.exp(2j * np.pi * side * cutoff * t) if side else h)[which]
+        return (h * np.exp(1j * np.pi * side * (high + low) * t) if side else h)[which]
 
     def gains(self, u: Values, powers: Values) -> Values:
         """At the start of each frame. u is [stream, frame, output]."""
         size, gain = self.frame_size, np.ones(powers.shape)
         if "fm" not in self.mode and self.agc:
-            level = abs(u).max(2)
+            hann = 2 * np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2 / size
             if self.mode == "am":
-                hann = 2 * np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2
-                level = np.maximum(0.45 * level, u @ hann / size)
+                level = np.maximum(0.45 * abs(u).max(2), u @ hann)
+            else:
+                level = np.maximum(0.95 * abs(u).max(2), np.sqrt(2 * u**2 @ hann))
             release = 10 ** (-30 / 20 * size / self.audio_rate_hz)
             for frame in range(1, level.shape[1]):
                 level[:, frame] = np.maximum(
