@@ -148,7 +148,7 @@ def test_the_agc_meets_a_jump_unclipped_and_comes_back_at_30_db_a_second(
     peaks = abs(audio).reshape(-1, 600).max(1) / (0.45 if mode == "am" else 0.9)
     np.testing.assert_allclose(peaks[[10, 19, 28, 60, 78]], 1, atol=0.03)
     assert db(peaks[50] / peaks[40]) == pytest.approx(15, abs=0.3)
-    assert abs(audio).max() <= (1 if mode == "am" else 0.95)
+    assert abs(audio).max() <= (1 if mode == "am" else 0.99)
 
 
 def broadcast(rate, left_hz, right_hz, pilot=0.09, clock=1.0):

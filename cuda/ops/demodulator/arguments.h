@@ -89,7 +89,7 @@ typedef struct {
     float* out[2];                        /* each channel's output 0 of stream 0 */
     long long stream_stride, time_stride; /* in floats */
     int n_out, n_frames;
-    int tiles; /* the blocks of this launch that share a stream */
+    int tiles; /* the launch's blocks that share a stream, or in `finish`, its warps */
 
     int measures_power, tracks;
     gd_frame_sums* sums;      /* [stream][n_frames + 1][channel] */

@@ -231,8 +231,10 @@ GD_WIDEST_VECTORS static float level_of_frame(const job* j, const float* u)
     for (int i = 0; i < s->frame_size; i += gd_lanes) {
         const gd_vector v = VECTOR_AT(u + i);
         peaks = EITHER(SIZE_OF(v) > peaks, SIZE_OF(v), peaks);
-        means +=
-            VECTOR_AT(j->a.hann + i) * (s->detector == gd_detect_envelope ? v : v * v);
+        gd_vector weighted = VECTOR_AT(j->a.hann + i) * v;
+        if (s->detector != gd_detect_envelope)
+            weighted *= v;
+        means += weighted;
     }
     float peak = 0, mean = 0;
     for (int i = 0; i < gd_lanes; i++) {

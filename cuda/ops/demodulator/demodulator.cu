@@ -2,26 +2,20 @@
 #include "ops/demodulator/filter.cuh"
 #include "ops/demodulator/track.cuh"
 
-// A thread has eight outputs of one stream. It is bound by memory, and goes from the end
-// to the start, since what `filter` wrote last is still in L2.
-extern "C" __global__ void __launch_bounds__(gd_demod_threads)
-    finish(const __grid_constant__ gd_demod_arguments a)
+// From one of a thread's outputs to the next. A warp's are neighbours in memory.
+constexpr int apart = INTERLEAVE > 1 ? 1 : 32;
+
+// Those of a stream's outputs first, first + apart and so on that come before first +
+// count.
+__forceinline__ void
+finish_outputs(const gd_demod_arguments& a, unsigned index, unsigned first, int count)
 {
-    await_earlier_kernels();
-    constexpr int apart = INTERLEAVE > 1 ? 1 : gd_demod_threads;
-    const unsigned block = gridDim.x - 1 - blockIdx.x;
-    const unsigned thread = block * gd_demod_threads + threadIdx.x;
-    const unsigned index = INTERLEAVE > 1 ? thread % INTERLEAVE : block / a.tiles;
-    const int first = INTERLEAVE > 1 ? thread / INTERLEAVE * own
-                                     : block % a.tiles * own * apart + threadIdx.x;
-    const int count = a.n_out - first;
-    if (count <= 0)
-        return;
     const long long stride = CHANNELS > 1 ? a.time_stride : INTERLEAVE;
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
         float* audio = a.out[c] + index * a.stream_stride + first * stride;
-        const gd_frame_mix* mixes = a.mixes + place_of_mix(a, index, first / FRAME_SIZE) + c;
+        const gd_frame_mix* mixes =
+            a.mixes + place_of_mix(a, index, first / FRAME_SIZE) + c;
         float y[own];
 #pragma unroll
         for (int i = 0; i < own; i++)
@@ -30,7 +24,7 @@ extern "C" __global__ void __launch_bounds__(gd_demod_threads)
         for (int i = 0; i < own; i++) {
             const int frames_on = i * apart < count ? i * apart / FRAME_SIZE : 0;
             const gd_frame_mix mix = mixes[frames_on * CHANNELS];
-            const float m = first % FRAME_SIZE + i * apart % FRAME_SIZE;
+            const float m = float(first % FRAME_SIZE) + i * apart % FRAME_SIZE;
             if constexpr (HAS_DEEMPHASIS)
                 y[i] += mix.treble * exp2f(a.settings.treble_decay * (m + 1));
             if constexpr (HAS_HIGH_PASS)
@@ -42,4 +36,23 @@ extern "C" __global__ void __launch_bounds__(gd_demod_threads)
             if (i * apart < count)
                 audio[i * apart * stride] = HAS_AGC ? fmaxf(fminf(y[i], 1), -1) : y[i];
     }
+}
+
+// A thread has eight outputs of one stream. It is bound by memory, and goes from the end
+// to the start, since what `filter` wrote last is still in L2. Without the second bound,
+// the compiler saves registers by making the loads wait for one another.
+extern "C" __global__ void __launch_bounds__(gd_demod_threads, 4)
+    finish(const __grid_constant__ gd_demod_arguments a)
+{
+    await_earlier_kernels();
+    const unsigned thread = (gridDim.x - 1 - blockIdx.x) * gd_demod_threads + threadIdx.x;
+    const unsigned warp = thread / 32;
+    const unsigned index = INTERLEAVE > 1 ? thread % INTERLEAVE : warp / a.tiles;
+    const unsigned first = INTERLEAVE > 1 ? thread / INTERLEAVE * own
+                                          : warp % a.tiles * own * apart + thread % 32;
+    const int count = index < a.input.n_streams ? a.n_out - int(first) : 0;
+    if (count > (own - 1) * apart)
+        finish_outputs(a, index, first, own * apart);
+    else if (count > 0)
+        finish_outputs(a, index, first, count);
 }

@@ -65,58 +65,64 @@ inline float angle_between(float2 before, float2 now)
     return s < 2 ? angle : 0; // s is NaN if the product is 0 or not finite
 }
 
-// Calls use(place_in_row(n), x[first + n - 1], x[first + n]) for so many n, a stream's
-// threads apart, with all the loads under way at once. The last n may be past `end`.
-template <int Count, bool NeedsBefore, class Use>
-__forceinline__ void
-use_samples(const stream& x, long long first, int n, int end, Use use)
+// Calls use(place_in_row(n), x[n - 1], x[n]) for so many n, a stream's threads apart,
+// with all the loads under way at once.
+template <int Count, bool NeedsBefore, class Load, class Use>
+__forceinline__ void use_samples(int n, Load load, Use use)
 {
     float2 before[Count] = {}, now[Count];
-    x.load<Count, TILE_THREADS>(first + n, now);
+    load(n, now);
     if constexpr (NeedsBefore)
-        x.load<Count, TILE_THREADS>(first + n - 1, before);
+        load(n - 1, before);
     // Places repeat after this many, which saves working each one out.
     constexpr int cycle = period > 0 ? DECIMATION : 1;
     constexpr int cycle_floats =
         cycle * TILE_THREADS + (period > 0 ? TILE_THREADS / 2 : 0);
 #pragma unroll
     for (int i = 0; i < Count; i++)
-        if (i + 1 < Count || n + i * TILE_THREADS < end)
-            use(place_in_row(n + i % cycle * TILE_THREADS) + i / cycle * cycle_floats,
-                before[i],
-                now[i]);
+        use(place_in_row(n + i % cycle * TILE_THREADS) + i / cycle * cycle_floats,
+            before[i],
+            now[i]);
 }
 
-// The same for each n from begin up to end, shared out among the stream's threads. If
-// there are known to be at most so many, it may go on to that, and so makes fewer trips
-// to memory.
-template <bool NeedsBefore, int Most, class Use>
+// The same for each n from begin up to end, where n = 0 is sample `first`. Usual is the
+// count for a whole tile, if that is known. Each thread may do one n past the end, which
+// the rows have room for. A test there would make that load wait for the others.
+template <bool NeedsBefore, int Usual, class Use>
 __forceinline__ void
 for_samples(const stream& x, long long first, int begin, int end, Use use)
 {
     int n = begin + seat::for_memory().thread;
     if constexpr (period > 0) {
-        constexpr int each = divide_up(Most, TILE_THREADS);
+        // A tile inside the call's input needs no checks, and goes in a few even trips.
+        constexpr int each = divide_up(Usual, TILE_THREADS);
         constexpr int at_once = divide_up(each, divide_up(each, 9));
         constexpr int rest = (each - 1) % at_once + 1;
+        if (end - begin == Usual && first + begin > 0 &&
+            first + begin + each * TILE_THREADS <= x.n_in) {
+            const raw* from = x.in + opaque(first * INTERLEAVE);
+            const auto load = [from](int n, auto& to) {
+                const raw* at = from + (long long)n * INTERLEAVE;
+#pragma unroll
+                for (int i = 0; i < sizeof to / sizeof to[0]; i++)
+                    to[i] = to_float(
+                        from_input(at + (long long)i * TILE_THREADS * INTERLEAVE));
+            };
 #pragma unroll 1
-        for (int i = 0; i < each - rest; i += at_once, n += at_once * TILE_THREADS) {
-            if (n >= end)
-                return;
-            use_samples<at_once, NeedsBefore>(
-                x, first, n, n + at_once * TILE_THREADS, use);
+            for (int i = 0; i < each - rest; i += at_once, n += at_once * TILE_THREADS)
+                use_samples<at_once, NeedsBefore>(n, load, use);
+            return use_samples<rest, NeedsBefore>(n, load, use);
         }
-        if (n < end)
-            use_samples<rest, NeedsBefore>(x, first, n, end, use);
-    } else {
-        constexpr int at_once = 8;
-#pragma unroll 1
-        for (; n + (at_once - 2) * TILE_THREADS < end; n += at_once * TILE_THREADS)
-            use_samples<at_once, NeedsBefore>(x, first, n, end, use);
-#pragma unroll 1
-        for (; n < end; n += 2 * TILE_THREADS)
-            use_samples<2, NeedsBefore>(x, first, n, end, use);
     }
+    const auto load = [&](int n, auto& to) {
+        x.load<sizeof to / sizeof to[0], TILE_THREADS>(first + n, to);
+    };
+#pragma unroll 1
+    for (; n + 6 * TILE_THREADS < end; n += 8 * TILE_THREADS)
+        use_samples<8, NeedsBefore>(n, load, use);
+#pragma unroll 1
+    for (; n < end; n += 2 * TILE_THREADS)
+        use_samples<2, NeedsBefore>(n, load, use);
 }
 
 // Turns row 0 into left, and row 1 into right. design.c says how the pilot is found.
@@ -162,8 +168,8 @@ detect(const gd_demod_arguments& a, const stream& x, long long first, int count)
 {
     constexpr bool is_fm = detector == gd_detect_angle || detector == gd_detect_stereo;
     float* row = seat::for_memory().shared();
-    constexpr int most = (ROUND - 1) * DECIMATION + N_TAPS + 2 * margin;
-    for_samples<is_fm, most>(
+    constexpr int usual = (ROUND - 1) * DECIMATION + N_TAPS + 2 * margin;
+    for_samples<is_fm, usual>(
         x, first, -margin, count + margin, [=](int place, float2 before, float2 now) {
             float* to = row + place;
             if constexpr (is_fm) {

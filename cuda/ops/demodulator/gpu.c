@@ -27,7 +27,8 @@ static void lay_out(const gd_demod_shape* s, tiling* t)
 {
     const int period = gd_demod_own * t->decimation, outputs = gd_demod_own * t->threads;
     const int margin = gd_demod_margin(s), span = gd_demod_span(s, t->round);
-    const int samples = (period ? GD_ROUND_UP(margin, period) : margin) + span + margin;
+    const int samples =
+        (period ? GD_ROUND_UP(margin, period) : margin) + span + margin + t->threads;
     const int pilots = s->pilot_hop ? 2 * (span / s->pilot_hop + 3) : 0;
     t->row_pitch = GD_ROUND_UP(samples + (period ? samples / period * 4 : 0), 4);
     t->audio_at = s->rows * t->row_pitch + GD_ROUND_UP(pilots, 4);
@@ -193,7 +194,7 @@ gpudsp_status gd_demod_gpu_run(gd_demod_gpu* gpu,
     GD_TRY(track(gpu, queue, a));
 
     const int threads = GD_DIVIDE_UP(a.n_out, gd_demod_own);
-    a.tiles = GD_DIVIDE_UP(threads, gd_demod_threads);
-    const int each = s->streams.interleaved ? threads : a.tiles * gd_demod_threads;
+    a.tiles = GD_DIVIDE_UP(threads, 32);
+    const int each = s->streams.interleaved ? threads : a.tiles * 32;
     return gd_launch_threads(queue, &gpu->finish, streams * (size_t)each, &a);
 }
