@@ -1,5 +1,6 @@
 """`gpudsp bench demodulate` on the CPU: whole flowgraphs, ours beside stock ones."""
 
+import contextlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,7 +54,8 @@ def _measure(shape: Shape) -> table.Row:
 
     # A hierarchical block cannot be in two flowgraphs, so each run makes its own.
     def rival(graph: Any, source: Any) -> Any:
-        made.append(getattr(analog, name)(*arguments))
+        with contextlib.redirect_stdout(None):  # nbfm_rx prints
+            made.append(getattr(analog, name)(*arguments))
         return cpu.alone(made[-1])(graph, source)
 
     ours = cpu.alone(demodulator(*shape, device="cpu"))
