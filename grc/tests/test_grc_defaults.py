@@ -72,6 +72,7 @@ PEAKS = {
     "channelizer": pytest.approx(1, abs=0.15),
     "synthesizer": pytest.approx(4, abs=0.6),  # four channels, in phase
     "resampler": pytest.approx(1, abs=0.15),
+    "tuner": pytest.approx(1, abs=0.15),
     "pwelch": pytest.approx(1024 / 1.5 / RATE_HZ),  # Hann is 1.5 bins wide
     "xcorr": pytest.approx(1, abs=0.3),
     "lag_correlator": pytest.approx(3 * 2**14, rel=1e-4),

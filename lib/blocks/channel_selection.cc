@@ -92,13 +92,7 @@ void channel_selection::select(const std::vector<double>& freqs_hz, const tuning
     std::fill(d_is_silent.begin() + static_cast<long>(freqs_hz.size()),
               d_is_silent.end(),
               false);
-    if (band.center_hz == 0.0 || d_meaning == meaning::offsets)
-        d_meaning = meaning::open;
-}
-
-double channel_selection::origin_hz(const tuning& band) const
-{
-    return d_meaning == meaning::offsets ? band.center_hz : 0.0;
+    d_origin.restate(band);
 }
 
 int channel_selection::nearest(double freq_hz, const tuning& band) const
@@ -112,17 +106,10 @@ std::vector<double> channel_selection::retune(const tuning& band)
 {
     if (!band.rate_hz)
         return {};
-    if (d_meaning == meaning::open && band.center_hz != 0.0) {
-        const tuning about_0{ band.rate_hz };
-        const bool are_offsets =
-            std::all_of(d_freqs_hz.begin(), d_freqs_hz.end(), [&](double freq_hz) {
-                return about_0.covers(freq_hz) && !band.covers(freq_hz);
-            });
-        d_meaning = are_offsets ? meaning::offsets : meaning::absolute;
-    }
+    d_origin.settle(d_freqs_hz, band);
     std::vector<double> outside;
     for (size_t i = 0; i < d_freqs_hz.size(); i++) {
-        const double freq_hz = origin_hz(band) + d_freqs_hz[i];
+        const double freq_hz = d_origin.hz(band) + d_freqs_hz[i];
         if (band.covers(freq_hz))
             d_channels[i] = nearest(freq_hz, band);
         else if (!d_is_silent[i])
@@ -148,7 +135,7 @@ std::vector<double> channel_selection::centers_hz(const tuning& band) const
         const int steps =
             d_channels[i] - (2 * d_channels[i] >= d_numchans ? d_numchans : 0);
         centers.push_back(d_is_silent[i]
-                              ? origin_hz(band) + d_freqs_hz[i]
+                              ? d_origin.hz(band) + d_freqs_hz[i]
                               : band.center_hz + steps * *band.rate_hz / d_numchans);
     }
     return centers;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tags/tuning.h"
+#include "blocks/freq_origin.h"
 
 #include <vector>
 
@@ -27,6 +27,7 @@ public:
     // band is silent. Returns the frequencies that have just become so.
     std::vector<double> retune(const tuning& band);
     bool is_silent(size_t output) const { return d_is_silent[output]; }
+    const std::vector<bool>& silence() const { return d_is_silent; }
 
     const std::vector<int>& channels() const { return d_channels; }
     bool is_all_in_order() const;
@@ -37,7 +38,6 @@ public:
 
 private:
     void check_length(const char* name, size_t length) const;
-    double origin_hz(const tuning& band) const;
     int nearest(double freq_hz, const tuning& band) const;
 
     const char* d_block;
@@ -47,8 +47,7 @@ private:
     std::vector<int> d_channels;
     std::vector<double> d_freqs_hz; // empty when chosen by index
     std::vector<bool> d_is_silent;
-    // Frequencies that were given with no centre known may be absolute, or offsets.
-    enum class meaning { absolute, open, offsets } d_meaning = meaning::absolute;
+    freq_origin d_origin;
 };
 
 } // namespace gr::gpudsp

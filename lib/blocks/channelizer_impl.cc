@@ -85,7 +85,8 @@ channelizer_impl::channelizer_impl(const channelizer_config& config,
       d_scratch(
           core::allocate(queue(), sizeof(gr_complex) * d_scratch_frames * d_numchans)),
       d_tuning({ config.samp_rate, config.center_freq }, d_logger),
-      d_tags(d_numchans, decimation)
+      d_tags(d_numchans, decimation),
+      d_labels(*this, d_vector_output)
 {
     reserve_lookahead(
         std::max(channel_tags::lookahead(d_numchans, decimation), decimation));
@@ -153,9 +154,7 @@ std::vector<double> channelizer_impl::channel_freqs_hz() const
 void channelizer_impl::set_samp_rate(double samp_rate)
 {
     const std::lock_guard lock(d_mutex);
-    const auto earlier = band().rate_hz;
     d_tuning.state_rate(check_samp_rate(samp_rate));
-    d_send_rate |= band().rate_hz != earlier;
     retune();
 }
 
@@ -190,11 +189,10 @@ void channelizer_impl::begin(bool resumed)
     }
     if (!resumed)
         d_tuning.restart(before(0).rate_is_misstated);
-    d_sent_silence.assign(n_outputs(), false);
+    d_labels.restart();
     d_tags.clear();
     set_lookahead(channel_tags::lookahead(d_numchans, d_decimation));
     d_tags_end = 0;
-    d_send_rate = d_send_freqs = band().rate_hz.has_value();
     retune();
 }
 
@@ -312,47 +310,24 @@ void channelizer_impl::follow_retunes()
     const std::vector<tag_t> retunes = d_tags.take_retunes(nitems_written(0));
     for (const tag_t& tag : retunes) {
         d_tuning.follow(tag);
-        (tag.key == keys::rx_rate ? d_send_rate : d_send_freqs) = true;
+        d_labels.repeat(tag.key);
     }
-    if (!retunes.empty())
-        retune();
+    if (retunes.empty())
+        return;
+    retune();
+    if (!band().rate_hz)
+        warn_of_rate();
 }
 
-// Tells each port what has changed for it, and passes on a tag even if nothing has.
 void channelizer_impl::send_tuning()
 {
     const tuning now = band();
-    const std::vector<double> centers_hz = d_selection.centers_hz(now);
-    const auto send = [&](int port, const pmt::pmt_t& key, const pmt::pmt_t& value) {
-        add_item_tag(port, nitems_written(0), key, value, alias_pmt());
-    };
-    const bool send_all = d_send_freqs || centers_hz.size() != d_sent_centers_hz.size();
-    if (d_send_freqs && !now.rate_hz)
-        warn_of_rate();
-
-    for (int port = 0; port < n_outputs(); port++) {
-        if (d_send_rate)
-            send(port, keys::rx_rate, pmt::from_double(*now.rate_hz / d_decimation));
-        const bool is_silent = !d_vector_output && d_selection.is_silent(port);
-        if (is_silent != d_sent_silence[port])
-            send(port, keys::spoiled, pmt::from_bool(is_silent));
-        d_sent_silence[port] = is_silent;
-        const bool is_one_channel = !d_vector_output && now.rate_hz;
-        const bool changed =
-            is_one_channel ? !send_all && centers_hz[port] != d_sent_centers_hz[port]
-                           : centers_hz != d_sent_centers_hz;
-        if (!send_all && !changed)
-            continue;
-        send(port,
-             keys::rx_freq,
-             pmt::from_double(is_one_channel ? centers_hz[port] : now.center_hz));
-        if (d_vector_output && now.rate_hz)
-            send(port,
-                 keys::channel_freqs_hz,
-                 pmt::init_f64vector(centers_hz.size(), centers_hz));
-    }
-    d_sent_centers_hz = centers_hz;
-    d_send_rate = d_send_freqs = false;
+    d_labels.send(
+        { now.rate_hz ? std::optional(*now.rate_hz / d_decimation) : std::nullopt,
+          now.center_hz,
+          d_selection.centers_hz(now),
+          d_selection.silence() },
+        nitems_written(0));
 }
 
 void channelizer_impl::send_tags(int n_frames)

@@ -2,6 +2,7 @@
 
 #include "blocks/channel_selection.h"
 #include "runtime/stream_block.h"
+#include "tags/channel_labels.h"
 #include "tags/channel_tags.h"
 #include "tags/stream_tuning.h"
 
@@ -71,9 +72,7 @@ private:
     stream_tuning d_tuning;
     channel_tags d_tags;
     uint64_t d_tags_end = 0; // the input sample before which all tags have been taken
-    bool d_send_rate = false, d_send_freqs = false;
-    std::vector<double> d_sent_centers_hz;
-    std::vector<bool> d_sent_silence; // of each port
+    channel_labels d_labels;
     bool d_warned_of_rate = false;
 };
 

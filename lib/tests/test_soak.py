@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from gnuradio import gr
+from gpudsp import _core
 from graphs import TIMEOUT_S, cycles, holdings
 from graphs.soak_graph import Soak
+from graphs.soak_tuners import TunerSoak
 
 N = 2**22 + 12_345
 
@@ -38,6 +40,29 @@ class Spoiler(gr.sync_block):
 def test_the_checks_can_fail(gain_at, finders):
     soak = Soak("cpu", N // 2 + 99, through=Spoiler(gain_at))
     assert {fault.split(":")[0] for fault in soak.run(TIMEOUT_S)} >= finders
+
+
+def test_tuners_keep_their_phase_and_their_memory_through_retunes(remote_device):
+    soak = TunerSoak(remote_device, N * (4 if remote_device == "fake" else 256))
+    held = []
+    faults = soak.run(
+        TIMEOUT_S, lambda done: held.append((done, _core.fake_live_objects()))
+    )
+    assert faults == []
+    assert soak.checks[1].retunes >= 2
+    # One more tuning may wait for its frames, and the frames' queue may be growing.
+    middle = [count for done, count in held if 0.3 < done < 0.9]
+    assert not middle or max(middle) - min(middle) <= 2
+
+
+@pytest.mark.parametrize(
+    "gain_at",
+    [lambda n: np.exp(1e-10j * n), lambda n: np.exp(2e-4j * (n > N // 4))],
+    ids=["a drift", "a step"],
+)
+def test_the_tuners_check_can_fail(gain_at):
+    faults = TunerSoak("cpu", N // 2, Spoiler(gain_at)).run(TIMEOUT_S)
+    assert [fault.split(":")[0] for fault in faults] == ["steady", "moving"]
 
 
 @pytest.mark.parametrize("cycle", cycles.CYCLES)

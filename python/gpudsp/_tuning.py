@@ -1,5 +1,6 @@
 """The tuner's arguments, as its function and its stream class both take them."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,13 @@ from numpy.typing import NDArray
 from . import _arrays, _core
 from ._arguments import Taps, positive
 
+_MOST_TUNERS = 2**16
+
 
 def hertz(name: str, given: _arrays.Array) -> NDArray[np.float64]:
     """One number or a flat list of them."""
+    if (length := operator.length_hint(given)) > _MOST_TUNERS:
+        raise ValueError(f"{name} has {length} values; use 1 to {_MOST_TUNERS}")
     values = np.atleast_1d(_arrays.to_numpy(name, given))
     if values.ndim != 1 or values.size == 0 or values.dtype.kind == "c":
         raise ValueError(
@@ -36,18 +41,6 @@ def filter_config(
         "taps": Taps.if_any(taps, 2**24),
         "atten": positive("atten", atten),
     }
-
-
-def doppler_table(given: _arrays.Array | None) -> NDArray[np.float64]:
-    """Rows of a time and then offsets. None has no rows."""
-    table = np.empty(0) if given is None else _arrays.to_numpy("doppler", given)
-    table = np.atleast_2d(table) if table.size else np.empty((0, 2))
-    if table.ndim != 2 or table.shape[1] < 2 or table.dtype.kind == "c":
-        raise ValueError(
-            f"doppler is {table.dtype} of the shape {table.shape}; use real rows of a "
-            "time in seconds, and then an offset in Hz for all tuners or for each"
-        )
-    return table.astype(np.float64)
 
 
 def set_doppler(core: _core.Stream, table: NDArray[np.float64]) -> None:

@@ -24,6 +24,12 @@ SHAPES = {
         ("ci16", 1, 4, 2, 16),
         ("cu8", 1, 8, 8, 64),
     ],
+    "tuner": [  # tuners, out_rate_hz, and taps, or 0 for the designed filter
+        ("cf32", 1, 3, 24e3, 21),
+        ("cf32", 1, 4, 2205, 0),
+        ("f32", 1, 1, 12e3, 0),
+        ("ci16", 1, 3, 32e3, 10),
+    ],
     "resampler": [  # interpolation, decimation, taps, tap_type
         ("cf32", 1, 1, 1, 9, "real"),
         ("cf32", 1, 4, 5, 61, "real"),
@@ -294,6 +300,15 @@ class RandomGraph:
         elif (numchans > 4 and not drawn["vector_output"]) or self.chance(0.7):
             drawn["channel_map"] = self.rng.integers(numchans, size=count).tolist()
         return drawn
+
+    def draw_tuner(self, _x, _options, tuners, out_rate_hz, n_taps):
+        return {
+            "freqs_hz": (CENTER + RATE * (self.rng.random(tuners) - 0.5)).tolist(),
+            "samp_rate": RATE,
+            "center_freq": CENTER,
+            "out_rate_hz": out_rate_hz,
+            "vector_output": self.chance(0.4),
+        } | ({"taps": self.taps(n_taps)} if n_taps else {})
 
     def draw_resampler(self, x, _options, up, down, n_taps, tap_type):
         # In other terms than the lowest, the alignment would choose the kernel.

@@ -4,6 +4,7 @@ A function here takes its block's input streams and arguments, and gives its out
 """
 
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from itertools import pairwise
 from math import ceil
 
@@ -15,7 +16,7 @@ from operations.spec import TOLERANCE, every
 from operations.specs.arb_resampler import exact, times_of
 from operations.specs.resampler import by_scipy, start_of
 
-from graphs import tag_model
+from graphs import tag_model, tuner_model
 from graphs.tag_model import known
 from graphs.upstream_model import Upstream, joined
 
@@ -90,6 +91,8 @@ def outputs_of(kind, inputs, options, shape):
     upstream = joined(inputs).through_ours(options.get("samp_rate"), ratio, *spread)
     if kind in ("channelizer", "resampler", "arb_resampler", *FROM_SPECS):
         upstream = upstream.filtered(ratio, options.get("oversample_rate", 1) != 1)
+    elif kind == "tuner":
+        upstream = upstream.filtered(ratio, True)
     else:
         upstream = replace(upstream, sample_items=1.0, is_mixed=False)
     for y in made:
@@ -102,6 +105,10 @@ def rate_and_spread(kind, *, taps=(), **o):
     if kind == "channelizer":
         decimation = round(o["numchans"] / o["oversample_rate"])
         return 1 / decimation, 0, max(len(taps) - decimation, 0)
+    if kind == "tuner":
+        ratio = o["out_rate_hz"] / o["samp_rate"]
+        reach = 0 if len(taps) else 8 * np.log(10) / np.pi / 0.2 / ratio
+        return ratio, reach, reach + max(len(taps) - 1, 0)
     if kind == "resampler":
         up = o["interpolation"]
         start = start_of(o["align"], len(taps), up)
@@ -175,6 +182,17 @@ def channelizer(x, *, numchans, taps, oversample_rate, vector_output, **options)
         ]
     ports = np.hsplit(y, len(tags))
     return [filtered(x, port, taps, own) for port, own in zip(ports, tags, strict=True)]
+
+
+def tuner(x, *, freqs_hz, out_rate_hz, vector_output, taps=(), **options):
+    period = Fraction(options["samp_rate"]) / Fraction(out_rate_hz)
+    if len(x) > (50_000 if len(taps) else 1000) * period:
+        raise tag_model.Undecided  # its sum is slow, frame by frame
+    y, tags = tuner_model.tune(
+        x.values[:, 0], x.tags, given(x, options), freqs_hz, period, taps, vector_output
+    )
+    ports = zip(np.hsplit(y, len(tags)), tags, strict=True)
+    return [filtered(x, port, taps if len(taps) else [1], own) for port, own in ports]
 
 
 def resampler(x, *, interpolation, decimation, taps, align, **options):
@@ -298,7 +316,8 @@ def lag_correlator(*inputs, length, max_lag, **options):
         ]
         flags = [tag for tag in made if tag[1] == "flagged"]
         tagged = [t.tuning.tagged_center(end - 1) for t in told]
-        if tagged[0] and any(abs(hz - tagged[0]) >= 100 for hz in tagged if hz):
+        apart = [hz - tagged[0] for hz in tagged if None not in (hz, tagged[0])]
+        if any(abs(hz) >= 100 for hz in apart):
             flags.append((len(items), "flagged", True))
         tags += [tag for tag in made if tag[1] != "flagged"] + flags[:1]
         items.append(lags)

@@ -66,6 +66,10 @@ def c(name, *values, **fields):
     return _core.Stream(CPU, _core.Request(name, **dict(first), **fields))
 
 
+def tuners(n, **fields):
+    return c("tuner", freqs_hz=np.zeros(n), samp_rate=1, out_rate_hz=1, **fields)
+
+
 def long_call(name, *values, **fields):
     """With no room for the output, so that a count that passes is not worked through."""
 
@@ -197,6 +201,45 @@ PROBES = {
             2**20,
             2**20,
         ),
+    ],
+    "Tuner: Tuners": [
+        Probe("freqs_hz", lambda n: gpudsp.tuner(many(n), 1, 1)),
+        Probe("freqs_hz", lambda n: signal.tune(X, many(n), 1, 1)),
+        Probe("freqs_hz", lambda n: tuners(n), 2**18),
+    ],
+    "Tuner: Taps": [
+        Probe("taps", lambda n: gpudsp.tuner([0], 1, 1, taps=many(n))),
+        Probe("taps", lambda n: signal.tune(X, [0], 1, 1, taps=many(n))),
+        Probe("taps", lambda n: tuners(1, taps=zeros(n))),
+    ],
+    "Tuner: Streams x tuners x taps": [
+        Probe(
+            "tuners",
+            lambda n: gpudsp.tuner(many(n), 1, 1, taps=many(2**16)),
+            2**16,
+            2**16,
+        ),
+    ],
+    "Tuner: samp_rate / out_rate_hz, with taps": [
+        Probe("out_rate_hz", lambda n: gpudsp.tuner([0], n, 1, taps=[1])),
+    ],
+    "Tuner: atten, in dB": [Probe("atten", lambda n: gpudsp.tuner([0], 1, 1, atten=n))],
+    "Tuner: Offsets in the Doppler table": [
+        Probe("doppler", lambda n: gpudsp.tuner([0], 1, 1, doppler=many(n, 2))),
+        Probe(
+            "doppler",
+            lambda n: signal.tune(X, [0], 1, 1, doppler=many(2, n + 1)),
+            2**30,
+            2,
+        ),
+    ],
+    "Tuner: Streams": [
+        Probe("streams", lambda n: signal.tune(many(n, 8), [0], 1, 1)),
+        Probe("batch", lambda n: tuners(1, batch=n)),
+    ],
+    "Tuner: Streams x tuners": [
+        Probe("streams", lambda n: signal.tune(many(n, 8), many(256), 1, 1), 2**20, 256),
+        Probe("batch", lambda n: tuners(256, batch=n), 2**20, 256),
     ],
     "Resampler: Interpolation and decimation, in lowest terms": [
         Probe("interpolation", lambda n: gpudsp.resampler(n, 1, [1])),

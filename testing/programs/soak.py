@@ -12,6 +12,7 @@ import time
 from gnuradio import gr
 from graphs import cycles, holdings
 from graphs.soak_graph import Soak
+from graphs.soak_tuners import TunerSoak
 
 # The most that each may grow. A card hands its memory out 2 MiB at a time, and the C
 # library maps a stack and a heap for a thread only when it has none to spare.
@@ -30,8 +31,9 @@ def leaks(before, after):
     ]
 
 
-def stream(device, n_samples, from_host, timeout_s):
-    soak, early, late = Soak(device, n_samples, from_host), [], []
+def measured(soak, device, timeout_s):
+    """Runs it. Gives its faults, and what the process held early and late in the run."""
+    early, late = [], []
 
     def measure(done):
         # Not at the very end, where threads and rings are let go.
@@ -39,20 +41,44 @@ def stream(device, n_samples, from_host, timeout_s):
             if low < done < high and len(readings) < 20:
                 readings.append(read(device))
 
-    faults = soak.run(timeout_s, measure)
+    return soak.run(timeout_s, measure), early, late
+
+
+def show(checks):
+    for check in checks:
+        print(
+            f"  {check.name()}: {check.items:,} items, {check.wrong} wrong; "
+            f"the worst has {check.worst:.0%} of the error allowed"
+        )
+
+
+def stream(device, n_samples, from_host, timeout_s):
+    soak = Soak(device, n_samples, from_host)
+    faults, early, late = measured(soak, device, timeout_s)
     print(
         f"{n_samples:,} samples from the {'host' if from_host else 'device'} in "
         f"{soak.seconds:.1f} s\n  setters: {soak.calls} rounds, the slowest in "
         f"{soak.slowest_round_s:.2f} s; {soak.samples.switches} channel maps were used"
     )
-    for check in soak.checks:
-        print(
-            f"  {check.name()}: {check.items:,} items, {check.wrong} wrong; "
-            f"the worst has {check.worst:.0%} of the error allowed"
-        )
+    show(soak.checks)
     print(f"  phase at the end: out by {soak.samples.drift_rad:.1e} rad")
     if not (early and late and soak.samples.switches > 1):
         return [*faults, "the stream was too short for its setters and its readings"]
+    return faults + leaks(early, late)
+
+
+def tuners(device, n_samples, timeout_s):
+    soak = TunerSoak(device, n_samples)
+    faults, early, late = measured(soak, device, timeout_s)
+    moving = soak.checks[1]
+    print(
+        f"{n_samples:,} samples through tuners in {soak.seconds:.1f} s, with "
+        f"{moving.retunes} retunes"
+    )
+    show(soak.checks)
+    print(f"  phase at the end: out by {moving.drift_rad:.1e} rad")
+    if not (early and late and moving.retunes > 1):
+        return [*faults, "the stream was too short for its retunes and its readings"]
     return faults + leaks(early, late)
 
 
@@ -79,6 +105,7 @@ def main():
         # A stock source is slow. By default it still counts past 2^32.
         parts += [(stream, given.device, n, False, given.timeout)]
         parts += [(stream, given.device, n // 15, True, given.timeout)]
+        parts += [(tuners, given.device, n, given.timeout)]
     if given.cycles:
         parts += [(cycle, one, given.device, given.cycles) for one in cycles.CYCLES]
     faults = []

@@ -2,8 +2,9 @@
 
 import math
 
-from .. import _arrays, _core, _tuning
-from .._arguments import positive
+from .. import _arrays, _core, _doppler, _tuning
+from .._arguments import check_streams, positive
+from .._times import Time
 from . import _kept
 
 
@@ -17,6 +18,7 @@ def tune(
     taps: _arrays.Array | None = None,
     atten: float = 80,
     doppler: _arrays.Array | None = None,
+    start_time: Time | None = None,
     device: str = "auto",
 ) -> _arrays.Array:
     """Moves each frequency to 0 Hz, filters and resamples, as the tuner block does.
@@ -31,19 +33,23 @@ def tune(
         taps: a low-pass filter at fs, in place of that. fs / out_rate_hz must be whole.
         atten: the designed filter's stop band, in dB.
         doppler: rows of a time in seconds from x's start, and then the Hz to add to all
-            the frequencies, or to each.
+            the frequencies, or to each; or the path of a text file of those.
+        start_time: of x's first sample, for a table in Unix time.
         device: "auto", "cpu", "cuda" or "cuda:N", for an x in host memory.
 
     Returns:
         [..., ceil(samples * out_rate_hz / fs), tuners], complex.
     """
-    freqs, table = _tuning.hertz("freqs_hz", freqs_hz), _tuning.doppler_table(doppler)
+    freqs = _tuning.hertz("freqs_hz", freqs_hz)
+    table = _doppler.from_first_sample(doppler, start_time)
     config = _tuning.filter_config(
         positive("fs", fs), out_rate_hz, bandwidth_hz, taps, atten
     )
     source = _arrays.Input(x, device)
     *rows, n_samples = source.shape
     batch = math.prod(rows)
+    check_streams(batch, min(2**16, 2**20 // len(freqs)))
+    _doppler.check_begun(table, n_samples / fs)
     tuner = _kept.stream(
         "tuner",
         source.queue,

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core, _tuning
+from .. import _core, _doppler, _tuning
 from .._arguments import positive
 from .._arrays import Array
+from .._times import Time
 from ._stream import Stream
 
 
@@ -23,7 +24,8 @@ class Tuner(Stream):
         taps: a low-pass filter at samp_rate, in place of that, for a whole decimation.
         atten: the designed filter's stop band, in dB.
         doppler: rows of a time in seconds from the stream's start, and then the Hz to add
-            to all the frequencies, or to each.
+            to all the frequencies, or to each; or the path of a text file of those.
+        start_time: of the first sample, for a table in Unix time.
     """
 
     def __init__(
@@ -36,13 +38,15 @@ class Tuner(Stream):
         taps: Array | None = None,
         atten: float = 80,
         doppler: Array | None = None,
+        start_time: Time | None = None,
         device: str = "auto",
         input_type: str | None = None,
         center_freq: float = 0.0,
     ) -> None:
         if not math.isfinite(center_freq):
             raise ValueError(f"center_freq is {center_freq}; use a finite frequency")
-        self._center_freq, self._doppler = center_freq, _tuning.doppler_table(doppler)
+        self._center_freq, self._start_time = center_freq, start_time
+        self._doppler = _doppler.from_first_sample(doppler, start_time)
         rate = positive("samp_rate", samp_rate)
         super().__init__(
             "tuner",
@@ -67,7 +71,7 @@ class Tuner(Stream):
 
     def set_doppler(self, doppler: Array | None) -> None:
         """Another table, or none, from the next frame on. It keeps each phase."""
-        table = _tuning.doppler_table(doppler)
+        table = _doppler.from_first_sample(doppler, self._start_time)
         self.output_count(0)
         with self._lock:
             _tuning.set_doppler(self._core, table)

@@ -199,11 +199,21 @@ BAD_CONFIGS = [
     ),
     ({"batch": 65537}, "batch is 65537; use 1 to 65536"),
 ]
+
+
+class AtAnyTuning(Block):
+    """Its tuners and its output's rate go with the rate and the centre that it gets."""
+
+    def __call__(self, **options):
+        rate = options.setdefault("samp_rate", RATE)
+        freqs_hz = np.add(self.arguments["freqs_hz"], options.get("center_freq", 0))
+        return super().__call__(
+            freqs_hz=freqs_hz, out_rate_hz=rate * self.ratio, **options
+        )
+
+
+TUNED = {"freqs_hz": [1e3, -7e4], "samp_rate": 1024e3, "out_rate_hz": 256e3}
 BLOCKS = [
-    Block(
-        "tuner",
-        1 / 4,
-        {"freqs_hz": [1e3], "samp_rate": 48e3, "out_rate_hz": 12e3, "taps": TAPS},
-    )
+    AtAnyTuning("tuner", 1 / 4, TUNED | {"taps": TAPS.tolist(), "vector_output": True})
 ]
 CALLS = [("tune", (PAIR, [-0.2, 0.1], 1, 0.3))]

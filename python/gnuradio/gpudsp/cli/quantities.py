@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from fractions import Fraction
 from typing import TypeVar
 
-from ..observing.observation import unix_time
+from gpudsp._times import unix_time
 
 T = TypeVar("T")
 

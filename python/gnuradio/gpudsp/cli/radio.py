@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from gnuradio import gr
 
-from ..observing.observation import EARLIEST_UTC_S
+from gpudsp._times import EARLIEST_UTC_S
+
 from .clocks import EARLY_S, Elapsed
 from .formats import Bytes, Format
 from .job import Job

@@ -16,7 +16,9 @@ from typing import Any
 import numpy as np
 import pmt
 
-from ..observing.observation import EARLIEST_UTC_S, require
+from gpudsp._times import EARLIEST_UTC_S
+
+from ..observing.observation import require
 from .clocks import Elapsed
 from .formats import Bytes, Format
 from .job import POLL_S, Job

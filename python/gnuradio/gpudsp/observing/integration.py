@@ -7,7 +7,9 @@ import numpy as np
 import pmt
 from numpy.typing import NDArray
 
-from .observation import EARLIEST_UTC_S, Floats, Source
+from gpudsp._times import EARLIEST_UTC_S
+
+from .observation import Floats, Source
 
 Corrections = dict[str, tuple[float, ...]]  # for each input, by the correlator's names
 

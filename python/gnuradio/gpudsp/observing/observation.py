@@ -4,23 +4,18 @@ import importlib
 import math
 import numbers
 import operator
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpudsp._arguments import whole
+from gpudsp._times import Time, unix_time
 
 Floats = NDArray[np.float64]
-Time = float | str | datetime
 
-# A clock that reads less than this counts from power-on, not from 1970.
-EARLIEST_UTC_S = 1e9
-_LATEST_UTC_S = 4.1e9  # 2099, where ERFA's ephemeris of the Earth ends
 _MOST_ANTENNAS = 1024
 
 
@@ -39,26 +34,6 @@ def number(name: str, value: object, least: float, most: float) -> float:
     if not isinstance(value, numbers.Real) or value < least or not value <= most:
         raise ValueError(f"{name} is {value!r}; use a number from {least:g} to {most:g}")
     return float(value)
-
-
-def unix_time(name: str, value: Time) -> float:
-    """Text or a datetime with no time zone is UTC."""
-    moment: object = value
-    if isinstance(value, str) and re.fullmatch(r"\s*\d{9,}(\.\d*)?\s*", value):
-        moment = float(value)  # as GRC hands it over
-    elif isinstance(value, str):
-        try:
-            moment = datetime.fromisoformat(value.strip().removesuffix("Z"))
-        except ValueError:
-            moment = None
-    if isinstance(moment, datetime):
-        moment = moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
-    if not isinstance(moment, numbers.Real) or not 0 <= float(moment) <= _LATEST_UTC_S:
-        raise ValueError(
-            f"{name} is {value!r}; use Unix seconds, a datetime or text such as "
-            "'2024-03-01T12:00:00', from 1970 to 2099"
-        )
-    return float(moment)
 
 
 def given_start_s(start_time: Time | None) -> float | None:

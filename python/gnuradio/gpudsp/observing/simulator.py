@@ -15,6 +15,7 @@ from gnuradio import gr
 from numpy.typing import ArrayLike, NDArray
 
 from gpudsp._arguments import whole
+from gpudsp._times import Time
 
 from .._failures import Fallible
 from .._lifetime import KeptAlive
@@ -22,7 +23,6 @@ from ..gpudsp_python import _RunWatch
 from .observation import (
     Site,
     Source,
-    Time,
     given_start_s,
     input_positions,
     number,

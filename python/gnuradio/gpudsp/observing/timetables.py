@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pmt
 
-from .observation import Floats, unix_time
+from gpudsp._times import unix_time
+
+from .observation import Floats
 from .sky import Sky, rate_of
 
 # Cubic Hermite interpolation is then within 1e-12 of the baseline's length.

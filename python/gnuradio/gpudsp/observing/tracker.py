@@ -11,6 +11,8 @@ import pmt
 from gnuradio import gr
 from numpy.typing import ArrayLike
 
+from gpudsp._times import Time, unix_time
+
 from .._failures import Fallible
 from .._lifetime import KeptAlive
 from ..gpudsp_python import _MessageReaders, _RunWatch
@@ -19,11 +21,9 @@ from .observation import (
     Floats,
     Site,
     Source,
-    Time,
     given_start_s,
     input_positions,
     number,
-    unix_time,
 )
 from .sky import DAY_S, Sky, rate_of
 from .timetables import Timetables

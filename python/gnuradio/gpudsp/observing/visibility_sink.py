@@ -14,6 +14,7 @@ from gnuradio import gr
 from numpy.typing import ArrayLike, NDArray
 
 from gpudsp._arguments import whole
+from gpudsp._times import Time
 
 from .._atomic_file import AtomicFile
 from .._failures import Fallible
@@ -25,7 +26,6 @@ from .integration import Integration, TagReader
 from .observation import (
     Site,
     Source,
-    Time,
     antenna_positions,
     antennas_of_inputs,
     given_start_s,
