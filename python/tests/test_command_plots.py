@@ -23,6 +23,7 @@ def words_in(name):
         ("psd", ["Power density (dBFS/Hz)", "Stream 1"]),
         ("resample --to 800k", ["Power density (dBFS/Hz)"]),
         ("channelize -n 16", ["Channel power (dBFS)"]),
+        ("channelize -n 4 --select 1420M,1420.01M,1420.3M", ["Channel power (dBFS)"]),
         ("channelize -n 2000", ["Channel power (dBFS)"]),
         ("correlate -R 64 -N 4096", ["Lag peak", "Phase (degrees)", "Amplitude (dBFS)"]),
         ("correlate -R 64 --mode test", ["Delay taken out of input 1 (ns)"]),

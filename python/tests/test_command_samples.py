@@ -157,22 +157,84 @@ def offset_of_the_tone_hz(name, rate_hz):
     return np.angle(np.vdot(samples[:-1], samples[1:])) / (2 * np.pi) * rate_hz
 
 
-def test_a_frequency_between_channels_is_refused_with_a_count_that_has_it(command):
-    save("in.cf32", tone(320e3, 1e6, 40_000))
-    line = "channelize in.cf32 --rate 1M --freq 100M --select 100.32M -o out.cf32"
-    advice = "use 100.325M or 100.3M, or --channels 25, which are 40 kHz apart"
-    command.fails(f"{line} --spacing 25k", advice)
-    command(f"{line} --channels 25")
-    assert offset_of_the_tone_hz("out.cf32", 40e3) == pytest.approx(0, abs=0.01)
+@pytest.mark.parametrize(
+    ("flags", "rate_hz"),
+    [
+        ("--spacing 25k", 25e3),
+        ("-n 7 --oversample 1.1", 1.1e6 / 7),
+        ("--spacing 22.05k --bandwidth 12k", 22_050),
+        ("--bandwidth 12k", 15e3),
+    ],
+)
+def test_a_selected_frequency_is_the_centre_wherever_it_is(
+    command, judge, real_device, flags, rate_hz
+):
+    times_s = np.arange(40_000) / 1e6
+    pulse = tone(321_456.7, 1e6, len(times_s)) * np.exp(-(((times_s - 0.02) / 1e-3) ** 2))
+    save_sigmf("in", pulse.astype(np.complex64).tobytes(), "cf32_le", [START])
+    command(f"channelize in --select 100.3204567M {flags} -o out --device {real_device}")
+    read = judge.recording("out.sigmf-meta")
+    (capture,) = read.captures
+    assert read.rate_hz == pytest.approx(rate_hz, 1e-15)
+    assert (capture["core:frequency"], seconds_after_start(capture)) == (100_320_456.7, 0)
+    assert len(read.samples) == np.ceil(0.04 * rate_hz)
+    power = abs(read.samples.astype(complex)) ** 2
+    middle_s = np.average(np.arange(len(power)), weights=power) / rate_hz
+    assert (power.max(), middle_s) == (
+        pytest.approx(0.25, 1e-3),
+        pytest.approx(0.02, 1e-7),
+    )
+    turn = np.vdot(read.samples[:-1], read.samples[1:])
+    assert np.angle(turn) / (2 * np.pi) * rate_hz == pytest.approx(1e3, 1e-5)
+
+
+def test_each_selected_channel_has_its_bandwidth_and_a_number_of_its_own(command):
+    save("in.cf32", tone(105e3, 1e6, 100_000))
+    line = "channelize in.cf32 --rate 1M --spacing 25k --select 100k,101k"
+    command(f"{line} --bandwidth 10k,4k -o out")
+    levels = [
+        np.fromfile(f"out_ch{n}.sigmf-data", np.complex64)[200:-200] for n in (0, 1)
+    ]
+    np.testing.assert_allclose(np.abs(levels).T, [[0.5, 0]] * 2100, atol=1e-5)
+    rows = command(line).stdout.splitlines()[1:3]
+    assert [row.split()[1:3] for row in rows] == [[b"0", b"100"], [b"1", b"101"]]
+
+
+def test_a_selected_channel_stays_centred_through_a_retune(command):
+    stored = np.r_[tone(250e3, 1e6, 40_000), tone(-3e3, 1e6, 40_000)]
+    captures = [START, {"sample_start": 40_000, "frequency": 100.253e6}]
+    save_sigmf("in", stored.astype(np.complex64).tobytes(), "cf32_le", captures)
+    command("channelize in --spacing 25k --select 100.25M -o out")
+    assert {capture["frequency"] for capture in metadata_of("out")["captures"]} == {
+        100.25e6
+    }
+    for half in np.fromfile("out.sigmf-data", np.complex64).reshape(2, -1):
+        np.testing.assert_allclose(half[100:-100], 0.5, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "flags", ["--select 125k --atten 135", "--map 1 --bandwidth 100k"]
+)
+def test_the_grid_has_deeper_stop_bands_and_takes_a_bandwidth(command, flags):
+    save("in.cf32", tone(174e3, 1e6, 40_000))
+    command(f"channelize in.cf32 --rate 1M -n 8 {flags} -o out.cf32")
+    assert abs(np.fromfile("out.cf32", np.complex64)[100:-100]) == pytest.approx(
+        0.5, 0.01
+    )
 
 
 def test_the_advice_for_the_air_band_gives_its_channels(command):
     save("in_125M_2048k.cf32", tone(25e3 / 3, 2.048e6, 200_000))
-    flags = "--spacing 8.33k --select 125.008333M -o out.cf32"
-    command.fails(f"channelize in_125M_2048k.cf32 {flags}", "gpudsp resample --to 2050k")
+    flags = "--spacing 8.33k --map 1 -o out.cf32"
+    advice = "with --select, record at 2050k, or first run gpudsp resample --to 2050k"
+    command.fails(f"channelize in_125M_2048k.cf32 {flags}", advice)
     command("resample in_125M_2048k.cf32 --to 2050k -o fitted")
     command(f"channelize fitted {flags}")
-    assert offset_of_the_tone_hz("out.cf32", 25e3 / 3) == pytest.approx(0, abs=0.01)
+    command(
+        "channelize in_125M_2048k.cf32 --spacing 8.33k --select 125.008333333M -o b.cf32"
+    )
+    for name in ("out.cf32", "b.cf32"):
+        assert offset_of_the_tone_hz(name, 25e3 / 3) == pytest.approx(0, abs=0.01)
 
 
 def test_the_powers_of_each_tuning_are_listed(command):

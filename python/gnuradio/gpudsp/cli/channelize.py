@@ -4,14 +4,12 @@ import math
 import resource
 from argparse import ArgumentParser
 from dataclasses import replace
-from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from ..gpudsp_python import channelizer
-from . import inputs, names, plots, quantities, sample_outputs
+from . import channels, inputs, plots, quantities, sample_outputs
 from .channel_outputs import Dealer
+from .channels import Channels
 from .history import Array, History, Mean, narrowed, tell_if_spoiled
 from .job import Job
 from .quantities import with_unit
@@ -20,13 +18,12 @@ from .sample_outputs import SampleOutput
 from .source import Source
 from .tap import Stamp, Tap, Writer
 
-SUMMARY = "split a band into equal channels"
+SUMMARY = "split a band into channels"
 OUTPUTS = (
     sample_outputs.KINDS + ". Each channel gets its own file or port, and the name may "
     "hold {channel}, {freq} and {rate}"
 )
 PLOT = "the channels' powers, in all and against time"
-_MOST_CHANNELS = 1 << 20
 
 
 def _spacing(text: str) -> float:
@@ -37,7 +34,7 @@ def _spacing(text: str) -> float:
 
 def add_options(parser: ArgumentParser) -> None:
     inputs.add_options(parser)
-    one_of = parser.add_mutually_exclusive_group(required=True).add_argument
+    one_of = parser.add_mutually_exclusive_group().add_argument
     one_of(
         "-n", "--channels", type=quantities.count, metavar="N", help="in the whole band"
     )
@@ -47,7 +44,7 @@ def add_options(parser: ArgumentParser) -> None:
         "--select",
         type=quantities.list_of(quantities.frequency),
         metavar="HZ,HZ",
-        help="keep only the channels at these frequencies",
+        help="keep only channels centred on these frequencies, on the grid or not",
     )
     one_of(
         "--map",
@@ -69,12 +66,19 @@ def add_options(parser: ArgumentParser) -> None:
         metavar="DB",
         help="how far down the other channels are (100)",
     )
-    parser.add_argument(
+    one_of = parser.add_mutually_exclusive_group().add_argument
+    one_of(
+        "--bandwidth",
+        type=quantities.list_of(quantities.rate),
+        metavar="HZ",
+        help="the whole width that a channel passes, or one for each of --select, which "
+        "then needs no --spacing (0.8 of the spacing)",
+    )
+    one_of(
         "--passband",
         type=quantities.real,
-        default=0.4,
         metavar="SHARE",
-        help="a channel is flat to this share of the spacing, on each side of its "
+        help="or a channel is flat to this share of the spacing, on each side of its "
         "centre; more needs --oversample (0.4)",
     )
     sample_outputs.add_options(parser)
@@ -83,13 +87,14 @@ def add_options(parser: ArgumentParser) -> None:
 class _Powers:
     """Each channel's mean power over all streams, for the plot or as a table."""
 
-    def __init__(self, job: Job, source: Source, block: Any, spacing_hz: float) -> None:
-        self._job, self._source, self._spacing_hz = job, source, spacing_hz
+    def __init__(self, job: Job, source: Source, made: Channels) -> None:
+        self._job, self._source, self._made = job, source, made
         self._plot = plots.Plot(job, [source]) if job.options.plot else None
-        self._freqs_hz, self._order = np.unique(
-            block.channel_freqs_hz(), return_index=True
+        self._freqs_hz, self._order = np.unique(made.freqs_hz, return_index=True)
+        # Those of --select may lie closer than they are wide.
+        self._spacing_hz = spacing_hz = np.diff(self._freqs_hz).min(
+            initial=made.spacing_hz
         )
-        self._count = round(source.facts.rate_hz / spacing_hz)
         self._tunings: dict[float, tuple[Array, Mean]] = {}  # by centre, as they came
         is_one_band = np.ptp(self._freqs_hz) < spacing_hz * (len(self._freqs_hz) - 0.5)
         self._columns = plots.COLUMNS if is_one_band else len(self._freqs_hz)
@@ -129,97 +134,31 @@ class _Powers:
         if self._job.options.output or self._job.has_failed:
             return
         for center_hz, (freqs_hz, mean) in sorted(self._tunings.items()):
-            for freq_hz, level in zip(freqs_hz, plots.decibels(mean.values), strict=True):
-                # A port of --select that a retune has put out of the band is only zeros.
+            levels = plots.decibels(mean.values)
+            for place, freq_hz, level in zip(self._order, freqs_hz, levels, strict=True):
+                # One of --select that a retune has put out of the band is only zeros.
                 offset_hz = freq_hz - center_hz
-                if abs(offset_hz) <= self._spacing_hz * (self._count / 2 + 0.25):
-                    number = round(offset_hz / self._spacing_hz) % self._count
+                if abs(offset_hz) <= self._source.facts.rate_hz / 2 + 1e-3:
+                    number = self._made.number(place, offset_hz)
                     freq = with_unit(freq_hz, "Hz")
                     self._job.console.say(
                         f"Channel {number:<5}{freq:>16}{level:8.1f} dBFS"
                     )
 
 
-def _channel_count(job: Job, source: Source) -> int:
-    options, rate_hz = job.options, source.facts.rate_hz
-    count: int = options.channels or max(round(rate_hz / options.spacing), 1)
-    # Each stream has a channelizer of its own.
-    if count > (most := min(_MOST_CHANNELS, (1 << 22) // source.streams)):
-        given = (
-            "--channels is" if options.channels else "the channels of --spacing number"
-        )
-        streams = f", with {source.streams} streams" if most < _MOST_CHANNELS else ""
-        raise ValueError(f"{given} {count}; use 1 to {most}{streams}")
-    if options.spacing and abs(count * options.spacing / rate_hz - 1) > 1e-6:
-        # Another spacing would put all but the middle channel beside its signal.
-        fitting_hz = round(math.ceil(rate_hz / options.spacing) * options.spacing, 3)
-        raise ValueError(
-            f"--spacing {with_unit(options.spacing, 'Hz')} does not divide the rate, "
-            f"{with_unit(rate_hz, 'S/s')}; record at {names.rate_word(fitting_hz)}, or "
-            f"first run gpudsp resample --to {names.rate_word(fitting_hz)}"
-        )
-    return count
-
-
-def _require_on_grid(job: Job, source: Source, count: int) -> None:
-    """A channel that is only near a frequency would have its signal off centre."""
-    rate_hz, center_hz = source.facts.rate_hz, source.facts.center_hz or 0.0
-    spacing_hz = rate_hz / count
-    doubt_hz = min(spacing_hz / 1000, 25.0)  # of a number as typed, or a radio's tuning
-    offsets_hz = [freq_hz - center_hz for freq_hz in job.options.select or []]
-    for offset_hz in offsets_hz:
-        if abs(offset_hz) > rate_hz / 2 + doubt_hz:
-            low, high = (
-                names.freq_word(center_hz + side * rate_hz / 2) for side in (-1, 1)
-            )
-            raise ValueError(
-                f"a frequency of --select is {center_hz + offset_hz:.15g}; "
-                f"use {low} to {high}"
-            )
-    for offset_hz in offsets_hz:
-        place = offset_hz / spacing_hz
-        if abs(place - round(place)) * spacing_hz <= doubt_hz:
-            continue
-        nearest = " or ".join(
-            names.freq_word(center_hz + number * spacing_hz)
-            for number in sorted(
-                {math.floor(place), math.ceil(place)}, key=lambda n: abs(n - place)
-            )
-            if abs(number) <= count / 2
-        )
-        raise ValueError(
-            f"--select {names.freq_word(center_hz + offset_hz)} is not at a channel's "
-            f"centre; use {nearest}{_other_grid(job, offsets_hz, rate_hz, count)}"
-        )
-
-
-def _other_grid(job: Job, offsets_hz: list[float], rate_hz: float, count: int) -> str:
-    """Advice on a count near this one that has a channel at each offset."""
-    shares = [
-        Fraction(round(each * 1000), round(rate_hz * 1000) or 1) for each in offsets_hz
-    ]
-    step = math.lcm(
-        Fraction(job.options.oversample).numerator, *(s.denominator for s in shares)
-    )
-    other = step * max(count // step, 1)
-    if other > 2 * count:
-        return ", or tune the radio so that it is"
-    return (
-        f", or --channels {other}, which are {with_unit(rate_hz / other, 'Hz', 4)} apart"
-    )
-
-
-def _writer(job: Job, name: str, source: Source, block: Any, whole: Origin) -> Writer:
-    numbers, freqs_hz = block.channel_map(), block.channel_freqs_hz()
-    if sample_outputs.takes_every_channel(name) and len(numbers) > 1:
-        return SampleOutput(job, name, True, source.streams * len(numbers), whole)
+def _writer(job: Job, name: str, source: Source, made: Channels) -> Writer:
+    facts, count = source.facts, len(made.freqs_hz)
+    whole = Origin(facts, made.rate_hz, facts.center_hz)
+    if sample_outputs.takes_every_channel(name) and count > 1:
+        return SampleOutput(job, name, True, source.streams * count, whole)
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    outputs, digits = [], len(str(_channel_count(job, source) - 1))
-    for place, (number, freq_hz) in enumerate(zip(numbers, freqs_hz, strict=True)):
+    outputs, digits = [], len(str((made.grid_count or count) - 1))
+    for place, freq_hz in enumerate(made.freqs_hz):
         origin = replace(whole, center_hz=freq_hz)
+        number = made.number(place, freq_hz - (facts.center_hz or 0.0))
         own = sample_outputs.channel_name(
-            name, f"{number:0{digits}}", place, len(numbers), origin
+            name, f"{number:0{digits}}", place, count, origin
         )
         outputs.append(SampleOutput(job, own, True, source.streams, origin))
     return Dealer(job, outputs, source.streams)
@@ -228,40 +167,12 @@ def _writer(job: Job, name: str, source: Source, block: Any, whole: Origin) -> W
 def build(job: Job) -> None:
     options = job.options
     source = inputs.open_input(job, options.input, split=True)
-    facts = source.facts
-    count = _channel_count(job, source)
-    if count % options.oversample or options.oversample < 1:
-        raise ValueError(
-            f"--oversample is {options.oversample}; use {count}/D for a whole D "
-            f"up to {count}"
-        )
-    _require_on_grid(job, source, count)
-    decimation = int(count / options.oversample)
-    chosen = options.map
-    if not (chosen or options.select or facts.format.is_complex):
-        chosen = list(range((count + 1) // 2))  # the rest are their mirror images
-    blocks = [
-        channelizer(
-            count,
-            None,
-            float(options.oversample),
-            options.atten,
-            passband=options.passband,
-            channel_map=chosen,
-            channel_freqs_hz=options.select,
-            vector_output=True,
-            **source.block_arguments(),
-        )
-        for _ in range(source.streams)
-    ]
-    for port, block in enumerate(blocks):
+    made = channels.make(options, source)
+    for port, block in enumerate(made.blocks):
         job.graph.connect((source, port), block)
-    # The filter's delay is taken out, so that the output spans what the input does.
-    delay_frames = round(blocks[0].delay_samples() / decimation)
-    source.padding_frames = delay_frames * decimation
-    whole = Origin(facts, facts.rate_hz / decimation, facts.center_hz)
-    writers = [_writer(job, name, source, blocks[0], whole) for name in options.output]
+    writers = [_writer(job, name, source, made) for name in options.output]
     if options.plot or not options.output:
-        writers.append(_Powers(job, source, blocks[0], facts.rate_hz / count))
-    too_short = f"{facts.name} gave fewer than the {decimation} samples of one frame"
-    Tap(job, blocks, np.complex64, writers, too_short, delay_frames)
+        writers.append(_Powers(job, source, made))
+    frame = math.ceil(round(source.facts.rate_hz / made.rate_hz, 6))
+    too_short = f"{source.facts.name} gave fewer than the {frame} samples of one frame"
+    Tap(job, made.blocks, np.complex64, writers, too_short, made.delay_frames)
