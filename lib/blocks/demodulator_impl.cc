@@ -1,3 +1,4 @@
+#include "blocks/demodulation.h"
 #include "blocks/squelch_tags.h"
 #include "runtime/stream_block.h"
 
@@ -12,12 +13,6 @@ namespace {
 
 constexpr int max_vlen = 1 << 20;
 constexpr int spare_history = 1 << 16; // samples of all streams, for set_mode
-
-gpudsp_demodulation mode_named(const std::string& name)
-{
-    return core::named<gpudsp_demodulation>(
-        "demodulator: mode", name, { "fm", "nfm", "wfm", "am", "usb", "lsb", "cw" });
-}
 
 // The core would take 0 for its default.
 double positive(const char* name, const std::optional<double>& value)

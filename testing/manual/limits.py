@@ -530,6 +530,12 @@ PROBES = {
     "Command: --max-lag": [
         Probe("--max-lag", lambda n: command(f"correlate --max-lag {n}"), 2**30),
     ],
+    "Command: Channels of listen": [
+        Probe(
+            "--spacing",
+            lambda n: command(f"listen --spacing 1k --format f32 --rate {2 * n + 2}k"),
+        ),
+    ],
 }
 
 

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from gpudsp import _core
 
-from . import channelize, correlate, destinations, machine, psd, resample
+from . import channelize, correlate, destinations, listen, machine, psd, resample
 from .job import Job, describe
 
 _JOBS: dict[str, Any] = {
@@ -17,6 +17,7 @@ _JOBS: dict[str, Any] = {
     "resample": resample,
     "psd": psd,
     "correlate": correlate,
+    "listen": listen,
 }
 
 
@@ -48,7 +49,8 @@ def _add_job(commands: Any, name: str, module: Any) -> None:
         metavar="OUTPUT",
         help=f"{module.OUTPUTS}; may be repeated",
     )
-    add("--plot", metavar="FILE.png", help=f"draw {module.PLOT}")
+    if module.PLOT:
+        add("--plot", metavar="FILE.png", help=f"draw {module.PLOT}")
     module.add_options(command)
     add = command.add_argument_group("running").add_argument
     add("-f", "--force", action="store_true", help="overwrite outputs that exist")

@@ -26,19 +26,18 @@ OUTPUTS = (
 PLOT = "the channels' powers, in all and against time"
 
 
-def _spacing(text: str) -> float:
-    """The air band's 8.33 kHz is short for a third of 25."""
-    spacing_hz = quantities.rate(text)
-    return 25e3 / 3 if 8330 <= spacing_hz < 8333.4 else spacing_hz
-
-
 def add_options(parser: ArgumentParser) -> None:
     inputs.add_options(parser)
     one_of = parser.add_mutually_exclusive_group().add_argument
     one_of(
         "-n", "--channels", type=quantities.count, metavar="N", help="in the whole band"
     )
-    one_of("--spacing", type=_spacing, metavar="HZ", help="or their width, as in 25k")
+    one_of(
+        "--spacing",
+        type=quantities.spacing,
+        metavar="HZ",
+        help="or their width, as in 25k",
+    )
     one_of = parser.add_mutually_exclusive_group().add_argument
     one_of(
         "--select",

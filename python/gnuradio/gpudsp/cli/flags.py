@@ -21,6 +21,9 @@ _FLAGS = {
     r"a calibration or offset_samples of xcorr": "a calibration (--calibrate)",
     r"^input_feeds is": "--feeds is",
     r"^(l[a-z]+itude)_deg is": r"the \1 of --site is",
+    r"demodulator: audio_rate_hz": "--audio-rate",
+    r"demodulator: deviation_hz": "--deviation",
+    r"demodulator: deemphasis_s": "--deemphasis",
     r"^device is": "--device is",
 }
 

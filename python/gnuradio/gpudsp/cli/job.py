@@ -175,6 +175,11 @@ class Job:
         elif os.path.lexists(path):  # it has come since it was claimed
             raise ValueError(f"{path} exists; give --force to overwrite it")
 
+    def remove(self, path: Path) -> None:
+        """An earlier run's output, unless it is an input of this one."""
+        if path.is_file() and _identity(path) not in self._inputs:
+            path.unlink()
+
     def attempt(self, step: Callable[[], object]) -> None:
         """Its failure does not keep the next step from being tried."""
         try:

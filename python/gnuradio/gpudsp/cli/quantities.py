@@ -41,6 +41,12 @@ def rate(text: str) -> float:
     raise _refuse(text, "above 0")
 
 
+def spacing(text: str) -> float:
+    """The air band's 8.33 kHz is short for a third of 25."""
+    spacing_hz = rate(text)
+    return 25e3 / 3 if 8330 <= spacing_hz < 8333.4 else spacing_hz
+
+
 def duration(text: str) -> Fraction:
     found = re.fullmatch(_NUMBER + r"(|us|ms|s|min|h)\s*", text.lower())
     if found and Fraction(found[1]) > 0:

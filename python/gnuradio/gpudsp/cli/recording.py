@@ -61,6 +61,9 @@ class FileSource(Source):
         _warn_of_remainder(job, facts.name, spare_bytes)
         super().__init__(job, replace(facts, frames=frames), split)
         self.known_gaps = sum(bool(s.jump_s or s.follows_loss) for s in segments)
+        self.known_centers_hz = frozenset(
+            s.center_hz for s in segments if s.center_hz is not None
+        )
         self._file, self._segments = file, deque(segments)
         self._position = self._end = 0
         self._readers = ThreadPoolExecutor(_READERS)

@@ -66,6 +66,7 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
     can_overflow = False
     can_wait = True  # for a slow output
     known_gaps = 0  # before the run
+    known_centers_hz: frozenset[float] = frozenset()  # of its retunes, likewise
 
     def __init__(
         self, job: Job, facts: Facts, split: bool, upstream: Any = None, ports: int = 0

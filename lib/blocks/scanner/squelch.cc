@@ -1,0 +1,176 @@
+#include "blocks/scanner/squelch.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr double shortest_s = 0.03; // anything shorter is a click
+constexpr float level_hysteresis = 0.5f;
+constexpr double most_snr_db = 150.0;
+
+// With no carrier, words and dots start and end softly.
+double margin_s(const channel_group& group)
+{
+    return group.mode == "usb" || group.mode == "lsb" || group.mode == "cw" ? 0.1 : 0.0;
+}
+
+std::optional<float> power_of(const std::optional<double>& dbfs)
+{
+    return dbfs ? std::optional(static_cast<float>(std::pow(10.0, *dbfs / 10)))
+                : std::nullopt;
+}
+
+int64_t frames_in(double time_s, double frame_s)
+{
+    return std::llround(std::min(time_s / frame_s, 1e15));
+}
+
+} // namespace
+
+squelch::squelch(const scanner_config& config,
+                 std::vector<channel_bank>& banks,
+                 band_survey& survey)
+    : d_banks(banks),
+      d_survey(survey),
+      d_frame_s(banks[0].frame_size() / config.audio_rate_hz),
+      d_level(power_of(config.squelch_dbfs)),
+      d_least_run(d_level == 0.0f ? 1 : frames_in(shortest_s, d_frame_s)),
+      d_longest(std::max<int64_t>(frames_in(config.longest_s, d_frame_s), 1))
+{
+    for (size_t group = 0; group < banks.size(); group++) {
+        const channel_group& each = config.groups[group];
+        const int64_t margin = frames_in(margin_s(each), d_frame_s);
+        d_timings.push_back(
+            { std::max(frames_in(each.hang_s, d_frame_s), margin), margin });
+        d_lookback = std::max(d_lookback, d_least_run + margin);
+        for (size_t channel = 0; channel < each.channels.size(); channel++)
+            d_states.push_back({ group, channel, {} });
+    }
+}
+
+// A signal may fill too little of its first and last intervals to show in them. And where
+// the gain steps, a frame may have the noise of the interval beside its own.
+void squelch::enter_interval(int64_t interval)
+{
+    const auto& before = d_survey.verdicts(std::max<int64_t>(interval - 1, 0));
+    const auto& during = d_survey.verdicts(interval);
+    const auto& after =
+        d_survey.verdicts(std::min(interval + 1, d_survey.intervals() - 1));
+    for (size_t i = 0; i < d_states.size(); i++) {
+        verdict& now = d_states[i].now = during[i];
+        now.signal = std::max({ before[i].signal, now.signal, after[i].signal });
+        if (during[i].signal == verdict::none)
+            now.least_power = std::max(
+                { before[i].least_power, now.least_power, after[i].least_power });
+        // A signal's own start and end splatter, and lift the floor.
+        now.noise = std::min({ before[i].noise, now.noise, after[i].noise });
+    }
+    d_survey.forget_before(interval);
+    d_interval = interval;
+}
+
+void squelch::advance(bool is_last, std::vector<squelch_event>& events)
+{
+    d_events = &events;
+    int64_t end = INT64_MAX;
+    for (const channel_bank& bank : d_banks)
+        end = std::min(end, bank.frames());
+    for (; d_frame < end; d_frame++) {
+        int64_t interval =
+            d_survey.interval_at((static_cast<double>(d_frame) + 0.5) * d_frame_s);
+        if (!is_last && interval + 1 >= d_survey.intervals())
+            break;
+        interval = std::min(interval, d_survey.intervals() - 1);
+        if (interval != d_interval)
+            enter_interval(interval);
+        for (channel_state& state : d_states)
+            if (state.now.signal != verdict::none || state.is_open || state.run ||
+                d_level)
+                decide(state, d_banks[state.group].power(d_frame, state.channel));
+    }
+}
+
+void squelch::decide(channel_state& state, float power)
+{
+    const verdict& now = state.now;
+    const timing& times = d_timings[state.group];
+    const bool is_on =
+        d_level ? std::isfinite(now.least_power) &&
+                      power >= *d_level * (state.is_open ? level_hysteresis : 1.0f)
+                : now.signal >= (state.is_open ? verdict::weak : verdict::strong) &&
+                      power > now.least_power;
+    int64_t from = d_frame - times.margin;
+    if (!state.is_open) {
+        state.run = is_on ? state.run + 1 : 0;
+        if (state.run < d_least_run)
+            return;
+        from = std::max(from - state.run + 1, state.next);
+        begin(state, from);
+    } else if (is_on && d_frame - state.first >= d_longest) {
+        end(state, false);
+        begin(state, std::max(from, state.next));
+    }
+    if (is_on) {
+        state.last_on = d_frame;
+        state.signal += power - now.background;
+        state.noise += now.noise;
+    }
+    if (d_frame - state.last_on <= times.margin)
+        sound(state, from);
+    else if (d_frame - state.last_on > times.hang)
+        end(state, false);
+}
+
+void squelch::tell(squelch_event::kind what, const channel_state& state, int64_t frame)
+{
+    const auto place = static_cast<size_t>(&state - d_states.data());
+    d_events->push_back(
+        { what, state.group, state.channel, place, frame, 0, 0.0, false });
+}
+
+void squelch::sound(channel_state& state, int64_t from)
+{
+    for (state.next = std::max(from, state.next); state.next <= d_frame; state.next++) {
+        tell(squelch_event::sounds, state, state.next);
+        d_events->back().pick = d_banks[state.group].pick(state.next, state.channel);
+    }
+}
+
+void squelch::begin(channel_state& state, int64_t first)
+{
+    state.is_open = true;
+    state.first = first;
+    state.signal = state.noise = 0.0;
+    state.run = 0;
+    d_open++;
+    tell(squelch_event::begins, state, first);
+    d_events->back().is_cut = first <= 1;
+}
+
+void squelch::end(channel_state& state, bool is_cut)
+{
+    state.is_open = false;
+    d_open--;
+    tell(squelch_event::ends, state, state.next);
+    const double snr_db =
+        state.signal > 0.0 ? 10 * std::log10(state.signal / state.noise) : -most_snr_db;
+    d_events->back().snr_db = std::clamp(snr_db, -most_snr_db, most_snr_db);
+    d_events->back().is_cut = is_cut;
+}
+
+void squelch::end_all(std::vector<squelch_event>& events)
+{
+    d_events = &events;
+    for (channel_state& state : d_states) {
+        if (state.is_open)
+            end(state, state.next + 1 >= d_frame);
+        state = { state.group, state.channel, {} };
+    }
+    d_frame = 0;
+    d_interval = -1;
+}
+
+} // namespace gr::gpudsp
