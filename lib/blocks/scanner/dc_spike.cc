@@ -11,7 +11,7 @@ constexpr double following = 0.1;
 // A strong signal elsewhere may lower it for a while: by 5 dB in one RTL-SDR's recording.
 // What falls further was a carrier that had been on from the start.
 constexpr double deepest_dip = 0.1;
-constexpr double longest_pause_s = 5.0;
+constexpr double settling_s = 0.1, least_speech_s = 0.2, longest_pause_s = 5.0;
 
 // Of the bins that far from the centre on both sides.
 double pair_at(const std::vector<float>& bins, size_t distance)
@@ -33,21 +33,25 @@ double noise_beside(const std::vector<float>& bins)
 } // namespace
 
 // People tune right to a station. The spike is then not known until that station has
-// gone, or has had no sidebands for longer than any speaker pauses.
-bool dc_spike::is_hidden(const std::vector<float>& bins, double noise, double interval_s)
+// gone, or has had no sidebands for longer than a speaker pauses. A radio that is
+// settling gives the spike sidebands too, but only for a moment.
+void dc_spike::watch_station(const std::vector<float>& bins,
+                             double noise,
+                             double interval_s)
 {
     const double sidebands = pair_at(bins, 2), further = pair_at(bins, 4);
     const double power = bins[0] + pair_at(bins, 1) + sidebands;
     // A neighbour's skirt rises away from the centre.
     if (sidebands > 20 * noise && sidebands > 0.3 * further) {
         d_station_power = std::max(power, 0.9 * d_station_power);
+        d_modulated_s += interval_s;
         d_unmodulated_s = 0.0;
-    } else {
-        d_unmodulated_s += interval_s;
-        if (power < d_station_power / 2 || d_unmodulated_s > longest_pause_s)
-            d_station_power = 0.0;
+        return;
     }
-    return d_station_power > 0.0;
+    d_unmodulated_s += interval_s;
+    if (power < d_station_power / 2 || d_modulated_s < least_speech_s ||
+        d_unmodulated_s > longest_pause_s)
+        d_station_power = d_modulated_s = 0.0;
 }
 
 // Gives the part of the power over the noise that is the spike's.
@@ -68,11 +72,13 @@ double dc_spike::follow(double excess, double noise)
 float dc_spike::remove_from(std::vector<float>& bins, double interval_s)
 {
     const double noise = noise_beside(bins);
-    if (!d_power && is_hidden(bins, noise, interval_s))
+    if (!d_power)
+        watch_station(bins, noise, interval_s);
+    if (d_modulated_s > settling_s)
         return 0.0f;
     const double excess = std::max(bins[0] + pair_at(bins, 1) - 3 * noise, 0.0);
     const double spike = follow(excess, noise);
-    if (noise == 0.0) // digital silence says nothing of the radio
+    if (noise == 0.0 || d_modulated_s > 0.0) // then it has not been seen alone
         d_power.reset();
     // A hole in its place would pass for the noise floor.
     const double beside = std::min(bins[2], bins[bins.size() - 2]);

@@ -14,14 +14,14 @@ public:
     float remove_from(std::vector<float>& bins, double interval_s);
 
 private:
-    bool is_hidden(const std::vector<float>& bins, double noise, double interval_s);
+    void watch_station(const std::vector<float>& bins, double noise, double interval_s);
     double follow(double excess, double noise);
 
     std::optional<double> d_power;
     double d_noise = 0.0; // of a bin beside it, when its power was last known
 
     // Of a station that has been on at the centre from the start.
-    double d_station_power = 0.0, d_unmodulated_s = 0.0;
+    double d_station_power = 0.0, d_modulated_s = 0.0, d_unmodulated_s = 0.0;
 };
 
 } // namespace gr::gpudsp

@@ -65,6 +65,8 @@ void squelch::enter_interval(int64_t interval)
         if (during[i].signal == verdict::none)
             now.least_power = std::max(
                 { before[i].least_power, now.least_power, after[i].least_power });
+        else if (after[i].signal == verdict::none) // which shows what lay under it
+            now.least_power = std::max(now.least_power, 1.5f * after[i].background);
         // A signal's own start and end splatter, and lift the floor.
         now.noise = std::min({ before[i].noise, now.noise, after[i].noise });
     }

@@ -11,7 +11,7 @@ void* frame_queue::push(size_t n)
     // What is held moves to the start, unless that would overlap it.
     const bool moves = held <= d_first;
     if ((moves ? held : d_end) + n > d_capacity) {
-        const size_t capacity = (held + n) * 3 / 2;
+        const size_t capacity = (2 * held + n) * 3 / 2; // so that next time it can move
         core::memory larger = core::allocate(d_queue, capacity * d_frame_bytes);
         core::check(
             gpudsp_internal_copy(d_queue.get(), larger.get(), old, held * d_frame_bytes));
