@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 import scipy.integrate
 import scipy.special
+from gnuradio.gpudsp.bench.reference import tuner_edge
 from gpudsp import _core, signal, stream
 from operations.driver import Driver
 from operations.faults import Fault, sweep
 from operations.samples import noise
-from operations.specs.tuner import RATE, Shape, edge_of
+from operations.specs.tuner import RATE, Shape
 
 SETTLED = 32  # frames from a break in the input, with the default bandwidth
 METHODS = {
@@ -68,7 +69,7 @@ def test_a_wide_band(real_device, samp_rate, out_rate, tuners):
     at_hz = freqs[-1] - 1000.25
     x = tone(np.arange(int(110 * samp_rate / out_rate)) * (at_hz / samp_rate))
     y = signal.tune(x, freqs, samp_rate, out_rate, device=real_device)
-    cutoff, softness = edge_of(0.8 * out_rate, out_rate)
+    cutoff, softness = tuner_edge(0.8 * out_rate, out_rate)
     gains = scipy.special.erfc((np.abs(at_hz - freqs) - cutoff) / softness) / 2
     wanted = gains * tone(np.outer(np.arange(len(y)) / out_rate, at_hz - freqs))
     assert np.abs(y - wanted)[SETTLED:-SETTLED].max() < 3e-6

@@ -166,6 +166,17 @@ def test_bench_flowgraph(tmp_path, real_device, source, graph, samp_rate):
         assert 0 < float(row["median_ms"]) <= float(row["p99_ms"])
 
 
+def test_bench_flowgraph_hears_every_station(tmp_path, real_device):
+    filters = ["source=file_source", "graph=nfm1000"]
+    (row,) = bench(tmp_path, "flowgraph", real_device, *filters)
+    assert 0 < float(row["error"]) < 1e-2
+
+
+def test_bench_tune(tmp_path, real_device):
+    (row,) = bench(tmp_path, "tune", real_device, "tuners=1")
+    assert 0 < float(row["error"]) < 2e-6
+
+
 def test_bench_flowgraph_notices_a_slip_of_one_sample(tmp_path, monkeypatch):
     right = feeds.Feed.samples
     monkeypatch.setattr(feeds.Feed, "samples", lambda f, a, b: right(f, a + 1, b + 1))

@@ -5,31 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 import scipy.signal
-import scipy.special
+from gnuradio.gpudsp.bench import reference
 
 from operations.samples import FORMATS, random_samples
 from operations.spec import CARDS, PAIR, SIDE_BY_SIDE, TAPS, Block, Spec
 
 RATE = 1e6
-
-
-def edge_of(bandwidth_hz, out_rate_hz, atten=80):
-    """The middle of the designed filter's edge, and its softness, in Hz."""
-    passes, stops = bandwidth_hz / 2, min(0.75 * bandwidth_hz, 0.6 * out_rate_hz)
-    widths = scipy.special.erfcinv(2 * 10 ** (-atten / 20))
-    return (passes + stops) / 2, (stops - passes) / 2 / widths
-
-
-def filtered_at(mixed, times, cutoff, softness):
-    """[..., samples] through the designed filter, at any times. All is in samples."""
-    reach, n = int(4 / np.pi / softness), mixed.shape[-1]
-    y = np.empty((len(times), *mixed.shape[:-1]), complex)
-    for m, time in enumerate(times):
-        first, end = max(int(time) - reach, 0), min(int(time) + reach, n)
-        t = time - np.arange(first, end)
-        h = 2 * cutoff * np.sinc(2 * cutoff * t) * np.exp(-((np.pi * softness * t) ** 2))
-        y[m] = mixed[..., first:end] @ h
-    return y
 
 
 @dataclass(frozen=True)
@@ -90,9 +71,11 @@ class Shape(Spec):
         y = np.empty((len(x), len(times), self.tuners), complex)
         widths = np.resize(self.widths or 0.8, self.tuners)
         for width in set(widths):
-            edge = edge_of(width / self.ratio, 1 / self.ratio, self.atten)
+            design = (width / self.ratio, 1 / self.ratio, self.atten)
             own = np.ascontiguousarray(mixed[:, widths == width])
-            y[..., widths == width] = filtered_at(own, times, *edge).swapaxes(0, 1)
+            y[..., widths == width] = reference.tuner_filter(
+                own, times, *design
+            ).swapaxes(0, 1)
         return y
 
     def methods_on(self, limits):

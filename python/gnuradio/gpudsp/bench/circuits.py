@@ -25,6 +25,11 @@ class Circuit(Protocol):
     inputs: int
     dtype: str
     checked_items: int
+    tolerance: float = reference.TOLERANCE
+
+    def band(self) -> NDArray[Any] | None:
+        """One period of the input that it needs, if noise will not do."""
+        return None
 
     def ours(self, graph: Any, sources: list[Any], **options: Any) -> list[Port]: ...
 
@@ -44,7 +49,7 @@ def _last(graph: Any, *chain: Any) -> Port:
     return chain[-1], 0
 
 
-class Welch:
+class Welch(Circuit):
     """Without overlap, which stock blocks do not have."""
 
     inputs, dtype, checked_items = 1, "float32", 1
@@ -115,7 +120,7 @@ class WelchOfSquare(Welch):
         return super().spectrum(x * x)
 
 
-class Channelizer:
+class Channelizer(Circuit):
     """With the default taps."""
 
     inputs, dtype, checked_items = 1, "complex64", 64
@@ -161,7 +166,7 @@ class FilterForEachChannel(Channelizer):
         return super().wanted([lambda first, end: x(first - m, end - m)], items)
 
 
-class Resampler:
+class Resampler(Circuit):
     """With the default taps, which are the stock block's."""
 
     inputs, dtype, checked_items = 1, "complex64", 64
@@ -201,7 +206,7 @@ class Resampler:
         return ((items - 1) * self.down + self._start) // self.up + 1
 
 
-class Correlator:
+class Correlator(Circuit):
     """Two inputs, with the default four taps for each channel."""
 
     inputs, dtype, checked_items = 2, "complex64", 1
@@ -252,7 +257,7 @@ class Correlator:
         return items * self.numchans * self.averages
 
 
-class Chain:
+class Chain(Circuit):
     """64 channels, each resampled by 4/5 and then averaged into a spectrum."""
 
     inputs, dtype, checked_items = 1, "float32", 1

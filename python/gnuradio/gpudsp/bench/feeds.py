@@ -15,9 +15,8 @@ _PERIOD = 2**20 + 7
 _TONE_CYCLES = np.array([20_011, 20_047, -301_003])  # in a period
 
 
-def _noise(input_type: str, seed: int) -> tuple[NDArray[Any], NDArray[Any]]:
+def _items(parts: NDArray[Any], input_type: str) -> tuple[NDArray[Any], NDArray[Any]]:
     """Raw items, and the samples that they stand for."""
-    parts = np.random.default_rng(seed).uniform(-1, 1, (_PERIOD, 2))
     scale, dtype = {"cf32": (1, "f4"), "ci16": (2**15, "i2"), "ci8": (2**7, "i1")}[
         input_type
     ]
@@ -34,9 +33,15 @@ class Feed:
         device: str,
         seed: int,
         folder: Path,
+        band: NDArray[Any] | None = None,
     ) -> None:
+        """It repeats the band, or else noise."""
         self._kind, self._input_type = kind, input_type
-        raw, self._pattern = _noise(input_type, seed)
+        if band is None:
+            parts = np.random.default_rng(seed).uniform(-1, 1, (_PERIOD, 2))
+        else:
+            parts = np.tile(band, _PERIOD // len(band)).view(float).reshape(-1, 2)
+        raw, self._pattern = _items(parts, input_type)
         if kind == "dma":
             self.block = _dma_source(raw)
         elif kind == "live":
@@ -66,4 +71,4 @@ class Feed:
         """Once the flowgraph has run. Those before the start are 0."""
         n = np.arange(first, end)
         in_ring = n % self.block.ring_items() if self._kind == "dma" else n
-        return np.where(n < 0, 0, self._pattern[in_ring % _PERIOD])
+        return np.where(n < 0, 0, self._pattern[in_ring % len(self._pattern)])

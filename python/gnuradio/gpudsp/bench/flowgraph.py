@@ -16,7 +16,7 @@ from gnuradio import blocks, gr
 from gpudsp import _core
 
 from ..gpudsp_python import _probe_sink
-from . import circuits, reference, table
+from . import circuits, receiver, reference, table
 from .feeds import ITEM_BYTES, PACKET, Feed
 from .stock import Port
 
@@ -45,6 +45,7 @@ CIRCUITS: dict[str, Callable[[bool], circuits.Circuit]] = {
     "channelize64": lambda _: circuits.Channelizer(64, list(range(64))),
     "chain": lambda live: circuits.Chain(1 if live else 64),
     "square": lambda _: circuits.WelchOfSquare(1024, 1024),
+    "nfm1000": lambda _: receiver.Receiver(1000),
 }
 OPERATIONS = list(CIRCUITS)[:4]
 
@@ -62,6 +63,8 @@ SHAPES = [
     ),
     Shape("signal_source", "chain", "cf32", 30_000_000_000),
     Shape("signal_source", "square", "cf32", 30_000_000_000),
+    Shape("file_source", "nfm1000", "ci16", receiver.SAMP_RATE),
+    Shape("live", "nfm1000", "ci16", receiver.SAMP_RATE),
     *(
         Shape("live", graph, "cf32", samp_rate)
         for graph in [*OPERATIONS, "chain"]
@@ -105,7 +108,15 @@ class Run:
         circuit = shape.circuit()
         self._circuit = circuit = circuit.rivals()[rival] if rival else circuit
         self._feeds = [
-            Feed(shape.source, shape.input_type, shape.samp_rate, device, seed, folder)
+            Feed(
+                shape.source,
+                shape.input_type,
+                shape.samp_rate,
+                device,
+                seed,
+                folder,
+                circuit.band(),
+            )
             for seed in range(circuit.inputs)
         ]
         ports = self._stock() if rival else self._ours(device)
@@ -193,11 +204,11 @@ def _rival_pace(shape: Shape, device: str, folder: Path, name: str) -> Pace:
 def _measure(shape: Shape, device: str, upload_per_s: float, folder: Path) -> table.Row:
     """The limit is the bus, the stock source alone, or the live rate."""
     ours = Run(shape, device, folder)
-    error = reference.checked(shape, ours.error, device)
+    error = reference.checked(shape, ours.error, device, shape.circuit().tolerance)
     names = shape.circuit().rivals()
     paces = {name: _rival_pace(shape, device, folder, name) for name in names}
-    rival = best_rival(shape, paces)
-    stock = paces[rival]
+    rival = best_rival(shape, paces) if paces else ""
+    stock = paces.get(rival)
 
     limit, is_live = 0.0, shape.source == "live"
     if shape.source == "dma":
@@ -211,10 +222,10 @@ def _measure(shape: Shape, device: str, upload_per_s: float, folder: Path) -> ta
         **shape._asdict(),
         "MS_per_s": round(rate / 1e6, 1),
         "of_limit": round(rate / limit, 2) if limit else "",
-        "stock_MS_per_s": round(stock.samples_per_s / 1e6, 1),
-        "x_stock": round(rate / stock.samples_per_s, 1),
+        "stock_MS_per_s": round(stock.samples_per_s / 1e6, 1) if stock else "",
+        "x_stock": round(rate / stock.samples_per_s, 1) if stock else "",
         "cores": round(ours.pace.cores, 2),
-        "stock_cores": round(stock.cores, 2),
+        "stock_cores": round(stock.cores, 2) if stock else "",
         "median_ms": round(ours.latency_ms(50), 2) if is_live else "",
         "p99_ms": round(ours.latency_ms(99), 2) if is_live else "",
         "error": error,

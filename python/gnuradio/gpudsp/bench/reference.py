@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,34 @@ def resample(
         known = (n >= 0) & (n < len(x))
         sums.append(np.sum(taps[lags[known]] * x[n[known]]))
     return np.array(sums)
+
+
+def tuner_edge(
+    bandwidth: float, out_rate: float, atten: float = 80
+) -> tuple[float, float]:
+    """The middle of the edge of the tuner's filter, and its softness."""
+    passes, stops = bandwidth / 2, min(0.75 * bandwidth, 0.6 * out_rate)
+    widths = -NormalDist().inv_cdf(10 ** (-atten / 20)) / np.sqrt(2)
+    return (passes + stops) / 2, (stops - passes) / 2 / widths
+
+
+def tuner_filter(
+    mixed: NDArray[Any],
+    times: NDArray[Any],
+    bandwidth: float,
+    out_rate: float,
+    atten: float = 80,
+) -> NDArray[np.complex128]:
+    """[..., samples] through that filter, as [times, ...]. The input's rate is 1."""
+    cutoff, softness = tuner_edge(bandwidth, out_rate, atten)
+    reach, n = int(4 / np.pi / softness), mixed.shape[-1]
+    y = np.empty((len(times), *mixed.shape[:-1]), complex)
+    for m, time in enumerate(times):
+        first, end = max(int(time) - reach, 0), min(int(time) + reach, n)
+        t = time - np.arange(first, end)
+        h = 2 * cutoff * np.sinc(2 * cutoff * t) * np.exp(-((np.pi * softness * t) ** 2))
+        y[m] = mixed[..., first:end] @ h
+    return y
 
 
 def raw_welch(
