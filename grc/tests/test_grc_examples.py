@@ -98,8 +98,8 @@ def db(amplitudes):
 
 
 def test_these_are_all_the_examples():
-    judged = ["fm_receiver", "interferometer", "spectrum_analyser", "wideband_monitor"]
-    assert judged == EXAMPLES
+    judged = "fm_receiver interferometer scanner spectrum_analyser wideband_monitor"
+    assert judged.split() == EXAMPLES
 
 
 @pytest.mark.parametrize("is_radio", [False, True])
@@ -174,7 +174,7 @@ def assert_plays(audio, tone_hz, volume=0.3):
     spectrum = abs(np.fft.rfft(audio.ravel())) * 2 / audio.size
     loudest = spectrum.argmax()
     assert loudest * AUDIO_HZ / audio.size == tone_hz
-    wanted = volume * 60 / 75 / np.hypot(1, 2 * np.pi * tone_hz * 50e-6)
+    wanted = volume * 0.9 * 60 / 75 / np.hypot(1, 2 * np.pi * tone_hz * 50e-6)
     assert spectrum[loudest] == pytest.approx(wanted, rel=0.02)
     assert np.linalg.norm(np.delete(spectrum, loudest)) < 0.01 * wanted
 
@@ -196,17 +196,31 @@ def test_the_receiver_uses_a_sound_card_if_there_is_one(tmp_path):
     card = 'pcm.default { type file; slave.pcm { type null }; file "heard"; format raw }'
     _, said = watch(tmp_path, read("fm_receiver"), RECEIVER, sound_card=card)
     assert "no sound card" not in said
-    heard = np.fromfile(tmp_path / "heard", np.int32) / 2**31
-    assert_plays(heard[AUDIO_HZ // 10 : AUDIO_HZ // 5], 1000)
+    heard = np.fromfile(tmp_path / "heard", np.int32).reshape(-1, 2) / 2**31
+    for side in heard.T:
+        assert_plays(side[AUDIO_HZ // 10 : AUDIO_HZ // 5], 1000)
 
 
 def test_the_receiver_demodulates_a_radio(tmp_path, radio):
-    # A carrier that is 15 kHz high is a constant deviation.
+    """A bare carrier quiets the hiss, even if it is 15 kHz high."""
     flowgraph = with_a_radio("fm_receiver", "tones=98.315e6,noise=0.01")
-    seen, _ = watch(tmp_path, flowgraph, RECEIVER)
-    np.testing.assert_allclose(seen["0 audio_plot"], 0.3 * 15 / 75, atol=1e-3)
+    seen, _ = watch(tmp_path, flowgraph, RECEIVER, [{}, {"station_mhz": 97.3}])
+    assert abs(seen["0 audio_plot"]).max() < 1e-3
+    assert seen["1 audio_plot"].std() > 0.01
     assert peaks(seen, "0 band", -70)[0] == pytest.approx([98.315], abs=5e-3)
     assert_drawn(seen, "0 band")
+
+
+def test_the_scanner_plays_the_stations_that_are_over_its_squelch(tmp_path):
+    """They are at -20, -40 and -60 dB, and each deviates by half of 5 kHz."""
+    steps = [{}, {"squelch_db": -70}, {"squelch_db": -30}, {"squelch_db": -10}]
+    plots = {"audio_plot": [AUDIO_HZ, AUDIO_HZ // 10]}
+    seen, _ = watch(tmp_path, read("scanner"), plots, steps)
+    for step, tones_hz in enumerate([[400, 1000], [400, 1000, 1600], [400], []]):
+        levels = abs(np.fft.rfft(seen[f"{step} audio_plot"].ravel())) * 20 / AUDIO_HZ
+        assert list(10 * np.flatnonzero(levels > 0.01)) == tones_hz
+        wanted = 0.3 * 0.9 / 2 / np.hypot(1, 2 * np.pi * np.array(tones_hz) * 75e-6)
+        assert levels[levels > 0.01] == pytest.approx(wanted, rel=0.05)
 
 
 def test_the_interferometer_shows_fringes_turning_and_stopped_and_records(tmp_path):
