@@ -198,12 +198,14 @@ def later_library(later_headers):
 
 
 def settings(name):
+    """Taps are left out, and so designed. A list of frequencies has just one."""
     if name not in REQUESTS:
         return {"length": 1024}  # for the one object that is no stream
     kinds, config = _c.fields(f"{name}_config"), REQUESTS[name].config
     arrays = [field for field, kind in kinds.items() if "*" in kind]
     left_out = {"struct_size", *arrays, *(f"n_{field}" for field in arrays)}
-    return {f: getattr(config, f) + 0 for f in kinds.keys() - left_out if f[0] != "_"}
+    numbers = {f: getattr(config, f) + 0 for f in kinds.keys() - left_out if f[0] != "_"}
+    return numbers | ({"n_freqs_hz": 1} if "freqs_hz" in kinds else {})
 
 
 def objects(header):
@@ -215,7 +217,8 @@ def objects(header):
 
 def all_made(header):
     def answer(name):
-        request = _core.Request(name)
+        lists = {"freqs_hz": [0]} if "n_freqs_hz" in settings(name) else {}
+        request = _core.Request(name, **lists)
         for field, value in settings(name).items():
             setattr(request.config, field, value)
         return _core.Stream(_core.Queue("cpu"), request).output_count(3000)
@@ -229,6 +232,7 @@ def every_config(header, library, folder, *arguments):
         size, fields = structs[f"gpudsp_{name}_config"]
         padding = size - max(f.stop for f in fields.values())
         values = [f"c.{f} = {v}" for f, v in settings(name).items() if f in fields]
+        values += ["c.freqs_hz = &(double){ 0 }"] * ("freqs_hz" in fields)
         answer = "OUTPUTS" if name in REQUESTS else "made != NULL"
         initializer = f"GPUDSP_{name.upper()}_CONFIG_INIT"
         calls.append(

@@ -45,7 +45,7 @@ def test_hoppers_own_plans_compile(method, shape):
 
 def kernels_in(program):
     """The file and the line of each kernel that the preprocessor leaves in."""
-    command = ["cc", "-E", "-xc++", "-undef", "-I.", "-"]
+    command = ["cc", "-E", "-xc++", "-undef", "-D__CUDACC_RTC__", "-I.", "-"]
     lines = subprocess.check_output(command, input=program, cwd=CORE, text=True)
     for line in lines.splitlines():
         if marker := re.match(r'# (\d+) "(?:\./)?(.*)"', line):

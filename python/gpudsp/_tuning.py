@@ -22,7 +22,7 @@ def hertz(name: str, given: _arrays.Array) -> NDArray[np.float64]:
             f"{name} is {values.dtype} of the shape {values.shape}; use a flat list of 1 "
             "or more real numbers"
         )
-    return values.astype(np.float64)
+    return np.array(values, np.float64)
 
 
 def filter_config(

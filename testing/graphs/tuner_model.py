@@ -5,7 +5,7 @@ from itertools import pairwise
 from math import ceil, floor
 
 import numpy as np
-from operations.specs.tuner import edge_of, filtered_at
+from gnuradio.gpudsp.bench.reference import tuner_filter
 
 from graphs.tag_model import TUNING, Tuning, Undecided, by_offset, known
 
@@ -26,8 +26,9 @@ def _samples(x, bends, offsets_of, period, taps):
         turns = turns + cycles * (end - first)
         if not len(taps):
             own = slice(ceil(first / period), ceil(end / period))
-            edge = edge_of(0.8 / float(period), 1 / float(period))
-            y[own] = filtered_at(mixed, times[own], *edge)
+            y[own] = tuner_filter(
+                mixed, times[own], 0.8 / float(period), 1 / float(period)
+            )
     if len(taps):
         y[:] = np.transpose([np.convolve(row, taps)[times.astype(int)] for row in mixed])
     return y

@@ -19,6 +19,7 @@ from ..bench import (
     latency,
     resample,
     synthesize,
+    tune,
     welch,
     xcorr,
 )
@@ -28,6 +29,7 @@ _BENCHMARKS = {
     "synthesize": synthesize.run,
     "resample": resample.run,
     "arbitrary": arbitrary.run,
+    "tune": tune.run,
     "demodulate": demodulate.run,
     "welch": welch.run,
     "xcorr": xcorr.run,
