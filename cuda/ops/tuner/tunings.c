@@ -129,7 +129,7 @@ gpudsp_status gd_tunings_add(gd_tunings* t,
                              const double* time_s)
 {
     gd_tuning **place = &t->oldest, *made;
-    while (*place && (*place)->next)
+    while ((*place)->next)
         place = &(*place)->next;
     gd_tuning* newest = *place;
     GD_TRY(take_spare(t, &made));
@@ -156,7 +156,7 @@ gpudsp_status gd_tunings_add(gd_tunings* t,
         return status;
     }
     /* A tuning that would get no frame is not kept. The mixer needs only the newest. */
-    if (newest && !t->shape->n_taps && newest->first_frame < made->first_frame)
+    if (!t->shape->n_taps && newest->first_frame < made->first_frame)
         place = &newest->next;
     drop_all(t, *place);
     *place = made;
@@ -169,7 +169,8 @@ gpudsp_status gd_tunings_open(gd_tunings* t, const double* freqs_hz)
 {
     GD_POOL_NEW(t->pool, t->table, 1);
     GD_TRY(gd_own(t->pool, t->table, free_table));
-    return gd_tunings_add(t, 0, freqs_hz, &(double){ 0.0 });
+    GD_TRY(take_spare(t, &t->oldest));
+    return gd_tunings_add(t, 0, freqs_hz, NULL);
 }
 
 static gpudsp_status check_table(const gd_tunings* t,
