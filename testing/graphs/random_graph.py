@@ -30,6 +30,12 @@ SHAPES = {
         ("f32", 1, 1, 12e3, 0),
         ("ci16", 1, 3, 32e3, 10),
     ],
+    "synthesizer": [  # numchans, interpolation, taps
+        ("cf32", 1, 4, 2, 13),
+        ("cf32", 3, 6, 4, 25),
+        ("cf32", 4, 4, 4, 30),
+        ("ci16", 1, 4, 2, 13),
+    ],
     "resampler": [  # interpolation, decimation, taps, tap_type
         ("cf32", 1, 1, 1, 9, "real"),
         ("cf32", 1, 4, 5, 61, "real"),
@@ -309,6 +315,16 @@ class RandomGraph:
             "out_rate_hz": out_rate_hz,
             "vector_output": self.chance(0.4),
         } | ({"taps": self.taps(n_taps)} if n_taps else {})
+
+    def draw_synthesizer(self, x, _options, numchans, interpolation, n_taps):
+        channels = self.rng.integers(numchans, size=x.form[1]).tolist()
+        return {
+            "numchans": numchans,
+            "taps": self.taps(n_taps),
+            "oversample_rate": numchans / interpolation,
+            "channel_map": self.pick(channels, list(range(x.form[1]))),
+            "vector_input": x.form[1] > 1 or self.chance(0.3),
+        }
 
     def draw_resampler(self, x, _options, up, down, n_taps, tap_type):
         # In other terms than the lowest, the alignment would choose the kernel.

@@ -84,12 +84,14 @@ def outputs_of(kind, inputs, options, shape):
         replace(x, tags=list(tag_model.made_true(x.tags, given(x, options))))
         for x in inputs
     ]
+    if kind == "synthesizer":  # which is told the centre of its output, not of its input
+        true = inputs
     made = (
         by_spec(shape, true) if kind in FROM_SPECS else globals()[kind](*true, **options)
     )
     ratio, *spread = rate_and_spread(kind, **options)
     upstream = joined(inputs).through_ours(options.get("samp_rate"), ratio, *spread)
-    if kind in ("channelizer", "resampler", "arb_resampler", *FROM_SPECS):
+    if kind in ("channelizer", "synthesizer", "resampler", "arb_resampler", *FROM_SPECS):
         upstream = upstream.filtered(ratio, options.get("oversample_rate", 1) != 1)
     elif kind == "tuner":
         upstream = upstream.filtered(ratio, True)
@@ -109,6 +111,9 @@ def rate_and_spread(kind, *, taps=(), **o):
         ratio = o["out_rate_hz"] / o["samp_rate"]
         reach = 0 if len(taps) else 8 * np.log(10) / np.pi / 0.2 / ratio
         return ratio, reach, reach + max(len(taps) - 1, 0)
+    if kind == "synthesizer":
+        hop = round(o["numchans"] / o["oversample_rate"])
+        return hop, 0, (len(taps) - 1) // hop
     if kind == "resampler":
         up = o["interpolation"]
         start = start_of(o["align"], len(taps), up)
@@ -193,6 +198,23 @@ def tuner(x, *, freqs_hz, out_rate_hz, vector_output, taps=(), **options):
     )
     ports = zip(np.hsplit(y, len(tags)), tags, strict=True)
     return [filtered(x, port, taps if len(taps) else [1], own) for port, own in ports]
+
+
+def synthesizer(
+    x, *, numchans, taps, oversample_rate, channel_map, vector_input, **options
+):
+    hop = round(numchans / oversample_rate)
+    n = np.arange(len(x) * hop)
+    y = np.zeros(len(n), complex)
+    for column, k in zip(x.values.T, channel_map, strict=True):
+        faster = scipy.signal.upfirdn(taps.astype(float), np.append(column, 0), hop)[n]
+        y += faster * np.exp(2j * np.pi * (k * (n + 2 * hop) % numchans) / numchans)
+    steps = np.rint(np.fft.fftfreq(numchans) * numchans)[channel_map]
+    tags = tag_model.synthesizer(
+        x.tags, given(x, options), hop, steps / numchans, len(taps), vector_input
+    )
+    gain = taps * len(channel_map)
+    return [filtered(x, y[:, None], gain, tags if len(x) else [])]
 
 
 def resampler(x, *, interpolation, decimation, taps, align, **options):

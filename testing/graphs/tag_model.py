@@ -188,6 +188,34 @@ class Channelizer:
         return [(hz, {"rx_freq": hz}) for hz in centers]
 
 
+def synthesizer(tags, given, hop, cycles, n_taps, is_vector):
+    """Of one port. `cycles` has each channel's offset, as a share of the band's rate."""
+    tags = list(made_true(tags, (given[0], 0.0)))
+    tuning, middle = Tuning(tags, given), np.argmin(abs(cycles))
+    lists = {n: hz for n, key, hz in tags if key == TUNING[2] and len(hz) == len(cycles)}
+    lists = lists if is_vector else {}
+    centers = [(n, hz[middle], cycles[middle]) for n, hz in lists.items()]
+    centers += [
+        (n, hz, 0 if is_vector else cycles[0])
+        for n, key, hz in tags
+        if key == "rx_freq" and n not in lists
+    ]
+    centers = [
+        (n, "rx_freq", hz - share * hop * (tuning.at(n, "rx_rate") or 0))
+        for n, hz, share in by_offset(centers)
+    ]
+    stated = known(0, {"rx_rate": given[0], "rx_freq": given[1] or None})
+    retunes = [tag for tag in tags if tag[1] == "rx_rate"]
+    retunes += made_true(centers, (None, given[1]))
+    latest = {(n, key): value for n, key, value in stated + retunes}
+    made = [(n, k, v * hop if k == "rx_rate" else v) for (n, k), v in latest.items()]
+    for n, key, value in tags:
+        if key == "rx_time" and (rate := tuning.at(n, "rx_rate")):
+            value -= (n_taps - 1) / 2 / hop / rate
+        made += [] if key in TUNING else [(n, key, value)]
+    return by_offset([(n * hop, key, value) for n, key, value in made])
+
+
 def resampler(tags, given, up, down, delay_samples, n_out):
     landed = [(nearest(n * up, down), n, key, value) for n, key, value in tags]
     landed = on_the_last(landed, n_out)
