@@ -7,6 +7,7 @@
 #include <gnuradio/gpudsp/synthesizer.h>
 
 #include <algorithm>
+#include <map>
 
 extern "C" const gpudsp_internal_operation gpudsp_internal_synthesizer_operation;
 
@@ -242,19 +243,18 @@ int synthesizer_impl::pass_tags(int n_frames)
 {
     const uint64_t first = nitems_read(0);
     uint64_t end = first + n_frames;
-    std::vector<band_tags::arrival> tags;
+    std::multimap<uint64_t, band_tags::arrival> by_offset;
     for (int port = 0; port < n_inputs(); port++) {
         for (const tag_t& tag : input_tags(port, first, end)) {
             if (tag.offset > first && stream_tuning::describes_tuning(tag))
                 end = std::min(end, tag.offset);
-            tags.push_back({ port, tag });
+            by_offset.insert({ tag.offset, { port, tag } });
         }
     }
-    const auto is_later = [end](const auto& one) { return one.tag.offset >= end; };
-    tags.erase(std::remove_if(tags.begin(), tags.end(), is_later), tags.end());
-    std::stable_sort(tags.begin(), tags.end(), [](const auto& a, const auto& b) {
-        return a.tag.offset < b.tag.offset;
-    });
+    std::vector<band_tags::arrival> tags;
+    for (const auto& [offset, one] : by_offset)
+        if (offset < end)
+            tags.push_back(one);
 
     const std::vector<int>& channels = d_selection.channels();
     if (d_tags.follow_rate(tags, channels))

@@ -6,7 +6,7 @@
 enum { gd_merger_threads = 256, gd_join_frames = 128, gd_join_inputs = 32 };
 
 /* The inputs' addresses change with every call, so they travel in the arguments. */
-enum { gd_inputs_in_a_launch = 256 };
+enum { gd_inputs_in_a_launch = 3 * gd_join_inputs };
 
 /* How a sample's parts are stored. */
 typedef enum { gd_float_parts, gd_int16_parts, gd_int8_parts, gd_uint8_parts } gd_parts;

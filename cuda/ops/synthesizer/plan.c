@@ -93,8 +93,13 @@ static bool plan_tiled(const request* r, gd_synthesizer_plan* plan)
     /* With odd runs, the threads of a warp read from different banks. */
     plan->run = plan->period > 1 ? 9 : plan->chunks > 1 ? 13 : 17;
     const int halo = gd_synthesizer_halo(plan), frames = plan->run * plan->period;
-    const int for_halo = GD_MIN(GD_DIVIDE_UP(4LL * halo, frames), max_threads / 2 / span);
-    plan->groups = (int)GD_MAX(GD_MAX(small_block_threads / span, for_halo), 1);
+    /* A small block, or one of up to twice that if the halo would be over a fifth of it.
+     */
+    const long long for_halo = GD_DIVIDE_UP(4LL * halo, frames) * span;
+    const long long threads =
+        GD_MAX(GD_MIN(for_halo, 2LL * small_block_threads), small_block_threads);
+    while ((plan->groups + 1) * span <= threads)
+        plan->groups++;
     plan->threads = plan->groups * (int)span;
     if (!place_frames(r, plan, halo + (long long)frames * plan->groups, 1, 0))
         return false;
