@@ -43,7 +43,7 @@ def test_the_checks_can_fail(gain_at, finders):
 
 
 def test_tuners_keep_their_phase_and_their_memory_through_retunes(remote_device):
-    soak = TunerSoak(remote_device, N * (4 if remote_device == "fake" else 256))
+    soak = TunerSoak(remote_device, N * (16 if remote_device == "fake" else 512))
     held = []
     faults = soak.run(
         TIMEOUT_S, lambda done: held.append((done, _core.fake_live_objects()))
@@ -52,7 +52,7 @@ def test_tuners_keep_their_phase_and_their_memory_through_retunes(remote_device)
     assert soak.checks[1].retunes >= 2
     # One more tuning may wait for its frames, and the frames' queue may be growing.
     middle = [count for done, count in held if 0.3 < done < 0.9]
-    assert not middle or max(middle) - min(middle) <= 2
+    assert max(middle) - min(middle) <= 2
 
 
 @pytest.mark.parametrize(

@@ -212,6 +212,27 @@ def test_a_selected_channel_stays_centred_through_a_retune(command):
         np.testing.assert_allclose(half[100:-100], 0.5, atol=1e-4)
 
 
+def test_a_selected_channel_marks_a_gap_and_its_time_outside_the_band(command):
+    captures = [
+        START,
+        {"sample_start": 8000, "frequency": 200e6},
+        {"sample_start": 12_000, "frequency": 100e6},
+        {"sample_start": 16_010, "frequency": 100e6, "datetime": "2024-03-01T12:00:05Z"},
+    ]
+    gap = {"sample_start": 16_010, "label": "samples missing"}
+    save_sigmf("in", noise(20_000).tobytes(), "cf32_le", captures, [gap])
+    command("channelize in --spacing 25k --select 100.01M -o out")
+    metadata = metadata_of("out")
+    assert metadata["annotations"] == [
+        {"sample_start": 200, "sample_count": 100, "label": "outside the band"},
+        gap | {"sample_start": 401},
+    ]
+    dated = {each["sample_start"]: "datetime" in each for each in metadata["captures"]}
+    assert dated == {0: True, 200: True, 300: True, 401: False}
+    zeros = np.flatnonzero(np.fromfile("out.sigmf-data", np.complex64) == 0)
+    assert list(zeros) == list(range(200, 300))
+
+
 @pytest.mark.parametrize(
     "flags", ["--select 125k --atten 135", "--map 1 --bandwidth 100k"]
 )

@@ -455,12 +455,13 @@ uint64_t tuner_impl::first_frame_from(uint64_t sample) const
 // from its own on would be false on an earlier frame.
 void tuner_impl::land(tag_t tag)
 {
-    const bool tells_of_rest = is_retune(tag) || tag.key == keys::rx_time ||
-                               (tag.key == keys::spoiled && pmt::is_false(tag.value));
-    const uint64_t frame =
-        tells_of_rest
-            ? first_frame_from(tag.offset)
-            : d_first_frame + static_cast<uint64_t>(frames_to(tag.offset) + 0.5L);
+    const bool tells_of_rest =
+        is_retune(tag) || tag.key == keys::rx_time ||
+        (tag.key == keys::flagged && tag.value == pmt::mp("gap")) ||
+        (tag.key == keys::spoiled && pmt::is_false(tag.value));
+    const uint64_t frame = tells_of_rest
+                               ? first_frame_from(tag.offset)
+                               : d_first_frame + std::llround(frames_to(tag.offset));
     if (is_time_tag(tag)) {
         d_clock.stamp(static_cast<int64_t>(tag.offset), tag.value);
         const auto later_s =

@@ -9,6 +9,7 @@ import numpy as np
 from .history import Array
 from .job import Job
 from .sample_outputs import SampleOutput
+from .source import Source
 from .tap import Stamp, Writers
 
 _MOST_BYTES = 64 << 20  # held in all
@@ -21,7 +22,8 @@ class Dealer:
     """A few frames of a thousand channels would be a thousand tiny writes. So for files
     it holds frames until there are many, or they are old, or the stream has a break."""
 
-    def __init__(self, job: Job, outputs: list[SampleOutput], streams: int) -> None:
+    def __init__(self, job: Job, outputs: list[SampleOutput], source: Source) -> None:
+        streams, self._half_band_hz = source.streams, source.facts.rate_hz / 2
         self._outputs = Writers(job, outputs)
         self._holds = len(outputs) > 1 and all(output.is_file for output in outputs)
         channel_bytes = min(_FILE_BYTES, _MOST_BYTES // len(outputs))
@@ -61,7 +63,10 @@ class Dealer:
             freqs_hz = self._first.channel_freqs_hz
             stamp = replace(self._first, channel_freqs_hz=())
             for place, samples in enumerate(self._held[:, :frames]):
-                own = replace(stamp, center_hz=freqs_hz[place])
+                # The middle channel of a grid lies on the very edge, to rounding.
+                apart_hz = abs(freqs_hz[place] - stamp.center_hz) - 1e-3
+                is_silent = apart_hz > self._half_band_hz
+                own = replace(stamp, center_hz=freqs_hz[place], is_silent=is_silent)
                 self._outputs.write_to(place, samples, own)
 
     def _poll(self) -> None:

@@ -160,7 +160,7 @@ def _writer(job: Job, name: str, source: Source, made: Channels) -> Writer:
             name, f"{number:0{digits}}", place, count, origin
         )
         outputs.append(SampleOutput(job, own, True, source.streams, origin))
-    return Dealer(job, outputs, source.streams)
+    return Dealer(job, outputs, source)
 
 
 def build(job: Job) -> None:

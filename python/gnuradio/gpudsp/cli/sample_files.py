@@ -98,7 +98,7 @@ class _Breaks:
             return None
         lost = float(stamp.time_s - last.time_s) * last.rate_hz - counted
         is_break = abs(lost) > 0.01 or stamp.flagged or stamp.center_hz != last.center_hz
-        return lost if is_break else None
+        return lost if is_break or stamp.is_silent != last.is_silent else None
 
 
 class StreamWriter:
@@ -173,6 +173,7 @@ class SigmfWriter:
         }
         self._captures: list[Json] = []
         self._notes: list[Json] = []
+        self._silence: Json | None = None  # the note on the latest samples, if silent
         self._frames = 0
         self._lost = 0.0
         self._knows_time = True
@@ -191,7 +192,19 @@ class SigmfWriter:
         if not self._is_saved and time.monotonic() - self._saved_s > 1:
             self._save([])
         self._data.append(data, self._frame_bytes)
+        self._mark_silence(stamp.is_silent, frames)
         self._frames += frames
+
+    def _mark_silence(self, is_silent: bool, frames: int) -> None:
+        if not is_silent:
+            self._silence = None
+            return
+        if self._silence is None:
+            span = {"core:sample_start": self._frames, "core:sample_count": 0}
+            self._silence = {**span, "core:label": "outside the band"}
+            self._notes.append(self._silence)
+        self._silence["core:sample_count"] += frames
+        self._is_saved = False
 
     def mark_clipping(self, words: str) -> bool:
         span = {"core:sample_start": 0, "core:sample_count": self._frames}

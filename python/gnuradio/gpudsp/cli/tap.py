@@ -29,6 +29,7 @@ class Stamp:
     channel_freqs_hz: tuple[float, ...] = ()
     averages: int = 1
     flagged: bool = False
+    is_silent: bool = False  # a channel's zeros, while a retune has it outside the band
 
     def after(self, items: int) -> "Stamp":
         time_s = self.time_s + items / Fraction(self.rate_hz)
