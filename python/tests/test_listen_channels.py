@@ -75,7 +75,7 @@ def test_a_chirp_file_that_cannot_be_understood(tmp_path, text, message):
         chirp.read(tmp_path / "list.csv")
 
 
-def test_each_memory_has_its_own_mode(command, device):
+def test_each_memory_has_its_own_mode(command, remote_device):
     band = Band(400e3, 1.0).fm(-50e3, 35, 0.2, 0.8, 500).am(25e3, 35, 0.1, 0.6, 900)
     band.carrier(101.2e3, 30).fm(150e3, 35).fm(-100e3, 35, tone_hz=700)
     memories = [
@@ -88,7 +88,7 @@ def test_each_memory_has_its_own_mode(command, device):
         ("Any", 99.9, "Auto"),
     ]
     Path("list.csv").write_text(exported(*memories))
-    line = f"{band.save()} --chirp list.csv --device {device}"
+    line = f"{band.save()} --chirp list.csv --device {remote_device}"
     done = command(f"{line} -o out")
     assert "left out 1 row of list.csv, outside the band" in done.stderr
     assert "left out 1 row of list.csv, marked to be skipped" in done.stderr
@@ -138,7 +138,7 @@ def test_a_grid_through_a_given_frequency(command):
     ("flags", "message", "status"),
     [
         ("", "one of the arguments --select --spacing --chirp is required", 2),
-        ("--select 101M", "--select is 101M; use 99.8M to 100.2M", 1),
+        ("--select 101M", "--select is 101 MHz; use 99.8M to 100.2M", 1),
         ("--spacing 25", "--spacing is 25; use 125 Hz or more", 1),
         ("--spacing 25k --bandwidth 1M", "use 100 to 320000 Hz", 1),
         ("--spacing 25k --audio-rate 8", "'8' is not a whole rate from 4000", 2),

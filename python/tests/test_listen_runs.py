@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 from datetime import datetime
 from pathlib import Path
@@ -45,18 +46,19 @@ def test_a_thousand_open_channels_need_few_files_and_no_more_memory_with_time(co
     Band(500e3, 0.5).samples.tofile("piece")
     line = "listen - --format cf32 --rate 500k --spacing 490 --mode cw --squelch off"
     peaks = []
-    for pieces in (6, 18):
+    for pieces in (3, 8):
         command(
-            f"{line} --audio-rate 4k -q -o out --force",
+            f"{line} -q -o out --force",
             Path("piece").read_bytes() * pieces,
             first=told_at_exit("status"),
             **limited(resource.RLIMIT_NOFILE, 64),
         )
         peaks.append(figure_in("status", "VmHWM") << 10)
-    rows = rows_in()
-    assert len(rows) > 1000
-    assert {len(row.audio) for row in rows} == {9 * 4000}
-    assert peaks[1] - peaks[0] < 40 << 20  # the 6 s more are 49 MB as int16
+    sizes = [path.stat().st_size for path in Path("out").glob("*.wav")]
+    assert len(Path("out/log.csv").read_text().splitlines()) - 1 == len(sizes) > 1000
+    assert set(sizes) == {44 + 2 * 4 * 16000}
+    assert peaks[1] - peaks[0] < 64 << 20  # the 2.5 s more are 78 MiB of audio
+    shutil.rmtree("out")
 
 
 def test_an_earlier_run_is_kept_unless_told(command):
@@ -88,7 +90,9 @@ def test_a_long_transmission_is_split_with_no_loss(command):
 
 
 @pytest.mark.parametrize("channels", ["--spacing 25k", "--select 100.05M,100.12M"])
-def test_gaps_and_retunes_give_true_times_and_frequencies(command, device, channels):
+def test_gaps_and_retunes_give_true_times_and_frequencies(
+    command, remote_device, channels
+):
     """10 s are lost at 0.5 s, and at 1 s the radio moves up by 170 kHz."""
     band = Band(RATE, 1.5).fm(50e3, 30, 0.2, 1.0).fm(-50e3, 30, 1.1, 1.4)
     captures = [
@@ -97,7 +101,7 @@ def test_gaps_and_retunes_give_true_times_and_frequencies(command, device, chann
         {"sample_start": 200_000, "frequency": 100.17e6},
     ]
     save_sigmf("in", band.samples.tobytes(), "cf32_le", captures, sample_rate=RATE)
-    command(f"listen in {channels} --device {device} -o out")
+    command(f"listen in {channels} --device {remote_device} -o out")
     rows = rows_in()
     assert_heard(rows, [(50e3, 0.2, 0.5), (50e3, 10.5, 11), (120e3, 11.1, 11.4)])
     assert [row.cells["flags"] for row in rows] == ["cut", "cut", ""]

@@ -123,6 +123,14 @@ def test_a_band_of_zeros_and_one_of_no_noise(command):
     assert 60 < row.snr_db <= 150
 
 
+def test_a_click_makes_no_hole_in_a_weak_signal(command):
+    band = Band(RATE, 1.0).fm(50e3, 15)
+    band.samples[210_000] = 30
+    (row,) = heard(command, band)
+    assert_heard([row], [(50e3, 0, 1)])
+    assert row.audio.reshape(-1, 64).any(axis=1).all()
+
+
 def test_a_sample_that_is_not_finite_costs_only_a_moment(command):
     band = Band(RATE, 1.5).fm(50e3, 30)
     band.samples[300_000] = np.nan

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <ctime>
 #include <stdexcept>
+#include <tuple>
 
 namespace gr::gpudsp {
 
@@ -206,6 +207,11 @@ bool archive::finish(file& whole, transmission& heard)
     return true;
 }
 
-void archive::close() { d_log = descriptor(); }
+// Truncating gives back the room that was reserved. If it fails, that is only wasted.
+void archive::close()
+{
+    std::ignore = ftruncate(d_log.get(), lseek(d_log.get(), 0, SEEK_END));
+    d_log = descriptor();
+}
 
 } // namespace gr::gpudsp

@@ -8,6 +8,8 @@ namespace gr::gpudsp {
 namespace {
 
 constexpr double shortest_s = 0.03; // anything shorter is a click
+// A signal that is lost for no longer has only faded, or been drowned by a click.
+constexpr double longest_dropout_s = 0.1;
 constexpr float level_hysteresis = 0.5f;
 constexpr double most_snr_db = 150.0;
 
@@ -38,6 +40,7 @@ squelch::squelch(const scanner_config& config,
       d_frame_s(banks[0].frame_size() / config.audio_rate_hz),
       d_level(power_of(config.squelch_dbfs)),
       d_least_run(d_level == 0.0f ? 1 : frames_in(shortest_s, d_frame_s)),
+      d_longest_dropout(frames_in(longest_dropout_s, d_frame_s)),
       d_longest(std::max<int64_t>(frames_in(config.longest_s, d_frame_s), 1))
 {
     for (size_t group = 0; group < banks.size(); group++) {
@@ -45,7 +48,7 @@ squelch::squelch(const scanner_config& config,
         const int64_t margin = frames_in(margin_s(each), d_frame_s);
         d_timings.push_back(
             { std::max(frames_in(each.hang_s, d_frame_s), margin), margin });
-        d_lookback = std::max(d_lookback, d_least_run + margin);
+        d_lookback = std::max({ d_lookback, d_least_run + margin, d_longest_dropout });
         for (size_t channel = 0; channel < each.channels.size(); channel++)
             d_states.push_back({ group, channel, {} });
     }
@@ -65,8 +68,9 @@ void squelch::enter_interval(int64_t interval)
         if (during[i].signal == verdict::none)
             now.least_power = std::max(
                 { before[i].least_power, now.least_power, after[i].least_power });
-        else if (after[i].signal == verdict::none) // which shows what lay under it
-            now.least_power = std::max(now.least_power, 1.5f * after[i].background);
+        else if (after[i].signal == verdict::none) // which may uncover the spike
+            now.least_power =
+                std::max(now.least_power, 1.5f * (after[i].background - after[i].noise));
         // A signal's own start and end splatter, and lift the floor.
         now.noise = std::min({ before[i].noise, now.noise, after[i].noise });
     }
@@ -104,7 +108,8 @@ void squelch::decide(channel_state& state, float power)
                       power >= *d_level * (state.is_open ? level_hysteresis : 1.0f)
                 : now.signal >= (state.is_open ? verdict::weak : verdict::strong) &&
                       power > now.least_power;
-    int64_t from = d_frame - times.margin;
+    const bool is_dropout = state.is_open && d_frame - state.next <= d_longest_dropout;
+    int64_t from = is_dropout ? state.next : d_frame - times.margin;
     if (!state.is_open) {
         state.run = is_on ? state.run + 1 : 0;
         if (state.run < d_least_run)
@@ -159,7 +164,8 @@ void squelch::end(channel_state& state, bool is_cut)
     tell(squelch_event::ends, state, state.next);
     const double snr_db =
         state.signal > 0.0 ? 10 * std::log10(state.signal / state.noise) : -most_snr_db;
-    d_events->back().snr_db = std::clamp(snr_db, -most_snr_db, most_snr_db);
+    d_events->back().snr_db =
+        state.noise > 0.0 ? std::clamp(snr_db, -most_snr_db, most_snr_db) : NAN;
     d_events->back().is_cut = is_cut;
 }
 

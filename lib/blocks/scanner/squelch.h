@@ -64,7 +64,7 @@ private:
     band_survey& d_survey;
     const double d_frame_s;
     const std::optional<float> d_level; // that the user has set
-    const int64_t d_least_run, d_longest;
+    const int64_t d_least_run, d_longest_dropout, d_longest;
     int64_t d_lookback = 0;
     std::vector<timing> d_timings; // of each group
     std::vector<channel_state> d_states;

@@ -112,7 +112,7 @@ def _selected(job: Job, source: Source) -> list[Channel]:
     for freq_hz in freqs_hz:
         if not _is_in_band(source, freq_hz):
             raise ValueError(
-                f"a frequency of --select is {freq_word(freq_hz)}; "
+                f"a frequency of --select is {with_unit(freq_hz, 'Hz')}; "
                 f"use {_band_words(source)}"
             )
     # Close neighbours are a sign of narrow channels.

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import time
 from argparse import ArgumentParser, ArgumentTypeError
 from collections import defaultdict
@@ -62,7 +63,8 @@ def _audio_rate(text: str) -> int:
 
 
 def _time_or_zero(text: str) -> Fraction:
-    return Fraction(0) if text.strip() == "0" else quantities.duration(text)
+    is_zero = re.fullmatch(r"\s*0+\.?0*\s*[mu]?s?\s*", text)
+    return Fraction(0) if is_zero else quantities.duration(text)
 
 
 def _add_channel_options(parser: ArgumentParser) -> None:
