@@ -53,7 +53,7 @@ def levels(squelch_db: Levels) -> NDArray[np.float64]:
     """As the core's setter takes them."""
     if squelch_db is None:
         return np.array([-np.inf])
-    given = [squelch_db] if isinstance(squelch_db, numbers.Real) else squelch_db
+    given: Any = [squelch_db] if isinstance(squelch_db, numbers.Real) else squelch_db
     values = _arrays.to_numpy("squelch_db", given)
     if values.dtype.kind == "c":
         raise ValueError("squelch_db holds complex values; use real ones")

@@ -207,7 +207,7 @@ filter(const job* j, const run* r, const float* const* rows, float* const* audio
     if (gd_demod_n_taps(s) == 1)
         volk_32f_s32f_multiply_32f(audio[0], rows[0], j->a.taps[0], (unsigned)n);
     else
-        for (int row = 0; row < s->rows; row++)
+        for (int row = 0; row < s->rows && row < 2; row++)
             filter_row(j,
                        r,
                        rows[row],

@@ -184,8 +184,9 @@ piece_of(const gpudsp_demodulator* d, const gd_call* call, size_t done, size_t n
     a.first = (long long)(first >> 64) - a.n_before;
     a.first_fraction = (uint64_t)first;
     a.turn = (d->n_out + done) * a.turn_step;
-    a.stream_stride = (long long)(f->out.width * (f->interleaved ? 1 : call->capacity));
-    a.time_stride = (long long)(f->out.width * (f->interleaved ? f->batch : 1));
+    const long long width = (long long)f->out.width;
+    a.stream_stride = width * (f->interleaved ? 1 : (long long)call->capacity);
+    a.time_stride = width * (f->interleaved ? (long long)f->batch : 1);
     for (int c = 0; n_out > 0 && c < s->channels; c++)
         a.out[c] = (f->out.count > 1 ? (float*)call->out[c] : (float*)call->out[0] + c) +
                    (long long)done * a.time_stride;

@@ -120,8 +120,9 @@ find_top_hz(const gpudsp_demodulator_config* c, const mode* m, double* top_hz)
 static int terms_for(double cycles)
 {
     int terms = 0;
-    for (double error = 2; error > 2e-4; error *= M_PI * cycles / 2 / terms)
-        terms++;
+    double error = 2;
+    while (error > 2e-4)
+        error *= M_PI * cycles / 2 / ++terms;
     return GD_MAX(terms, 3);
 }
 

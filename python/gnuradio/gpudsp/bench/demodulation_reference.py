@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
 Values = NDArray[Any]
@@ -107,7 +108,7 @@ class Definition:
         t = distinct[:, None] - np.arange(1 - half, half + 1)
         h = np.sinc(2 * cutoff * t)
         if tau := self.tau_s * rate:  # the first audio period of exp(-t / tau)
-            nodes, weights = np.polynomial.legendre.leggauss(16)
+            nodes, weights = legendre.leggauss(16)  # type: ignore[no-untyped-call]
             delays = (nodes + 1) / 2 * min(float(self.step), 20 * tau)
             h = np.sinc(2 * cutoff * (t[..., None] - delays)) @ (
                 weights * np.exp(-delays / tau)
