@@ -41,17 +41,20 @@ typedef struct {
     double samp_rate;
     double audio_rate_hz; /* any, up to 128 samp_rate; 0 means samp_rate */
     double deviation_hz;  /* the FM modes'; 0 means 75000 for WFM, and else 5000 */
-    /* The FM modes' time constant, up to 0.002. -1 means 75e-6, but none for FM. */
+    /* The FM modes', up to 0.002. 0 means 75e-6, but none for FM. -1 means none. */
     double deemphasis_s;
-    /* The squelch opens at a frame whose mean |x|^2 reaches this. -INFINITY: always. */
-    double squelch_db;
-    /* It closes squelch_hang_s after a frame that is this far under squelch_db. */
+    /* The squelch opens at a frame whose mean |x|^2 reaches this. It is host memory, with
+     * one value for all streams or one for each, and is copied. NULL: no squelch. */
+    const double* squelch_db;
+    size_t n_squelch_db;
+    /* It closes squelch_hang_s after a frame that is this far under squelch_db. 0 means
+     * 3 dB and 0.25 s, and -1 means none. */
     double squelch_hysteresis_db, squelch_hang_s;
-    double
-        audio_bandwidth_hz; /* the flat band's top, or CW's width; 0 means the mode's */
-    int agc;                /* if 0, AM, USB, LSB and CW have a gain of 1 */
-    int stereo;             /* if 1, each output of WFM is two floats: left, right */
-    size_t batch;           /* independent streams, up to 2^20; 0 means 1 */
+    /* The flat band's top, or CW's width. 0 means the mode's. */
+    double audio_bandwidth_hz;
+    int no_agc;   /* if 1, AM, USB, LSB and CW have a gain of 1 */
+    int stereo;   /* if 1, each output of WFM is two floats: left, right */
+    size_t batch; /* independent streams, up to 2^20; 0 means 1 */
     gpudsp_layout layout;
     unsigned : 32; /* so that no later field lies in the tail padding */
 } gpudsp_demodulator_config;
@@ -63,12 +66,13 @@ typedef struct {
       0.0,                               \
       0.0,                               \
       0.0,                               \
-      -1.0,                              \
-      -__builtin_inf(),                  \
-      3.0,                               \
-      0.25,                              \
       0.0,                               \
-      1,                                 \
+      NULL,                              \
+      0,                                 \
+      0.0,                               \
+      0.0,                               \
+      0.0,                               \
+      0,                                 \
       0,                                 \
       0,                                 \
       GPUDSP_SEQUENTIAL }
@@ -97,8 +101,8 @@ GPUDSP_EXPORT gpudsp_status gpudsp_demodulator_process(gpudsp_demodulator* d,
 
 /*
  * Sets squelch_db from the next frame of audio on. It is host memory, with one value for
- * all streams or one for each. INFINITY never opens. This compiles nothing, but waits for
- * queued work.
+ * all streams or one for each. -INFINITY never closes, and INFINITY never opens. This
+ * compiles nothing, but waits for queued work.
  */
 GPUDSP_EXPORT gpudsp_status gpudsp_demodulator_set_squelch_db(gpudsp_demodulator* d,
                                                               const double* squelch_db,

@@ -22,14 +22,20 @@ double positive(const char* name, const std::optional<double>& value)
     return value.value_or(0.0);
 }
 
+// Where 0 is a value too, the core takes -1 for it.
+double zero_or_more(const char* name, const std::optional<double>& value)
+{
+    if (value && !(*value >= 0.0))
+        refuse("demodulator: {} is {}; use a number from 0 up", name, *value);
+    return value == 0.0 ? -1.0 : value.value_or(0.0);
+}
+
 gpudsp_demodulator_config core_config(const demodulator_config& config)
 {
     if (config.vlen < 1 || config.vlen > max_vlen)
         refuse("demodulator: vlen is {}; use 1 to {}", config.vlen, max_vlen);
     if (!config.samp_rate)
         refuse("demodulator: samp_rate is not set; give the input's rate in {}", "Hz");
-    if (config.deemphasis_s.value_or(0.0) < 0.0)
-        refuse("demodulator: deemphasis_s is {}; use 0 to 0.002", *config.deemphasis_s);
     gpudsp_demodulator_config core = GPUDSP_DEMODULATOR_CONFIG_INIT;
     core.mode = mode_named(config.mode);
     core.input_type = core::sample_type(config.input_type);
@@ -38,11 +44,12 @@ gpudsp_demodulator_config core_config(const demodulator_config& config)
                              ? positive("audio_rate_hz", config.audio_rate_hz)
                              : core.samp_rate;
     core.deviation_hz = positive("deviation_hz", config.deviation_hz);
-    core.deemphasis_s = config.deemphasis_s.value_or(core.deemphasis_s);
-    core.squelch_hysteresis_db = config.squelch_hysteresis_db;
-    core.squelch_hang_s = config.squelch_hang_s;
+    core.deemphasis_s = zero_or_more("deemphasis_s", config.deemphasis_s);
+    core.squelch_hysteresis_db =
+        zero_or_more("squelch_hysteresis_db", config.squelch_hysteresis_db);
+    core.squelch_hang_s = zero_or_more("squelch_hang_s", config.squelch_hang_s);
     core.audio_bandwidth_hz = positive("audio_bandwidth_hz", config.audio_bandwidth_hz);
-    core.agc = config.agc;
+    core.no_agc = !config.agc;
     core.stereo = config.stereo;
     core.batch = config.vlen;
     core.layout = GPUDSP_INTERLEAVED;

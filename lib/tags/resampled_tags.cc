@@ -8,6 +8,27 @@
 
 namespace gr::gpudsp {
 
+namespace {
+
+// A setter may come after the stream's first tags, but before its first output. It must
+// not be taken for what was stated at the start, so those tags are followed first, and
+// then dropped. Returns whether there were any.
+template <class Held>
+bool follow_first_tags(Held& held, const pmt::pmt_t& key, stream_tuning& input)
+{
+    const size_t count = held.size();
+    for (auto at = held.begin(); at != held.end() && at->output == 0;)
+        if (at->tag.key == key && stream_tuning::describes_tuning(at->tag)) {
+            input.follow(at->tag);
+            at = held.erase(at);
+        } else {
+            ++at;
+        }
+    return held.size() < count;
+}
+
+} // namespace
+
 resampled_tags::resampled_tags(int64_t interpolation,
                                int64_t decimation,
                                landing rule,
@@ -40,6 +61,7 @@ void resampled_tags::restart(bool rate_is_misstated)
 
 void resampled_tags::set_samp_rate(double samp_rate)
 {
+    d_send_rate |= follow_first_tags(d_held, keys::rx_rate, d_input);
     const auto earlier = rate_hz();
     d_input.state_rate(samp_rate);
     d_send_rate |= rate_hz() != earlier;
@@ -47,6 +69,7 @@ void resampled_tags::set_samp_rate(double samp_rate)
 
 void resampled_tags::set_center_freq(double center_hz)
 {
+    d_send_center |= follow_first_tags(d_held, keys::rx_freq, d_input);
     const double earlier = d_input.now().center_hz;
     d_input.state_center(center_hz);
     d_send_center |= d_input.now().center_hz != earlier;

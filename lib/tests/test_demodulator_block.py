@@ -148,7 +148,7 @@ def test_messages_do_what_setters_do():
         ({"mode": "ssb"}, "mode is 'ssb'; use fm, nfm, wfm, am, usb, lsb or cw"),
         ({"samp_rate": None}, "samp_rate is not set"),
         ({"audio_rate_hz": 0}, "audio_rate_hz is 0; use a positive number"),
-        ({"deemphasis_s": -1}, "deemphasis_s is -1; use 0 to 0.002"),
+        ({"deemphasis_s": -1}, "deemphasis_s is -1; use a number from 0 up"),
         ({"vlen": 0}, "vlen is 0; use 1 to"),
         ({"vlen": 3, "squelch_db": [1, 2]}, "squelch_db has 2 values; use 1, or 3"),
         ({"input_type": "f32"}, "the input is real"),

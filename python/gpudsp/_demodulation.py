@@ -14,9 +14,10 @@ Levels = float | Sequence[float] | NDArray[Any] | None
 
 
 def _at_least_0(name: str, value: Any) -> float:
+    """In the core, 0 asks for the default and -1 for 0."""
     if not isinstance(value, numbers.Real) or not float(value) >= 0:
         raise ValueError(f"{name} is {value!r}; use a number from 0 up")
-    return float(value)
+    return float(value) or -1.0
 
 
 def config(
@@ -33,18 +34,17 @@ def config(
     """The core's fields. The squelch is left to its setter."""
     if mode is None:
         raise ValueError("mode is None; use fm, nfm, wfm, am, usb, lsb or cw")
-    tau = -1.0 if deemphasis_s is None else _at_least_0("deemphasis_s", deemphasis_s)
+    tau = 0.0 if deemphasis_s is None else _at_least_0("deemphasis_s", deemphasis_s)
     return {
         "mode": mode,
         "samp_rate": positive("samp_rate", samp_rate),
         **{k: 0.0 if v is None else positive(k, v) for k, v in optional_hz.items()},
         "deemphasis_s": tau,
-        "squelch_db": -np.inf,
         "squelch_hysteresis_db": _at_least_0(
             "squelch_hysteresis_db", squelch_hysteresis_db
         ),
         "squelch_hang_s": _at_least_0("squelch_hang_s", squelch_hang_s),
-        "agc": bool(agc),
+        "no_agc": not agc,
         "stereo": bool(stereo),
     }
 

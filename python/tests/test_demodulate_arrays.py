@@ -296,7 +296,7 @@ def test_real_speech_matches_its_authors_audio(demodulate, recordings):
 
 def test_the_rates_in_the_limits_are_the_real_ones():
     page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
-    rows = re.findall(r"(?m)^\| (`.*) \| ([\d,]+) to ([\d,]+) \| (\d+) \|$", page)
+    rows = re.findall(r"(?m)^\| (`.*) \| ([\d,]+) to ([\d,]+) \| (\d+) or more \|$", page)
     assert len(rows) == 6
     for names, *numbers in rows:
         low, high, least_audio = (int(n.replace(",", "")) for n in numbers)

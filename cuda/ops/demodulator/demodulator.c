@@ -60,14 +60,10 @@ static gpudsp_status
 set_thresholds(gpudsp_demodulator* d, const double* squelch_db, size_t n)
 {
     const size_t batch = d->stream.format.batch;
-    if (!squelch_db)
-        return GD_REFUSE("squelch_db is NULL");
-    if (n != 1 && n != batch)
-        return GD_REFUSE(
-            "squelch_db has %zu values; use 1, or %zu, which is one a stream", n, batch);
+    GD_TRY(gd_demod_check_squelch(squelch_db, n, batch));
     bool has_squelch = false;
     for (size_t i = 0; i < batch; i++) {
-        GD_TRY(gd_demod_threshold(squelch_db[i % n], &d->host_thresholds[i]));
+        d->host_thresholds[i] = (float)pow(10, squelch_db[i % n] / 10);
         has_squelch |= d->host_thresholds[i] > 0;
     }
     GD_TRY(gpudsp_queue_upload(
@@ -128,7 +124,9 @@ open_paths(gd_stream* s, const void* given, const gd_program* program)
     float* taps;
     GD_TRY(upload_filters(d, &taps));
     GD_TRY(make_scratch(d, program != NULL));
-    GD_TRY(set_thresholds(d, &config->squelch_db, 1));
+    GD_TRY(config->squelch_db
+               ? set_thresholds(d, config->squelch_db, config->n_squelch_db)
+               : set_thresholds(d, &(double){ -INFINITY }, 1));
     d->lasting.thresholds = d->thresholds;
     GD_TRY(
         gd_keep_history(s, GD_MAX(history_samples(&d->shape), s->options.least_history)));

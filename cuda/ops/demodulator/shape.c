@@ -38,12 +38,17 @@ static gd_place step_of(double samp_rate, double audio_rate_hz)
     return GD_DIVIDE_UP(top << (64 + above - below), bottom);
 }
 
-gpudsp_status gd_demod_threshold(double squelch_db, float* threshold)
+gpudsp_status gd_demod_check_squelch(const double* squelch_db, size_t n, size_t batch)
 {
-    if (isnan(squelch_db) || (isfinite(squelch_db) && fabs(squelch_db) > 300))
-        return GD_REFUSE("squelch_db is %g; use -300 to 300, or -inf for no squelch",
-                         squelch_db);
-    *threshold = (float)pow(10, squelch_db / 10);
+    if (!squelch_db)
+        return GD_REFUSE("squelch_db is NULL; give levels, or a count of 0 in a config");
+    if (n != 1 && n != batch)
+        return GD_REFUSE(
+            "squelch_db has %zu values; use 1, or %zu, which is one a stream", n, batch);
+    for (size_t i = 0; i < n; i++)
+        if (!isinf(squelch_db[i]) && !(fabs(squelch_db[i]) <= 300))
+            return GD_REFUSE("squelch_db is %g; use -300 to 300, or -inf for no squelch",
+                             squelch_db[i]);
     return GPUDSP_OK;
 }
 
@@ -52,6 +57,12 @@ static gpudsp_status check_range(const char* name, double value, double low, dou
     return value >= low && value <= high
                ? GPUDSP_OK
                : GD_REFUSE("%s is %.10g; use %.10g to %.10g", name, value, low, high);
+}
+
+/* For a field in which 0 asks for the default, and -1 for 0. */
+static double meant_by(double field, double usual)
+{
+    return field == 0 ? usual : field == -1 ? 0 : field;
 }
 
 /* Puts the mode's defaults into the config. */
@@ -77,12 +88,9 @@ static gpudsp_status check_rates(gpudsp_demodulator_config* c)
 /* Likewise. */
 static gpudsp_status check_modulation(gpudsp_demodulator_config* c, const mode* m)
 {
-    if (c->stereo && c->mode != GPUDSP_MODE_WFM)
-        return GD_REFUSE("stereo is set, but mode is %s; use wfm", m->name);
     if (c->deviation_hz == 0)
         c->deviation_hz = m->deviation_hz;
-    if (c->deemphasis_s == -1)
-        c->deemphasis_s = m->deemphasis_s;
+    c->deemphasis_s = meant_by(c->deemphasis_s, m->deemphasis_s);
     if (m->detector == gd_detect_angle) {
         GD_TRY(check_range("deviation_hz", c->deviation_hz, c->samp_rate * 1e-9, 1e12));
         return check_range("deemphasis_s", c->deemphasis_s, 0, 0.002);
@@ -215,9 +223,12 @@ gpudsp_status gd_demod_shape_of(const gpudsp_demodulator_config* given, gd_demod
     if ((unsigned)c.mode >= GD_COUNT(modes))
         return GD_REFUSE("mode is %d; use a gpudsp_demodulation", (int)c.mode);
     const mode* m = &modes[c.mode];
+    if (c.stereo && c.mode != GPUDSP_MODE_WFM)
+        return GD_REFUSE("stereo is set, but mode is %s; use wfm", m->name);
     GD_TRY(check_rates(&c));
     GD_TRY(check_modulation(&c, m));
-    GD_TRY(gd_demod_threshold(c.squelch_db, &(float){ 0 }));
+    c.squelch_hysteresis_db = meant_by(c.squelch_hysteresis_db, 3);
+    c.squelch_hang_s = meant_by(c.squelch_hang_s, 0.25);
     GD_TRY(check_range("squelch_hysteresis_db", c.squelch_hysteresis_db, 0, 60));
     GD_TRY(check_range("squelch_hang_s", c.squelch_hang_s, 0, 3600));
 
@@ -230,13 +241,16 @@ gpudsp_status gd_demod_shape_of(const gpudsp_demodulator_config* given, gd_demod
         .channels = c.stereo ? 2 : 1,
         .has_deemphasis = c.deemphasis_s > 0,
         .has_high_pass = m->high_pass_hz > 0,
-        .has_agc = c.agc && m->detector != gd_detect_angle,
+        .has_agc = !c.no_agc && m->detector != gd_detect_angle,
         .frame_size = frame_size_for(&c),
         .step = step_of(c.samp_rate, c.audio_rate_hz),
         .turn_step = gd_fixed_turns(tone_hz / c.audio_rate_hz),
         .pilot_hop = c.stereo ? (int)ceil(c.samp_rate / 1000) : 0,
         .pilot_cycles = pilot_hz / c.samp_rate,
     };
+    if (c.squelch_db || c.n_squelch_db)
+        GD_TRY(gd_demod_check_squelch(
+            c.squelch_db, c.n_squelch_db, (size_t)s->streams.batch));
     s->settings = settings_for(&c, m, s);
     return size_filter(&c, m, s);
 }

@@ -35,8 +35,7 @@ typedef struct {
 
 gpudsp_status gd_demod_shape_of(const gpudsp_demodulator_config* c, gd_demod_shape* made);
 
-/* As a power. */
-gpudsp_status gd_demod_threshold(double squelch_db, float* threshold);
+gpudsp_status gd_demod_check_squelch(const double* squelch_db, size_t n, size_t batch);
 
 static inline int gd_demod_n_taps(const gd_demod_shape* s)
 {

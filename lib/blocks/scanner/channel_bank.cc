@@ -46,7 +46,8 @@ core::stream make_demodulator(const core::queue& queue,
     core.samp_rate = channel_rate_hz(config, group);
     core.audio_rate_hz = config.audio_rate_hz;
     core.deviation_hz = group.deviation_hz;
-    core.deemphasis_s = group.deemphasis_s;
+    if (group.deemphasis_s >= 0.0) // the core takes 0 for its default, and -1 for none
+        core.deemphasis_s = group.deemphasis_s > 0.0 ? group.deemphasis_s : -1.0;
     core.batch = group.channels.size();
     core.layout = GPUDSP_INTERLEAVED;
     return { queue, gpudsp_internal_demodulator_operation, &core };

@@ -27,7 +27,7 @@ struct scanned_channel {
 struct channel_group {
     std::string mode;
     double bandwidth_hz = 0.0; // the tuner's, on both sides of a channel's frequency
-    double deviation_hz = 0.0, deemphasis_s = -1.0; // as the core takes them
+    double deviation_hz = 0.0, deemphasis_s = -1.0; // these two ask for the mode's
     double hang_s = 0.0; // a pause that is longer ends a transmission
     std::vector<scanned_channel> channels;
 };

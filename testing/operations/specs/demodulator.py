@@ -103,12 +103,16 @@ BAD_CONFIGS = [
     ({"deemphasis_s": 75}, "deemphasis_s is 75; use 0 to 0.002"),
     ({"mode": "am", "deemphasis_s": 1e-4}, "deemphasis_s is 0.0001, but mode is am"),
     ({"mode": "usb", "deviation_hz": 5e3}, "deviation_hz is 5000, but mode is usb"),
-    ({"squelch_db": math.nan}, "squelch_db is nan; use -300 to 300"),
-    ({"squelch_hysteresis_db": -1}, "squelch_hysteresis_db is -1; use 0 to 60"),
+    ({"squelch_db": [1, 2]}, "squelch_db has 2 values; use 1, or 3"),
+    ({"squelch_db": [math.nan]}, "squelch_db is nan; use -300 to 300"),
+    ({"squelch_hysteresis_db": -2}, "squelch_hysteresis_db is -2; use 0 to 60"),
     ({"squelch_hang_s": math.inf}, "squelch_hang_s is inf; use 0 to 3600"),
     ({"audio_bandwidth_hz": 2000}, "audio_bandwidth_hz is 2000; use 1.2 to 1200"),
-    ({"stereo": True}, "samp_rate is 6000; for stereo, use 120000 to 1024000"),
-    ({"stereo": True, "samp_rate": 2e5}, "stereo is set, but mode is nfm; use wfm"),
+    (
+        {"stereo": True, "mode": "wfm"},
+        "samp_rate is 6000; for stereo, use 120000 to 1024000",
+    ),
+    ({"stereo": True}, "stereo is set, but mode is nfm; use wfm"),
     ({"batch": 2**20 + 1}, "batch is 1048577"),
 ]
 BLOCKS = [Block("demodulator", 1, {"mode": "fm", "samp_rate": 1e6}, takes_real=False)]

@@ -178,10 +178,11 @@ class Definition:
 
     def config(self) -> dict[str, Any]:
         """The core's fields."""
-        names = ("mode", "samp_rate", "audio_rate_hz", "input_type", "agc", "stereo")
+        names = ("mode", "samp_rate", "audio_rate_hz", "input_type", "stereo")
         return {name: getattr(self, name) for name in names} | {
-            "deemphasis_s": -1 if self.deemphasis_s is None else self.deemphasis_s,
-            "squelch_db": -math.inf if self.squelch_db is None else self.squelch_db,
+            "no_agc": not self.agc,
+            "deemphasis_s": -1 if self.deemphasis_s == 0 else self.deemphasis_s,
+            "squelch_db": None if self.squelch_db is None else [self.squelch_db],
             "squelch_hysteresis_db": 3,
             "squelch_hang_s": self.hang_s,
         }
