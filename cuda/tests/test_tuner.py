@@ -186,6 +186,32 @@ def test_a_doppler_table_holds_a_moving_tone_still(device, method, start_s):
     assert np.abs(y - wanted)[SETTLED:-SETTLED].max() < 1e-5
 
 
+@pytest.mark.parametrize("method", ["fft", "zoom"])
+def test_a_filter_keeps_up_with_a_table_that_crosses_it_within_a_window(device, method):
+    table = np.array([[0.02, 0, 0, 0], [0.1, -2e5, 4e5, 4e5]])
+    times_s = np.arange(80_000) / RATE
+    driver = driver_for(device, method, [-1e5, 0, 2000])
+    set_doppler(driver, table)
+    y = in_calls(driver, tone(swept(times_s, table)[:, 1]), {})[SETTLED:-SETTLED]
+    assert np.abs(y[:, 0]).max() < 1e-4
+    assert np.abs(y[:, 1] - 1).max() < 1e-3
+    assert np.abs(np.abs(y[:, 2]) - 1).max() < 1e-2
+
+
+@pytest.mark.parametrize(("out_rate", "width"), [(8000, 100), (100, 80)])
+def test_a_narrow_filter_follows_a_satellite(real_device, out_rate, width):
+    """One tuner has the carrier in its middle, and one at the end of its pass band."""
+    times_s = np.arange(100_000) / 16e3
+    x = tone(3000 * times_s - 75 * times_s**2)
+    rates = ([0, width / 2], 16e3, out_rate)
+    given = {"bandwidth_hz": width, "doppler": [[0, 3000], [10, 1500]]}
+    made = stream.Tuner(*rates, **given, device=real_device)
+    pieces = [*(made(piece) for piece in np.array_split(x, 7)), made.flush()]
+    for y in (signal.tune(x, *rates, **given, device=real_device), np.vstack(pieces)):
+        assert np.abs(y[out_rate:-out_rate, 0] - 1).max() < 1e-3
+        assert np.abs(np.abs(y[out_rate:-out_rate, 1]) - 1).max() < 0.1
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_a_new_table_or_time_keeps_the_phase(device, method):
     table = np.array([[0, 300, -2000, 0], [1, 5000, 4000, -6000]], float)

@@ -192,7 +192,8 @@ static inline gd_aim gd_take_aim(const gd_bank_arguments* a, unsigned window, in
     const int start = gd_window_start(a, window), bits = a->shape.size_bits;
     const int tuner = a->responses[member].tuner;
     gd_aim aim = { tuner, 0, 0, -1, -1, 0.0f, 0.0f, 0.0 };
-    const double middle = (double)(a->origin + start + (1 << (bits - 1)));
+    const double middle = (double)a->origin + gd_first_frame_time(a, window) +
+                          0.5 * (a->shape.hop - 1) * a->shape.frame_samples;
     aim.shift = gd_doppler_at(o, tuner, middle).hz * o->sample_s;
 
     /* Each stage takes the nearest of its bins off the frequency. */

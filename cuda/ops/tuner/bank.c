@@ -142,8 +142,45 @@ static void place_piece(const gd_bank* bank, uint64_t first_frame, gd_bank_argum
     }
 }
 
+/* A window's filter stands still, where the Doppler table is in the middle of its frames.
+ * Over those the table may stray by about the softness of the filter's edge, which is a
+ * twentieth of the bandwidth or less. */
+static bool
+stays_aimed(const gd_bank* bank, const gd_oscillators* travel, uint64_t frame, int count)
+{
+    const gd_bank_shape* b = &bank->plan.shape;
+    const double first = gd_frame_time(bank->whole, frame, (int64_t)travel->position),
+                 half = 0.5 * (count - 1) * b->frame_samples;
+    const double middle_hz = gd_doppler_at(travel, 0, first + half).hz;
+    const double stray_hz =
+        fmax(middle_hz - gd_doppler_at(travel, 0, first).hz,
+             gd_doppler_at(travel, 0, first + 2 * half).hz - middle_hz);
+    return stray_hz * travel->sample_s * b->reach <= 1;
+}
+
+/* Ends a piece where the table moves too fast for whole hops, and takes those in parts.
+ * `done` frames of the call come before it. */
+static void keep_up(const gd_bank* bank,
+                    const gd_oscillators* travel,
+                    uint64_t first_frame,
+                    int64_t done,
+                    gd_bank_arguments* a)
+{
+    const int whole = bank->plan.shape.hop;
+    int hop = whole - (int)(done % whole);
+    while (hop > 1 && !stays_aimed(bank, travel, first_frame, hop))
+        hop = GD_DIVIDE_UP(hop, 2);
+    int64_t frames = hop;
+    while (hop == whole && frames < a->n_frames &&
+           stays_aimed(bank, travel, first_frame + (uint64_t)frames, hop))
+        frames += hop;
+    a->shape.hop = hop;
+    a->n_frames = GD_MIN(a->n_frames, frames);
+}
+
 gpudsp_status gd_bank_process(gd_bank* bank,
                               const gd_bank_arguments* call,
+                              const gd_oscillators* travel,
                               uint64_t first_frame,
                               uint64_t tuning)
 {
@@ -161,7 +198,9 @@ gpudsp_status gd_bank_process(gd_bank* bank,
     const unsigned batch = a.input.n_streams,
                    together = (unsigned)(bank->plan.most_windows / windows);
     for (int64_t done = 0; done < call->n_frames; done += a.n_frames) {
-        a.n_frames = GD_MIN(windows * a.shape.hop, call->n_frames - done);
+        a.n_frames = GD_MIN(windows * bank->plan.shape.hop, call->n_frames - done);
+        if (has_doppler)
+            keep_up(bank, travel, first_frame + (uint64_t)done, done, &a);
         place_piece(bank, first_frame + (uint64_t)done, &a);
         for (a.first_stream = 0; a.first_stream < batch; a.first_stream += together) {
             a.n_streams = GD_MIN(together, batch - a.first_stream);

@@ -109,8 +109,9 @@ static gpudsp_status run_banks(const gpudsp_tuner* t, gd_bank_arguments* a, uint
         a->n_frames = (long long)(until - frame);
         a->oscillators = gd_oscillators_of(&t->tunings, tuning, t->samples);
         a->wanted = (const unsigned*)(a->oscillators.each + t->shape.tuners);
+        const gd_oscillators travel = gd_travel_of(&t->tunings, tuning, t->samples);
         for (int i = 0; a->n_frames > 0 && i < t->shape.n_banks; i++) {
-            GD_TRY(gd_bank_process(&t->banks[i], a, frame, tuning->number));
+            GD_TRY(gd_bank_process(&t->banks[i], a, &travel, frame, tuning->number));
             a->wanted += gd_bank_mask_words(&t->banks[i]);
         }
         a->out = (float*)a->out + 2 * a->n_frames * a->frame_pitch;

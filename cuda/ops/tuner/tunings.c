@@ -84,6 +84,15 @@ gd_oscillators_of(const gd_tunings* t, const gd_tuning* tuning, uint64_t positio
     return o;
 }
 
+gd_oscillators
+gd_travel_of(const gd_tunings* t, const gd_tuning* tuning, uint64_t position)
+{
+    gd_oscillators o = on_host(t, t->table, tuning, position);
+    o.cells = t->table->travel;
+    o.columns = 1;
+    return o;
+}
+
 static uint64_t phase_at(const gd_oscillators* o, int tuner, double fraction)
 {
     return gd_steady_phase(o, tuner, 0) +
@@ -214,20 +223,25 @@ static gpudsp_status make_table(gd_doppler_table* table,
                                 size_t columns)
 {
     double* times;
-    gd_doppler_cell* cells;
+    gd_doppler_cell *cells, *travel;
     GD_POOL_NEW(&table->pool, times, rows);
     GD_POOL_NEW(&table->pool, cells, rows * columns);
+    GD_POOL_NEW(&table->pool, travel, rows);
+    table->travel = travel;
     table->first_time_s = times_s[0];
     for (size_t row = 0; row < rows; row++) {
         times[row] = times_s[row] - times_s[0];
         for (size_t i = row * columns; i < (row + 1) * columns; i++) {
             cells[i].hz = offsets_hz[i];
-            if (row > 0)
-                cells[i].turns =
-                    remainder(cells[i - columns].turns +
-                                  0.5 * (cells[i - columns].hz + cells[i].hz) *
-                                      (times[row] - times[row - 1]),
-                              1.0);
+            if (row == 0)
+                continue;
+            travel[row].hz =
+                fmax(travel[row].hz,
+                     travel[row - 1].hz + fabs(cells[i].hz - cells[i - columns].hz));
+            cells[i].turns = remainder(cells[i - columns].turns +
+                                           0.5 * (cells[i - columns].hz + cells[i].hz) *
+                                               (times[row] - times[row - 1]),
+                                       1.0);
         }
     }
     table->host = (gd_oscillators){

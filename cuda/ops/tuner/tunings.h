@@ -21,7 +21,8 @@ typedef struct gd_tuning {
 typedef struct {
     gd_pool pool;
     double first_time_s;
-    gd_oscillators host, device; /* only the table's own fields */
+    gd_oscillators host, device;   /* only the table's own fields */
+    const gd_doppler_cell* travel; /* [rows], on the host */
 } gd_doppler_table;
 
 /* Start from zeros but for the first three. After a failure all is as it was. */
@@ -58,5 +59,10 @@ void gd_tunings_restart(gd_tunings* t);
  */
 gd_oscillators
 gd_oscillators_of(const gd_tunings* t, const gd_tuning* tuning, uint64_t position);
+
+/* The same on the host, but with one column that only rises. Between two times it rises
+ * by as much as any of the table's columns moves. */
+gd_oscillators
+gd_travel_of(const gd_tunings* t, const gd_tuning* tuning, uint64_t position);
 
 #endif
