@@ -42,6 +42,8 @@ gpudsp_status gd_demod_check_squelch(const double* squelch_db, size_t n, size_t 
 {
     if (!squelch_db)
         return GD_REFUSE("squelch_db is NULL; give levels, or a count of 0 in a config");
+    if (n != 1 && batch == 1)
+        return GD_REFUSE("squelch_db has %zu values; use 1, for the one stream", n);
     if (n != 1 && n != batch)
         return GD_REFUSE(
             "squelch_db has %zu values; use 1, or %zu, which is one a stream", n, batch);
