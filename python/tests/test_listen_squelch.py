@@ -213,3 +213,32 @@ def test_broadcast_fm_and_real_samples(command):
     assert row.rate_hz == 48000
     assert row.tone()[0] == pytest.approx(1e3, abs=3)
     assert row.tone()[1] > 40
+
+
+def with_images(band, image_db):
+    """As a radio whose I and Q are unequal gives it, with a spike at the centre too."""
+    band.samples += 10 ** (image_db / 20) * np.exp(1j) * band.samples.conj() + 0.01
+    return band
+
+
+@pytest.mark.parametrize("image_db", [-26, -45])
+def test_a_radios_images_are_no_transmissions(command, image_db):
+    band = Band(RATE, 1.5).fm(50e3, 65, 0.21, 0.9).carrier(-100.3e3, 55).am(150e3, 60, 1)
+    rows = heard(command, with_images(band, image_db))
+    assert_heard(rows, [(50e3, 0.21, 0.9), (-100e3, 0, 1.5), (150e3, 1, 1.5)])
+
+
+def test_a_weak_station_in_the_place_of_an_image_is_heard(command):
+    band = Band(RATE, 1.5)
+    band.fm(50e3, 50).fm(-50e3, 15, tone_hz=600, peak_hz=1.5e3)  # by its shape
+    band.carrier(100e3, 50, 0.5).carrier(-100e3, 15, 0.2)  # as it came first
+    band.carrier(150e3, 50).carrier(-150e3, 15, 0.4, 1.1)  # as it came later
+    expected = [(50e3, 0, 1.5), (-50e3, 0, 1.5), (100e3, 0.5, 1.5), (-100e3, 0.2, 1.5)]
+    expected += [(150e3, 0, 1.5), (-150e3, 0.4, 1.1)]
+    assert_heard(heard(command, with_images(band, -55)), expected)
+
+
+def test_an_image_does_not_lengthen_a_station_in_its_place(command):
+    band = Band(RATE, 1.5).fm(50e3, 55).fm(-50e3, 30, 0.4, 0.9, tone_hz=600)
+    rows = heard(command, with_images(band, -40))
+    assert_heard(rows, [(50e3, 0, 1.5), (-50e3, 0.4, 0.9)], doubt_s=0.1)

@@ -9,7 +9,8 @@ namespace {
 
 constexpr double noise_widths = 1.22; // the tuner's noise bandwidth, over its flat one
 constexpr double hysteresis = 0.5;
-constexpr double idle_doubt = 1.25; // by which noise from an earlier time may be out
+constexpr double idle_doubt = 1.25;   // by which noise from an earlier time may be out
+constexpr double worst_image = 0.005; // 23 dB down
 
 // Which side of its frequency a channel's signal lies on, or 0 for both.
 int side_of(const channel_group& group)
@@ -52,6 +53,8 @@ void channel_judge::restart(const std::vector<double>& offsets_hz)
 {
     d_offsets_hz = offsets_hz;
     d_idle_noise.assign(offsets_hz.size(), INFINITY);
+    d_earlier_clutter.assign(d_bins, 0.0f);
+    d_images.assign(offsets_hz.size(), { worst_image, 0.0 });
 }
 
 // Calls each(place, bin, share) for the bins that a span touches. Unlike the bin, the
@@ -96,6 +99,55 @@ bool channel_judge::is_centred_on(const band_spectrum& spectrum,
     return true;
 }
 
+// Whether what stands over the floor is a scaled copy of what lies opposite, bin by bin,
+// as nearly as noise allows.
+bool channel_judge::mirrors(const band_spectrum& spectrum, span own) const
+{
+    const std::vector<float>& floor = d_clutter.bins();
+    const auto over = [&](unsigned bin) -> double {
+        bin &= d_bins - 1;
+        return spectrum.bins[bin] - floor[bin];
+    };
+    double here = 0.0, opposite = 0.0;
+    visit(own, [&](int, unsigned bin, double share) {
+        here += share * over(bin);
+        opposite += share * over(0 - bin);
+    });
+    if (opposite <= 0.0)
+        return false;
+    const double tilt = 0.02 + own.width / d_bins; // the imbalance varies over the band
+    double misfit = 0.0;
+    visit(own, [&](int, unsigned bin, double share) {
+        const double copy = std::max(over(0 - bin), 0.0) * here / opposite;
+        const double noise = std::max(floor[bin], spectrum.least_noise);
+        // A signal's start or end splatters in one segment, which is not averaged away.
+        const double splatter =
+            std::max(noise - idle_doubt * d_earlier_clutter[bin], 0.0);
+        const double variance = noise * (noise + 2 * copy) / spectrum.segments +
+                                2 * splatter * copy + std::pow(0.25 * noise, 2) +
+                                std::pow(tilt * copy, 2);
+        misfit += share * std::pow(over(bin) - copy, 2) / variance;
+    });
+    return misfit < 4 * own.width + 10;
+}
+
+// To lose a station is worse than to log an image. So a signal is the channel's own if it
+// is too strong for an image or has another shape, and it stays so while its level
+// lasts: two bare carriers look alike.
+bool channel_judge::is_image(const band_spectrum& spectrum,
+                             span own,
+                             double excess,
+                             size_t channel)
+{
+    image_watch& watch = d_images[channel];
+    const double opposite = sum(spectrum.bins, { -own.centre, own.width });
+    if (excess > watch.most_share * opposite || !mirrors(spectrum, own))
+        watch.own_power = excess;
+    else if (excess < watch.own_power / 4 || excess > 4 * watch.own_power)
+        watch.own_power = 0.0;
+    return watch.own_power == 0.0;
+}
+
 verdict channel_judge::judge_one(const band_spectrum& spectrum, size_t channel)
 {
     const double centre = d_offsets_hz[channel] / d_bin_hz;
@@ -103,9 +155,10 @@ verdict channel_judge::judge_one(const band_spectrum& spectrum, size_t channel)
         return { verdict::none, INFINITY, 0.0f, 0.0f };
     const span filter = { centre, d_filter_bins };
     const span own = { centre + d_own_shift, d_own_bins };
-    double power = 0.0, clutter = 0.0, noise = 0.0;
+    double power = 0.0, opposite = 0.0, clutter = 0.0, noise = 0.0;
     visit(own, [&](int, unsigned bin, double share) {
         power += share * spectrum.bins[bin];
+        opposite += share * spectrum.bins[(0 - bin) & (d_bins - 1)];
         clutter += share * d_clutter.bins()[bin];
         noise += share * d_noise.bins()[bin];
     });
@@ -115,8 +168,14 @@ verdict channel_judge::judge_one(const band_spectrum& spectrum, size_t channel)
 
     const double excess = power - clutter, opens_at = d_open_ratio * clutter;
     verdict found;
-    if (excess > hysteresis * opens_at &&
-        is_centred_on(spectrum, own, d_reaches_hz[channel] / d_bin_hz))
+    image_watch& watch = d_images[channel];
+    if (2 * power <
+        watch.most_share * opposite) // an image is there whenever its source is
+        watch.most_share = 2 * power / opposite;
+    if (excess <= hysteresis * opens_at ||
+        !is_centred_on(spectrum, own, d_reaches_hz[channel] / d_bin_hz))
+        watch.own_power = 0.0;
+    else if (!is_image(spectrum, own, excess, channel))
         found.signal = excess > opens_at ? verdict::strong : verdict::weak;
 
     double& idle_noise = d_idle_noise[channel];
@@ -146,6 +205,7 @@ void channel_judge::judge(const band_spectrum& spectrum, std::vector<verdict>& v
                  spectrum.least_noise);
     for (size_t channel = 0; channel < d_offsets_hz.size(); channel++)
         verdicts.push_back(judge_one(spectrum, channel));
+    d_earlier_clutter = d_clutter.bins();
 }
 
 } // namespace gr::gpudsp

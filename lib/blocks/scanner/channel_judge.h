@@ -42,8 +42,17 @@ private:
         double centre, width; // in bins
     };
 
+    // A radio whose I and Q are unequal shows each signal again, faintly, on the other
+    // side of the centre. This is what is known of that image in one channel.
+    struct image_watch {
+        double most_share; // of the power opposite that an image can have here
+        double own_power;  // of a signal that has proved to be no image, while it lasts
+    };
+
     verdict judge_one(const band_spectrum& spectrum, size_t channel);
     bool is_centred_on(const band_spectrum& spectrum, span own, double reach) const;
+    bool mirrors(const band_spectrum& spectrum, span own) const;
+    bool is_image(const band_spectrum& spectrum, span own, double excess, size_t channel);
     template <class Visit>
     void visit(span where, Visit each) const;
     double sum(const std::vector<float>& bins, span where) const;
@@ -63,6 +72,8 @@ private:
     // when it was last idle, as a multiple of the band's lowest, which follows the gain.
     std::vector<double> d_idle_noise;
     double d_lowest_noise = 0.0;
+    std::vector<image_watch> d_images;
+    std::vector<float> d_earlier_clutter; // of the interval before
 };
 
 } // namespace gr::gpudsp
