@@ -95,6 +95,7 @@ public:
                        fraction_near(static_cast<long double>(core.audio_rate_hz) /
                                      core.samp_rate)),
           d_config(core),
+          d_states_audio_rate(config.audio_rate_hz.has_value()),
           d_mode(core.mode),
           d_rate_hz(core.samp_rate),
           d_input({ config.samp_rate, 0.0 }, nullptr)
@@ -181,6 +182,20 @@ private:
             return;
         d_squelch_tags.restart();
         d_input.restart(before(0).rate_is_misstated);
+        d_must_check_rate = d_states_audio_rate && before(0).rate_is_misstated;
+    }
+
+    // The ratio of the rates is fixed. So where samp_rate is only the flowgraph's, left
+    // in by mistake, going by the tags would give another audio rate than was asked for.
+    void check_first_rate(double rate_hz)
+    {
+        if (std::exchange(d_must_check_rate, false) &&
+            !is_same_rate(rate_hz, d_config.samp_rate))
+            refuse("demodulator: samp_rate is {:.12g}, but the blocks before it give "
+                   "{:.12g}; use that, for an audio_rate_hz of {:.12g}",
+                   d_config.samp_rate,
+                   rate_hz,
+                   d_config.audio_rate_hz);
     }
 
     // The filters depend on the rate, so a call ends where a tag changes it.
@@ -196,6 +211,8 @@ private:
             }
             d_input.follow(tag);
         }
+        if (const auto tagged_hz = d_input.now().rate_hz)
+            check_first_rate(*tagged_hz);
         if (const double rate_hz = d_input.now().rate_hz.value_or(d_rate_hz);
             rate_hz != d_rate_hz) {
             core::stream next = stream_for(d_mode, rate_hz);
@@ -229,6 +246,8 @@ private:
     }
 
     const gpudsp_demodulator_config d_config; // as it was made
+    const bool d_states_audio_rate;
+    bool d_must_check_rate = false;
     gpudsp_demodulation d_mode;
     double d_rate_hz;
     stream_tuning d_input; // at the next input, where the tags' own is at the next output

@@ -1,5 +1,7 @@
 """The demodulator in a flowgraph: its samples, its tags and its setters."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from gnuradio import analog, blocks, gpudsp, gr
@@ -17,6 +19,7 @@ from graphs import (
     time_tag,
     tone,
     until,
+    wait,
 )
 from operations.samples import noise
 
@@ -157,3 +160,21 @@ def test_messages_do_what_setters_do():
 def test_a_bad_argument_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         gpudsp.demodulator(**{"mode": "nfm", "samp_rate": 8e3, "device": "cpu"} | options)
+
+
+@pytest.mark.parametrize("audio_rate_hz", [None, 16e3])
+def test_the_flowgraphs_rate_left_in_never_gives_another_audio_rate(audio_rate_hz):
+    """Companion puts `samp_rate` in every block's field."""
+    tuner = gpudsp.tuner([0], 240e3, 24e3, device="cpu")
+    block = gpudsp.demodulator("nfm", 240e3, audio_rate_hz, device="cpu")
+    graph, sink = gr.top_block(), blocks.vector_sink_f()
+    graph.connect(source(tone(0, 24_000)), tuner, block, sink)
+    with contextlib.suppress(RuntimeError):  # if it has failed by the end of start()
+        graph.start()
+    wait(graph)
+    if audio_rate_hz:
+        assert "is 240000, but the blocks before it give 24000; use that" in block.error()
+        assert not sink.data()
+    else:
+        assert block.error() is None
+        assert (len(sink.data()), tags_of(sink, "rx_rate")) == (2400, [(0, 24e3)])
