@@ -15,6 +15,14 @@ stream_block::stream_block(const block_options& options,
       d_n_in(d_in.size()),
       d_out(stream.format().out.count)
 {
+    // Outputs that come several at once will sooner or later meet a ring that is nearly
+    // full. Their spill is made now, unless it is large, and not while streaming.
+    const size_t burst = output_count(most_input(1 << 30, 0));
+    const size_t bytes = d_out.size() * burst * stream.item_bytes(stream.format().out);
+    if (burst > 1 && bytes <= size_t{ 16 } << 20) {
+        d_spill = core::allocate(queue(), bytes);
+        d_spill_capacity = burst;
+    }
 }
 
 io_signature::sptr stream_block::inputs_of(const core::stream& stream)
