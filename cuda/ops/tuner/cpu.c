@@ -53,12 +53,38 @@ static float complex* zoomed_stream(const gd_bank_arguments* a, int member)
            (size_t)member * a->zoom_steps * (size_t)(a->shape.zoom_bins - gd_kaiser_taps);
 }
 
+/* to[i] += weights[i] bins[first - i], for the bins of a transform of that size. */
+GD_WIDEST_VECTORS
+static void add_backwards(float complex* to,
+                          const float* weights,
+                          int count,
+                          const gd_cpu_fft* fft,
+                          int size,
+                          int first)
+{
+    for (int i = 0; i < count;) {
+        const int from = (first - i) & (size - 1), end = GD_MIN(count, i + from + 1);
+        const float complex* bin = (const float complex*)fft->out + from;
+        for (; i + 4 <= end; i += 4, bin -= 4) {
+            const gd_vector v = *(const gd_vector*)(bin - 3);
+            const float* w = weights + i;
+            *(gd_vector*)(to + i) +=
+                (gd_vector){ w[0], w[0], w[1], w[1], w[2], w[2], w[3], w[3] } *
+                (gd_vector){ v[6], v[7], v[4], v[5], v[2], v[3], v[0], v[1] };
+        }
+        for (; i < end; i++)
+            to[i] += weights[i] * *bin--;
+    }
+}
+
 static void zoom(const job* j, unsigned index)
 {
     const gd_bank_arguments* a = &j->a;
-    const int n = a->shape.zoom_bins, skips = gd_kaiser_taps / 2, mask = gd_zoom_size - 1;
-    const float complex *bins = (float complex*)j->cpu->zoom.out,
-                        *points = (float complex*)j->cpu->zoomed.out;
+    const int n = a->shape.zoom_bins, skips = gd_kaiser_taps / 2;
+    const float complex* points = (float complex*)j->cpu->zoomed.out;
+    float inwards[gd_most_zoom_bins];
+    for (int i = 0; i < n; i++)
+        inwards[i] = a->zoom_gains[n - i];
     float complex* folded = (float complex*)j->cpu->zoomed.in;
     for (int step = 0; step < (int)a->zoom_steps; step++) {
         const int first = step * (n - gd_kaiser_taps) - skips;
@@ -66,9 +92,9 @@ static void zoom(const job* j, unsigned index)
             j, index, (int64_t)first * (gd_zoom_size / n), gd_zoom_size, &j->cpu->zoom);
         for (int member = 0; member < a->shape.tuners; member++) {
             const int centre = a->aims[member].zoom_bin;
-            for (int i = 0; i < n; i++)
-                folded[i] = a->zoom_gains[i] * bins[(centre - i) & mask] +
-                            a->zoom_gains[n - i] * bins[(centre - i + n) & mask];
+            memset(folded, 0, sizeof *folded * (size_t)n);
+            add_backwards(folded, a->zoom_gains, n, &j->cpu->zoom, gd_zoom_size, centre);
+            add_backwards(folded, inwards, n, &j->cpu->zoom, gd_zoom_size, centre + n);
             gd_cpu_fft_forward(&j->cpu->zoomed);
             const float complex turn =
                 (float complex)phasor(-(double)((int64_t)centre * first % n) / n);
@@ -81,14 +107,18 @@ static void zoom(const job* j, unsigned index)
 
 static void make_grid(const job* j, const gd_aim* aim, const float* weights)
 {
-    const int n = j->a.shape.grid, mask = j->a.shape.spectrum - 1;
-    const float complex* bins = (float complex*)j->cpu->spectrum.out;
+    const int n = j->a.shape.grid, size = j->a.shape.spectrum;
+    const gd_cpu_fft* bins = &j->cpu->spectrum;
     float complex* points = (float complex*)j->cpu->grid.in;
     memset(points, 0, sizeof *points * (size_t)n);
-    for (int i = 0; i <= aim->below; i++)
-        points[i] = weights[i] * bins[(aim->bin - i) & mask];
-    for (int i = 1; i <= aim->above; i++)
-        points[n - i] = weights[n - i] * bins[(aim->bin + i) & mask];
+    add_backwards(points, weights, aim->below + 1, bins, size, aim->bin);
+    if (aim->above > 0)
+        add_backwards(points + n - aim->above,
+                      weights + n - aim->above,
+                      aim->above,
+                      bins,
+                      size,
+                      aim->bin + aim->above);
     gd_cpu_fft_forward(&j->cpu->grid);
 }
 

@@ -10,39 +10,49 @@ enum { point_bytes = 8, points_each = 16 /* that a thread holds */ };
 static int largest_on_chip(const gpudsp_internal_limits* limits)
 {
     int size = 1 << 14;
-    while (limits && point_bytes * (size + size / 8) > limits->shared_bytes_per_block)
+    while (point_bytes * (size + size / 8) > limits->shared_bytes_per_block)
         size /= 2;
     return size;
 }
 
-/* These costs are microseconds for 2^26 samples, as each kernel takes on an H200. */
-static double transform_cost(double size, int on_chip)
+/* These costs are for each point: in microseconds for 2^26 on an H200, or in nanoseconds
+ * on an AMD EPYC. */
+static double transform_cost(double size, const gpudsp_internal_limits* limits)
 {
-    return size > on_chip ? 470 : size > 8192 ? 330 : size > 4096 ? 240 : 190;
+    if (!limits)
+        return size > 65536 ? 11 : size > 8192 ? 4.9 : 2.2;
+    return size > largest_on_chip(limits) ? 470
+           : size > 8192                  ? 330
+           : size > 4096                  ? 240
+                                          : 190;
 }
 
-static double cost_of(const gd_bank_shape* b, int zoom_bins, int on_chip)
+static double
+cost_of(const gd_bank_shape* b, int zoom_bins, const gpudsp_internal_limits* limits)
 {
     const double size = b->spectrum, overlap = size / (b->hop * b->frame_samples);
     if (!zoom_bins)
-        return overlap * transform_cost(size, on_chip);
+        return overlap * transform_cost(size, limits);
     const double share = (double)zoom_bins / gd_zoom_size, zoomed = b->tuners * share;
-    return (160 + 290 * zoomed) * zoom_bins / (zoom_bins - gd_kaiser_taps) +
-           zoomed * overlap * transform_cost(size * share, on_chip);
+    const double zoom = limits ? 160 + 290 * zoomed : overlap * (3 + 3.5 * zoomed);
+    return zoom * zoom_bins / (zoom_bins - gd_kaiser_taps) +
+           zoomed * overlap * transform_cost(size * share, limits);
 }
 
-static gpudsp_status
-choose_zoom(const gd_tuner_bank* bank, int on_chip, const char* method, gd_bank_shape* b)
+static gpudsp_status choose_zoom(const gd_tuner_bank* bank,
+                                 const gpudsp_internal_limits* limits,
+                                 const char* method,
+                                 gd_bank_shape* b)
 {
     const bool must_zoom = method && strcmp(method, "zoom") == 0;
     if (must_zoom ? !bank->least_zoom_bins : method && strcmp(method, "fft") != 0)
         return GD_REFUSE("this shape cannot run by the method '%s'", method);
     if (!bank->least_zoom_bins || (method && !must_zoom))
         return GPUDSP_OK;
-    double best = must_zoom ? INFINITY : cost_of(b, 0, on_chip);
+    double best = must_zoom ? INFINITY : cost_of(b, 0, limits);
     for (int bins = bank->least_zoom_bins; bins <= gd_most_zoom_bins; bins *= 2)
-        if (cost_of(b, bins, on_chip) < best) {
-            best = cost_of(b, bins, on_chip);
+        if (cost_of(b, bins, limits) < best) {
+            best = cost_of(b, bins, limits);
             b->zoom_bins = bins;
         }
     if (b->zoom_bins)
@@ -115,7 +125,11 @@ gpudsp_status gd_bank_choose_plan(const gd_tuner_bank* bank,
 {
     *plan = (gd_bank_plan){ .shape = bank->shape };
     gd_bank_shape* b = &plan->shape;
-    GD_TRY(choose_zoom(bank, largest_on_chip(limits), method, b));
+    if (!limits) { /* FFTW takes half as long over 640 points as over 576 */
+        const int whole = 1 << (int)ceil(log2(b->grid));
+        b->grid = whole / 8 * 5 >= b->grid ? whole / 8 * 5 : whole;
+    }
+    GD_TRY(choose_zoom(bank, limits, method, b));
 
     /* A longer piece wastes less of the card at the start and the end of each kernel. */
     const int64_t scratch_bytes =

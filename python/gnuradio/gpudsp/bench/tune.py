@@ -16,6 +16,7 @@ from .stock import Port
 
 SAMPLES, CPU_SAMPLES = 2**26, 2**24
 CHECKED_FRAMES = 8
+FIR = "freq_xlating_fir_filter_ccf"
 
 
 class Shape(NamedTuple):
@@ -121,7 +122,7 @@ def rivals(shape: Shape) -> dict[str, cpu.Build]:
 
         return build
 
-    names = ("freq_xlating_fir_filter_ccf", "freq_xlating_fft_filter_ccc")
+    names = (FIR, "freq_xlating_fft_filter_ccc")
     return {name: bank_of(name) for name in names}
 
 
@@ -131,7 +132,9 @@ def _measure_on_cpu(shape: Shape) -> table.Row:
     ours = cpu.alone(block, shape.tuners)
     got = cpu.outputs(ours, x)[:100, [0, -1]]
     error = reference.relative_error(got, shape.wanted(x, 0, range(100)))
-    rates = cpu.compare(ours, rivals(shape), x, CPU_SAMPLES)
+    stock = rivals(shape)
+    rates = cpu.compare(ours, stock, x, CPU_SAMPLES)
+    rates["x_fir"] = cpu.compare(ours, {FIR: stock[FIR]}, x, CPU_SAMPLES)["x_stock"]
     return {**shape._asdict(), **rates, "error": reference.checked(shape, error, "cpu")}
 
 
