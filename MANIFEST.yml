@@ -5,6 +5,7 @@ tags:
   - sdr
   - gpu
   - cuda
+  - receiver
   - channelizer
   - resampler
   - spectrum
@@ -28,8 +29,9 @@ dependencies:
   - tqdm
   - NVRTC and cuFFT of CUDA 12 or 13, from the Toolkit or from NVIDIA's wheels (optional)
 description: |-
-  A polyphase channelizer, a rational resampler, Welch spectra and an FX correlator that run on
-  an NVIDIA GPU. Swap a stock block for one of these, and the flowgraph gives the same samples,
+  Tuners, demodulators, a polyphase channelizer and synthesizer, resamplers, Welch spectra and
+  an FX correlator that run on an NVIDIA GPU.
+  Swap a stock block for one of these, and the flowgraph gives the same samples,
   with no copy blocks and no buffer settings. Without a GPU, the same flowgraph runs on the CPU.
 
   The operations also come as a Python package that needs only NumPy, as the `gpudsp` command and

@@ -6,10 +6,10 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The gr-gpudsp authors" CACHE STRING "The maintainer of the .deb")
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
 set(CPACK_PACKAGE_DESCRIPTION
-"A polyphase channelizer, a rational resampler, Welch spectra and an FX
-correlator, as GNU Radio blocks, a Python package, a command and a C library.
-They use an NVIDIA GPU if its driver and the CUDA Toolkit are installed,
-and otherwise the CPU.")
+"Tuners, demodulators, a polyphase channelizer and synthesizer, resamplers,
+Welch spectra and an FX correlator, as GNU Radio blocks, a Python package,
+a command and a C library. They use an NVIDIA GPU if its driver and the
+CUDA Toolkit are installed, and otherwise the CPU.")
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION hamradio)

@@ -26,7 +26,7 @@ def draw_rates(axes: Axes) -> None:
     by_name = {
         f"{row.source}, {row.graph}, {row.input_type}": row
         for row in results("flowgraph")
-        if row.source != "live"
+        if row.source != "live" and row.stock_MS_per_s
     }
     rows, places = Rows(by_name.values()), np.arange(len(by_name))
     for name, key, shift in (
@@ -41,7 +41,9 @@ def draw_rates(axes: Axes) -> None:
 
 def draw_cores(axes: Axes) -> None:
     """A stock graph that fell behind has no point."""
-    rows = results("flowgraph").where(source="live")
+    rows = Rows(
+        row for row in results("flowgraph").where(source="live") if row.stock_cores
+    )
     for number, graph in enumerate(dict.fromkeys(row.graph for row in rows)):
         own = rows.where(graph=graph)
         rates = np.array(own.column("samp_rate")) / 1e6

@@ -20,6 +20,7 @@ Table = Iterator[Sequence[object]]
 PAGE = FOLDER.parent / "performance.md"
 TABLES: dict[str, Callable[[], Table]] = {}
 LONG, COMPLEX, REAL = 2**26, "complex64", "float32"
+LAYOUTS = ("sequential", "interleaved")
 TIE = 1.05  # of our cores, up to which a stock flowgraph is as good
 
 
@@ -185,7 +186,7 @@ def live() -> Table:
         stock = rough(row.stock_cores) if keeps_up(row) else "falls behind"
         return f"{rough(row.cores)}, {stock}"
 
-    every = results("flowgraph").where(source="live")
+    every = results("flowgraph").where(source="live", graph=tuple(GRAPHS))
     rates = sorted(set(every.column("samp_rate")))
     yield "Flowgraph", *map(rate, rates), "Choose stock at", "Our latency, ms"
     for graph, name in GRAPHS.items():
@@ -248,6 +249,14 @@ def channelizer_default_taps() -> Table:
     rows = results("channelize").where(taps_per_channel=32)
     columns = [[row.channels, *timed(row)] for row in rows]
     return zip(["Channels", "Time, µs", "Time / floor"], *columns, strict=True)
+
+
+@table
+def channelizer_ports() -> Table:
+    rows = [row for row in results("channelizer_block") if row.MS_per_s]
+    columns = [[row.channels, f"{row.start_s:.2f}", whole(row.MS_per_s)] for row in rows]
+    names = ["Ports", "Starting the flowgraph, s", "Input rate, MS/s"]
+    return zip(names, *columns, strict=True)
 
 
 @table
@@ -334,6 +343,93 @@ def correlator() -> Table:
         for row in results("xcorr").where(case=case):
             sizes = row.inputs, power_of_two(row.samples_per_input), row.channels or ""
             yield name, *sizes, plan(row), *timed(row), *best_peer(row)
+
+
+@table
+def receiver() -> Table:
+    yield "Source", "Input rate, MS/s", "CPU cores", "Antenna to audio, ms"
+    for row in results("receiver"):
+        late = f"{row.median_ms:.0f}, {row.p99_ms:.0f}" if row.median_ms else ""
+        source = "Live" if row.source == "live" else f"`{row.source}`"
+        yield source, whole(row.MS_per_s), rough(row.cores), late
+
+
+@table
+def tuner() -> Table:
+    yield "Tuners", "From", "To", "Plan", "Time, µs", "Time / floor"
+    for r in sorted(results("tune"), key=lambda row: row.tuners):
+        yield r.tuners, rate(r.samp_rate), rate(r.out_rate_hz), plan(r), *timed(r)
+
+
+@table
+def cpu_tuner() -> Table:
+    yield (
+        "Tuners",
+        "From",
+        "To",
+        "Ours, MS/s",
+        "On the FIR filter",
+        "On the best stock form",
+    )
+    for r in results("tune_cpu"):
+        rates = rate(r.samp_rate), rate(r.out_rate_hz)
+        yield r.tuners, *rates, rough(r.MS_per_s), rough(r.x_fir), rough(r.x_stock)
+
+
+def time_and_floors(rows: Rows) -> str:
+    """One cell, for one row or none."""
+    return "".join(f"{time(row.us)} ({row.x_floor:.1f})" for row in rows)
+
+
+@table
+def demodulator() -> Table:
+    rows = results("demodulate")
+    yield (
+        "Mode",
+        "From",
+        "To",
+        "One stream",
+        "Many, one after another",
+        "Many, interleaved",
+    )
+    for shape in dict.fromkeys(
+        (r.mode, r.samp_rate, r.audio_rate_hz, r.extra) for r in rows
+    ):
+        mode, hz, audio_hz, extra = shape
+        own = rows.where(mode=mode, samp_rate=hz, audio_rate_hz=audio_hz, extra=extra)
+        many = Rows(row for row in own if row.streams > 1)
+        cells = own.where(streams=1), *(many.where(layout=each) for each in LAYOUTS)
+        name = f"`{mode}`" + ("" if extra == "none" else f", {extra}")
+        yield name, rate(hz), rate(audio_hz), *map(time_and_floors, cells)
+
+
+@table
+def arb_resampler() -> Table:
+    rows = results("arbitrary")
+    designed = rows.where(filter_len=0)
+    columns = {
+        "Complex": designed.where(dtype=COMPLEX, batch=1),
+        "Real": designed.where(dtype=REAL),
+        "256 interleaved": designed.where(layout="interleaved"),
+        "With stock's taps": Rows(row for row in rows if row.filter_len),
+    }
+    yield "Rate", *columns
+    for each in columns["Complex"].column("rate"):
+        yield each, *(time_and_floors(own.where(rate=each)) for own in columns.values())
+
+
+@table
+def synthesizer() -> Table:
+    rows, counts = results("synthesize").where(input_len=LONG), (8, 64, 256, 1024, 4096)
+    yield "Channels", *counts
+    for name, taps, oversampling in [
+        ("16 taps each", 16, 1),
+        ("The default taps", 0, 1),
+        ("The default taps, oversampled by 2", 0, 2),
+    ]:
+        own = rows.where(taps_per_channel=taps)
+        cells = (own.where(channels=m, interpolation=m // oversampling) for m in counts)
+        yield name, *map(time_and_floors, cells)
 
 
 def on_cpu(groups: dict[str, Rows]) -> Table:
