@@ -305,7 +305,9 @@ private:
 
 scanner::sptr scanner::make(const scanner_config& config)
 {
+    // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the runtime takes it over
     return gnuradio::make_block_sptr<scanner_impl>(config);
+    // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 }
 
 } // namespace gr::gpudsp
