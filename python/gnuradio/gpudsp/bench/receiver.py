@@ -17,8 +17,7 @@ _PERIOD, _SPACING, _TONE = 2**16, 64, 3  # samples of the band, and bins of its 
 class Receiver(Circuit):
     """A band full of NFM stations to audio. Each sends one tone, at a phase of its own.
 
-    It is judged by what the stations send. No stock form of it starts: GNU Radio runs out
-    of shared memory segments at under 800 demodulators.
+    It is judged by what the stations send, and has no stock form.
     """
 
     inputs, dtype, checked_items = 1, "float32", 64
