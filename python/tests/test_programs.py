@@ -172,6 +172,14 @@ def test_bench_flowgraph_hears_every_station(tmp_path, real_device):
     assert 0 < float(row["error"]) < 1e-2
 
 
+def test_bench_functions(tmp_path, real_device):
+    pytest.importorskip("scipy" if real_device == "cpu" else "cupy")
+    (row,) = bench(tmp_path, "functions", real_device, "case=no overlap")
+    assert row["function"] == "welch"
+    assert float(row["speed_up"]) > 0
+    assert float(row["error"]) < 1e-4
+
+
 def test_bench_tune(tmp_path, real_device):
     (row,) = bench(tmp_path, "tune", real_device, "tuners=1")
     assert 0 < float(row["error"]) < 2e-6

@@ -16,6 +16,7 @@ from ..bench import (
     channelizer_block,
     demodulate,
     flowgraph,
+    functions,
     latency,
     resample,
     synthesize,
@@ -33,6 +34,7 @@ _BENCHMARKS = {
     "demodulate": demodulate.run,
     "welch": welch.run,
     "xcorr": xcorr.run,
+    "functions": functions.run,
     "flowgraph": flowgraph.run,
     "latency": latency.run,
 }
@@ -70,6 +72,7 @@ def add_commands(commands: Any) -> None:
         help="time an operation",
         description="Times an operation and checks its results: on a GPU against the "
         "card's limits and CuPy, and on the CPU against the stock block if there is one. "
+        "functions times gpudsp.signal against CuPy, or on the CPU against SciPy. "
         "flowgraph times whole flowgraphs against the bus and the stock blocks. "
         "latency measures how far each block's output is behind a live pipe.",
     )
