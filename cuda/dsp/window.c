@@ -70,9 +70,56 @@ double gd_window_at(const gd_window* window, double x)
     return kaiser * cosines * taper;
 }
 
+/*
+ * Slepian's window solves a tridiagonal eigenproblem. With N values v, a link of
+ * e[i] = i (N - i) / 2 between v[i - 1] and v[i], and t[i] the distance from the middle,
+ *
+ *     e[i + 1] (v[i + 1] - v[i]) - e[i] (v[i] - v[i - 1]) = (pull t[i]^2 - level) v[i].
+ *
+ * This follows that inward from one end, and writes each v[i + 1] / v[i]. It returns
+ * whether the values still rise at the middle, as they do below the lowest eigenvalue.
+ */
+static bool rises_to_middle(double pull, double level, size_t length, double* ratios)
+{
+    const double n = (double)length;
+    double flow = 0.0; /* e[i] (v[i] - v[i - 1]) / v[i] */
+    for (size_t i = 0; i < (length - 1) / 2; i++) {
+        const double next = (double)i + 1.0, t = (n + 1.0) / 2.0 - next;
+        flow += pull * t * t - level;
+        if (flow < 0.0)
+            return false;
+        ratios[i] = 1.0 + flow / (next * (n - next) / 2.0);
+        flow /= ratios[i];
+    }
+    return length % 2 ? 2.0 * flow > level : flow + pull / 4.0 > level;
+}
+
+/* Symmetric, with a peak of 1. Only the first `written` of its values are stored. */
+static void slepian(double half_width_bins, size_t length, size_t written, double* values)
+{
+    const double n = (double)length, sine = sin(M_PI * half_width_bins / n);
+    const double pull = 2.0 * sine * sine;
+    double low = 0.0, high = pull * n * n / 4.0;
+    for (int step = 0; step < 200 && high - low > 4e-16 * high; step++) {
+        const double level = (low + high) / 2.0;
+        *(rises_to_middle(pull, level, length, values) ? &low : &high) = level;
+    }
+    rises_to_middle(pull, low, length, values);
+    const size_t middle = (length - 1) / 2;
+    values[middle] = 1.0;
+    for (size_t i = middle; i-- > 0;)
+        values[i] = values[i + 1] / values[i];
+    for (size_t i = middle + 1; i < written; i++)
+        values[i] = values[length - 1 - i];
+}
+
 gpudsp_status gpudsp_internal_window(
     const char* name, double parameter, bool periodic, size_t length, double* values)
 {
+    if (strcmp(name, "dpss") == 0 && parameter > 0.0 && length > 1) {
+        slepian(parameter, length + periodic, length, values);
+        return GPUDSP_OK;
+    }
     gd_window window;
     GD_TRY(gd_window_named(name, parameter, &window));
     const double middle = (double)(periodic ? length : length - 1) / 2.0;

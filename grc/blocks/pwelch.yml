@@ -34,7 +34,7 @@ parameters:
     option_labels: [Hann, Hamming, Blackman-Harris, Flat top, Rectangular]
     live: true
     asserts:
-    - "not isinstance(window, str) or window in 'boxcar hann hamming blackman blackmanharris nuttall flattop bartlett tukey'.split()  # Window: no such name"
+    - "not isinstance(window, str) or window.removesuffix('_periodic').removesuffix('_symmetric') in 'barthann bartlett blackman blackmanharris bohman boxcar cosine exponential flattop hamming hann lanczos nuttall parzen taylor triang tukey'.split()  # Window: no such name"
     - "not hasattr(window, '__len__') or len(window) == nperseg or len(window) > 0 and isinstance(window[0], str)  # Window: give a value for each sample of a segment"
 -   id: scaling
     label: Scaling

@@ -84,7 +84,7 @@ BAD = {
     "averages": [0],
     "noverlap": [1024],
     "nfft": [512],
-    "window": ['"han"', [1, 2, 1]],
+    "window": ['"hanning"', [1, 2, 1]],
     "alpha": [0],
     "amplitudes": [[1, 2]],
     "noise_power": [-1],

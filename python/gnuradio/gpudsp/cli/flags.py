@@ -8,6 +8,7 @@ _FLAGS = {
     r"with this nfft": "with these --bins",
     r"^window is": "--window is",
     r"\('kaiser', beta\), \('tukey', alpha\)": "kaiser:BETA, tukey:ALPHA",
+    r"use \('(\w+)', (\w+)\)$": r"use \1:\2",
     r", or an array of values$": "",
     r"(channelizer|tuner): atten": "--atten",
     r"channelizer: passband": "--passband",
