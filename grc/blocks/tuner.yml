@@ -62,7 +62,7 @@ outputs:
 documentation: |-
     Moves each of many frequencies to 0 Hz, filters, and resamples to any Output Rate, on the GPU if there is one. It does the work of a Frequency Xlating FIR Filter for each, and never drifts.
 
-    Frequencies: absolute if a centre is known, by Center Freq or an rx_freq tag, and else offsets. They can change while running, as by a slider, but not their count. When the radio retunes they stay where they are, and one that is then outside the band gives zeros.
+    Frequencies: absolute if a centre is known, by Center Freq or an rx_freq tag, and else offsets. They can change while running, as by a slider, but not their count. When the radio retunes they stay where they are, and one that is then outside the band gives zeros, and its port or vector is tagged spoiled.
 
     Bandwidth: the flat, two-sided pass band, for all or for each. Empty is 0.8 of Output Rate. The response is down by Attenuation (20 to 120 dB) from 0.75 of Bandwidth, or 0.6 of Output Rate if that is less, on each side. The output has no delay in its time, and comes in bursts, some tens of milliseconds late.
 

@@ -1,5 +1,7 @@
 #include "tags/channel_labels.h"
 
+#include <algorithm>
+
 namespace gr::gpudsp {
 
 void channel_labels::restart()
@@ -27,11 +29,14 @@ void channel_labels::send(const channel_tuning& now, uint64_t item)
     const bool tells_all_freqs =
         d_repeats_freq || now.freqs_hz.size() != d_sent.freqs_hz.size();
     const bool is_one_channel = !d_is_vector && now.rate_hz;
+    const bool any_is_silent =
+        std::count(now.is_silent.begin(), now.is_silent.end(), true) > 0;
 
     for (int port = 0; port < d_block.n_outputs(); port++) {
         if (tells_rate)
             tell(port, keys::rx_rate, pmt::from_double(*now.rate_hz));
-        const bool is_spoiled = now.is_spoiled || (!d_is_vector && now.is_silent[port]);
+        const bool is_spoiled =
+            now.is_spoiled || (d_is_vector ? any_is_silent : now.is_silent[port]);
         if (is_spoiled != d_sent_spoiled[port])
             tell(port, keys::spoiled, pmt::from_bool(is_spoiled));
         d_sent_spoiled[port] = is_spoiled;

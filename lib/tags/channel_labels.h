@@ -15,7 +15,8 @@ struct channel_tuning {
 };
 
 // Tells those outputs their rx_rate, rx_freq and spoiled, whenever one of them changes.
-// A vector has the band's rx_freq, and channel_freqs_hz.
+// A vector has the band's rx_freq, and channel_freqs_hz. It is spoiled while any of its
+// channels is silent.
 class channel_labels
 {
 public:

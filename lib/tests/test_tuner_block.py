@@ -193,6 +193,16 @@ def test_a_frequency_is_absolute_if_a_centre_is_known(
     assert "outside" not in str(log)
 
 
+def test_a_vector_is_spoiled_while_any_of_its_tuners_is_outside_the_band():
+    moves_hz = {0: 0, 2000: 4e5, 4000: -4e5, 6000: 0}
+    tags = [(n, "rx_freq", CENTER + hz) for n, hz in moves_hz.items()]
+    freqs_hz = [CENTER - 2e5, CENTER, CENTER + 2e5]
+    block = gpudsp.tuner(freqs_hz, RATE, 1e4, vector_output=True, device="cpu")
+    (sink,) = through(source(noise(9000), tags), block)
+    assert tags_of(sink, "spoiled") == [(20, True), (60, False)]
+    assert list(np.flatnonzero(~frames([sink]).all(axis=1))) == list(range(20, 60))
+
+
 def test_a_tuner_waits_for_its_centre(log):
     block = gpudsp.tuner([CENTER + 2e5], RATE, OUT_RATE, device="cpu")
     (sink,) = through(source(tone(0.2, 9000), [(3000, "rx_freq", CENTER)]), block)

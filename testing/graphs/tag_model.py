@@ -150,7 +150,9 @@ class Channelizer:
             keys |= set(TUNING if frame == 0 and given[0] else ())
             maps[frame] = self.select(rate, center)
             for port, (where, told) in enumerate(self.describe(rate, center)):
-                is_silent = not self.is_vector and self.channels[port] is None
+                is_silent = None in (
+                    self.channels if self.is_vector else [self.channels[port]]
+                )
                 if is_silent != was_silent[port]:
                     ports[port].append((frame, "spoiled", is_silent))
                 was_silent[port] = is_silent

@@ -98,7 +98,8 @@ def tune(x, tags, given, freqs_hz, period, taps, is_vector):
             keys.add(key)
             is_spoiled, n = (value, n) if key == "spoiled" else (is_spoiled, at)
         for port, own in enumerate(ports):
-            now = is_spoiled or bool(not is_vector and np.isnan(offsets_at(n)[port]))
+            is_silent = np.isnan(offsets_at(n))
+            now = is_spoiled or bool(is_silent.any() if is_vector else is_silent[port])
             told = {"spoiled": now if now != was_spoiled[port] else None}
             was_spoiled[port] = now
             if "rx_rate" in keys:

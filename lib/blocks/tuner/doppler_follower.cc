@@ -1,5 +1,7 @@
 #include "blocks/tuner/doppler_follower.h"
 
+#include "runtime/commands.h"
+
 #include <utility>
 
 namespace gr::gpudsp {
@@ -24,6 +26,19 @@ void give(gpudsp_tuner* core,
 }
 
 } // namespace
+
+doppler_table to_doppler_table(const pmt::pmt_t& rows)
+{
+    if (pmt::is_null(rows) || (pmt::is_uniform_vector(rows) && pmt::length(rows) == 0))
+        return {};
+    if (!pmt::is_vector(rows) && !pmt::is_tuple(rows))
+        refuse("{:.60} is no table; use a list of rows", pmt::write_string(rows));
+    doppler_table table(pmt::length(rows));
+    for (size_t i = 0; i < table.size(); i++)
+        table[i] = to_numbers(pmt::is_tuple(rows) ? pmt::tuple_ref(rows, i)
+                                                  : pmt::vector_ref(rows, i));
+    return table;
+}
 
 doppler_follower::doppler_follower(std::optional<double> start_time,
                                    gr::logger_ptr logger)

@@ -8,6 +8,9 @@
 
 namespace gr::gpudsp {
 
+// The value of the "doppler" key of a message: a list of rows.
+doppler_table to_doppler_table(const pmt::pmt_t& rows);
+
 // Keeps a tuner's core at the right place in its Doppler table.
 //
 // The time of a sample comes from start_time, or else from rx_time tags. A table of Unix

@@ -1,14 +1,11 @@
 #pragma once
 
 #include "blocks/freq_origin.h"
-#include "blocks/tuner/doppler_follower.h"
 #include "blocks/tuner/frame_queue.h"
-#include "blocks/tuner/frame_tags.h"
+#include "blocks/tuner/sample_tags.h"
 #include "runtime/scheduler/runners.h"
 #include "runtime/stream.h"
 #include "tags/stream_tuning.h"
-
-#include <deque>
 
 namespace gr::gpudsp {
 
@@ -43,18 +40,13 @@ private:
     doppler_follower::place place() const;
 
     void start_core();
+    void reserve_frames();
     void end_core();
     void follow_rate();
     void follow_freqs();
     int steer(int available);
 
-    void read_tags(int available);
-    void pass_tags_before(uint64_t end);
-    void land(tag_t tag);
-    long double frames_to(uint64_t sample) const;
-    uint64_t first_frame_from(uint64_t sample) const;
-
-    int most_input(int available, int room) const;
+    int most_input(int available, size_t frames) const;
     size_t frames_to_send() const;
     progress send(int n_in, int room);
     progress sent(int n_in, int n_out);
@@ -65,23 +57,21 @@ private:
     std::shared_ptr<gpudsp_internal_splitter> d_splitter; // null for a vector
 
     core::stream d_stream;
-    double d_rate_hz, d_out_rate_hz;                // of that core
-    uint64_t d_first_sample = 0, d_first_frame = 0; // where it began
-    std::vector<double> d_offsets_hz;               // as it has them; NaN is off
+    frame_grid d_grid;      // of that core
+    size_t d_most_owed = 0; // frames that it may give for one more sample, or at its end
+    std::vector<double> d_offsets_hz; // as it has them; NaN is off
     uint64_t d_samples = 0, d_frames_sent = 0;
     frame_queue d_frames;
+    size_t d_most_queued = 0; // by one call
     bool d_has_ended = false;
 
     stream_tuning d_tuning;
     freq_origin d_origin;
     channel_tuning d_outputs; // from the next sample on
     bool d_is_retuned = true; // since that was made
-    stream_clock d_clock;
     doppler_follower d_doppler;
-
-    std::deque<tag_t> d_ahead; // tags of samples that the core has not had
-    uint64_t d_tags_end = 0;   // the scheduler's item before which all have been read
-    frame_tags d_tags;
+    frame_tags d_frame_tags;
+    sample_tags d_sample_tags;
 };
 
 } // namespace gr::gpudsp
