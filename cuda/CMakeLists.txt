@@ -13,7 +13,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig)
 find_package(Volk)
 if(PKG_CONFIG_FOUND)
-    pkg_check_modules(FFTWF IMPORTED_TARGET fftw3f>=3.3.6)
+    pkg_check_modules(FFTWF IMPORTED_TARGET fftw3f>=3.3.6 fftw3>=3.3.6)
 endif()
 if(NOT FFTWF_FOUND OR NOT Volk_FOUND)
     message(FATAL_ERROR "gpudsp: the build needs pkg-config, and the development files of FFTW "
@@ -21,6 +21,7 @@ if(NOT FFTWF_FOUND OR NOT Volk_FOUND)
         "libfftw3-dev and libvolk-dev, which is libvolk2-dev on Debian 12 and Ubuntu 22.04.")
 endif()
 find_library(FFTWF_THREADS fftw3f_threads HINTS ${FFTWF_LIBRARY_DIRS} REQUIRED)
+find_library(FFTW_THREADS fftw3_threads HINTS ${FFTWF_LIBRARY_DIRS} REQUIRED)
 
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
     *.cu *.cuh arguments.h)
@@ -35,6 +36,15 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.c dsp/*.c ops/*.c stream/*.c)
 file(GLOB device_sources CONFIGURE_DEPENDS device/*.c)
 list(FILTER device_sources EXCLUDE REGEX "/no_cuda[.]c$")
 add_library(gpudsp SHARED ${sources} ${device_sources})
+
+# Each *.real.c is compiled again, in double precision. base/reals.h says more.
+set(real_sources ${sources})
+list(FILTER real_sources INCLUDE REGEX "[.]real[.]c$")
+foreach(source ${real_sources})
+    file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+    file(CONFIGURE OUTPUT double/${name} CONTENT "#define GD_IN_DOUBLE\n#include <@name@>\n" @ONLY)
+    target_sources(gpudsp PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/double/${name})
+endforeach()
 
 if(GPUDSP_CUDA)
     include(${top}/cmake/CudaPlaces.cmake)
@@ -66,7 +76,8 @@ target_include_directories(gpudsp PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(gpudsp PRIVATE
-    Volk::volk ${FFTWF_THREADS} PkgConfig::FFTWF Threads::Threads ${CMAKE_DL_LIBS} m)
+    Volk::volk ${FFTWF_THREADS} ${FFTW_THREADS} PkgConfig::FFTWF
+    Threads::Threads ${CMAKE_DL_LIBS} m)
 
 install(TARGETS gpudsp EXPORT gpudsp)
 if(SKBUILD) # a wheel is for Python, and has no headers

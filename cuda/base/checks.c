@@ -39,13 +39,19 @@ gpudsp_status gd_check_ninputs(uint32_t ninputs, uint32_t most)
                : GD_REFUSE("ninputs is %u; use 2 to %u", ninputs, most);
 }
 
-gpudsp_status
-gd_check_taps(const float* taps, size_t n_taps, size_t max_taps, gpudsp_tap_type type)
+gpudsp_status gd_check_taps(const float* taps,
+                            const double* taps_f64,
+                            size_t n_taps,
+                            size_t max_taps,
+                            gpudsp_tap_type type)
 {
     if (type != GPUDSP_REAL_TAPS && type != GPUDSP_COMPLEX_TAPS)
         return GD_REFUSE("tap_type is %d; use GPUDSP_REAL_TAPS or GPUDSP_COMPLEX_TAPS",
                          (int)type);
-    if (!taps)
+    if (taps && taps_f64)
+        return GD_REFUSE("both taps and taps_f64 are given; leave one NULL");
+    const gd_reals given = gd_given(taps, taps_f64);
+    if (!given.data)
         return n_taps == 0 ? GPUDSP_OK
                            : GD_REFUSE("taps is NULL; give taps, or leave n_taps 0 for "
                                        "designed ones");
@@ -53,9 +59,9 @@ gd_check_taps(const float* taps, size_t n_taps, size_t max_taps, gpudsp_tap_type
         return GD_REFUSE("there are %zu taps; use 1 to %zu", n_taps, max_taps);
     const size_t floats = type == GPUDSP_COMPLEX_TAPS ? 2 : 1;
     for (size_t i = 0; i < n_taps * floats; i++)
-        if (!isfinite(taps[i]))
+        if (!isfinite(gd_real_at(given, i)))
             return GD_REFUSE(
-                "taps[%zu] is %g; use finite taps", i / floats, (double)taps[i]);
+                "taps[%zu] is %g; use finite taps", i / floats, gd_real_at(given, i));
     return GPUDSP_OK;
 }
 

@@ -19,8 +19,11 @@ gpudsp_status gd_check_kept(const char* name, size_t batch, size_t each);
 gpudsp_status gd_check_ninputs(uint32_t ninputs, uint32_t most);
 
 /* NULL taps with a count of 0 are valid: they ask the operation to design its own. */
-gpudsp_status
-gd_check_taps(const float* taps, size_t n_taps, size_t max_taps, gpudsp_tap_type type);
+gpudsp_status gd_check_taps(const float* taps,
+                            const double* taps_f64,
+                            size_t n_taps,
+                            size_t max_taps,
+                            gpudsp_tap_type type);
 
 /* The bins of an FFT that lie in a band, ends included. Those below the centre are
  * negative. */

@@ -2,6 +2,15 @@
 // samples.
 #pragma once
 
+// A program computes in one precision, which stream.c chooses.
+#ifdef IN_DOUBLE
+using real = double;
+using complex = double2;
+#else
+using real = float;
+using complex = float2;
+#endif
+
 // multiply_add(a, b, sum) is sum + a * b.
 #define GD_COMPLEX_ARITHMETIC(R, C)                                            \
     inline C operator+(C a, C b) { return { a.x + b.x, a.y + b.y }; }          \
@@ -28,5 +37,29 @@
 GD_COMPLEX_ARITHMETIC(float, float2)
 GD_COMPLEX_ARITHMETIC(double, double2)
 
-inline float2 as_complex(float v) { return { v, 0.0f }; }
-inline float2 as_complex(float2 v) { return v; }
+inline complex as_complex(real v) { return { v, 0 }; }
+inline complex as_complex(complex v) { return v; }
+
+// exp(j pi x)
+inline float2 half_turns(float x)
+{
+    float2 w;
+    sincospif(x, &w.y, &w.x);
+    return w;
+}
+
+inline double2 half_turns(double x)
+{
+    double2 w;
+    sincospi(x, &w.y, &w.x);
+    return w;
+}
+
+// exp(j phase), for a phase in 2^-64 turns.
+inline complex fixed_turns(unsigned long long phase)
+{
+    if constexpr (sizeof(real) == 8)
+        return half_turns((long long)phase * real(0x1p-63));
+    else
+        return half_turns(int(phase >> 32) * real(0x1p-31));
+}

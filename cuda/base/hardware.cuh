@@ -1,10 +1,12 @@
 // All of our inline PTX. NVRTC has no headers that would wrap it.
 #pragma once
 
-inline float2* dynamic_shared_memory()
+#include "base/complex.cuh"
+
+inline complex* dynamic_shared_memory()
 {
     extern __shared__ __align__(16) float2 dynamic_shared[];
-    return dynamic_shared;
+    return reinterpret_cast<complex*>(dynamic_shared);
 }
 
 // Every kernel starts with this. From sm_90 on, we launch a kernel before the writes of
@@ -48,6 +50,45 @@ inline float quick_reciprocal(float x)
 #endif
 }
 
+// Two halves in a word, the first in its low bits.
+inline float2 from_f16_pair(unsigned bits)
+{
+    float2 v;
+    asm("{ .reg .b16 a, b; mov.b32 {a, b}, %2; cvt.f32.f16 %0, a; cvt.f32.f16 %1, b; }"
+        : "=f"(v.x), "=f"(v.y)
+        : "r"(bits));
+    return v;
+}
+
+inline unsigned f16_pair(float first, float second)
+{
+    unsigned bits;
+#if __CUDA_ARCH__ >= 800
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(first), "f"(second));
+#else
+    asm("{ .reg .b16 a, b; cvt.rn.f16.f32 a, %1; cvt.rn.f16.f32 b, %2;"
+        "mov.b32 %0, {a, b}; }"
+        : "=r"(bits)
+        : "f"(first), "f"(second));
+#endif
+    return bits;
+}
+
+inline unsigned bf16_pair(float first, float second)
+{
+#if __CUDA_ARCH__ >= 800
+    unsigned bits;
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(first), "f"(second));
+    return bits;
+#else
+    const auto rounded = [](float v) {
+        const unsigned bits = __float_as_uint(v);
+        return v == v ? (bits + 0x7fff + (bits >> 16 & 1)) >> 16 : 0x7fffu;
+    };
+    return rounded(first) | rounded(second) << 16;
+#endif
+}
+
 inline void prefetch_to_l2(const void* address)
 {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
@@ -82,7 +123,7 @@ __forceinline__ void copy_async_if(bool wanted, Word* to_shared, const Word* fro
                  "n"(sizeof(Word)),
                  "r"(wanted ? unsigned(sizeof(Word)) : 0));
 #else
-    *to_shared = wanted ? __ldg(from) : Word{};
+    *to_shared = wanted ? from_input(from) : Word{};
 #endif
 }
 
@@ -118,6 +159,14 @@ __forceinline__ void send_to_block(unsigned rank, float2* place, float2 v)
     unsigned to = __cvta_generic_to_shared(place);
     asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(to) : "r"(rank));
     asm volatile("st.shared::cluster.v2.f32 [%0], {%1, %2};" ::"r"(to), "f"(v.x), "f"(v.y)
+                 : "memory");
+}
+
+__forceinline__ void send_to_block(unsigned rank, double2* place, double2 v)
+{
+    unsigned to = __cvta_generic_to_shared(place);
+    asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(to) : "r"(rank));
+    asm volatile("st.shared::cluster.v2.f64 [%0], {%1, %2};" ::"r"(to), "d"(v.x), "d"(v.y)
                  : "memory");
 }
 

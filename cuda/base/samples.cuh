@@ -5,8 +5,27 @@
 #include "base/hardware.cuh"
 
 namespace format {
+// NVRTC has no types for halves, so these hold their bits.
+enum half_kind { ieee, bfloat };
+template <half_kind Kind, class Bits>
+struct halves {
+    Bits bits;
+};
+
+template <half_kind Kind, class Bits>
+__forceinline__ halves<Kind, Bits> from_input(const halves<Kind, Bits>* place)
+{
+    return { ::from_input(&place->bits) };
+}
+
 using cf32 = float2;
 using f32 = float;
+using cf64 = double2;
+using f64 = double;
+using cf16 = halves<ieee, unsigned>;
+using f16 = halves<ieee, unsigned short>;
+using cbf16 = halves<bfloat, unsigned>;
+using bf16 = halves<bfloat, unsigned short>;
 using ci16 = short2;
 using ci8 = char2;
 using cu8 = uchar2;
@@ -14,14 +33,26 @@ using i16 = short;
 using i8 = signed char;
 } // namespace format
 
-inline float to_float(float v) { return v; }
-inline float to_float(short v) { return v * (1.0f / 32768); }
-inline float to_float(signed char v) { return v * (1.0f / 128); }
-inline float to_float(unsigned char v) { return fmaf(v, 1.0f / 128, -127.5f / 128); }
-inline float2 to_float(float2 v) { return v; }
-inline float2 to_float(short2 v) { return { to_float(v.x), to_float(v.y) }; }
-inline float2 to_float(char2 v) { return { to_float(v.x), to_float(v.y) }; }
-inline float2 to_float(uchar2 v) { return { to_float(v.x), to_float(v.y) }; }
+inline real to_real(float v) { return v; }
+inline real to_real(double v) { return real(v); }
+inline real to_real(short v) { return v * real(1.0 / 32768); }
+inline real to_real(signed char v) { return v * real(1.0 / 128); }
+inline real to_real(unsigned char v)
+{
+    return multiply_add(real(v), real(1.0 / 128), real(-127.5 / 128));
+}
+inline complex to_real(float2 v) { return { v.x, v.y }; }
+inline complex to_real(double2 v) { return { to_real(v.x), to_real(v.y) }; }
+inline complex to_real(short2 v) { return { to_real(v.x), to_real(v.y) }; }
+inline complex to_real(char2 v) { return { to_real(v.x), to_real(v.y) }; }
+inline complex to_real(uchar2 v) { return { to_real(v.x), to_real(v.y) }; }
+inline complex to_real(format::cf16 v) { return to_real(from_f16_pair(v.bits)); }
+inline complex to_real(format::cbf16 v)
+{
+    return { __uint_as_float(v.bits << 16), __uint_as_float(v.bits & 0xffff0000) };
+}
+inline real to_real(format::f16 v) { return from_f16_pair(v.bits).x; }
+inline real to_real(format::bf16 v) { return __uint_as_float(unsigned(v.bits) << 16); }
 
 // A sample that has been loaded but not yet converted. The compiler unpacks a pair of
 // integers straight after the load, which stalls the thread until the data arrives. Held
@@ -29,15 +60,15 @@ inline float2 to_float(uchar2 v) { return { to_float(v.x), to_float(v.y) }; }
 template <class Raw>
 struct fetched {
     Raw word;
-    auto value() const { return to_float(word); }
+    auto value() const { return to_real(word); }
 };
 
 template <class Pair, class Part, class Word>
 struct fetched_pair {
     Word word;
-    float2 value() const
+    complex value() const
     {
-        return to_float(Pair{ Part(word), Part(word >> 8 * sizeof(Part)) });
+        return to_real(Pair{ Part(word), Part(word >> 8 * sizeof(Part)) });
     }
 };
 
@@ -61,7 +92,7 @@ inline int clamp_to_int(long long n)
 // Before the history and after the input, the stream reads as 0 and no memory is touched.
 template <class Raw, int Stride>
 struct stream_view {
-    using sample = decltype(to_float(Raw{}));
+    using sample = decltype(to_real(Raw{}));
 
     const Raw* in;
     const sample* history_end;
@@ -76,7 +107,7 @@ struct stream_view {
         if (first >= 0 && first + (long long)(Count - 1) * Step < n_in) {
 #pragma unroll
             for (int i = 0; i < Count; i++)
-                to[i] = to_float(from_input(from + (long long)i * Step * Stride));
+                to[i] = to_real(from_input(from + (long long)i * Step * Stride));
             return;
         }
         const sample* past = history_end + first;
@@ -88,7 +119,7 @@ struct stream_view {
             if (i * Step >= oldest && i * Step < begin)
                 v = from_input(past + i * Step);
             if (i * Step >= begin && i * Step < end)
-                v = to_float(from_input(from + (long long)i * Step * Stride));
+                v = to_real(from_input(from + (long long)i * Step * Stride));
             to[i] = v;
         }
     }

@@ -1,11 +1,13 @@
-/* Eight floats at once on the CPU, in whatever registers it has. */
+/* Eight numbers at once on the CPU, in whatever registers it has. */
 #ifndef GD_BASE_VECTORS_H
 #define GD_BASE_VECTORS_H
 
+#include "base/reals.h"
+
 enum { gd_lanes = 8 };
 
-typedef float gd_vector __attribute__((
-    vector_size(gd_lanes * sizeof(float)), aligned(sizeof(float)), may_alias));
+typedef gd_real gd_vector __attribute__((
+    vector_size(gd_lanes * sizeof(gd_real)), aligned(sizeof(gd_real)), may_alias));
 
 /*
  * Compiles a function for several instruction sets, of which the loader picks one. They

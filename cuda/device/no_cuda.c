@@ -44,7 +44,8 @@ gpudsp_status gd_kernel_launch(gpudsp_queue* queue,
     return absent();
 }
 
-gpudsp_status gd_gpu_fft_create(gd_pool* pool, int size, int batch, gd_gpu_fft** made)
+gpudsp_status
+gd_gpu_fft_create(gd_pool* pool, int size, int batch, bool in_double, gd_gpu_fft** made)
 {
     return absent();
 }

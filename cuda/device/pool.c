@@ -2,6 +2,8 @@
 
 #include "base/integers.h"
 
+#include <math.h>
+
 typedef struct gd_owned {
     struct gd_owned* older;
     void* thing;
@@ -46,6 +48,31 @@ void gd_pool_free(gd_pool* pool)
     }
 }
 
+gpudsp_status gd_new_reals(gd_pool* pool, size_t count, bool in_double, gd_reals* made)
+{
+    *made = (gd_reals){ gd_calloc(count, (size_t)gd_real_bytes(in_double)), in_double };
+    return made->data ? gd_own(pool, made->data, free) : GPUDSP_OUT_OF_MEMORY;
+}
+
+gpudsp_status gd_copy_reals(gd_pool* pool,
+                            const char* name,
+                            gd_reals given,
+                            size_t count,
+                            bool in_double,
+                            gd_reals* made)
+{
+    GD_TRY(gd_new_reals(pool, count, in_double, made));
+    for (size_t i = 0; i < count; i++) {
+        gd_set_real(*made, i, gd_real_at(given, i));
+        if (isinf(gd_real_at(*made, i)))
+            return GD_REFUSE("%s holds %g; use values that a float can hold, or an "
+                             "output_type of doubles",
+                             name,
+                             gd_real_at(given, i));
+    }
+    return GPUDSP_OK;
+}
+
 gpudsp_status gd_alloc(gd_pool* pool, size_t bytes, void** made)
 {
     GD_TRY(gpudsp_queue_alloc(pool->queue, bytes, made));
@@ -69,4 +96,10 @@ gpudsp_status gd_upload_table(gd_pool* pool, const void* table, size_t bytes, vo
     GD_TRY(gd_alloc(pool, bytes, made));
     GD_TRY(gpudsp_queue_upload(pool->queue, *made, table, bytes));
     return gpudsp_queue_wait(pool->queue);
+}
+
+gpudsp_status gd_upload_reals(gd_pool* pool, gd_reals table, size_t count, void** made)
+{
+    return gd_upload_table(
+        pool, table.data, count * (size_t)gd_real_bytes(table.in_double), made);
 }

@@ -60,7 +60,7 @@ double gd_channel_filter_cutoff(const gd_channel_filter* filter)
 }
 
 gpudsp_status
-gd_channel_filter_taps(const gd_channel_filter* filter, double gain, float* taps)
+gd_channel_filter_taps(const gd_channel_filter* filter, double gain, gd_reals taps)
 {
     return gd_lowpass(gd_channel_filter_cutoff(filter),
                       gd_kaiser(filter->beta),

@@ -2,6 +2,7 @@
 #ifndef GD_DSP_CHANNEL_FILTER_H
 #define GD_DSP_CHANNEL_FILTER_H
 
+#include "base/reals.h"
 #include "dsp/window.h"
 
 /* A Kaiser-windowed sinc. Frequencies are in channel spacings. */
@@ -28,6 +29,6 @@ double gd_channel_filter_cutoff(const gd_channel_filter* filter);
 
 /* Its n_taps taps, which sum to gain. */
 gpudsp_status
-gd_channel_filter_taps(const gd_channel_filter* filter, double gain, float* taps);
+gd_channel_filter_taps(const gd_channel_filter* filter, double gain, gd_reals taps);
 
 #endif

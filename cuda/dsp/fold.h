@@ -8,8 +8,13 @@
 
 enum { gd_fold_floats = 4 * gd_lanes }; /* a narrower row is slower */
 
+#define gd_fold GD_REAL(gd_fold)
+
 /* row[i] = the sum of taps[j] window[j] over j < length with j = i modulo width. */
-void gd_fold(
-    const float* taps, const float* window, size_t length, size_t width, float* row);
+void gd_fold(const gd_real* taps,
+             const gd_real* window,
+             size_t length,
+             size_t width,
+             gd_real* row);
 
 #endif

@@ -18,7 +18,7 @@ double gd_kaiser_beta(double atten_db)
 double gd_kaiser_half_lobe(double beta) { return hypot(beta, M_PI) / M_PI; }
 
 gpudsp_status gd_lowpass(
-    double cutoff_cycles, gd_window window, double gain, size_t n_taps, float* taps)
+    double cutoff_cycles, gd_window window, double gain, size_t n_taps, gd_reals taps)
 {
     const size_t n_half = (n_taps + 1) / 2;
     const double middle = (double)(n_taps - 1) / 2.0;
@@ -32,8 +32,10 @@ gpudsp_status gd_lowpass(
                           : gd_window_at(&window, 0.0);
         sum += t > 0.0 ? 2.0 * half[i] : half[i];
     }
-    for (size_t i = 0; i < n_half; i++)
-        taps[i] = taps[n_taps - 1 - i] = (float)(half[i] * gain / sum);
+    for (size_t i = 0; i < n_half; i++) {
+        gd_set_real(taps, i, half[i] * gain / sum);
+        gd_set_real(taps, n_taps - 1 - i, half[i] * gain / sum);
+    }
     free(half);
     return GPUDSP_OK;
 }
@@ -47,5 +49,5 @@ gpudsp_status gpudsp_internal_lowpass(const char* window_name,
 {
     gd_window window;
     GD_TRY(gd_window_named(window_name, parameter, &window));
-    return gd_lowpass(cutoff_cycles, window, gain, n_taps, taps);
+    return gd_lowpass(cutoff_cycles, window, gain, n_taps, gd_given(taps, NULL));
 }

@@ -2,6 +2,7 @@
 #ifndef GD_DSP_LOWPASS_H
 #define GD_DSP_LOWPASS_H
 
+#include "base/reals.h"
 #include "dsp/window.h"
 
 /* The beta whose low-pass filter has a stop band near atten_db down (Kaiser's formula).
@@ -13,6 +14,6 @@ double gd_kaiser_half_lobe(double beta);
 
 /* A windowed sinc whose taps sum to gain. It is 6 dB down at cutoff_cycles. */
 gpudsp_status gd_lowpass(
-    double cutoff_cycles, gd_window window, double gain, size_t n_taps, float* taps);
+    double cutoff_cycles, gd_window window, double gain, size_t n_taps, gd_reals taps);
 
 #endif

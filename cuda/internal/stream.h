@@ -77,6 +77,8 @@ GPUDSP_EXPORT gpudsp_status gpudsp_internal_stream_flush(gpudsp_internal_stream*
                                                          size_t out_capacity,
                                                          size_t* n_out);
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_stream_reset(gpudsp_internal_stream* s);
+GPUDSP_EXPORT gpudsp_status
+gpudsp_internal_stream_clipped_count(gpudsp_internal_stream* s, uint64_t* count);
 GPUDSP_EXPORT const char* gpudsp_internal_stream_plan(const gpudsp_internal_stream* s);
 GPUDSP_EXPORT void gpudsp_internal_stream_destroy(gpudsp_internal_stream* s);
 

@@ -5,7 +5,7 @@
 /* Sample 0 is the call's first. Before it lies the history, and beyond both all is 0. */
 typedef struct {
     const void* in;
-    const void* history; /* [stream][history_pitch] float samples, the newest last */
+    const void* history; /* [stream][history_pitch] converted samples, the newest last */
     void* next_history;  /* where to leave the next call's */
     long long n_in;
     int history_pitch;

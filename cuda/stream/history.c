@@ -4,11 +4,10 @@
 #include "base/integers.h"
 #include "base/samples.h"
 
-#include <string.h>
-
-static size_t float_bytes(const gd_streams* streams, size_t samples)
+static size_t working_bytes(const gd_streams* streams, size_t samples)
 {
-    return samples * gd_sample_floats(streams->type) * sizeof(float);
+    return samples * gd_sample_floats(streams->type) *
+           (size_t)gd_real_bytes(streams->in_double);
 }
 
 /* Room after each stream's history. Without it every call would move the whole history,
@@ -18,7 +17,7 @@ static size_t row(const gd_history* h) { return (size_t)h->pitch + (size_t)spare
 
 static char* now_at(const gd_history* h, size_t sample)
 {
-    return (char*)h->now + float_bytes(&h->streams, (size_t)h->added + sample);
+    return (char*)h->now + working_bytes(&h->streams, (size_t)h->added + sample);
 }
 
 void gd_history_free(gd_history* h)
@@ -32,7 +31,7 @@ void gd_history_free(gd_history* h)
 gpudsp_status gd_history_resize(gd_history* h, int pitch)
 {
     gd_history made = { .queue = h->queue, .streams = h->streams, .pitch = pitch };
-    const size_t bytes = float_bytes(
+    const size_t bytes = working_bytes(
         &h->streams, (size_t)h->streams.batch * row(&made) + (size_t)spare(&made));
     gpudsp_status status = gpudsp_queue_alloc(h->queue, bytes, &made.now);
     if (status == GPUDSP_OK)
@@ -56,7 +55,7 @@ gpudsp_status gd_history_copy(gd_history* h, const gd_history* from, int count)
         GD_TRY(gpudsp_internal_copy(h->queue,
                                     tail(h, s, count),
                                     tail(from, s, count),
-                                    float_bytes(&h->streams, (size_t)count)));
+                                    working_bytes(&h->streams, (size_t)count)));
     h->count = count;
     return GPUDSP_OK;
 }
@@ -114,50 +113,4 @@ gd_input gd_input_for_job(const gpudsp_queue* queue, gd_input input)
     input.history = gd_job_address(queue, input.history);
     input.next_history = gd_job_address(queue, input.next_history);
     return input;
-}
-
-void gd_input_gather(const gd_streams* streams,
-                     const gd_input* input,
-                     size_t stream,
-                     int64_t first,
-                     int64_t count,
-                     float* to)
-{
-    const int64_t floats = (int64_t)gd_sample_floats(streams->type), end = first + count;
-    const int64_t past = GD_MIN(GD_MAX(first, -input->n_history), end),
-                  present = GD_MIN(GD_MAX(past, 0), end),
-                  future = GD_MIN(GD_MAX(present, input->n_in), end);
-    memset(to, 0, float_bytes(streams, (size_t)(past - first)));
-    if (present > past)
-        memcpy(to + (past - first) * floats,
-               (const float*)input->history +
-                   ((int64_t)(stream + 1) * input->history_pitch + past) * floats,
-               float_bytes(streams, (size_t)(present - past)));
-    if (future > present) {
-        const size_t stride = streams->interleaved ? input->n_streams : 1;
-        const size_t index = stream * (streams->interleaved ? 1 : (size_t)input->n_in) +
-                             (size_t)present * stride;
-        gd_samples_to_float(streams->type,
-                            (const char*)input->in +
-                                index * gpudsp_internal_sample_bytes(streams->type),
-                            stride,
-                            (size_t)(future - present),
-                            to + (present - first) * floats);
-    }
-    memset(
-        to + (future - first) * floats, 0, float_bytes(streams, (size_t)(end - future)));
-}
-
-void gd_input_move_history(const gd_streams* streams, const gd_input* input)
-{
-    const size_t kept = (size_t)input->next_n_history,
-                 pitch = (size_t)input->history_pitch;
-    for (size_t s = 0; kept > 0 && s < input->n_streams; s++)
-        gd_input_gather(streams,
-                        input,
-                        s,
-                        input->n_in - (int64_t)kept,
-                        (int64_t)kept,
-                        (float*)((char*)input->next_history +
-                                 float_bytes(streams, (s + 1) * pitch - kept)));
 }

@@ -9,14 +9,16 @@ typedef struct {
     gpudsp_sample_type type;
     int batch;
     bool interleaved;
+    bool in_double; /* the precision of the history, and of all arithmetic */
 } gd_streams;
 
+/* In float. Set in_double from gd_in_double, once the output's type is known. */
 static inline gd_streams
 gd_streams_of(gpudsp_sample_type type, size_t batch, gpudsp_layout layout)
 {
-    return (gd_streams){ type,
-                         batch ? (int)batch : 1,
-                         layout == GPUDSP_INTERLEAVED && batch > 1 };
+    return (gd_streams){ .type = type,
+                         .batch = batch ? (int)batch : 1,
+                         .interleaved = layout == GPUDSP_INTERLEAVED && batch > 1 };
 }
 
 /* Start from zeros but for the queue and the streams. That keeps no samples. */
@@ -48,13 +50,15 @@ void gd_define_streams(gd_program* program, const gd_streams* streams);
 
 /* For a CPU path: the same input at the addresses that a job sees. */
 gd_input gd_input_for_job(const gpudsp_queue* queue, gd_input input);
-/* Samples first to first + count - 1 of one stream, as floats. */
+#define gd_input_gather GD_REAL(gd_input_gather)
+#define gd_input_move_history GD_REAL(gd_input_move_history)
+/* Samples first to first + count - 1 of one stream, as gd_real. */
 void gd_input_gather(const gd_streams* streams,
                      const gd_input* input,
                      size_t stream,
                      int64_t first,
                      int64_t count,
-                     float* to);
+                     gd_real* to);
 void gd_input_move_history(const gd_streams* streams, const gd_input* input);
 
 #endif

@@ -38,12 +38,12 @@ inline void move_history(const gd_input& input)
     }
 }
 
-inline float from_lane_across(float v, int distance)
+inline real from_lane_across(real v, int distance)
 {
     return __shfl_xor_sync(~0u, v, distance);
 }
 
-inline float2 from_lane_across(float2 v, int distance)
+inline complex from_lane_across(complex v, int distance)
 {
     return { from_lane_across(v.x, distance), from_lane_across(v.y, distance) };
 }

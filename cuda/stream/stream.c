@@ -25,9 +25,10 @@ gpudsp_status gd_keep_history(gd_stream* s, int samples)
 {
     const gpudsp_internal_format* f = &s->format;
     for (uint32_t i = 0; i < f->in.count; i++) {
-        s->history[i] =
-            (gd_history){ .queue = s->queue,
-                          .streams = { f->in.type, (int)f->batch, f->interleaved } };
+        s->history[i] = (gd_history){
+            .queue = s->queue,
+            .streams = { f->in.type, (int)f->batch, f->interleaved, s->in_double }
+        };
         if (!s->options.keeps_no_history)
             GD_TRY(gd_history_resize(&s->history[i], samples));
     }
@@ -39,6 +40,15 @@ static gpudsp_status plan_only_method(gd_stream* s, gd_program* program)
     snprintf(s->plan, sizeof s->plan, "direct");
     *program = (gd_program){ .path = s->operation->path };
     gd_define(program, "INPUT_FORMAT", "format::%s", gd_sample_name(s->format.in.type));
+    return GPUDSP_OK;
+}
+
+static gpudsp_status write_program(gd_stream* s, gd_program* program)
+{
+    GD_TRY((s->operation->plan ? s->operation->plan : plan_only_method)(s, program));
+    gd_define(program, "OUTPUT_FORMAT", "format::%s", gd_sample_name(s->format.out.type));
+    if (s->in_double)
+        gd_define(program, "IN_DOUBLE", "1");
     return GPUDSP_OK;
 }
 
@@ -84,11 +94,14 @@ static gpudsp_status set_up(gpudsp_queue* queue,
     if (queue && !s->options.limits)
         s->options.limits = queue->limits;
     GD_TRY(operation->configure(s, config));
+    s->in_double = gd_in_double(s->format.in.type, s->format.out.type);
     const bool is_for_gpu = queue ? queue->limits != NULL : s->options.limits != NULL;
     if (is_for_gpu)
-        GD_TRY((operation->plan ? operation->plan : plan_only_method)(s, program));
+        GD_TRY(write_program(s, program));
     if (!queue)
         return GPUDSP_OK;
+    if (gd_sample_part(s->format.out.type) >= gd_i16)
+        GD_TRY(gd_alloc_zeros(&s->pool, sizeof *s->clipped, (void**)&s->clipped));
     GD_TRY(is_for_gpu ? load_entries(s, program) : GPUDSP_OK);
     return operation->open ? operation->open(s, config, is_for_gpu ? program : NULL)
                            : GPUDSP_OK;
@@ -225,6 +238,7 @@ static gpudsp_status run(gd_stream* s, gd_call* call)
             operation->history_left ? operation->history_left(s, n_in) : h->pitch;
         call->joined[histories] = gd_history_join(h, call->in[histories], n_in, left);
     }
+    call->clipped = gd_job_address(s->queue, s->clipped);
     s->is_broken = !operation->may_be_retried;
     GD_TRY(operation->process(s, call));
     s->is_broken = false;
@@ -309,6 +323,8 @@ static gpudsp_status take_over(gd_stream* s, const gd_stream* previous)
     if (s->queue != previous->queue || s->format.batch != previous->format.batch ||
         s->format.in.type != previous->format.in.type)
         return GD_REFUSE("take_over needs the same queue, batch and input_type");
+    if (s->in_double != previous->in_double)
+        return GD_REFUSE("take_over needs both objects in float, or both in double");
     GD_TRY(s->operation->take_over(s, previous));
     s->is_broken = previous->is_broken;
     return GPUDSP_OK;
@@ -325,6 +341,25 @@ const gpudsp_internal_format* gpudsp_internal_stream_format(const gd_stream* s)
 }
 
 const char* gpudsp_internal_stream_plan(const gd_stream* s) { return s->plan; }
+
+gpudsp_status gpudsp_internal_stream_clipped_count(gd_stream* s, uint64_t* count)
+{
+    const char* name = s->operation->name;
+    if (!count)
+        return GD_REFUSE("%s: count is NULL", name);
+    *count = 0;
+    if (!s->clipped)
+        return GPUDSP_OK;
+    GD_TRY(gd_blame(name,
+                    gpudsp_queue_download(s->queue, count, s->clipped, sizeof *count)));
+    return gd_blame(name, gpudsp_queue_wait(s->queue));
+}
+
+const void* gd_taps_in(const gd_stream* s, bool in_double, size_t* n_taps)
+{
+    *n_taps = s->n_taps;
+    return s->in_double == in_double ? s->taps.data : NULL;
+}
 
 gpudsp_status gd_check_object(const char* name, const void* object)
 {

@@ -25,6 +25,11 @@ struct gpudsp_internal_stream {
     gd_pool pool;                    /* all that the object owns */
     gd_pool setup;                   /* what is needed only until create returns */
     gpudsp_internal_format format;
+    bool in_double; /* set from the format, once configure has returned */
+    /* Device memory that counts clipped outputs, if they are integers. Else NULL. */
+    unsigned long long* clipped;
+    gd_reals taps; /* for GD_TAPS_CALLS: those in use, in the stream's precision */
+    size_t n_taps;
     char plan[160];
     gd_history history[gd_max_histories]; /* of each input, after gd_keep_history */
     gd_kernel kernels[gd_max_kernels];    /* the operation's `entries`, on a GPU */
@@ -35,8 +40,9 @@ typedef struct {
     const void* const* in;
     const size_t* n_in;
     void* const* out;
-    size_t capacity;     /* the items that each stream of `out` has room for */
-    size_t n_out;        /* the items to make */
+    size_t capacity;             /* the items that each stream of `out` has room for */
+    size_t n_out;                /* the items to make */
+    unsigned long long* clipped; /* the stream's, as kernels and jobs address it */
     bool flushes;        /* there is no input, and what is unfinished is to be given */
     const void* details; /* for an operation's own calls to gd_run */
     gd_input joined[gd_max_histories]; /* each input after its history; gd_run sets it */
@@ -59,7 +65,8 @@ struct gpudsp_internal_operation {
     /* Checks every field, and sets the format. It uses no device. */
     gpudsp_status (*configure)(gd_stream*, const void* config);
     /* On a GPU: chooses a method for options.limits, names it in `plan`, and writes the
-     * program that runs it. It uses no device. */
+     * program that runs it. It uses no device. OUTPUT_FORMAT is then added to the
+     * program, and IN_DOUBLE if the stream is. */
     gpudsp_status (*plan)(gd_stream*, gd_program*);
     /* Allocates and compiles. The program is NULL where the CPU path runs. */
     gpudsp_status (*open)(gd_stream*, const void* config, const gd_program*);
@@ -98,6 +105,8 @@ gpudsp_status gd_run(gd_stream* s, gd_call* call);
 /* The rest is for an operation's typed calls, whose object may be NULL. */
 
 gpudsp_status gd_check_object(const char* name, const void* object);
+
+const void* gd_taps_in(const gd_stream* s, bool in_double, size_t* n_taps);
 
 /* Also leaves a count of 0, for any failure that follows. */
 gpudsp_status gd_begin_call(const char* name, const void* object, size_t* n_out);
@@ -153,6 +162,11 @@ gpudsp_status gd_process(const char* name,
     {                                                                                    \
         return s->stream.format.delay_samples;                                           \
     }                                                                                    \
+    gpudsp_status gpudsp_##NAME##_clipped_count(gpudsp_##NAME* s, uint64_t* count)       \
+    {                                                                                    \
+        GD_TRY(gd_check_object(#NAME, s));                                               \
+        return gpudsp_internal_stream_clipped_count(&s->stream, count);                  \
+    }                                                                                    \
     const char* gpudsp_##NAME##_plan(const gpudsp_##NAME* s) { return s->stream.plan; }  \
     void gpudsp_##NAME##_destroy(gpudsp_##NAME* s)                                       \
     {                                                                                    \
@@ -164,6 +178,17 @@ gpudsp_status gd_process(const char* name,
     size_t gpudsp_##NAME##_output_count(const gpudsp_##NAME* s, size_t n_in) \
     {                                                                        \
         return gd_output_count(&s->stream, n_in);                            \
+    }
+
+/* Defines taps and taps_f64, for an operation that sets its stream's taps. */
+#define GD_TAPS_CALLS(NAME)                                                        \
+    const float* gpudsp_##NAME##_taps(const gpudsp_##NAME* s, size_t* n_taps)      \
+    {                                                                              \
+        return gd_taps_in(&s->stream, false, n_taps);                              \
+    }                                                                              \
+    const double* gpudsp_##NAME##_taps_f64(const gpudsp_##NAME* s, size_t* n_taps) \
+    {                                                                              \
+        return gd_taps_in(&s->stream, true, n_taps);                               \
     }
 
 /* Defines output_count, process and take_over, for one input and one output. */

@@ -13,7 +13,7 @@ from operations.driver import Driver, Guarded
 from operations.spec import every, specs
 
 CALLS = ["create", "output_count", "process", "flush_count", "flush", "reset"]
-CALLS += ["delay_samples", "plan", "destroy"]
+CALLS += ["delay_samples", "clipped_count", "plan", "destroy"]
 
 # Each again in both layouts of a batch, and as one stream.
 CASES = SMALL_STREAMS + [

@@ -7,7 +7,7 @@ from gnuradio.gpudsp.bench import reference
 from gpudsp import _core
 from operations.cases import Merger
 from operations.driver import Driver, Guard, each_method, judge
-from operations.samples import FORMATS, noise, random_taps
+from operations.samples import USUAL_FORMATS, noise, random_taps
 from operations.spec import CARDS, TOLERANCE
 from operations.specs.synthesizer import Shape
 
@@ -121,7 +121,7 @@ def test_other_taps_take_over_the_frames_that_were_kept(device, n_taps):
         Driver(first.queue, Shape(8, 4, 8, batch=2)).core.take_over(first.core)
 
 
-@pytest.mark.parametrize("input_type", FORMATS)
+@pytest.mark.parametrize("input_type", USUAL_FORMATS)
 def test_the_merger_takes_every_type(device, input_type):
     case, caller = Merger(input_type), Guard(device)
     case.check(caller, case.run(caller))

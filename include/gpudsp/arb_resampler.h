@@ -30,7 +30,8 @@ typedef struct {
     double atten;
     size_t batch; /* independent streams, up to 2^30; 0 means 1 */
     gpudsp_layout layout;
-    unsigned : 32;
+    gpudsp_output_type output_type;
+    const double* taps_f64; /* in place of taps */
 } gpudsp_arb_resampler_config;
 
 #define GPUDSP_ARB_RESAMPLER_CONFIG_INIT   \
@@ -42,7 +43,9 @@ typedef struct {
       GPUDSP_CF32,                         \
       0.0,                                 \
       0,                                   \
-      GPUDSP_SEQUENTIAL }
+      GPUDSP_SEQUENTIAL,                   \
+      GPUDSP_OUT_AUTO,                     \
+      NULL }
 
 /*
  * y[m] stands for the input at t[m] - delay_samples. That delay is 0 for the designed

@@ -27,6 +27,9 @@ typedef struct {
     /* Where the designed pass band ends, in channel spacings; 0 means 0.4. The stop band
      * starts 0.2 further out. Up to numchans / decimation / 2 - 0.1. */
     double passband;
+    const double* taps_f64; /* in place of taps */
+    gpudsp_output_type output_type;
+    uint32_t unused; /* in place of padding, which C would leave unset */
 } gpudsp_channelizer_config;
 
 #define GPUDSP_CHANNELIZER_CONFIG_INIT   \
@@ -40,7 +43,10 @@ typedef struct {
       GPUDSP_REAL_TAPS,                  \
       0,                                 \
       GPUDSP_SEQUENTIAL,                 \
-      0.0 }
+      0.0,                               \
+      NULL,                              \
+      GPUDSP_OUT_AUTO,                   \
+      0 }
 
 /*
  * No frame is held back, so flush gives none. delay_samples is (n_taps - 1) / 2: with
@@ -78,5 +84,8 @@ gpudsp_channelizer_take_over(gpudsp_channelizer* c, const gpudsp_channelizer* pr
 /* The taps in use, given or designed. Host memory that c owns. */
 GPUDSP_EXPORT const float* gpudsp_channelizer_taps(const gpudsp_channelizer* c,
                                                    size_t* n_taps);
+/* The same, for a stream in double. Each gives NULL for the other precision. */
+GPUDSP_EXPORT const double* gpudsp_channelizer_taps_f64(const gpudsp_channelizer* c,
+                                                        size_t* n_taps);
 
 #endif

@@ -56,7 +56,7 @@ typedef struct {
     int stereo;   /* if 1, each output of WFM is two floats: left, right */
     size_t batch; /* independent streams, up to 2^20; 0 means 1 */
     gpudsp_layout layout;
-    unsigned : 32; /* so that no later field lies in the tail padding */
+    gpudsp_output_type output_type;
 } gpudsp_demodulator_config;
 
 #define GPUDSP_DEMODULATOR_CONFIG_INIT   \
@@ -75,7 +75,8 @@ typedef struct {
       0,                                 \
       0,                                 \
       0,                                 \
-      GPUDSP_SEQUENTIAL }
+      GPUDSP_SEQUENTIAL,                 \
+      GPUDSP_OUT_AUTO }
 
 GPUDSP_STREAM_CALLS(demodulator);
 

@@ -18,10 +18,16 @@ typedef struct {
     size_t struct_size; /* set by GPUDSP_FEED_ROTATION_CONFIG_INIT */
     gpudsp_feed_type feed_type;
     gpudsp_sample_type input_type;
+    gpudsp_output_type output_type;
+    uint32_t unused; /* in place of padding, which C would leave unset */
 } gpudsp_feed_rotation_config;
 
-#define GPUDSP_FEED_ROTATION_CONFIG_INIT \
-    { sizeof(gpudsp_feed_rotation_config), GPUDSP_LINEAR_FEED, GPUDSP_CF32 }
+#define GPUDSP_FEED_ROTATION_CONFIG_INIT   \
+    { sizeof(gpudsp_feed_rotation_config), \
+      GPUDSP_LINEAR_FEED,                  \
+      GPUDSP_CF32,                         \
+      GPUDSP_OUT_AUTO,                     \
+      0 }
 
 GPUDSP_STREAM_CALLS(feed_rotation);
 GPUDSP_EXPORT size_t gpudsp_feed_rotation_output_count(const gpudsp_feed_rotation* r,

@@ -19,10 +19,12 @@ typedef struct {
     uint32_t length;    /* 1 to 2^28 / ninputs */
     uint32_t max_lag;   /* under length */
     gpudsp_sample_type input_type;
+    gpudsp_output_type output_type;
+    uint32_t unused; /* in place of padding, which C would leave unset */
 } gpudsp_lag_correlator_config;
 
 #define GPUDSP_LAG_CORRELATOR_CONFIG_INIT \
-    { sizeof(gpudsp_lag_correlator_config), 0, 0, 0, GPUDSP_CF32 }
+    { sizeof(gpudsp_lag_correlator_config), 0, 0, 0, GPUDSP_CF32, GPUDSP_OUT_AUTO, 0 }
 
 /* Where |r| is highest, between samples too, and r there. */
 typedef struct {

@@ -30,6 +30,9 @@ typedef struct {
     gpudsp_layout layout;
     /* Where the designed pass band ends, over the lower rate. Under 0.5; 0 means 0.4. */
     double fractional_bw;
+    const double* taps_f64; /* in place of taps */
+    gpudsp_output_type output_type;
+    uint32_t unused; /* in place of padding, which C would leave unset */
 } gpudsp_resampler_config;
 
 #define GPUDSP_RESAMPLER_CONFIG_INIT   \
@@ -43,7 +46,10 @@ typedef struct {
       GPUDSP_ALIGN_STOCK,              \
       0,                               \
       GPUDSP_SEQUENTIAL,               \
-      0.0 }
+      0.0,                             \
+      NULL,                            \
+      GPUDSP_OUT_AUTO,                 \
+      0 }
 
 /*
  * delay_samples is ((L - 1) / 2 - start) / I: with symmetric taps, y[m] stands for the
@@ -87,5 +93,8 @@ GPUDSP_EXPORT uint32_t gpudsp_resampler_decimation(const gpudsp_resampler* r);
 /* The taps in use, given or designed, of the config's tap_type. r owns the memory. */
 GPUDSP_EXPORT const float* gpudsp_resampler_taps(const gpudsp_resampler* r,
                                                  size_t* n_taps);
+/* The same, for a stream in double. Each gives NULL for the other precision. */
+GPUDSP_EXPORT const double* gpudsp_resampler_taps_f64(const gpudsp_resampler* r,
+                                                      size_t* n_taps);
 
 #endif

@@ -14,6 +14,8 @@
  *                                as process would, and resets.
  *     gpudsp_NAME_reset          Forgets the stream, but not what setters have set.
  *     gpudsp_NAME_delay_samples  How late the output is, in input samples.
+ *     gpudsp_NAME_clipped_count  The integer outputs that have clipped since create. It
+ *                                waits for the queue.
  *     gpudsp_NAME_plan           The method chosen, for people to read. The object owns
  *                                the text, and its wording may change.
  *     gpudsp_NAME_destroy        NULL is fine.
@@ -30,6 +32,8 @@
         gpudsp_##NAME* s, void* out, size_t out_capacity, size_t* n_out);                \
     GPUDSP_EXPORT gpudsp_status gpudsp_##NAME##_reset(gpudsp_##NAME* s);                 \
     GPUDSP_EXPORT double gpudsp_##NAME##_delay_samples(const gpudsp_##NAME* s);          \
+    GPUDSP_EXPORT gpudsp_status gpudsp_##NAME##_clipped_count(                           \
+        gpudsp_##NAME* s, uint64_t* count);                                              \
     GPUDSP_EXPORT const char* gpudsp_##NAME##_plan(const gpudsp_##NAME* s);              \
     GPUDSP_EXPORT void gpudsp_##NAME##_destroy(gpudsp_##NAME* s)
 /* clang-format on */

@@ -28,7 +28,8 @@ typedef struct {
     gpudsp_tap_type tap_type;
     size_t batch; /* independent streams, up to 2^20; 0 means 1 */
     gpudsp_layout layout;
-    unsigned : 32; /* so that no later field lies in the tail padding */
+    gpudsp_output_type output_type;
+    const double* taps_f64; /* in place of taps */
 } gpudsp_synthesizer_config;
 
 #define GPUDSP_SYNTHESIZER_CONFIG_INIT   \
@@ -42,7 +43,9 @@ typedef struct {
       GPUDSP_CF32,                       \
       GPUDSP_REAL_TAPS,                  \
       0,                                 \
-      GPUDSP_SEQUENTIAL }
+      GPUDSP_SEQUENTIAL,                 \
+      GPUDSP_OUT_AUTO,                   \
+      NULL }
 
 /*
  * No sample is held back, so flush gives none. delay_samples is (n_taps - 1) / 2 / I:
@@ -80,5 +83,8 @@ gpudsp_synthesizer_take_over(gpudsp_synthesizer* s, const gpudsp_synthesizer* pr
 /* The taps in use, given or designed. Host memory that s owns. */
 GPUDSP_EXPORT const float* gpudsp_synthesizer_taps(const gpudsp_synthesizer* s,
                                                    size_t* n_taps);
+/* The same, for a stream in double. Each gives NULL for the other precision. */
+GPUDSP_EXPORT const double* gpudsp_synthesizer_taps_f64(const gpudsp_synthesizer* s,
+                                                        size_t* n_taps);
 
 #endif

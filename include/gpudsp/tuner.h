@@ -40,7 +40,8 @@ typedef struct {
     gpudsp_tap_type tap_type;
     size_t batch; /* independent streams, up to 65536 and 2^20 / n_freqs_hz; 0 means 1 */
     gpudsp_layout layout;
-    unsigned : 32; /* so that no later field lies in the tail padding */
+    gpudsp_output_type output_type;
+    const double* taps_f64; /* in place of taps */
 } gpudsp_tuner_config;
 
 #define GPUDSP_TUNER_CONFIG_INIT   \
@@ -57,7 +58,9 @@ typedef struct {
       GPUDSP_CF32,                 \
       GPUDSP_REAL_TAPS,            \
       0,                           \
-      GPUDSP_SEQUENTIAL }
+      GPUDSP_SEQUENTIAL,           \
+      GPUDSP_OUT_AUTO,             \
+      NULL }
 
 /*
  * Frame m stands for the input at m R - delay_samples. That delay is 0 for the designed

@@ -55,14 +55,17 @@ typedef struct {
     gpudsp_sample_type input_type;
     size_t batch; /* independent streams, up to 2^24; 0 means 1 */
     gpudsp_layout layout;
-    unsigned : 32; /* so that no later field lies in the tail padding */
+    unsigned : 32;            /* so that no later field lies in the tail padding */
+    const double* window_f64; /* in place of window */
+    gpudsp_output_type output_type;
+    uint32_t unused; /* in place of padding, which C would leave unset */
 } gpudsp_welch_config;
 
 /* clang-format off */
 #define GPUDSP_WELCH_CONFIG_INIT                                                       \
     { sizeof(gpudsp_welch_config), 0, 0, 0, 0, NULL, 0, GPUDSP_SCALE_DENSITY, 0.0,     \
       GPUDSP_AVERAGE_MEAN, 0.0, GPUDSP_WELCH_POWER, false, false, false, false,        \
-      GPUDSP_CF32, 0, GPUDSP_SEQUENTIAL }
+      GPUDSP_CF32, 0, GPUDSP_SEQUENTIAL, NULL, GPUDSP_OUT_AUTO, 0 }
 /* clang-format on */
 
 /*

@@ -34,12 +34,15 @@ typedef struct {
     /* Items that an input may run ahead of its partners, up to 2^29. They wait on the
      * device. 0 means 2^23 samples, or with more than 8 inputs, 2^26 among them. */
     size_t max_skew;
+    const double* taps_f64; /* in place of taps */
+    gpudsp_output_type output_type;
+    uint32_t unused; /* in place of padding, which C would leave unset */
 } gpudsp_xcorr_config;
 
 /* clang-format off */
 #define GPUDSP_XCORR_CONFIG_INIT                                                       \
     { sizeof(gpudsp_xcorr_config), 0, 0, 0, NULL, 0, 0, false, false, false, false,    \
-      false, GPUDSP_CF32, 0 }
+      false, GPUDSP_CF32, 0, NULL, GPUDSP_OUT_AUTO, 0 }
 /* clang-format on */
 
 /*

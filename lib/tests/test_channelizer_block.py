@@ -7,7 +7,7 @@ from gnuradio.filter import pfb
 from gnuradio.gpudsp.bench import reference
 from gpudsp import stream
 from graphs import assert_close, attach_sinks, bursts, frames, run, source, through
-from operations.samples import FORMATS, noise, random_samples, random_taps
+from operations.samples import USUAL_FORMATS, noise, random_samples, random_taps
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_any_number_of_taps(device, n_taps):
     assert_close(got, reference.channelize(x, taps, 5, 5))
 
 
-@pytest.mark.parametrize("input_type", FORMATS)
+@pytest.mark.parametrize("input_type", USUAL_FORMATS)
 def test_input_types(device, input_type):
     raw, x = random_samples(np.random.default_rng(0), input_type, (30_001,))
     taps = random_taps(48)

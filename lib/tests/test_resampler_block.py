@@ -20,7 +20,7 @@ from graphs import (
     until,
     wait,
 )
-from operations.samples import FORMATS, noise, random_samples, random_taps
+from operations.samples import USUAL_FORMATS, noise, random_samples, random_taps
 from operations.specs.resampler import ALIGNMENTS, by_scipy
 
 
@@ -110,7 +110,7 @@ def test_outputs_do_not_wait_for_more_input(device):
         until(lambda: sink.nitems_read(0) == 3000)
 
 
-@pytest.mark.parametrize("input_type", FORMATS)
+@pytest.mark.parametrize("input_type", USUAL_FORMATS)
 def test_every_input_type(device, input_type):
     raw, x = random_samples(np.random.default_rng(0), input_type, (3000,))
     block = gpudsp.resampler(6, 5, input_type=input_type, device=device)

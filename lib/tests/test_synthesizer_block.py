@@ -19,7 +19,7 @@ from graphs import (
     time_tag,
     until,
 )
-from operations.samples import FORMATS, noise, random_samples, random_taps
+from operations.samples import USUAL_FORMATS, noise, random_samples, random_taps
 from scipy.signal import firwin
 
 TAPS = random_taps(45)
@@ -117,7 +117,7 @@ def test_some_channels_make_a_narrower_band_with_its_own_centre(vector):
 
 
 @pytest.mark.parametrize("vector", [False, True])
-@pytest.mark.parametrize("input_type", FORMATS)
+@pytest.mark.parametrize("input_type", USUAL_FORMATS)
 def test_input_types_and_a_map_with_repeats(device, input_type, vector):
     raw, x = random_samples(np.random.default_rng(0), input_type, (3, 9001))
     options = {"vector_input": vector, "input_type": input_type, "buffer_bytes": 8192}

@@ -41,11 +41,11 @@ def checked_axis(axis: int, source: _arrays.Input) -> int:
 
 
 class Taps(NamedTuple):
-    """In single precision, and fit to be the key of a cache."""
+    """Floats, or doubles if they were given so, fit to be the key of a cache."""
 
     data: bytes
     is_complex: bool = False
-    is_double: bool = False  # as they were given
+    is_double: bool = False
 
     @classmethod
     def of(cls, name: str, given: _arrays.Array, most: int, gain: int = 1) -> "Taps":
@@ -56,10 +56,9 @@ class Taps(NamedTuple):
             raise ValueError(
                 f"{name} has the shape {values.shape}; use a flat list of 1 or more"
             )
-        single = _arrays.to_single(values) * np.float32(gain)
-        return cls(
-            single.tobytes(), values.dtype.kind == "c", _arrays.is_double(values.dtype)
-        )
+        kind = values.dtype.kind == "c", _arrays.is_double(values.dtype)
+        values = values.astype(_arrays.DTYPES[_arrays.working_type(*kind)], copy=False)
+        return cls((values if gain == 1 else values * gain).tobytes(), *kind)
 
     @classmethod
     def if_any(cls, given: _arrays.Array | None, most: int) -> "Taps | None":
@@ -69,10 +68,11 @@ class Taps(NamedTuple):
 
     @property
     def length(self) -> int:
-        return len(self.data) // (8 if self.is_complex else 4)
+        return len(self.data) // (4 << self.is_complex + self.is_double)
 
     def values(self) -> NDArray[Any]:
-        return np.frombuffer(self.data, np.complex64 if self.is_complex else np.float32)
+        kind = _arrays.working_type(self.is_complex, self.is_double)
+        return np.frombuffer(self.data, _arrays.DTYPES[kind])
 
 
 def with_arrays(config: dict[str, Any]) -> dict[str, Any]:

@@ -19,6 +19,19 @@ Operation = Callable[..., object]
 
 _DLPACK_HOST_MEMORY = (1, 3)  # pageable and pinned
 _PER_THREAD_STREAM = 2
+# The dtype of each sample type's array. Where that is real, a complex sample is a pair.
+DTYPES = {
+    **{"cf32": "complex64", "f32": "float32", "cf64": "complex128", "f64": "float64"},
+    **{"cf16": "float16", "f16": "float16", "cbf16": "bfloat16", "bf16": "bfloat16"},
+    **{"ci16": "int16", "i16": "int16", "ci8": "int8", "i8": "int8", "cu8": "uint8"},
+}
+_HALVES = {"float16": "f16", "bfloat16": "bf16", "complex32": "cf16"}
+_WIDER = {"bfloat16": "float32", "complex32": "complex64"}  # NumPy has only the second
+
+
+def working_type(is_complex: bool, is_double: bool) -> str:
+    """The core's name for floats or doubles."""
+    return "c" * is_complex + ("f64" if is_double else "f32")
 
 
 @functools.lru_cache
@@ -74,17 +87,13 @@ def to_numpy(name: str, x: Array) -> NDArray[Any]:
         with x.device:
             x = x.get()
     elif library == "torch":
-        x = x.numpy(force=True)
+        refuse_gradient(name, x)
+        wider = _WIDER.get(type_name(x))
+        x = (x.to(getattr(sys.modules["torch"], wider)) if wider else x).numpy(force=True)
     values = _from_host(name, x)
     if values.dtype.kind not in "biufc":
         raise ValueError(f"{name} holds {values.dtype}; use real or complex numbers")
     return values
-
-
-def to_single(values: NDArray[Any]) -> NDArray[Any]:
-    """Contiguous float32 or complex64. No copy is made if it is so already."""
-    kind = np.complex64 if values.dtype.kind == "c" else np.float32
-    return np.asarray(values, kind, order="C")
 
 
 @functools.lru_cache
@@ -101,7 +110,7 @@ def type_name(x: Array) -> str:
 
 def as_result_of(values: Array, *sources: Array) -> Array:
     """A copy of complex values, in the type that arithmetic on the sources would give."""
-    kind = np.result_type(*(type_name(x).replace("bfloat16", "float32") for x in sources))
+    kind = np.result_type(*(_WIDER.get(name, name) for name in map(type_name, sources)))
     values = values if kind.kind == "c" else values.real
     with device_of(values):
         values = values.round() if kind.kind in "biu" else values
@@ -113,8 +122,14 @@ def as_result_of(values: Array, *sources: Array) -> Array:
     return values.to(getattr(torch, kind.name), copy=True)
 
 
+def needs_gradient(x: Array) -> bool:
+    if _library(x) != "torch":
+        return False
+    return bool(x.requires_grad and sys.modules["torch"].is_grad_enabled())
+
+
 def refuse_gradient(name: str, x: Array) -> None:
-    if _library(x) == "torch" and x.requires_grad:
+    if needs_gradient(x):
         raise ValueError(
             f"{name} needs a gradient, and none passes through; use {name}.detach()"
         )
@@ -157,20 +172,21 @@ def _gpu_queue(device: str, number: int, stream: int, owner: object) -> _core.Qu
 class Input:
     """An array of samples, and the way to a result of the same library."""
 
-    read_as: str | None = (
-        None  # the dtype that the operation is given, if not a float one
-    )
+    read_as: str | None = None  # the dtype to give the operation, if not input_type's
 
     def __init__(
-        self, x: Array, device: str, in_double: bool = False, name: str = "x"
+        self, x: Array, device: str, precise: bool = False, name: str = "x"
     ) -> None:
-        self._in_double = in_double
+        self._precise = precise
+        refuse_gradient(name, x)
         self._library = _library(x)
         self._on_gpu = self._library == "cupy" or (self._library == "torch" and x.is_cuda)
         self._values: Array = x if self._on_gpu else to_numpy(name, x)
         self._others: list[Array] = []  # further inputs, of the same shape
         if not self.shape:
             raise ValueError(f"{name} is a scalar; use an array of samples")
+        self.dtype = type_name(x if self._library == "torch" else self._values)
+        self._half = _HALVES.get(type_name(self._values)) if precise else None
         if self._library == "torch" and self._on_gpu:
             self._take_torch(x, device)
             return
@@ -202,12 +218,11 @@ class Input:
         return tuple(self._values.shape)
 
     @property
-    def dtype(self) -> str:
-        return type_name(self._values)
-
-    @property
     def input_type(self) -> str:
-        return "cf32" if self.is_complex else "f32"
+        """What the operation is given. Integers become floats, with no scaling."""
+        return self._half or working_type(
+            self.is_complex, self.is_double and self._precise
+        )
 
     def move_axis_last(self, axis: int) -> None:
         self._values = move_axis(self._values, axis, -1)
@@ -226,7 +241,7 @@ class Input:
 
     def copy(self) -> Array:
         if not self._on_gpu:
-            return self._from_numpy(self._values.copy())
+            return self._from_numpy(self._values.copy(), self.dtype)
         if self._library == "torch":
             return self._values.clone()
         with self._values.device:
@@ -237,18 +252,15 @@ class Input:
         shape = (*self.shape[:axis], 0, *self.shape[axis + 1 :])
         with device_of(self._values):
             zeros = _zeros(shape, self._values)
-        return zeros if self._on_gpu else self._from_numpy(zeros)
+        return zeros if self._on_gpu else self._from_numpy(zeros, self.dtype)
 
     def shares_host_memory(self, out: Array) -> bool:
         return not self._on_gpu and np.may_share_memory(
             self._values, to_numpy("out", out)
         )
 
-    def room_in(
-        self, out: Array, shape: tuple[int, ...], axis: int, is_complex: bool
-    ) -> Array:
+    def room_in(self, out: Array, shape: tuple[int, ...], axis: int, dtype: str) -> Array:
         """The start of `out` along that axis, for a result of this shape."""
-        dtype = "complex64" if is_complex else "float32"
         is_array = isinstance(out, np.ndarray) or _library(out) != "numpy"
         here = str(self._values.device) if self._on_gpu else "cpu"
         if not is_array or (_library(out), str(getattr(out, "device", "cpu"))) != (
@@ -279,59 +291,73 @@ class Input:
         *,
         is_complex: bool,
         is_double: bool,
+    ) -> Array:
+        """The operation reads contiguous arrays of input_type, and writes one of
+        working_type(is_complex, is_double)."""
+        written = DTYPES[working_type(is_complex, is_double and self._precise)]
+        y = self.apply_as(operation, shape, written)
+        if self._precise or not is_double:
+            return y
+        result = DTYPES[working_type(is_complex, True)]
+        if self._library == "torch":
+            return y.to(getattr(sys.modules["torch"], result))
+        with device_of(y):
+            return y.astype(result)
+
+    def apply_as(
+        self,
+        operation: Operation,
+        shape: tuple[int, ...],
+        dtype: str,
         out: Array | None = None,
     ) -> Array:
-        """The operation reads and writes contiguous arrays, single unless in_double.
-
-        `out` is such an array, of this one's library and device.
-        """
-        single, double = (
-            ("complex64", "complex128") if is_complex else ("float32", "float64")
-        )
-        result = double if is_double else single
-        written = double if self._in_double else single
+        """The same, for any dtype. `out` is dense, and of this library and device."""
+        if dtype in _WIDER and self._library != "torch":
+            raise ValueError(f"{self._library} has no {dtype}; use a PyTorch tensor")
         if not self._on_gpu:
-            room = np.empty(shape, written) if out is None else to_numpy("out", out)
-            filled = self._apply_from_host(operation, room)
-            return self._from_numpy(filled.astype(result, copy=False))
+            if dtype == "bfloat16":
+                bits = self._apply_from_host(operation, np.empty(shape, np.int16))
+                y = self._from_numpy(bits).view(sys.modules["torch"].bfloat16)
+                return y if out is None else out.copy_(y)
+            room = np.empty(shape, dtype) if out is None else to_numpy("out", out)
+            return self._from_numpy(self._apply_from_host(operation, room))
         inputs = [self._values, *self._others]
         if self._library == "cupy":
             import cupy
 
             with self._values.device:
                 inputs = [cupy.ascontiguousarray(v, self._dtype_read) for v in inputs]
-                out = cupy.empty(shape, written) if out is None else out
+                out = cupy.empty(shape, dtype) if out is None else out
                 operation(self.queue, *(a.data.ptr for a in (*inputs, out)))
-                return out.astype(result, copy=False)
+                return out
         import torch
 
         inputs = [v.to(getattr(torch, self._dtype_read)).contiguous() for v in inputs]
         if out is None:
-            out = self._values.new_empty(shape, dtype=getattr(torch, written))
+            out = self._values.new_empty(shape, dtype=getattr(torch, dtype))
         operation(self.queue, *(a.data_ptr() for a in (*inputs, out)))
-        return out.to(getattr(torch, result))
+        return out
 
     @property
     def _dtype_read(self) -> str:
-        if self.read_as:
-            return self.read_as
-        if self._in_double:
-            return "complex128" if self.is_complex else "float64"
-        return "complex64" if self.is_complex else "float32"
+        return self.read_as or (self.dtype if self._half else DTYPES[self.input_type])
 
-    def _from_numpy(self, values: NDArray[Any]) -> Array:
+    def _from_numpy(self, values: NDArray[Any], dtype: str | None = None) -> Array:
         if self._library == "numpy":
             return values
         import torch
 
-        return torch.from_numpy(values)
+        tensor = torch.from_numpy(values)
+        return tensor.to(getattr(torch, dtype)) if dtype else tensor
 
     def _apply_from_host(self, operation: Operation, out: NDArray[Any]) -> NDArray[Any]:
-        queue = self.queue
+        queue, dtype = self.queue, self._dtype_read
         inputs = [
-            np.ascontiguousarray(v, self._dtype_read)
+            np.ascontiguousarray(v, _WIDER.get(dtype, dtype))
             for v in (self._values, *self._others)
         ]
+        if dtype == "bfloat16":
+            inputs = [(v.view(np.uint32) >> 16).astype(np.uint16) for v in inputs]
         inputs = [v if v.flags.aligned else v.copy() for v in inputs]
         if queue.device == "cpu":
             operation(queue, *(a.ctypes.data for a in (*inputs, out)))
@@ -348,10 +374,16 @@ class Pair(Input):
     """Two arrays, broadcast together. The shorter is padded with zeros."""
 
     def __init__(
-        self, x: Array, y: Array, axis: int, device: str, pads: bool = True
+        self,
+        x: Array,
+        y: Array,
+        axis: int,
+        device: str,
+        pads: bool = True,
+        precise: bool = False,
     ) -> None:
-        super().__init__(x, device)
-        other = Input(y, device)
+        super().__init__(x, device, precise)
+        other = Input(y, device, precise, "y")
         if other.queue is not self.queue or (
             self._on_gpu and other._library != self._library
         ):
@@ -360,6 +392,7 @@ class Pair(Input):
             )
         self.is_complex |= other.is_complex
         self.is_double |= other.is_double
+        self._half = self._half if self._half == other._half else None
         if self.shape == other.shape:
             self._others = [other._values]
             return

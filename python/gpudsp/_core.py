@@ -21,6 +21,8 @@ why_no_gpu: Callable[[], str | None] = function("why_no_gpu")
 force_mirrored_rings = function("force_mirrored_rings")
 fake_failures = function("fake_failures")
 fake_live_objects = function("fake_live_objects")
+_TAP_DTYPES = (("float32", "complex64"), ("float64", "complex128"))
+_SAMPLE_NAMES = {value: name for name, value in _c.enum("sample_type").items()}
 # Made once, since building them in each call would slow a short one.
 _NEED_CONVERTING, _SEQUENCES = (np.ndarray, ctypes.Structure, str), (list, tuple)
 
@@ -38,6 +40,10 @@ def _argument(value: Any) -> Any:
 def call(name: str, *arguments: Any) -> Any:
     """Any C function. Arrays and structs are passed by their addresses."""
     return function(name)(*map(_argument, arguments))
+
+
+def sample_name(sample_type: int) -> str:
+    return _SAMPLE_NAMES[sample_type]
 
 
 def _copy_of(name: str, address: int) -> Any:
@@ -156,9 +162,12 @@ def config(name: str, **given: Any) -> Any:
     """gpudsp_NAME_config, with these fields set.
 
     An enum is given by its name. An array also sets its count, and taps their tap_type.
+    A stream in double gets its taps or its window as doubles.
     """
     kinds, made = _c.fields(f"{name}_config"), _c.struct(f"{name}_config")()
     made.struct_size, made.arrays = ctypes.sizeof(made), []
+    types = (given.get("input_type"), given.get("output_type"))
+    in_double = any(name in ("f64", "cf64") for name in types)
     for field, value in given.items():
         kind = kinds[field]
         if value is None:
@@ -169,12 +178,11 @@ def config(name: str, **given: Any) -> Any:
             is_complex = np.iscomplexobj(value)
             if is_complex and "tap_type" not in kinds:
                 raise ValueError(f"{field} holds complex values; use real ones")
-            array = np.ascontiguousarray(
-                value, np.complex64 if is_complex else np.float32
-            )
+            array = np.ascontiguousarray(value, _TAP_DTYPES[in_double][is_complex])
             made.arrays.append(array)
             setattr(made, f"n_{field}", array.size)
             made.tap_type, value = int(is_complex), array.ctypes.data
+            field += "_f64" * in_double
         elif kind == "const double*":
             made.arrays.append(np.ascontiguousarray(value, np.float64))
             setattr(made, f"n_{field}", made.arrays[-1].size)
@@ -262,9 +270,15 @@ class Stream(Handle):
     def reset(self) -> None:
         function("stream_reset")(self)
 
+    def clipped_count(self) -> int:
+        count = ctypes.c_uint64()
+        call("stream_clipped_count", self, byref(count))
+        return count.value
+
     def taps(self, dtype: str = "float32") -> NDArray[Any]:
         count = ctypes.c_size_t()
-        first = call(f"{self._kinds[1]}_taps", self, byref(count))
+        in_double = np.finfo(dtype).bits == 64
+        first = call(f"{self._kinds[1]}_taps" + "_f64" * in_double, self, byref(count))
         data = ctypes.string_at(first, count.value * np.dtype(dtype).itemsize)
         return np.frombuffer(data, dtype)
 

@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from gnuradio.gpudsp.cli import names, quantities
 from graphs.command import copied, save, save_sigmf
-from operations.samples import FORMATS, noise, random_samples
+from operations.samples import USUAL_FORMATS, noise, random_samples
 from scipy.io import wavfile
 
 RNG = np.random.default_rng
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", USUAL_FORMATS)
 def test_each_sample_type_of_sigmf(command, real_device, name):
     raw, values = random_samples(RNG(0), name, (3000, 3))
     datatype = ("r" * (name[0] != "c")) + name + ("" if name[-1] == "8" else "_le")

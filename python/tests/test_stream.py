@@ -115,7 +115,7 @@ def test_out_gets_the_result_and_nothing_more(library, case, spare):
 def test_the_arguments_are_the_blocks(case):
     name, block, *_ = case.shape.as_stream()
     ours = inspect.signature(getattr(stream, name)).parameters.values()
-    ours = [(p.name, p.kind.name, p.default) for p in ours if p.name != "input_type"]
+    ours = [(p.name, p.kind.name, p.default) for p in ours if "put_type" not in p.name]
     names = {parameter[0] for parameter in ours}
     assert ours == [p for p in parameters_of(block) if p[0] in names]
 

@@ -40,7 +40,7 @@ class Streamed(Case):
 
     def __init__(self, method, shape, n_in):
         self.method, self.shape, self.n_in = method, shape, n_in
-        self.name, self.tolerance = shape.name, shape.tolerance
+        self.name, self.tolerance = shape.name, shape.allowed_error
         self.plain_kernels = shape.plain_kernels
 
     def __str__(self):

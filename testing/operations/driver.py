@@ -2,10 +2,19 @@
 
 import numpy as np
 from gnuradio.gpudsp.bench.reference import relative_error
-from gpudsp import _c, _core
+from gpudsp import _core
+
+from operations.samples import FORMATS
 
 GUARD_BYTES = 4096
 POISON = 0xFF  # NaN as floats
+
+
+def dtype_of(sample_type):
+    part, parts = FORMATS[sample_type][:2]
+    if sample_type in ("cf32", "cf64"):
+        return np.result_type(part, np.complex64)
+    return np.dtype(part if parts == 1 else [("i", part), ("q", part)])
 
 
 class Guarded:
@@ -91,8 +100,7 @@ class Driver:
         self.core = caller.do(_core.Stream, self.queue, request, caller.limits)
         caller.plans.append(self.core.plan)
         caller.do(shape.prepare, self.core)
-        is_complex = self.core.outputs.type == _c.enum("sample_type")["cf32"]
-        self.dtype = np.dtype(np.complex64 if is_complex else np.float32)
+        self.dtype = dtype_of(_core.sample_name(self.core.outputs.type))
         self.item_axis = int(shape.has_streams or self.core.outputs.count > 1)
 
     def _in_memory_order(self, array):
@@ -152,4 +160,6 @@ def judge(queue, shape, methods, limits=None, cases=None):
         for raw, wanted in cases:
             for calls in ([raw], shape.ragged(raw)):
                 error = relative_error(shape.comparable(driver.stream(calls)), wanted)
-                assert error < shape.tolerance, f"{driver.core.plan}, {len(calls)} calls"
+                assert (
+                    error < shape.allowed_error
+                ), f"{driver.core.plan}, {len(calls)} calls"

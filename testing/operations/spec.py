@@ -38,6 +38,7 @@ CARDS = {
 
 # float32 rounds to 6e-8, and errors grow with the root of the few dozen steps of a sum.
 TOLERANCE = 2e-6
+TOLERANCE_IN_DOUBLE = 1e-13  # which the float64 answer takes a share of
 SIDE_BY_SIDE = {"batch": 3, "interleaved": True}
 PAIR, TAPS = delayed_noise(1500, [0, 3.5]), random_taps(31)  # for CALLS
 
@@ -58,7 +59,9 @@ class Spec:
     methods: ClassVar = {}  # how many of SWEEP each plan must take, on every card.
     hoppers_own = ()  # methods that no other card has
     plain_kernels = ()  # sources that it also uses, which have no constants
-    tolerance = TOLERANCE
+    tolerance, tolerance_in_double = TOLERANCE, TOLERANCE_IN_DOUBLE
+    output_type = "auto"  # a Shape has it as its last field
+    can_narrow = takes_real = True  # halves and integers out; real samples in
     has_inputs, has_streams = False, True  # the first two axes
     can_take_over = works_in_place = False
     interleaved = False
@@ -74,7 +77,31 @@ class Spec:
 
     def request(self, method="", **changes):
         layout = {"layout": "interleaved"} if self.interleaved else {}
-        return _core.Request(self.name, method, **self.config() | layout | changes)
+        fields = self.config() | layout | {"output_type": self.output_type} | changes
+        return _core.Request(self.name, method, **fields)
+
+    @property
+    def has_output_type(self):
+        return "output_type" in vars(self)
+
+    @property
+    def in_double(self):
+        return "64" in self.input_type + self.output_type
+
+    @property
+    def allowed_error(self):
+        return self.tolerance_in_double if self.in_double else self.tolerance
+
+    def tap_type(self, is_complex):
+        """For random taps that use all of this precision's digits."""
+        return "c" * is_complex + ("f64" if self.in_double else "f32")
+
+    def doubled(self):
+        """The same in double. Floats become doubles, and integers are kept."""
+        if self.input_type.endswith("f32"):
+            return dataclasses.replace(self, input_type=self.input_type[:-2] + "64")
+        result = _core.sample_name(self.request().format().out.type)
+        return dataclasses.replace(self, output_type=result[:-2] + "64")
 
     def block_arguments(self):
         """as_stream()'s arguments, all by name."""

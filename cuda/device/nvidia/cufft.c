@@ -7,6 +7,7 @@
 struct gd_gpu_fft {
     gpudsp_queue* queue;
     cufftHandle handle;
+    bool in_double;
 };
 
 static gpudsp_status cufft_status(cufftResult result, const char* call)
@@ -34,20 +35,25 @@ static void destroy_plan(void* made)
     }
 }
 
-gpudsp_status gd_gpu_fft_create(gd_pool* pool, int size, int batch, gd_gpu_fft** made)
+gpudsp_status
+gd_gpu_fft_create(gd_pool* pool, int size, int batch, bool in_double, gd_gpu_fft** made)
 {
     GD_TRY(gd_open_cufft());
     GD_POOL_NEW(pool, *made, 1);
     gd_gpu_fft* fft = *made;
     gpudsp_queue* queue = fft->queue = pool->queue;
-    GD_TRY(
-        GD_IN_CONTEXT(queue, CUFFT(cufftPlan1d, &fft->handle, size, CUFFT_C2C, batch)));
+    fft->in_double = in_double;
+    const cufftType type = in_double ? CUFFT_Z2Z : CUFFT_C2C;
+    GD_TRY(GD_IN_CONTEXT(queue, CUFFT(cufftPlan1d, &fft->handle, size, type, batch)));
     GD_TRY(gd_own(pool, fft, destroy_plan));
     return GD_IN_CONTEXT(queue, CUFFT(cufftSetStream, fft->handle, queue->stream));
 }
 
 gpudsp_status gd_gpu_fft_forward(gd_gpu_fft* fft, void* in, void* out)
 {
+    if (fft->in_double)
+        return GD_IN_CONTEXT(fft->queue,
+                             CUFFT(cufftExecZ2Z, fft->handle, in, out, CUFFT_FORWARD));
     return GD_IN_CONTEXT(fft->queue,
                          CUFFT(cufftExecC2C, fft->handle, in, out, CUFFT_FORWARD));
 }

@@ -39,7 +39,7 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent from, CUevent to);
     X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
 
 #define GD_CUFFT_FUNCTIONS(X) \
-    X(cufftGetVersion) X(cufftPlan1d) X(cufftSetStream) X(cufftExecC2C) X(cufftDestroy)
+    X(cufftGetVersion) X(cufftPlan1d) X(cufftSetStream) X(cufftExecC2C) X(cufftExecZ2Z) X(cufftDestroy)
 /* clang-format on */
 
 #define GD_POINTER_TO(function) __typeof__(function)*(function);

@@ -5,7 +5,7 @@
 // index has it least significant. Pass i turns digit i from the one kind to the other, in
 // place, so a butterfly touches no other's points and a pass needs no barrier inside it.
 // One thread owns one butterfly at a time. The strides are padded against bank conflicts
-// by dsp/fft/layout.c. Each pass moves 16 bytes of shared memory a point.
+// by dsp/fft/layout.c. Each pass reads and writes each point once.
 #pragma once
 
 #include "dsp/fft/butterfly.cuh"
@@ -214,14 +214,14 @@ private:
 
 // Two real signals a and b can share one transform, as a + j b. These recover bin k of
 // each from that transform's bins k and -k.
-inline float2 first_of_pair(float2 bin, float2 mirror)
+inline point first_of_pair(point bin, point mirror)
 {
-    return 0.5f * float2{ bin.x + mirror.x, bin.y - mirror.y };
+    return real(0.5) * point{ bin.x + mirror.x, bin.y - mirror.y };
 }
 
-inline float2 second_of_pair(float2 bin, float2 mirror)
+inline point second_of_pair(point bin, point mirror)
 {
-    return 0.5f * float2{ bin.y + mirror.y, mirror.x - bin.x };
+    return real(0.5) * point{ bin.y + mirror.y, mirror.x - bin.x };
 }
 
 } // namespace fft

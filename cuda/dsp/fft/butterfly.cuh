@@ -6,11 +6,11 @@
 
 namespace fft {
 
-// A program's transforms are all in one precision.
+// A program in float may still ask for its transforms in double.
 #ifdef FFT_IN_DOUBLE
 using point = double2;
 #else
-using point = float2;
+using point = complex;
 #endif
 using real = decltype(point::x);
 
@@ -24,7 +24,7 @@ struct roots {
             // The Taylor series of exp(j x) on [-pi, pi].
             const double x = 6.283185307179586476925 * (2 * k > N ? k - N : k) / N;
             double re = 1, im = 0, term_re = 1, term_im = 0;
-            for (int n = 1; n < 30; n++) {
+            for (int n = 1; n < 32; n++) {
                 const double next_re = -term_im * x / n;
                 term_im = term_re * x / n;
                 term_re = next_re;

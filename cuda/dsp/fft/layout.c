@@ -5,11 +5,14 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-/* Half a warp reads complex floats at once, from 16 pairs of banks. */
-enum { banks = 16, lanes_sampled = 12 * banks };
+enum { most_banks = 16, lanes_sampled = 12 * most_banks };
+
+/* Shared memory serves 128 bytes at once, so it acts as this many banks of points. */
+static int banks_of(const gd_fft_layout* layout)
+{
+    return 128 / gd_fft_point_bytes(layout);
+}
 
 static bool has_small_primes(int n)
 {
@@ -44,10 +47,12 @@ static void set_strides(gd_fft_layout* layout, const int* padding)
     layout->pitch = stride;
 }
 
-bool gd_fft_factor(int size, gd_fft_layout* layout)
+bool gd_fft_factor(int size, bool in_double, gd_fft_layout* layout)
 {
     const int no_padding[gd_fft_max_passes] = { 0 };
-    *layout = (gd_fft_layout){ .size = size, .passes = 1, .radix = { 1 } };
+    *layout = (gd_fft_layout){
+        .size = size, .passes = 1, .radix = { 1 }, .in_double = in_double
+    };
     /* A radix above 16 needs too many registers, so an FFT of three passes or more uses
      * one only if that saves a pass. */
     while (size > 1 &&
@@ -62,7 +67,7 @@ bool gd_fft_factor(int size, gd_fft_layout* layout)
 bool gd_fft_stores_directly(const gd_fft_layout* layout)
 {
     const int in_a_row = layout->size / layout->radix[layout->passes - 1];
-    return in_a_row >= 16 || in_a_row == 8;
+    return in_a_row >= banks_of(layout) || in_a_row == banks_of(layout) / 2;
 }
 
 static int input_address(const gd_fft_layout* layout, int n)
@@ -88,9 +93,10 @@ static int output_address(const gd_fft_layout* layout, int k)
  */
 static int cycles(const gd_fft_layout* layout, int outputs, int inputs, int step)
 {
+    const int banks = banks_of(layout);
     int total = 0;
     for (int first = 0; first < lanes_sampled; first += banks) {
-        int hits[banks] = { 0 }, worst = 0;
+        int hits[most_banks] = { 0 }, worst = 0;
         for (int lane = first; lane < first + banks; lane++) {
             const int address = output_address(layout, lane % outputs) +
                                 input_address(layout, lane / outputs % inputs) +
@@ -119,6 +125,7 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
 {
     /* Tries each digit's padding in turn. Size is part of the cost: doubling the memory
      * is as bad as one more cycle for every half warp. */
+    const int banks = banks_of(layout);
     int padding[gd_fft_max_passes] = { 0 };
     double best = INFINITY;
     for (int sweep = 0; sweep < 3; sweep++) {
@@ -144,30 +151,33 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
 
 void gd_fft_stagger(gd_fft_layout* layout, int columns)
 {
+    const int banks = banks_of(layout);
     while (layout->pitch % banks != GD_MAX(banks / columns, 1) % banks)
         layout->pitch++;
 }
 
-bool gd_fft_plan_strip(int height, int max_columns, int max_bytes, gd_fft_strip* strip)
+bool gd_fft_plan_strip(
+    int height, bool in_double, int max_columns, int max_bytes, gd_fft_strip* strip)
 {
     gd_fft_layout* fft = &strip->fft;
-    if (!gd_fft_factor(height, fft) || fft->passes < 2)
+    if (!gd_fft_factor(height, in_double, fft) || fft->passes < 2)
         return false;
     gd_fft_pad(fft, 1, height + height / 8);
 
     /* Four columns fill one 32-byte sector of memory. Eight are better where they fit: a
      * lag correlation of 2^23 points took an H200 256 us with eight, and 296 with
      * four. */
-    const int room = max_bytes / 8 / (fft->pitch + banks);
+    const int room = max_bytes / gd_fft_point_bytes(fft) / (fft->pitch + banks_of(fft));
     int columns = max_columns;
-    while (columns > GD_MIN(GD_MAX(4096 / height, 8), room))
+    while (columns > GD_MIN(GD_MAX(4096 / height, 8) / (1 + in_double), room))
         columns /= 2;
-    if (columns < 4)
+    if (columns * gd_fft_point_bytes(fft) < 32)
         return false;
     gd_fft_stagger(fft, columns);
     strip->columns = columns;
-    strip->threads = GD_MIN(GD_ROUND_UP(GD_DIVIDE_UP(columns * height, 16), 32), 1024);
-    strip->shared_bytes = 8 * columns * fft->pitch;
+    strip->threads = GD_MIN(GD_ROUND_UP(GD_DIVIDE_UP(columns * height, 16), 32),
+                            in_double ? 512 : 1024);
+    strip->shared_bytes = gd_fft_point_bytes(fft) * columns * fft->pitch;
     return true;
 }
 
@@ -184,18 +194,18 @@ void gd_fft_define_strip(gd_program* program, const gd_fft_strip* strip)
  */
 static int next_power(int k) { return k < 4 ? k + 1 : k + 4; }
 
-/* Returns the count, and fills the table unless that is NULL. */
-static int make_twiddles(const gd_fft_layout* layout, double* table)
+/* Returns the count, and fills the table unless its data is NULL. */
+static int make_twiddles(const gd_fft_layout* layout, gd_reals table)
 {
     int count = 0;
     for (int i = 0, size = layout->size; i < layout->passes - 1;
          size /= layout->radix[i++]) {
         const int span = size / layout->radix[i];
         for (int k = 1; k < layout->radix[i]; k = next_power(k), count += span) {
-            for (int j = 0; table && j < span; j++) {
+            for (int j = 0; table.data && j < span; j++) {
                 const double angle = -2.0 * M_PI * j * k / size;
-                *table++ = cos(angle);
-                *table++ = sin(angle);
+                gd_set_real(table, 2 * (size_t)(count + j), cos(angle));
+                gd_set_real(table, 2 * (size_t)(count + j) + 1, sin(angle));
             }
         }
     }
@@ -204,23 +214,19 @@ static int make_twiddles(const gd_fft_layout* layout, double* table)
 
 int gd_fft_twiddle_count(const gd_fft_layout* layout)
 {
-    return make_twiddles(layout, NULL);
+    return make_twiddles(layout, (gd_reals){ 0 });
 }
 
 gpudsp_status
 gd_fft_upload_twiddles(gd_pool* pool, const gd_fft_layout* layout, void** made)
 {
     const size_t parts = 2 * (size_t)gd_fft_twiddle_count(layout);
-    double* table;
-    GD_NEW(table, parts);
+    gd_pool setup = { 0 };
+    gd_reals table;
+    GD_TRY(gd_new_reals(&setup, parts, layout->in_double, &table));
     make_twiddles(layout, table);
-    for (size_t i = 0; !layout->in_double && i < parts; i++) {
-        const float narrow = (float)table[i];
-        memcpy((char*)table + i * sizeof narrow, &narrow, sizeof narrow);
-    }
-    const size_t bytes = parts * (layout->in_double ? sizeof(double) : sizeof(float));
-    const gpudsp_status status = gd_upload_table(pool, table, bytes, made);
-    free(table);
+    const gpudsp_status status = gd_upload_reals(pool, table, parts, made);
+    gd_pool_free(&setup);
     return status;
 }
 

@@ -10,16 +10,21 @@ typedef struct {
     int size;
     int passes;
     int radix[gd_fft_max_passes];
-    int stride[gd_fft_max_passes]; /* of each digit, in complex floats */
+    int stride[gd_fft_max_passes]; /* of each digit, in points */
     int pitch;                     /* from one transform to the next */
-    bool in_double;                /* for a program that defines FFT_IN_DOUBLE */
+    bool in_double;
 } gd_fft_layout;
+
+static inline int gd_fft_point_bytes(const gd_fft_layout* layout)
+{
+    return 2 * gd_real_bytes(layout->in_double);
+}
 
 /*
  * Splits `size` into the fewest radices, the largest first, with no padding. False if it
  * has a prime factor above gd_fft_largest_prime.
  */
-bool gd_fft_factor(int size, gd_fft_layout* layout);
+bool gd_fft_factor(int size, bool in_double, gd_fft_layout* layout);
 
 /* Whether the last pass can store to global memory in whole 64-byte pieces. */
 bool gd_fft_stores_directly(const gd_fft_layout* layout);
@@ -40,7 +45,8 @@ typedef struct {
 } gd_fft_strip;
 
 /* Its columns are a power of two, up to max_columns. False if too few would fit. */
-bool gd_fft_plan_strip(int height, int max_columns, int max_bytes, gd_fft_strip* strip);
+bool gd_fft_plan_strip(
+    int height, bool in_double, int max_columns, int max_bytes, gd_fft_strip* strip);
 
 /* Defines COLUMN_LAYOUT, COLUMNS and COLUMN_THREADS. */
 void gd_fft_define_strip(gd_program* program, const gd_fft_strip* strip);

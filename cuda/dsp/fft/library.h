@@ -9,10 +9,13 @@
  * row. Real input gives size / 2 + 1 bins a row.
  */
 typedef struct {
-    float* in;
-    float* out;
+    gd_real* in;
+    gd_real* out;
     void* plan;
 } gd_cpu_fft;
+
+#define gd_cpu_fft_create GD_REAL(gd_cpu_fft_create)
+#define gd_cpu_fft_forward GD_REAL(gd_cpu_fft_forward)
 
 gpudsp_status
 gd_cpu_fft_create(gd_pool* pool, int size, int batch, bool real_input, gd_cpu_fft* fft);
@@ -20,7 +23,8 @@ void gd_cpu_fft_forward(const gd_cpu_fft* fft);
 
 typedef struct gd_gpu_fft gd_gpu_fft;
 
-gpudsp_status gd_gpu_fft_create(gd_pool* pool, int size, int batch, gd_gpu_fft** made);
+gpudsp_status
+gd_gpu_fft_create(gd_pool* pool, int size, int batch, bool in_double, gd_gpu_fft** made);
 gpudsp_status
 gd_gpu_fft_forward(gd_gpu_fft* fft, void* in, void* out); /* may be in place */
 

@@ -99,7 +99,7 @@ static void design(double atten, gd_arb_filter* f)
 gpudsp_status gd_arb_filter_make(const gpudsp_arb_resampler_config* c, gd_arb_filter* f)
 {
     GD_TRY(gd_check_streams(c->input_type, c->batch, (size_t)1 << 30, c->layout));
-    GD_TRY(gd_check_taps(c->taps, c->n_taps, most_given, GPUDSP_REAL_TAPS));
+    GD_TRY(gd_check_taps(c->taps, c->taps_f64, c->n_taps, most_given, GPUDSP_REAL_TAPS));
     if (c->flt_size > most_branches)
         return GD_REFUSE("flt_size is %u; use 1 to %d", c->flt_size, most_branches);
     if (!(c->atten >= 0.0 && c->atten <= most_atten))

@@ -5,15 +5,16 @@
 typedef struct {
     const void* in;
     void* out;
+    unsigned long long* clipped;
     const void* taps;     /* padded to whole branches, then reversed */
     const void* twiddles; /* fused plans */
     void* scratch;        /* the cufft plan's filtered frames */
-    const void* history;  /* [stream][padded taps - 1] floats, the newest last */
+    const void* history;  /* [stream][padded taps - 1] samples, the newest last */
     void* next_history;   /* where to leave the next call's; NULL for nowhere */
 
     long long n_in;
     long long n_frames;
-    long long out_pitch; /* complex floats from one stream's output to the next's */
+    long long out_pitch; /* samples from one stream's output to the next's */
     long long start;     /* where in the input frame 0's window starts; mostly negative */
     int rotation;        /* the FFT input that the sample at `start` feeds */
     int n_history;       /* how much of the history is real */

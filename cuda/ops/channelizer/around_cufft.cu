@@ -29,7 +29,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
                a.start + (a.first_frame + frame) * D + column,
                column,
                values);
-    store_run<M>(static_cast<float2*>(a.scratch) +
+    store_run<M>(static_cast<complex*>(a.scratch) +
                      fft_input(a, a.first_frame % M + frame, column),
                  (set * STREAMS + s) * a.piece_frames + frame,
                  values);
@@ -47,15 +47,15 @@ extern "C" __global__ void __launch_bounds__(THREADS) deliver(const arguments a)
         return;
 
     constexpr long long row_pitch = (long long)INTERLEAVE * M;
-    const float2* bins = static_cast<const float2*>(a.scratch) + transform * M;
-    float2* out =
-        static_cast<float2*>(a.out) + index * a.out_pitch + frame * row_pitch + k;
+    const complex* bins = static_cast<const complex*>(a.scratch) + transform * M;
+    stored* out =
+        static_cast<stored*>(a.out) + index * a.out_pitch + frame * row_pitch + k;
     if constexpr (FRAMES_PER_FFT == 1) {
-        *out = bins[k];
+        store(out, bins[k], a.clipped);
     } else {
-        const float2 bin = bins[k], mirror = bins[k ? M - k : 0];
-        *out = fft::first_of_pair(bin, mirror);
+        const complex bin = bins[k], mirror = bins[k ? M - k : 0];
+        store(out, fft::first_of_pair(bin, mirror), a.clipped);
         if (frame + 1 < a.n_frames)
-            out[row_pitch] = fft::second_of_pair(bin, mirror);
+            store(out + row_pitch, fft::second_of_pair(bin, mirror), a.clipped);
     }
 }

@@ -7,7 +7,6 @@ struct gpudsp_channelizer {
     gd_stream stream;
     gd_channelizer_shape shape;
     gd_channelizer_plan plan;
-    float* taps;
     gd_channelizer_cpu* cpu; /* one of these two */
     gd_channelizer_gpu* gpu;
 
@@ -20,7 +19,9 @@ static gpudsp_status configure(gd_stream* s, const void* config)
     gd_channelizer_shape* shape = &((gpudsp_channelizer*)s)->shape;
     GD_TRY(gd_channelizer_shape_of(config, shape));
     s->format = gd_format_of(
-        (gd_streams){ shape->input_type, shape->batch, shape->interleaved }, GPUDSP_CF32);
+        (gd_streams){
+            shape->input_type, shape->batch, shape->interleaved, shape->in_double },
+        shape->output_type);
     s->format.out.width = (size_t)shape->channels;
     s->format.delay_samples = (double)(shape->n_taps - 1) / 2.0;
     return GPUDSP_OK;
@@ -40,18 +41,22 @@ static gpudsp_status
 open_path(gd_stream* s, const void* config, const gd_program* program)
 {
     gpudsp_channelizer* c = (gpudsp_channelizer*)s;
-    GD_TRY(gd_channelizer_taps_of(&s->pool, config, &c->shape, &c->taps));
+    GD_TRY(gd_channelizer_taps_of(&s->pool, config, &c->shape, &s->taps));
+    s->n_taps = c->shape.n_taps;
     const size_t floats = gd_tap_floats(&c->shape),
                  padded = (size_t)gd_padded_taps(&c->shape);
-    float* reversed;
-    GD_POOL_NEW(&s->setup, reversed, padded * floats);
+    gd_reals reversed;
+    GD_TRY(gd_new_reals(&s->setup, padded * floats, s->in_double, &reversed));
     for (size_t i = 0; i < c->shape.n_taps; i++)
         for (size_t part = 0; part < floats; part++)
-            reversed[(padded - 1 - i) * floats + part] = c->taps[i * floats + part];
+            gd_set_real(reversed,
+                        (padded - 1 - i) * floats + part,
+                        gd_real_at(s->taps, i * floats + part));
 
     return program ? gd_channelizer_gpu_create(
                          &s->pool, &c->shape, &c->plan, program, reversed, &c->gpu)
-                   : gd_channelizer_cpu_create(&s->pool, &c->shape, reversed, &c->cpu);
+                   : GD_PICK(s->in_double, gd_channelizer_cpu_create)(
+                         &s->pool, &c->shape, reversed, &c->cpu);
 }
 
 /* Samples taken since the last frame. */
@@ -75,6 +80,7 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
     const gd_channelizer_call frames = {
         .in = call->in[0],
         .out = call->out[0],
+        .clipped = call->clipped,
         .n_in = call->n_in[0],
         .n_frames = call->n_out,
         .out_pitch = (shape->interleaved ? 1 : call->capacity) * channels,
@@ -84,7 +90,7 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
         .n_history = (int)c->n_history,
     };
     GD_TRY(c->gpu ? gd_channelizer_gpu_process(c->gpu, &frames)
-                  : gd_channelizer_cpu_process(c->cpu, &frames));
+                  : GD_PICK(s->in_double, gd_channelizer_cpu_process)(c->cpu, &frames));
     c->position += frames.n_in;
     c->n_history = GD_MIN(c->n_history + frames.n_in, gd_history_samples(shape));
     return GPUDSP_OK;
@@ -106,7 +112,8 @@ static gpudsp_status take_over(gd_stream* s, const gd_stream* from)
         return GD_REFUSE("take_over needs the same numchans and decimation");
     const size_t count = GD_MIN(previous->n_history, gd_history_samples(&c->shape));
     GD_TRY(c->gpu ? gd_channelizer_gpu_take_over(c->gpu, previous->gpu, count)
-                  : gd_channelizer_cpu_take_over(c->cpu, previous->cpu, count));
+                  : GD_PICK(s->in_double,
+                            gd_channelizer_cpu_take_over)(c->cpu, previous->cpu, count));
     c->position = previous->position;
     c->n_history = count;
     return GPUDSP_OK;
@@ -122,9 +129,4 @@ GD_OPERATION(channelizer,
              .reset = reset,
              .take_over = take_over)
 GD_FILTER_CALLS(channelizer)
-
-const float* gpudsp_channelizer_taps(const gpudsp_channelizer* c, size_t* n_taps)
-{
-    *n_taps = c->shape.n_taps;
-    return c->taps;
-}
+GD_TAPS_CALLS(channelizer)

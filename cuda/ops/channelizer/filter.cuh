@@ -10,7 +10,7 @@
 // "phase" is its number modulo PERIOD.
 #pragma once
 
-#include "base/samples.cuh"
+#include "base/store.cuh"
 #include "dsp/fold.cuh"
 #include "ops/channelizer/arguments.h"
 
@@ -24,7 +24,7 @@ using tap = TAP_FORMAT;
 using filtered = decltype(tap{} * sample{});
 
 // Real frames go through the FFT in pairs, as the two parts of one complex frame.
-constexpr int FRAMES_PER_FFT = sizeof(float2) / sizeof(filtered);
+constexpr int FRAMES_PER_FFT = sizeof(complex) / sizeof(filtered);
 
 inline stream open_stream(const arguments& a, unsigned index)
 {
@@ -141,7 +141,7 @@ inline unsigned fft_input(const arguments& a, unsigned frame, unsigned column)
         return (a.rotation + (unsigned long long)frame * D + column) % M;
 }
 
-// The offset of a frame, in filtered values, when FFTs lie Pitch complex floats apart.
+// The offset of a frame, in filtered values, when FFTs lie Pitch points apart.
 template <int Pitch>
 constexpr unsigned frame_offset(unsigned frame)
 {
@@ -151,7 +151,7 @@ constexpr unsigned frame_offset(unsigned frame)
 // Stores frames first, first + PERIOD ... at one input of their FFTs.
 template <int Pitch>
 __forceinline__ void
-store_run(float2* input, unsigned first, const filtered (&values)[RUN])
+store_run(complex* input, unsigned first, const filtered (&values)[RUN])
 {
     filtered* to = reinterpret_cast<filtered*>(input);
 #pragma unroll

@@ -17,7 +17,8 @@ struct gd_channelizer_gpu {
 
 static size_t sample_bytes(const gd_channelizer_gpu* gpu)
 {
-    return gd_sample_floats(gpu->shape.input_type) * sizeof(float);
+    return gd_sample_floats(gpu->shape.input_type) *
+           (size_t)gd_real_bytes(gpu->shape.in_double);
 }
 
 static gpudsp_status
@@ -27,15 +28,17 @@ prepare_cufft(gd_pool* pool, gd_channelizer_gpu* gpu, const gd_program* program)
     const size_t floats = 2 * (size_t)transforms * (size_t)gpu->shape.channels;
     gpu->deliver.threads = gpu->plan.threads;
     GD_TRY(gd_kernel_load(gpu->queue, program, "deliver", &gpu->deliver));
-    GD_TRY(gd_alloc_zeros(pool, floats * sizeof(float), &gpu->scratch));
-    return gd_gpu_fft_create(pool, gpu->shape.channels, transforms, &gpu->cufft);
+    GD_TRY(gd_alloc_zeros(
+        pool, floats * (size_t)gd_real_bytes(gpu->shape.in_double), &gpu->scratch));
+    return gd_gpu_fft_create(
+        pool, gpu->shape.channels, transforms, gpu->shape.in_double, &gpu->cufft);
 }
 
 gpudsp_status gd_channelizer_gpu_create(gd_pool* pool,
                                         const gd_channelizer_shape* shape,
                                         const gd_channelizer_plan* plan,
                                         const gd_program* program,
-                                        const float* reversed,
+                                        gd_reals reversed,
                                         gd_channelizer_gpu** made)
 {
     GD_POOL_NEW(pool, *made, 1);
@@ -48,10 +51,9 @@ gpudsp_status gd_channelizer_gpu_create(gd_pool* pool,
         (size_t)shape->batch * gd_history_samples(shape) * sample_bytes(gpu);
     GD_TRY(gd_alloc(pool, history_bytes, &gpu->history));
     GD_TRY(gd_alloc(pool, history_bytes, &gpu->next_history));
-    GD_TRY(gd_upload_table(pool,
+    GD_TRY(gd_upload_reals(pool,
                            reversed,
-                           (size_t)gd_padded_taps(shape) * gd_tap_floats(shape) *
-                               sizeof(float),
+                           (size_t)gd_padded_taps(shape) * gd_tap_floats(shape),
                            &gpu->taps));
 
     gpu->channelize =
@@ -98,15 +100,18 @@ static gpudsp_status run_piece(gd_channelizer_gpu* gpu, const gd_channelizer_arg
                  threads = (size_t)plan->threads;
     GD_TRY(launch(gpu, GD_DIVIDE_UP(values / (size_t)plan->run, threads), a));
 
-    const bool fills_output = plan->frames_per_fft == 1 && !gpu->shape.interleaved &&
-                              a->piece_frames == (unsigned)plan->piece_frames &&
-                              a->first_frame + a->piece_frames <= a->n_frames;
+    const bool fills_output =
+        gpu->shape.output_type == gd_working_type(true, gpu->shape.in_double) &&
+        plan->frames_per_fft == 1 && !gpu->shape.interleaved &&
+        a->piece_frames == (unsigned)plan->piece_frames &&
+        a->first_frame + a->piece_frames <= a->n_frames;
     if (fills_output)
         return gd_gpu_fft_forward(
             gpu->cufft,
             gpu->scratch,
-            (float*)a->out +
-                2 * (a->first_set * a->out_pitch + a->first_frame * gpu->shape.channels));
+            (char*)a->out +
+                (long long)gpudsp_internal_sample_bytes(gpu->shape.output_type) *
+                    (a->first_set * a->out_pitch + a->first_frame * gpu->shape.channels));
     GD_TRY(gd_gpu_fft_forward(gpu->cufft, gpu->scratch, gpu->scratch));
     return gd_kernel_launch(gpu->queue,
                             &gpu->deliver,
@@ -141,6 +146,7 @@ gpudsp_status gd_channelizer_gpu_process(gd_channelizer_gpu* gpu,
     gd_channelizer_arguments a = {
         .in = call->in,
         .out = call->out,
+        .clipped = call->clipped,
         .taps = gpu->taps,
         .twiddles = gpu->twiddles,
         .scratch = gpu->scratch,

@@ -13,13 +13,13 @@ typedef struct gd_channelizer_gpu gd_channelizer_gpu;
 /* `reversed` is the taps, padded with zeros to whole branches and then reversed. */
 gpudsp_status gd_channelizer_cpu_create(gd_pool* pool,
                                         const gd_channelizer_shape* shape,
-                                        const float* reversed,
+                                        gd_reals reversed,
                                         gd_channelizer_cpu** made);
 gpudsp_status gd_channelizer_gpu_create(gd_pool* pool,
                                         const gd_channelizer_shape* shape,
                                         const gd_channelizer_plan* plan,
                                         const gd_program* program,
-                                        const float* reversed,
+                                        gd_reals reversed,
                                         gd_channelizer_gpu** made);
 
 gpudsp_status gd_channelizer_cpu_process(gd_channelizer_cpu* cpu,
@@ -34,5 +34,9 @@ gpudsp_status gd_channelizer_cpu_take_over(gd_channelizer_cpu* cpu,
 gpudsp_status gd_channelizer_gpu_take_over(gd_channelizer_gpu* gpu,
                                            const gd_channelizer_gpu* previous,
                                            size_t count);
+
+GD_IN_DOUBLE_TOO(gd_channelizer_cpu_create);
+GD_IN_DOUBLE_TOO(gd_channelizer_cpu_process);
+GD_IN_DOUBLE_TOO(gd_channelizer_cpu_take_over);
 
 #endif

@@ -10,14 +10,12 @@
 #include <string.h>
 
 enum {
-    complex_bytes = 8,
     sector_bytes = 32,
     warp_threads = 32,
     max_threads = 1024, /* in a block, and on an SM of the smallest card */
     max_registers = 255,
     small_block_threads = 128, /* many small blocks hide each other's barriers */
-    few_registers = 84,        /* six such blocks on an SM */
-    many_registers = 128,      /* four */
+    many_registers = 128,      /* four such blocks on an SM */
 };
 
 typedef struct {
@@ -25,9 +23,23 @@ typedef struct {
     const gpudsp_internal_limits* limits;
 } request;
 
-static int sample_floats(const request* r)
+/* Registers and shared memory are counted in words of 4 bytes. */
+static int real_words(const request* r) { return r->shape->in_double ? 2 : 1; }
+static int complex_bytes(const request* r) { return 8 * real_words(r); }
+static int tap_words(const request* r)
 {
-    return (int)gd_sample_floats(r->shape->input_type);
+    return (int)gd_tap_floats(r->shape) * real_words(r);
+}
+
+/* Six small blocks on an SM, where the FFT leaves room for that. */
+static int few_registers(const request* r)
+{
+    return r->shape->in_double ? many_registers : 84;
+}
+
+static int sample_words(const request* r)
+{
+    return (int)gd_sample_floats(r->shape->input_type) * real_words(r);
 }
 
 /* Fills in what all methods share, such as how far apart frames use the same taps. */
@@ -42,7 +54,8 @@ start_plan(const request* r, gd_channelizer_method method, gd_channelizer_plan* 
         .method = method,
         .period = shape->channels / common,
         .advance = shape->decimation / common,
-        .chunk = GD_DIVIDE_UP(shape->branch_taps, GD_DIVIDE_UP(shape->branch_taps, 16)),
+        .chunk = GD_DIVIDE_UP(shape->branch_taps,
+                              GD_DIVIDE_UP(shape->branch_taps, 16 / real_words(r))),
         .groups = 1,
         .streams = shape->interleaved ? GD_MIN(shape->batch, GD_MIN(per_sector, 8)) : 1,
         .frames_per_fft = gd_frames_are_real(shape) ? 2 : 1,
@@ -102,14 +115,14 @@ static bool place_frames(const request* r, gd_channelizer_plan* plan, int extra_
     const long long transforms = (long long)plan->run * plan->period * plan->groups *
                                  plan->streams / plan->frames_per_fft;
     const long long max_pitch =
-        (r->limits->shared_bytes_per_block - extra_bytes) / complex_bytes / transforms;
+        (r->limits->shared_bytes_per_block - extra_bytes) / complex_bytes(r) / transforms;
     if (max_pitch < r->shape->channels)
         return false;
     gd_fft_pad(&plan->fft,
                GD_MAX(1, plan->run * plan->period / plan->frames_per_fft),
                (int)max_pitch);
     plan->shared_bytes =
-        (int)(transforms * plan->fft.pitch * complex_bytes) + extra_bytes;
+        (int)(transforms * plan->fft.pitch * complex_bytes(r)) + extra_bytes;
     return true;
 }
 
@@ -117,24 +130,24 @@ static bool plan_staged(const request* r, gd_channelizer_plan* plan)
 {
     const gd_channelizer_shape* shape = r->shape;
     start_plan(r, gd_channelizer_staged, plan);
-    if (!gd_fft_factor(shape->channels, &plan->fft))
+    if (!gd_fft_factor(shape->channels, shape->in_double, &plan->fft))
         return false;
     /* With odd runs, the threads of a warp read from different banks with no padding. */
     const long long columns = (long long)plan->streams * shape->channels;
-    const int rows = shape->branch_taps > plan->chunk ? 13 : 17;
+    const int rows = (shape->branch_taps > plan->chunk ? 12 : 16) / real_words(r) + 1;
     set_run(plan, columns * plan->period <= 512 ? run_within(plan, rows) : 1);
     set_groups(plan, small_block_threads / (columns * plan->period));
     if (columns * plan->period * plan->groups > max_threads)
         return false;
     plan->threads = (int)columns * plan->period * plan->groups;
-    plan->min_blocks = GD_MAX(1, blocks_for_registers(plan->threads, few_registers));
+    plan->min_blocks = GD_MAX(1, blocks_for_registers(plan->threads, few_registers(r)));
 
     /* The input passes through registers, so each thread can stage only so much. */
     const int frames = plan->run * plan->period * plan->groups;
     const long long staged =
         ((frames - 1LL) * shape->decimation + gd_padded_taps(shape)) * plan->streams;
-    const long long staged_bytes = staged * sample_floats(r) * (int)sizeof(float);
-    if (staged > 48LL * plan->threads ||
+    const long long staged_bytes = staged * sample_words(r) * 4;
+    if (staged * real_words(r) > 48LL * plan->threads ||
         staged_bytes > r->limits->shared_bytes_per_block || !place_frames(r, plan, 0))
         return false;
     plan->shared_bytes = GD_MAX(plan->shared_bytes, (int)staged_bytes);
@@ -143,10 +156,11 @@ static bool plan_staged(const request* r, gd_channelizer_plan* plan)
 
 static int sliding_blocks(const request* r, const gd_channelizer_plan* plan, int run)
 {
-    const int for_fft_and_addresses = 56, taps = r->shape->branch_taps;
+    const int for_fft_and_addresses = 24 + 32 * real_words(r),
+              taps = r->shape->branch_taps;
     return blocks_for_registers(plan->threads,
-                                taps * plan->period * (int)gd_tap_floats(r->shape) +
-                                    (taps + run) * sample_floats(r) +
+                                taps * plan->period * tap_words(r) +
+                                    (taps + run) * sample_words(r) +
                                     for_fft_and_addresses);
 }
 
@@ -155,7 +169,8 @@ static bool plan_sliding(const request* r, gd_channelizer_plan* plan)
     const gd_channelizer_shape* shape = r->shape;
     start_plan(r, gd_channelizer_sliding, plan);
     if (plan->advance != 1 || plan->period > 8 || shape->interleaved ||
-        shape->branch_taps > 64 || !gd_fft_factor(shape->channels, &plan->fft))
+        shape->branch_taps > 64 ||
+        !gd_fft_factor(shape->channels, shape->in_double, &plan->fft))
         return false;
     plan->groups = shape->channels % warp_threads
                        ? GD_MAX(1, small_block_threads / shape->channels)
@@ -163,12 +178,12 @@ static bool plan_sliding(const request* r, gd_channelizer_plan* plan)
     plan->threads = shape->channels * plan->groups;
 
     /* Halve the run only if that takes an SM from no block to one, or from one to two. */
-    const int half = GD_DIVIDE_UP(8, plan->period) * plan->frames_per_fft;
+    const int half = GD_DIVIDE_UP(8 / real_words(r), plan->period) * plan->frames_per_fft;
     const int blocks = sliding_blocks(r, plan, 2 * half);
     plan->run = blocks <= 1 && sliding_blocks(r, plan, half) > blocks ? half : 2 * half;
     plan->min_blocks = sliding_blocks(r, plan, plan->run);
     return plan->min_blocks > 0 &&
-           place_frames(r, plan, gd_fft_twiddle_count(&plan->fft) * complex_bytes);
+           place_frames(r, plan, gd_fft_twiddle_count(&plan->fft) * complex_bytes(r));
 }
 
 static long long tile_items(const request* r, const gd_channelizer_plan* plan)
@@ -183,9 +198,9 @@ static bool place_tile(const request* r, gd_channelizer_plan* plan, int frames)
     const gd_channelizer_shape* shape = r->shape;
     start_plan(r, gd_channelizer_tiled, plan);
     /* Frames that fit, with an eighth to spare for padding. */
-    int room = r->limits->shared_bytes_per_block / (complex_bytes + 1) / shape->channels *
-               plan->frames_per_fft;
-    if (room == 0 || !gd_fft_factor(shape->channels, &plan->fft))
+    int room = r->limits->shared_bytes_per_block / (complex_bytes(r) * 9 / 8) /
+               shape->channels * plan->frames_per_fft;
+    if (room == 0 || !gd_fft_factor(shape->channels, shape->in_double, &plan->fft))
         return false;
     plan->streams = GD_MAX(1, GD_MIN(plan->streams, room / 8));
     room /= plan->streams;
@@ -221,12 +236,12 @@ static bool plan_short_tiles(const request* r, gd_channelizer_plan* plan)
 {
     const gd_channelizer_shape* shape = r->shape;
     const int transforms = GD_MAX(8192 / shape->channels, 3);
-    if (shape->channels <= 512 || shape->interleaved ||
+    if (shape->channels <= 512 || shape->interleaved || shape->in_double ||
         !place_tile(r, plan, transforms * (gd_frames_are_real(shape) ? 2 : 1)))
         return false;
     const int rows = shape->branch_taps + plan->run - !plan->all_phases;
-    const long long held = (long long)rows * sample_floats(r) +
-                           (long long)shape->branch_taps * (int)gd_tap_floats(shape);
+    const long long held =
+        (long long)rows * sample_words(r) + (long long)shape->branch_taps * tap_words(r);
     if (plan->run == 1 || (plan->period > 1 && !plan->all_phases) ||
         shape->branch_taps > plan->chunk || held > 52 || blocks_in_memory(r, plan) < 2)
         return false;
@@ -238,16 +253,16 @@ static bool plan_tiled(const request* r, gd_channelizer_plan* plan)
 {
     if (plan_short_tiles(r, plan))
         return true;
-    if (!place_tile(r, plan, 16))
+    if (!place_tile(r, plan, 16 / real_words(r)))
         return false;
     const int blocks = blocks_in_memory(r, plan);
     if (r->shape->channels > 256 || blocks < 4)
         set_threads(r, plan, blocks > 1 ? 256 : 512, many_registers);
     else if (plan->all_phases)
-        set_threads(r, plan, small_block_threads, few_registers);
+        set_threads(r, plan, small_block_threads, few_registers(r));
     else
         set_threads(
-            r, plan, 256, r->shape->branch_taps <= 8 ? few_registers : many_registers);
+            r, plan, 256, r->shape->branch_taps <= 8 ? few_registers(r) : many_registers);
     return true;
 }
 
@@ -256,11 +271,11 @@ static bool plan_cufft(const request* r, gd_channelizer_plan* plan)
     const int channels = r->shape->channels;
     start_plan(r, gd_channelizer_cufft, plan);
     /* A quarter of L2 leaves room for the input and output that pass beside it. */
-    const int in_l2 = GD_MIN(r->limits->l2_bytes / 4, 16 << 20) / complex_bytes /
+    const int in_l2 = GD_MIN(r->limits->l2_bytes / 4, 16 << 20) / complex_bytes(r) /
                       channels * plan->frames_per_fft;
     plan->streams = GD_MAX(1, GD_MIN(plan->streams, in_l2 / 16));
     const int room = GD_MAX(in_l2 / plan->streams, 16);
-    set_run(plan, GD_MIN(run_within(plan, 16), room / plan->period));
+    set_run(plan, GD_MIN(run_within(plan, 16 / real_words(r)), room / plan->period));
     set_groups(plan, 1);
 
     const long long granule = (long long)plan->run * plan->period * plan->groups;

@@ -23,7 +23,7 @@ void gd_channelizer_program(const gd_channelizer_shape* shape,
     gd_define(program, "DECIMATION", "%d", shape->decimation);
     gd_define(program, "BRANCH_TAPS", "%d", shape->branch_taps);
     gd_define(program, "INPUT_FORMAT", "format::%s", gd_sample_name(shape->input_type));
-    gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "float2" : "float");
+    gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "complex" : "real");
     gd_define(program, "INTERLEAVE", "%d", shape->interleaved ? shape->batch : 1);
     gd_define(program, "RUN", "%d", plan->run);
     gd_define(program, "PERIOD", "%d", plan->period);

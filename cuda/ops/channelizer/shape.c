@@ -5,8 +5,6 @@
 #include "base/error.h"
 #include "base/integers.h"
 
-#include <string.h>
-
 enum { max_channels = 1 << 20, max_taps = 1 << 27, max_batch = 1 << 20 };
 
 static gpudsp_status check(const gpudsp_channelizer_config* config)
@@ -19,8 +17,10 @@ static gpudsp_status check(const gpudsp_channelizer_config* config)
                          config->numchans);
     GD_TRY(
         gd_check_streams(config->input_type, config->batch, max_batch, config->layout));
-    GD_TRY(gd_check_taps(config->taps, config->n_taps, max_taps, config->tap_type));
-    if (!config->taps && config->tap_type != GPUDSP_REAL_TAPS)
+    GD_TRY(gd_check_taps(
+        config->taps, config->taps_f64, config->n_taps, max_taps, config->tap_type));
+    if (!gd_given(config->taps, config->taps_f64).data &&
+        config->tap_type != GPUDSP_REAL_TAPS)
         return GD_REFUSE(
             "taps is NULL; give taps, or leave tap_type 0 for designed ones");
     return GPUDSP_OK;
@@ -31,11 +31,14 @@ gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
 {
     GD_TRY(check(config));
     const uint32_t hop = config->decimation ? config->decimation : config->numchans;
+    gpudsp_sample_type output_type;
+    GD_TRY(
+        gd_output_type_of(config->input_type, config->output_type, true, &output_type));
     gd_channel_filter design = { 0 };
-    if (!config->taps)
+    if (config->n_taps == 0)
         GD_TRY(gd_channel_filter_of(
             config->numchans, hop, config->atten, config->passband, &design));
-    const size_t n_taps = config->taps ? config->n_taps : design.n_taps;
+    const size_t n_taps = config->n_taps ? config->n_taps : design.n_taps;
     *shape = (gd_channelizer_shape){
         .channels = (int)config->numchans,
         .decimation = (int)hop,
@@ -43,7 +46,9 @@ gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
         .batch = config->batch ? (int)config->batch : 1,
         .interleaved = config->layout == GPUDSP_INTERLEAVED && config->batch > 1,
         .complex_taps = config->tap_type == GPUDSP_COMPLEX_TAPS,
+        .in_double = gd_in_double(config->input_type, output_type),
         .input_type = config->input_type,
+        .output_type = output_type,
         .n_taps = n_taps,
         .design = design,
     };
@@ -53,13 +58,12 @@ gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
 gpudsp_status gd_channelizer_taps_of(gd_pool* pool,
                                      const gpudsp_channelizer_config* config,
                                      const gd_channelizer_shape* shape,
-                                     float** taps)
+                                     gd_reals* taps)
 {
     const size_t floats = shape->n_taps * gd_tap_floats(shape);
-    GD_POOL_NEW(pool, *taps, floats);
-    if (config->taps) {
-        memcpy(*taps, config->taps, floats * sizeof(float));
-        return GPUDSP_OK;
-    }
+    const gd_reals given = gd_given(config->taps, config->taps_f64);
+    if (given.data)
+        return gd_copy_reals(pool, "taps", given, floats, shape->in_double, taps);
+    GD_TRY(gd_new_reals(pool, floats, shape->in_double, taps));
     return gd_channel_filter_taps(&shape->design, 1.0, *taps);
 }

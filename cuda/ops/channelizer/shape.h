@@ -15,7 +15,8 @@ typedef struct {
     int batch;
     bool interleaved;
     bool complex_taps;
-    gpudsp_sample_type input_type;
+    bool in_double;
+    gpudsp_sample_type input_type, output_type;
     size_t n_taps;
     gd_channel_filter design; /* if no taps were given */
 } gd_channelizer_shape;
@@ -24,9 +25,10 @@ typedef struct {
 typedef struct {
     const void* in;
     void* out;
+    unsigned long long* clipped;
     size_t n_in;
     size_t n_frames;
-    size_t out_pitch; /* complex floats from one stream's output to the next's */
+    size_t out_pitch; /* samples from one stream's output to the next's */
     int start;        /* where in the input frame 0's window starts */
     int rotation;     /* the FFT input that the sample at `start` feeds */
     int n_history;    /* samples before this call that are known */
@@ -40,7 +42,7 @@ gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
 gpudsp_status gd_channelizer_taps_of(gd_pool* pool,
                                      const gpudsp_channelizer_config* config,
                                      const gd_channelizer_shape* shape,
-                                     float** taps);
+                                     gd_reals* taps);
 
 static inline int gd_padded_taps(const gd_channelizer_shape* shape)
 {

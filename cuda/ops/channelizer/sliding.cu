@@ -19,10 +19,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     if (first_frame >= a.n_frames)
         return;
 
-    float2* frames = dynamic_shared_memory();
-    float2* twiddles = frames + GROUPS * FRAMES / FRAMES_PER_FFT * layout::pitch;
+    complex* frames = dynamic_shared_memory();
+    complex* twiddles = frames + GROUPS * FRAMES / FRAMES_PER_FFT * layout::pitch;
     for (int i = threadIdx.x; i < layout::twiddle_count; i += THREADS)
-        twiddles[i] = static_cast<const float2*>(a.twiddles)[i];
+        twiddles[i] = static_cast<const complex*>(a.twiddles)[i];
 
     const unsigned group = GROUPS > 1 ? threadIdx.x / M : 0,
                    column = threadIdx.x - group * M;
@@ -37,8 +37,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     source.load<KEPT_ROWS + RUN, M>(next_row, window);
     next_row += (KEPT_ROWS + RUN) * M;
 
-    float2* input = frames + layout::input(fft_input(a, 0, column));
-    float2* out = static_cast<float2*>(a.out) + index * a.out_pitch + first_frame * M;
+    complex* input = frames + layout::input(fft_input(a, 0, column));
+    stored* out = static_cast<stored*>(a.out) + index * a.out_pitch + first_frame * M;
     int frames_left = clamp_to_int(a.n_frames - first_frame);
     int tiles_left = min(a.tiles_per_run, unsigned(frames_left + FRAMES - 1) / FRAMES);
     while (true) {
@@ -58,7 +58,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
         source.fetch<RUN, M>(more ? next_row : a.n_in, fresh);
 
         __syncthreads();
-        transform_frames<GROUPS * FRAMES>(frames, twiddles, [&](unsigned held) {
+        transform_frames<GROUPS * FRAMES>(a, frames, twiddles, [&](unsigned held) {
             const int frame =
                 GROUPS > 1 ? held / FRAMES * run_frames + held % FRAMES : held;
             return output_row{ out + (long long)frame * M, frame < frames_left };

@@ -73,7 +73,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     if (first_frame >= a.n_frames)
         return;
 
-    float2* frames = dynamic_shared_memory();
+    complex* frames = dynamic_shared_memory();
     const long long start = a.start + first_frame * D;
     const unsigned phase = (long long)FRAMES * D % M == 0 ? 0 : first_frame % M;
     // The last block may have fewer than STREAMS streams. Its spare threads filter the
@@ -81,7 +81,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     const auto source_of = [&](const item& it) {
         return open_stream(a, min(first_stream + it.stream, a.n_streams - 1));
     };
-    const auto store = [&](const item& it, const filtered(&values)[RUN]) {
+    const auto keep = [&](const item& it, const filtered(&values)[RUN]) {
         store_run<layout::pitch>(
             frames + layout::input(fft_input(a, phase + it.frame, it.column)),
             it.stream * FRAMES + it.frame,
@@ -103,7 +103,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
                it.column,
                values);
     __syncthreads();
-    store(it, values);
+    keep(it, values);
 #else
     if (PREFETCH && blockIdx.x < a.resident_blocks)
         prefetch_tile(source_of(item(0)), first_frame);
@@ -114,7 +114,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 #if ALL_PHASES
         sample window[KEPT_ROWS + RUN];
         source_of(it).load<KEPT_ROWS + RUN, M>(first, window);
-        float2* input = frames + layout::input(fft_input(a, 0, it.column));
+        complex* input = frames + layout::input(fft_input(a, 0, it.column));
 #pragma unroll
         for (int q = 0; q < PERIOD; q++) {
             tap g[P];
@@ -124,7 +124,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
         }
 #else
         filter_run(a, source_of(it), first, it.column, values);
-        store(it, values);
+        keep(it, values);
 #endif
     }
     if (PREFETCH) {
@@ -136,11 +136,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     __syncthreads();
 
     constexpr long long row_pitch = (long long)INTERLEAVE * M;
-    float2* out = static_cast<float2*>(a.out) + first_stream * a.out_pitch +
+    stored* out = static_cast<stored*>(a.out) + first_stream * a.out_pitch +
                   first_frame * row_pitch;
     const unsigned frames_left = clamp_to_int(a.n_frames - first_frame);
     transform_frames<STREAMS * FRAMES>(
-        frames, static_cast<const float2*>(a.twiddles), [&](unsigned held) {
+        a, frames, static_cast<const complex*>(a.twiddles), [&](unsigned held) {
             if constexpr (STREAMS == 1)
                 return output_row{ out + held * row_pitch, held < frames_left };
             const unsigned s = held / FRAMES, frame = held % FRAMES;

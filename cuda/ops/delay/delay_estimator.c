@@ -54,8 +54,8 @@ static gpudsp_status create_fine(gpudsp_delay_estimator* e)
     config.taps = taps;
     const gpudsp_internal_options options = { .keeps_no_history = true };
     gd_stream* fine = NULL;
-    gpudsp_status status =
-        gd_lowpass(0.5 / config.numchans, gd_kaiser(10.0), 1.0, config.n_taps, taps);
+    gpudsp_status status = gd_lowpass(
+        0.5 / config.numchans, gd_kaiser(10.0), 1.0, config.n_taps, gd_given(taps, NULL));
     if (status == GPUDSP_OK)
         status = gpudsp_internal_stream_create(
             e->queue, &gpudsp_internal_xcorr_operation, &config, &options, &fine);
@@ -81,7 +81,8 @@ static gpudsp_status set_up(gpudsp_delay_estimator* e,
         (double)n_lags, config->false_alarm != 0.0 ? config->false_alarm : 1e-6);
 
     const gpudsp_lag_correlator_config coarse = {
-        sizeof coarse, 2, config->length, config->max_lag, config->input_type
+        sizeof coarse,   2, config->length, config->max_lag, config->input_type,
+        GPUDSP_OUT_AUTO, 0
     };
     GD_TRY(gpudsp_lag_correlator_create(e->queue, &coarse, &e->coarse));
     /* With one side, the peak is the envelope's and not some crest of the carrier. */

@@ -105,7 +105,7 @@ for_samples(const stream& x, long long first, int begin, int end, Use use)
                 const raw* at = from + (long long)n * INTERLEAVE;
 #pragma unroll
                 for (int i = 0; i < sizeof to / sizeof to[0]; i++)
-                    to[i] = to_float(
+                    to[i] = to_real(
                         from_input(at + (long long)i * TILE_THREADS * INTERLEAVE));
             };
 #pragma unroll 1

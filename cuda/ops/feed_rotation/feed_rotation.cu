@@ -16,7 +16,7 @@ extern "C" __global__ void __launch_bounds__(gd_feed_threads)
 #pragma unroll
     for (int own = 0; own < gd_feed_own_samples; own++)
         for (int i = 0; i < 2; i++)
-            v[own][i] = as_complex(to_float(
+            v[own][i] = as_complex(to_real(
                 static_cast<const INPUT_FORMAT*>(a.in[i])[min(place(own), a.n - 1)]));
 #pragma unroll
     for (int own = 0; own < gd_feed_own_samples; own++) {

@@ -27,7 +27,7 @@ transform(const gd_lag_cpu* cpu, const gd_lag_arguments* a, const void* samples)
     const int size = cpu->shape.size;
     const size_t n = (size_t)a->n_real;
     float* in = cpu->fft.in;
-    gd_samples_to_float(cpu->shape.type, samples, 1, n, in);
+    gd_samples_to_real(cpu->shape.type, samples, 1, n, in);
     for (size_t i = n; gd_sample_floats(cpu->shape.type) == 1 && i-- > 0;) {
         in[2 * i] = in[i];
         in[2 * i + 1] = 0.0f;

@@ -52,9 +52,9 @@ gpudsp_status gd_lag_gpu_create(gd_pool* pool,
     GD_TRY(gd_alloc_zeros(pool, bytes * (size_t)shape->inputs, &gpu->spectra));
     GD_TRY(gd_alloc_zeros(pool, bytes * (size_t)(shape->inputs - 1), &gpu->products));
     GD_TRY(gd_gpu_fft_create(
-        pool, shape->size, plan->batch * shape->inputs, &gpu->of_inputs));
+        pool, shape->size, plan->batch * shape->inputs, false, &gpu->of_inputs));
     return gd_gpu_fft_create(
-        pool, shape->size, plan->batch * (shape->inputs - 1), &gpu->of_products);
+        pool, shape->size, plan->batch * (shape->inputs - 1), false, &gpu->of_products);
 }
 
 static gpudsp_status run_batch(const gd_lag_gpu* gpu, const gd_lag_arguments* a)

@@ -39,9 +39,10 @@ static bool plan_four_step(const gd_lag_shape* shape,
     const int row = shape->size >= 1 << 18 ? 4096 : 256, column = shape->size / row;
     if (column < least_column || column > 4096)
         return false;
-    gd_fft_factor(row, &plan->row);
+    gd_fft_factor(row, false, &plan->row);
     gd_fft_pad(&plan->row, 1, row + row / 8);
-    return gd_fft_plan_strip(column, row, limits->shared_bytes_per_block, &plan->strip);
+    return gd_fft_plan_strip(
+        column, false, row, limits->shared_bytes_per_block, &plan->strip);
 }
 
 gpudsp_status gd_lag_choose_plan(const gd_lag_shape* shape,

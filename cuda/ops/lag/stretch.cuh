@@ -21,7 +21,7 @@ inline const raw* stretch_of(const arguments& a, unsigned stretch, unsigned inpu
 
 __forceinline__ float2 padded(const arguments& a, const raw* samples, unsigned n)
 {
-    return n < LENGTH && n < a.n_real ? as_complex(to_float(from_input(samples + n)))
+    return n < LENGTH && n < a.n_real ? as_complex(to_real(from_input(samples + n)))
                                       : float2{};
 }
 

@@ -44,11 +44,11 @@ static const value* values_of(
     if (type == GPUDSP_CF32)
         return (const value*)in + first;
     float floats[2 * converted_at_once];
-    gd_samples_to_float(type,
-                        (const char*)in + first * gpudsp_internal_sample_bytes(type),
-                        1,
-                        count,
-                        floats);
+    gd_samples_to_real(type,
+                       (const char*)in + first * gpudsp_internal_sample_bytes(type),
+                       1,
+                       count,
+                       floats);
     for (size_t i = 0; i < count; i++)
         room[i] = format.is_complex ? (value){ floats[2 * i], floats[2 * i + 1] }
                                     : (value){ floats[i], 0.0f };

@@ -5,8 +5,8 @@
 template <class Real, class Pair>
 inline float2 load_as(bool is_complex, const void* in, unsigned long long i)
 {
-    return is_complex ? to_float(static_cast<const Pair*>(in)[i])
-                      : as_complex(to_float(static_cast<const Real*>(in)[i]));
+    return is_complex ? to_real(static_cast<const Pair*>(in)[i])
+                      : as_complex(to_real(static_cast<const Real*>(in)[i]));
 }
 
 inline float2 load(gd_merger_format format, const void* in, unsigned long long i)

@@ -29,7 +29,8 @@ static gpudsp_status check(const gpudsp_resampler_config* config)
         gd_check_streams(config->input_type, config->batch, max_batch, config->layout));
     if ((unsigned)config->align > GPUDSP_ALIGN_CENTERED)
         return GD_REFUSE("align is %d; use a gpudsp_alignment", (int)config->align);
-    GD_TRY(gd_check_taps(config->taps, config->n_taps, max_taps, config->tap_type));
+    GD_TRY(gd_check_taps(
+        config->taps, config->taps_f64, config->n_taps, max_taps, config->tap_type));
     if (!config->taps && !(config->fractional_bw >= 0.0 && config->fractional_bw < 0.5))
         return GD_REFUSE("fractional_bw is %g; use a value between 0 and 0.5",
                          config->fractional_bw);
@@ -69,7 +70,11 @@ static gpudsp_status design(gd_pool* pool,
     filter->n_taps = (size_t)length | 1;
     GD_TRY(check_history(filter, histories));
     GD_POOL_NEW(pool, filter->taps, filter->n_taps * floats);
-    GD_TRY(gd_lowpass(cutoff / up, gd_kaiser(beta), up, filter->n_taps, filter->taps));
+    GD_TRY(gd_lowpass(cutoff / up,
+                      gd_kaiser(beta),
+                      up,
+                      filter->n_taps,
+                      (gd_reals){ filter->taps, false }));
     for (size_t i = filter->n_taps; floats == 2 && i-- > 0;) {
         filter->taps[2 * i] = filter->taps[i];
         filter->taps[2 * i + 1] = 0.0f;

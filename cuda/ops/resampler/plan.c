@@ -109,7 +109,7 @@ static bool plan_fft_of(const gd_resampler_shape* shape,
     if (size > max_pitch || (int64_t)size * shape->down > 1 << 29 ||
         !gd_segments_of(shape, size, parts, &plan->segments))
         return false;
-    gd_fft_factor(size, &plan->fft);
+    gd_fft_factor(size, false, &plan->fft);
 
     const int floats = gd_output_floats(shape), segments = 2 / floats;
     const double terms = (double)parts * plan->segments.columns;

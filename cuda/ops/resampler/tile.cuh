@@ -24,7 +24,7 @@ __forceinline__ void copy_vector(sample* to, const Raw* from)
     pack<sample, COPY_VECTOR> converted;
 #pragma unroll
     for (int i = 0; i < COPY_VECTOR; i++)
-        converted.at[i] = to_float(given.at[i]);
+        converted.at[i] = to_real(given.at[i]);
     *reinterpret_cast<pack<sample, COPY_VECTOR>*>(to) = converted;
 }
 
@@ -43,7 +43,7 @@ copy_either(sample* to, bool is_past, bool exists, const sample* past, const Raw
     if (exists && is_past)
         value = from_input(past);
     if (exists && !is_past)
-        value = to_float(from_input(present));
+        value = to_real(from_input(present));
     *to = value;
 }
 

@@ -150,7 +150,7 @@ GD_WIDEST_VECTORS static void filter(const gd_synthesizer_cpu* cpu,
 /* Frames that lie one after another, as complex floats. */
 static void convert(gpudsp_sample_type type, const char* in, size_t count, float* to)
 {
-    gd_samples_to_float(type, in, 1, count, to);
+    gd_samples_to_real(type, in, 1, count, to);
     for (size_t i = gd_sample_floats(type) == 1 ? count : 0; i-- > 0;) {
         to[2 * i] = to[i];
         to[2 * i + 1] = 0.0f;

@@ -235,7 +235,7 @@ gpudsp_status gd_synthesis_filter_taps(const gd_synthesis_filter* filter, float*
     if (filter->n_knots == 0) {
         gd_channel_filter longer = filter->analysis;
         longer.n_taps = filter->n_taps;
-        return gd_channel_filter_taps(&longer, gain, taps);
+        return gd_channel_filter_taps(&longer, gain, gd_given(taps, NULL));
     }
     /* Counted in half samples, every tap and every knot is at a whole number. */
     const sinc pulse = pulse_of(&filter->analysis);

@@ -18,7 +18,7 @@ constexpr long long FRAME_PITCH = (long long)INTERLEAVE * M;
 
 using arguments = gd_synthesizer_arguments;
 using raw = INPUT_FORMAT;
-using sample = decltype(to_float(raw{}));
+using sample = decltype(to_real(raw{}));
 using tap = TAP_FORMAT;
 
 // Complex floats can go straight to shared memory, while the thread does other work.
@@ -70,7 +70,7 @@ struct frame_view {
         if (input_has(frame, 1)) {
 #pragma unroll
             for (int i = 0; i < Count; i++)
-                to[i] = to_float(from_input(in + frame * FRAME_PITCH + k + i * Step));
+                to[i] = to_real(from_input(in + frame * FRAME_PITCH + k + i * Step));
         } else if (frame < 0 && frame >= -n_history) {
 #pragma unroll
             for (int i = 0; i < Count; i++)
@@ -91,7 +91,7 @@ struct frame_view {
     static __forceinline__ void copy_input(float2* to, const Raw* from)
     {
         if constexpr (NEEDS_CONVERTING)
-            *to = as_complex(to_float(from_input(from)));
+            *to = as_complex(to_real(from_input(from)));
         else
             copy_async(to, from);
     }

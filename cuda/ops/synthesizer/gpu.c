@@ -72,7 +72,7 @@ gpudsp_status gd_synthesizer_gpu_create(gd_pool* pool,
     }
     return plan->method == gd_synthesizer_cufft
                ? gd_gpu_fft_create(
-                     pool, shape->channels, plan->scratch_frames, &gpu->cufft)
+                     pool, shape->channels, plan->scratch_frames, false, &gpu->cufft)
                : gd_fft_upload_twiddles(pool, &plan->fft, &gpu->twiddles);
 }
 

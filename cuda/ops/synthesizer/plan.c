@@ -87,7 +87,7 @@ static bool plan_tiled(const request* r, gd_synthesizer_plan* plan)
     start_plan(r, gd_synthesizer_tiled, plan);
     const long long span = (long long)plan->period * shape->hop;
     if (shape->interleaved || span > max_threads ||
-        !gd_fft_factor(shape->channels, &plan->fft))
+        !gd_fft_factor(shape->channels, false, &plan->fft))
         return false;
     set_chunks(r, plan);
     /* With odd runs, the threads of a warp read from different banks. */
@@ -136,7 +136,7 @@ static bool place_sliding(const request* r,
     const int registers = sliding_registers(r, plan);
     if (plan->threads > most_threads ||
         blocks_for_registers(plan->threads, registers) == 0 ||
-        !gd_fft_factor(channels, &plan->fft) ||
+        !gd_fft_factor(channels, false, &plan->fft) ||
         !place_frames(r,
                       plan,
                       2LL * plan->groups * plan->run * plan->period,
@@ -152,7 +152,7 @@ static bool plan_sliding(const request* r, gd_synthesizer_plan* plan)
     enum { most_period = 32, most_depth = 256, most_columns = 4 }; /* all are unrolled */
     start_plan(r, gd_synthesizer_sliding, plan);
     if (plan->period > most_period || r->shape->depth > most_depth ||
-        !gd_fft_factor(r->shape->channels, &plan->fft))
+        !gd_fft_factor(r->shape->channels, false, &plan->fft))
         return false;
     /* A tile should give each thread a whole butterfly, or failing that half of one. Two
      * blocks on an SM beat one of twice the size: 305 us to 338, at 512 channels. */
@@ -192,7 +192,7 @@ static bool plan_split(const request* r, gd_synthesizer_plan* plan)
 {
     const int channels = r->shape->channels;
     start_plan(r, gd_synthesizer_split, plan);
-    if (!gd_fft_factor(channels, &plan->fft))
+    if (!gd_fft_factor(channels, false, &plan->fft))
         return false;
     plan->groups = GD_MAX(2048 / channels, 1);
     const int butterflies =

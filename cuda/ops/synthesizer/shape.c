@@ -22,7 +22,8 @@ static gpudsp_status check(const gpudsp_synthesizer_config* config)
                          config->numchans);
     GD_TRY(
         gd_check_streams(config->input_type, config->batch, max_batch, config->layout));
-    GD_TRY(gd_check_taps(config->taps, config->n_taps, max_taps, config->tap_type));
+    GD_TRY(gd_check_taps(
+        config->taps, config->taps_f64, config->n_taps, max_taps, config->tap_type));
     if (!config->taps && config->tap_type != GPUDSP_REAL_TAPS)
         return GD_REFUSE(
             "taps is NULL; give taps, or leave tap_type 0 for designed ones");

@@ -24,7 +24,8 @@ static gpudsp_status configure(gd_stream* s, const void* config)
     const gd_synthesizer_shape* shape = &bank->shape;
     GD_TRY(gd_synthesizer_shape_of(config, &bank->shape, &bank->design));
     s->format = gd_format_of(
-        (gd_streams){ shape->input_type, shape->batch, shape->interleaved }, GPUDSP_CF32);
+        (gd_streams){ shape->input_type, shape->batch, shape->interleaved, false },
+        GPUDSP_CF32);
     s->format.in.width = (size_t)shape->channels;
     s->format.delay_samples = (double)(shape->n_taps - 1) / 2.0 / shape->hop;
     return GPUDSP_OK;

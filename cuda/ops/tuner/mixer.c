@@ -133,7 +133,7 @@ gpudsp_status
 gd_mixer_process(gd_stream* s, const gd_mixer* mixer, const gd_mixer_arguments* call)
 {
     const gpudsp_internal_format* f = &s->format;
-    job j = { *call, { f->in.type, (int)f->batch, f->interleaved } };
+    job j = { *call, { f->in.type, (int)f->batch, f->interleaved, s->in_double } };
     gd_mixer_arguments* a = &j.a;
     for (size_t count; a->first < a->input.n_in; a->first += (long long)count) {
         count = GD_MIN((size_t)(a->input.n_in - a->first), mixer->most_samples);

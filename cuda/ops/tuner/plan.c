@@ -81,7 +81,7 @@ static gd_fft_strip side_by_side(gd_fft_layout fft, int count, int most_bytes)
 static gd_fft_layout passes_of(int size)
 {
     gd_fft_layout fft;
-    gd_fft_factor(size, &fft);
+    gd_fft_factor(size, false, &fft);
     return fft;
 }
 

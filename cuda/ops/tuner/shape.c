@@ -248,7 +248,7 @@ gpudsp_status gd_tuner_shape_make(gd_pool* pool,
                          c->out_rate_hz,
                          least_rate,
                          c->samp_rate);
-    GD_TRY(gd_check_taps(c->taps, c->n_taps, 1 << 24, c->tap_type));
+    GD_TRY(gd_check_taps(c->taps, c->taps_f64, c->n_taps, 1 << 24, c->tap_type));
     *shape =
         (gd_tuner_shape){ .streams = gd_streams_of(c->input_type, c->batch, c->layout),
                           .tuners = (int)c->n_freqs_hz,

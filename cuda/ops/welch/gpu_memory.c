@@ -40,7 +40,7 @@ static gpudsp_status prepare_transforms(gd_pool* pool, gd_welch_gpu* gpu)
     const gd_welch_plan* plan = &gpu->plan;
     const int nfft = gpu->shape.nfft;
     if (plan->method == gd_welch_cufft)
-        return gd_gpu_fft_create(pool, nfft, plan->staged, &gpu->cufft);
+        return gd_gpu_fft_create(pool, nfft, plan->staged, false, &gpu->cufft);
     if (plan->strip.columns > 0)
         GD_TRY(
             gd_fft_upload_twiddles(pool, &plan->strip.fft, &gpu->fixed.column_twiddles));

@@ -29,7 +29,7 @@ static bool plan_on_chip(const gd_welch_shape* shape,
 {
     const bool one_input = gd_welch_inputs(shape) == 1;
     const int room = (limits->shared_bytes_per_block - reserved_bytes) / 8 / count;
-    if (!gd_fft_factor(plan->size, &plan->fft) || plan->fft.passes < 2 ||
+    if (!gd_fft_factor(plan->size, false, &plan->fft) || plan->fft.passes < 2 ||
         plan->size > room)
         return false;
     const int radix = GD_MIN(plan->fft.radix[0], thread_points);
@@ -121,11 +121,12 @@ static bool plan_split(const gd_welch_shape* shape,
         plan->residues = plan->stage_points = residues;
         plan->size = shape->nfft / residues;
         if (shape->nfft % (residues * warp) != 0 || plan->size < 1024 ||
-            !gd_fft_factor(residues, &outer) || !plan_on_chip(shape, limits, 1, plan))
+            !gd_fft_factor(residues, false, &outer) ||
+            !plan_on_chip(shape, limits, 1, plan))
             continue;
         if (residues > thread_residues) {
             if (!gd_fft_plan_strip(
-                    residues, warp, limits->shared_bytes_per_block, &plan->strip))
+                    residues, false, warp, limits->shared_bytes_per_block, &plan->strip))
                 return false;
             plan->stage_points = plan->strip.fft.radix[plan->strip.fft.passes - 1];
         }
@@ -177,9 +178,8 @@ static bool plan_lag(const gd_welch_shape* shape,
     if (shape->mode != GPUDSP_AVERAGE_MEAN || shape->result != GPUDSP_WELCH_POWER ||
         plan->size > GD_MIN(limits->shared_bytes_per_block / 28, 4096))
         return false;
-    gd_fft_factor(plan->size, &plan->fft);
+    gd_fft_factor(plan->size, true, &plan->fft);
     gd_fft_pad(&plan->fft, 1, plan->size + plan->size / 4);
-    plan->fft.in_double = true;
     plan->threads = GD_MAX(plan->size / thread_points, warp);
     plan->shared_bytes = 16 * plan->fft.pitch;
     plan->max_run = 1 << 20;

@@ -63,11 +63,11 @@ gather(gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int i, int64_t row, size_
             index = (input->ring_end + n + a->ring_samples) % a->ring_samples;
             count = GD_MIN(GD_MIN(count, -n), a->ring_samples - index);
         }
-        gd_samples_to_float(type,
-                            from + index * bytes,
-                            1,
-                            (size_t)count,
-                            cpu->rows + (size_t)(n - first) * cpu->floats);
+        gd_samples_to_real(type,
+                           from + index * bytes,
+                           1,
+                           (size_t)count,
+                           cpu->rows + (size_t)(n - first) * cpu->floats);
         n += count;
     }
 }

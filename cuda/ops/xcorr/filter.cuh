@@ -10,7 +10,7 @@
 #include "dsp/fold.cuh"
 #include "ops/xcorr/products.cuh"
 
-using sample = decltype(to_float(raw{}));
+using sample = decltype(to_real(raw{}));
 
 constexpr int P = BRANCH_TAPS, CHUNK = P < 8 ? P : 8;
 
@@ -36,7 +36,7 @@ struct any_rows {
                              (wrapped < 0 ? wrapped + a.ring_samples : wrapped);
         const raw* from = n >= 0 ? in_call : in_ring;
         const sample v =
-            to_float(from_input(is_there ? from : static_cast<const raw*>(a.taps)));
+            to_real(from_input(is_there ? from : static_cast<const raw*>(a.taps)));
         return is_there ? v : sample{};
     }
 
@@ -65,7 +65,7 @@ struct plain_rows {
 
     __forceinline__ sample at(int row, int column) const
     {
-        return to_float(from_input(first + column + row * M));
+        return to_real(from_input(first + column + row * M));
     }
 };
 

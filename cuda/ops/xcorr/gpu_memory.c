@@ -113,7 +113,8 @@ allocate(gd_pool* pool, gd_xcorr_gpu* gpu, const float* reversed_taps)
     if (plan->method != gd_xcorr_cufft)
         return gd_alloc(pool, spectra_bytes, &gpu->spectra);
     GD_TRY(gd_alloc_zeros(pool, spectra_bytes, &gpu->spectra));
-    return gd_gpu_fft_create(pool, shape->channels, (int)(inputs * frames), &gpu->cufft);
+    return gd_gpu_fft_create(
+        pool, shape->channels, (int)(inputs * frames), false, &gpu->cufft);
 }
 
 gpudsp_status gd_xcorr_gpu_create(gd_pool* pool,

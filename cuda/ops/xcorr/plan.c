@@ -38,7 +38,7 @@ static bool plan_tile(const gd_xcorr_shape* shape,
 {
     const int m = shape->channels, least = frames_per_fft(shape);
     const int room = limits->shared_bytes_per_block;
-    if (m > room / 8 || !gd_fft_factor(m, &plan->fft))
+    if (m > room / 8 || !gd_fft_factor(m, false, &plan->fft))
         return false;
     gd_fft_pad(&plan->fft, 1, m + m / 8 + 1);
     plan->short_run = least;

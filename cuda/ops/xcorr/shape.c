@@ -41,8 +41,11 @@ static gpudsp_status count_taps(const gpudsp_xcorr_config* config, gd_xcorr_shap
                                config->taps ? "taps" : "remove_dc")
                    : GPUDSP_OK;
     }
-    GD_TRY(gd_check_taps(
-        config->taps, config->n_taps, (size_t)most * config->numchans, GPUDSP_REAL_TAPS));
+    GD_TRY(gd_check_taps(config->taps,
+                         config->taps_f64,
+                         config->n_taps,
+                         (size_t)most * config->numchans,
+                         GPUDSP_REAL_TAPS));
     const uint32_t designed = config->taps_per_channel ? config->taps_per_channel : 4;
     if (!config->taps && designed > most)
         return GD_REFUSE("taps_per_channel is %u; use 1 to %u", designed, most);
@@ -106,7 +109,11 @@ gpudsp_status gd_xcorr_taps_of(gd_pool* pool,
     }
     /* effex's filter: a sinc of unit gain, which is symmetric, under a periodic window.
      */
-    GD_TRY(gd_lowpass(0.5 / shape->channels, gd_kaiser(0.0), 1.0, (size_t)n, *reversed));
+    GD_TRY(gd_lowpass(0.5 / shape->channels,
+                      gd_kaiser(0.0),
+                      1.0,
+                      (size_t)n,
+                      gd_given(*reversed, NULL)));
     for (int i = 0; n > 1 && i < n; i++)
         (*reversed)[n - 1 - i] *= (float)(0.54 - 0.46 * cos(2.0 * M_PI * i / n));
     return GPUDSP_OK;

@@ -23,7 +23,7 @@ inline const stored* spectra_of(const arguments& a, int input)
 
 inline float2 value_at(const stored* place)
 {
-    return as_complex(to_float(from_input(place)));
+    return as_complex(to_real(from_input(place)));
 }
 
 #if INPUTS <= 8

@@ -30,7 +30,9 @@ gpudsp_lag_correlator_config core_config(const lag_correlator_config& c)
              static_cast<uint32_t>(c.ninputs),
              static_cast<uint32_t>(c.length),
              static_cast<uint32_t>(c.max_lag),
-             core::sample_type(c.input_type) };
+             core::sample_type(c.input_type),
+             GPUDSP_OUT_AUTO,
+             0 };
 }
 
 class lag_correlator_impl : public lag_correlator, public paced_block

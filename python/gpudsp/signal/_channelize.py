@@ -30,7 +30,7 @@ def channelize_poly(
     channels = whole("numchans", numchans, 2**20)
     hop = channels if decimation is None else whole("decimation", decimation, channels)
     given = None if taps is None else Taps.of("taps", taps, 2**27)
-    source = _arrays.Input(x, device)
+    source = _arrays.Input(x, device, precise=True)
     *rows, n_samples = source.shape
     n_frames, batch = n_samples // hop, math.prod(rows)
     branch_taps = -(-given.length // channels) if given else 32 if channels > 1 else 1

@@ -129,9 +129,9 @@ def resample_poly(
         taps = Taps.of("window", window, _MOST_TAPS, gain=up)
     else:
         # SciPy gives its own taps the type of x, unless that is an integer.
-        taps = _design(up, down, *_windows.name_and_parameter(window))._replace(
-            is_double=source.is_integer
-        )
+        taps = _design(up, down, *_windows.name_and_parameter(window))
+        if source.is_integer:
+            taps = Taps.of("window", taps.values().astype(float), _MOST_TAPS)
     return _resample(
         source, axis, taps, up, down, "centered", lambda n: -(-n * up // down)
     )

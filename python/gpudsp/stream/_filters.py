@@ -21,6 +21,8 @@ class Channelizer(Stream):
         samp_rate, center_freq: in Hz, for those frequencies.
     """
 
+    _precise = True
+
     def __init__(
         self,
         numchans: int,
@@ -33,6 +35,7 @@ class Channelizer(Stream):
         channel_freqs_hz: Sequence[float] | None = None,
         device: str = "auto",
         input_type: str | None = None,
+        output_type: str | None = None,
         samp_rate: float | None = None,
         center_freq: float = 0.0,
     ) -> None:
@@ -46,6 +49,7 @@ class Channelizer(Stream):
             device,
             input_type,
             (channels,),
+            output_type=output_type,
             numchans=channels,
             decimation=hop,
             taps=Taps.if_any(taps, 2**27),

@@ -8,19 +8,22 @@ import numpy as np
 
 from .. import _arrays, _c, _core
 from .._arguments import whole, with_arrays
-from .._arrays import Array
+from .._arrays import DTYPES, Array
 
-_COMPLEX = _c.enum("sample_type")["cf32"]
-# The dtype of each input_type's array. A complex integer takes two of its values.
-_DTYPES = {
-    "cf32": "complex64",
-    "f32": "float32",
-    "ci16": "int16",
-    "ci8": "int8",
-    "cu8": "uint8",
-    "i16": "int16",
-    "i8": "int8",
-}
+_WORKING_TYPES = ("f32", "cf32", "f64", "cf64")  # which any piece can be turned into
+
+
+def _pair_axis(sample_type: str | None) -> tuple[int, ...]:
+    """The axis of I and Q, for the complex types that have no dtype."""
+    is_pair = sample_type and sample_type[0] == "c" and sample_type not in _WORKING_TYPES
+    return (2,) if is_pair else ()
+
+
+def _holds(wide: str, narrow: str) -> bool:
+    """Whether samples of one type lose nothing as the other."""
+    loses_imaginary = narrow[0] == "c" and wide[0] != "c"
+    loses_digits = narrow.endswith("64") and not wide.endswith("64")
+    return wide in _WORKING_TYPES and not loses_imaginary and not loses_digits
 
 
 class _Kind(NamedTuple):
@@ -38,6 +41,7 @@ class _Kind(NamedTuple):
 class Stream:
     """A subclass gives the core's config, and the shape of an item of output."""
 
+    _precise = False
     _columns: list[int] | None = None  # of the core's output, if not all are wanted
 
     def __init__(
@@ -63,6 +67,7 @@ class Stream:
         self._ports = getattr(self._format, "in")
         self._kind: _Kind | None = None
         self._has_begun = False
+        self._clipped_before = 0  # by earlier core objects
         self._nothing: Array = None  # an empty piece, for flush
 
     def __getstate__(self) -> dict[str, Any]:
@@ -91,6 +96,14 @@ class Stream:
     def delay_samples(self) -> float:
         """How many input samples late the output is, as the block counts them."""
         return float(self._format.delay_samples)
+
+    @property
+    def clipped_count(self) -> int:
+        """The samples of an integer output_type that have clipped. It waits for them."""
+        with self._lock:
+            return self._clipped_before + (
+                self._core.clipped_count() if self._kind else 0
+            )
 
     def __call__(self, piece: Array, *, out: Array | None = None) -> Array:
         """Takes the next samples, and gives the outputs that they complete.
@@ -139,26 +152,30 @@ class Stream:
 
     @property
     def _parts(self) -> int:
-        return 2 if self._input_type in ("ci16", "ci8", "cu8") else 1
+        return 1 + len(_pair_axis(self._input_type))
 
     def _empty_piece(self) -> Array:
         rows = (self._ports.count,) if self._ports.count > 1 else ()
         shape = (*rows, 0, *self._frame, *[2] * (self._parts - 1))
-        return np.empty(shape, _DTYPES[self._input_type or "cf32"])
+        types = (self._input_type or "cf32", self._config.get("output_type") or "cf32")
+        if "bfloat16" in map(DTYPES.get, types):
+            import torch
+
+            return torch.empty(shape, dtype=getattr(torch, DTYPES[types[0]]))
+        return np.empty(shape, DTYPES[types[0]])
 
     def _source(self, piece: Array) -> _arrays.Input:
-        _arrays.refuse_gradient("piece", piece)
-        return _arrays.Input(piece, self._device, name="piece")
+        return _arrays.Input(piece, self._device, self._precise, name="piece")
 
     def _kind_of(self, source: _arrays.Input) -> tuple[_Kind, int]:
         """Also the number of samples or frames."""
         given, shape, parts = self._input_type, source.shape, self._parts
-        if given and given not in ("cf32", "f32") and source.dtype != _DTYPES[given]:
+        if given and given not in _WORKING_TYPES and source.dtype != DTYPES[given]:
             raise ValueError(
-                f"piece holds {source.dtype}; input_type {given!r} needs {_DTYPES[given]}"
+                f"piece holds {source.dtype}; input_type {given!r} needs {DTYPES[given]}"
             )
-        if given == "f32" and source.is_complex:
-            raise ValueError("piece is complex; input_type 'f32' needs real samples")
+        if given in ("f32", "f64") and source.is_complex:
+            raise ValueError(f"piece is complex; input_type {given!r} needs real samples")
         if parts == 2:
             if shape[-1] % 2 or (len(shape) > 1 and shape[-1] != 2):
                 raise ValueError(
@@ -189,6 +206,7 @@ class Stream:
         core = _core.Stream(queue, self._request(kind.input_type, math.prod(kind.rows)))
         self._prepare(core, kind.input_type.startswith("c"))
         event = None if kind.device == "cpu" else _core.Event(queue)
+        self._clipped_before += self._core.clipped_count() if self._kind else 0
         self._kind, self._queue, self._core, self._event = kind, queue, core, event
 
     def _go_on_with(self, kind: _Kind) -> _Kind:
@@ -196,8 +214,8 @@ class Stream:
             if kind != self._kind:
                 self._open(kind)
             return kind
-        if (kind.input_type, self._kind.input_type) == ("f32", "cf32"):
-            kind = kind._replace(input_type="cf32")
+        if _holds(self._kind.input_type, kind.input_type):
+            kind = kind._replace(input_type=self._kind.input_type)
         if kind != self._kind:
             raise ValueError(
                 f"piece is {kind}, but the stream began as {self._kind}; keep to that, "
@@ -210,16 +228,19 @@ class Stream:
         kind, n_in = self._kind_of(source)
         kind = self._go_on_with(kind)
         core, outputs = self._core, self._core.outputs
-        source.read_as = _DTYPES[kind.input_type]
+        if self._input_type or kind.input_type != source.input_type:
+            source.read_as = DTYPES[kind.input_type]
         count = core.flush_count() if flushes else core.output_count(n_in)
         rows = kind.rows if self._ports.count == 1 or outputs.count > 1 else ()
         known = math.prod(n for n in self._item if n > 0)
         item = [n if n > 0 else outputs.width // known for n in self._item]
-        shape, is_complex = (*rows, count, *item), outputs.type == _COMPLEX
-        in_bytes = (
-            n_in * self._ports.width * self._parts * np.dtype(source.read_as).itemsize
+        output_type = _core.sample_name(outputs.type)
+        pair, dtype = _pair_axis(output_type), DTYPES[output_type]
+        shape = (*rows, count, *item)
+        in_bytes, out_bytes = (
+            n * ports.width * _core.call("sample_bytes", ports.type)
+            for n, ports in ((n_in, core.inputs), (count, outputs))
         )
-        out_bytes = count * outputs.width * (8 if is_complex else 4)
 
         def run(queue: _core.Queue, first_in: int, first_out: int) -> None:
             sources = [first_in + i * in_bytes for i in range(self._ports.count)]
@@ -236,15 +257,15 @@ class Stream:
         room = direct = None
         if out is not None:
             wanted = (*shape[:-1], len(self._columns)) if self._columns else shape
-            room = source.room_in(out, wanted, len(rows), is_complex)
+            room = source.room_in(out, wanted + pair, len(rows), dtype)
             is_usable = _arrays.is_dense(room) and not source.shares_host_memory(room)
             direct = room if is_usable and not self._columns else None
-        y = source.apply(run, shape, is_complex=is_complex, is_double=False, out=direct)
+        y = source.apply_as(run, shape + pair, dtype, direct)
         if not self._has_begun and not flushes:
             self._nothing = source.emptied(len(kind.rows))
         self._has_begun = not flushes and (self._has_begun or n_in > 0)
         with _arrays.device_of(y):
-            y = y[..., self._columns] if self._columns else y
+            y = y[(..., self._columns, *map(slice, pair))] if self._columns else y
             if room is not None and direct is None:
                 room[...] = y
         return y if room is None else room

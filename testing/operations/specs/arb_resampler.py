@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 from gnuradio.gpudsp.bench import arb_reference
 
-from operations.samples import FORMATS, random_samples
+from operations.samples import USUAL_FORMATS, random_samples
 from operations.spec import PAIR, SIDE_BY_SIDE, Block, Spec
 
 
@@ -93,7 +93,9 @@ def sweep():
             math.ceil(each * flt_size * rng.uniform(0.9, 1)) * (number >= len(rates)),
             flt_size,
             float(rng.choice([100, 100, 100, 60, 130])),
-            str(rng.choice(["cf32", "cf32", "cf32", "f32", "f32", "f32", *FORMATS])),
+            str(
+                rng.choice(["cf32", "cf32", "cf32", "f32", "f32", "f32", *USUAL_FORMATS])
+            ),
             batch,
             bool(batch > 1 and rng.random() < 0.6),
         )

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from gnuradio.gpudsp.bench import reference
 
-from operations.samples import FORMATS, random_samples
+from operations.samples import USUAL_FORMATS, random_samples
 from operations.spec import PAIR, SIDE_BY_SIDE, TAPS, Block, Spec
 
 
@@ -19,13 +19,14 @@ class Shape(Spec):
     complex_taps: bool = False
     batch: int = 1
     interleaved: bool = False
+    output_type: str = "auto"
 
     name = "channelizer"
     methods: ClassVar = dict.fromkeys(("sliding", "staged", "tiled", "cufft"), 50)
     can_take_over = True
 
     def taps(self):
-        kind = "cf32" if self.complex_taps else "f32"
+        kind = self.tap_type(self.complex_taps)
         return random_samples(np.random.default_rng(self.n_taps), kind, (self.n_taps,))[1]
 
     def samples(self, n_in):
@@ -71,7 +72,7 @@ def sweep(count=320):
             numchans,
             int(decimation),
             int(per_channel * numchans - rng.integers(numchans) * rng.integers(2)),
-            str(rng.choice(["cf32", "cf32", "f32", *FORMATS])),
+            str(rng.choice(["cf32", "cf32", "f32", *USUAL_FORMATS])),
             bool(rng.random() < 0.2),
             batch,
             bool(batch > 1 and rng.integers(2)),
@@ -105,6 +106,8 @@ COMPILED = [
     ("cufft", Shape(97, 97, 400)),
     ("cufft", Shape(2**20, 2**19, 2**21, "f32")),
     ("tiled", Shape(1000, 500, 16_000)),
+    ("sliding", Shape(64, 32, 512, "cf64", output_type="cbf16")),
+    ("staged", Shape(4, 4, 32, "cf16", output_type="cf16")),
 ]
 BAD_CONFIGS = [
     ({"numchans": 0}, "numchans is 0; use 1 to 1048576"),

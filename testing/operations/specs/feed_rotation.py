@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from operations.samples import FORMATS, random_samples
+from operations.samples import USUAL_FORMATS, random_samples
 from operations.spec import Block, Spec
 
 START_RAD = 0.5
@@ -62,7 +62,9 @@ class Shape(Spec):
 
 
 SWEEP = [
-    Shape(feed, kind, 1 / 1024) for feed in ("linear", "circular") for kind in FORMATS
+    Shape(feed, kind, 1 / 1024)
+    for feed in ("linear", "circular")
+    for kind in USUAL_FORMATS
 ]
 SMALL = [("direct", Shape("linear"), 2500)]
 EACH_PLAN = [("direct", Shape("circular", "i16", 1 / 1024), 2500)]

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import scipy.signal
 
-from operations.samples import FORMATS, random_samples
+from operations.samples import USUAL_FORMATS, random_samples
 from operations.spec import PAIR, SIDE_BY_SIDE, TAPS, Block, Spec
 
 ALIGNMENTS = ("stock", "causal", "centered")
@@ -125,7 +125,9 @@ def sweep(count=240):
             up,
             down,
             n_taps - int(rng.integers(min(n_taps, wider)) * rng.integers(2)),
-            str(rng.choice(["cf32", "cf32", "cf32", "f32", "f32", "f32", *FORMATS])),
+            str(
+                rng.choice(["cf32", "cf32", "cf32", "f32", "f32", "f32", *USUAL_FORMATS])
+            ),
             bool(rng.random() < 0.2),
             str(rng.choice(ALIGNMENTS)),
             batch,

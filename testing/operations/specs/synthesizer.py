@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from gnuradio.gpudsp.bench import reference
 
-from operations.samples import FORMATS, random_samples
+from operations.samples import USUAL_FORMATS, random_samples
 from operations.spec import PAIR, SIDE_BY_SIDE, TAPS, Block, Spec
 
 
@@ -73,7 +73,7 @@ def sweep(count=160):
             numchans,
             hop,
             int(depth * hop - rng.integers(hop) * rng.integers(2)),
-            str(rng.choice(["cf32"] * 4 + ["f32", *FORMATS])),
+            str(rng.choice(["cf32"] * 4 + ["f32", *USUAL_FORMATS])),
             bool(rng.random() < 0.2),
             batch,
             bool(batch > 1 and rng.integers(2)),

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.signal
 from gnuradio.gpudsp.bench import reference
 
-from operations.samples import FORMATS, random_samples
+from operations.samples import USUAL_FORMATS, random_samples
 from operations.spec import CARDS, PAIR, SIDE_BY_SIDE, TAPS, Block, Spec
 
 RATE = 1e6
@@ -119,7 +119,7 @@ SWEEP = [
             interleaved=down < 5,
         )
         for kind, (tuners, down, n_taps, batch) in zip(
-            FORMATS,
+            USUAL_FORMATS,
             [
                 (1, 1, 1, 1),
                 (2, 3, 40, 2),

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 import scipy.signal
 
-from operations.samples import FORMATS, random_samples
+from operations.samples import FORMATS, USUAL_FORMATS, random_samples
 from operations.spec import PAIR, SIDE_BY_SIDE, Block, Spec
 
 TOLERANCE = 1e-5
@@ -130,7 +130,7 @@ def sweep(count=150):
         nperseg = pick(*lengths)
         padded = [nperseg + 1, 2 * nperseg, 1 << (4 * nperseg).bit_length()]
         nfft = pick(0, 0, 0, *[n for n in padded if n <= 65536])
-        input_type = pick("cf32", "cf32", "cf32", "f32", "f32", *FORMATS)
+        input_type = pick("cf32", "cf32", "cf32", "f32", "f32", *USUAL_FORMATS)
         result = pick("power", "power", "power", "power", "cross", "coherence")
         mode = pick("mean", "mean", "mean", "exponential", "max")
         two_sided = FORMATS[input_type][1] == 2 or pick(False, False, True)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from gnuradio.gpudsp.bench import reference
 
-from operations.samples import FORMATS, random_samples
+from operations.samples import FORMATS, USUAL_FORMATS, random_samples
 from operations.spec import PAIR, Block, Spec
 
 # Products double the spectra's error, and the hardware's sine adds 1e-6.
@@ -183,7 +183,7 @@ def sweep():
         return choices[rng.integers(len(choices))]
 
     for index in range(72):
-        channelized, input_type = index % 4 == 0, pick("cf32", *FORMATS)
+        channelized, input_type = index % 4 == 0, pick("cf32", *USUAL_FORMATS)
         ninputs = pick(2, 2, 2, 3, 4, 5, 8, 9, 16, 20, 33, 41, 55, 64)
         sizes = (2, 3, 8, 17, 64, 100, 243, 256, 1000, 1024, 2048, 8192)
         numchans = pick(*(m for m in sizes if m * ninputs**2 < 150_000))

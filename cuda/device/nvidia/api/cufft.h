@@ -6,7 +6,8 @@
 
 typedef int cufftHandle;
 typedef struct gd_cufft_complex cufftComplex;
-typedef enum { CUFFT_C2C = 0x29 } cufftType;
+typedef struct gd_cufft_double_complex cufftDoubleComplex;
+typedef enum { CUFFT_C2C = 0x29, CUFFT_Z2Z = 0x69 } cufftType;
 enum { CUFFT_FORWARD = -1 };
 
 typedef enum {
@@ -20,6 +21,10 @@ cufftResult cufftPlan1d(cufftHandle* made, int size, cufftType type, int batch);
 cufftResult cufftSetStream(cufftHandle plan, CUstream stream);
 cufftResult
 cufftExecC2C(cufftHandle plan, cufftComplex* in, cufftComplex* out, int direction);
+cufftResult cufftExecZ2Z(cufftHandle plan,
+                         cufftDoubleComplex* in,
+                         cufftDoubleComplex* out,
+                         int direction);
 cufftResult cufftDestroy(cufftHandle plan);
 
 #endif

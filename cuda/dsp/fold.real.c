@@ -1,8 +1,8 @@
 #include "dsp/fold.h"
 
 /* Static, since GCC exports any other function that it clones. */
-GD_WIDEST_VECTORS static void
-fold(const float* taps, const float* window, size_t length, size_t width, float* row)
+GD_WIDEST_VECTORS static void fold(
+    const gd_real* taps, const gd_real* window, size_t length, size_t width, gd_real* row)
 {
     size_t i = 0;
     const size_t whole = length / width * width;
@@ -29,7 +29,7 @@ fold(const float* taps, const float* window, size_t length, size_t width, float*
         *(gd_vector*)(row + i) = sum;
     }
     for (; i < width; i++) {
-        float sum = 0.0f;
+        gd_real sum = 0;
         for (size_t j = i; j < whole; j += width)
             sum += taps[j] * window[j];
         row[i] = sum;
@@ -39,7 +39,7 @@ fold(const float* taps, const float* window, size_t length, size_t width, float*
 }
 
 void gd_fold(
-    const float* taps, const float* window, size_t length, size_t width, float* row)
+    const gd_real* taps, const gd_real* window, size_t length, size_t width, gd_real* row)
 {
     fold(taps, window, length, width, row);
 }

@@ -1,6 +1,6 @@
 /*
  * The channelizer on the CPU. A frame is its window times the reversed taps, folded down
- * to one row and transformed. Both are flat runs of floats, so the products vectorise
+ * to one row and transformed. Both are flat runs of numbers, so the products vectorise
  * whatever the channel count.
  */
 #include "base/error.h"
@@ -13,7 +13,7 @@
 #include <string.h>
 
 enum {
-    rows_per_sum = 64,   /* summed in float; more rows than this add up in double */
+    rows_per_sum = 64,   /* summed as they are; more rows than this add up in double */
     fft_points = 4096,   /* in a batch of transforms, which then stays in L1 or L2 */
     min_piece = 1 << 14, /* samples converted at a time */
 };
@@ -25,12 +25,13 @@ struct gd_channelizer_cpu {
     size_t frame_floats; /* in a filtered value */
     size_t length;       /* floats in a window */
     size_t width;        /* floats in a folded row: a whole number of frames */
-    float* taps; /* the real parts, once for each float of a sample; then the imaginary */
-    float* row;  /* two folded rows */
+    gd_real*
+        taps; /* the real parts, once for each float of a sample; then the imaginary */
+    gd_real* row; /* two folded rows */
     double* totals;
 
     /* Each stream's history ends at `end` of its line, and new samples follow it. */
-    float* lines;
+    gd_real* lines;
     size_t line_samples, end;
 
     gd_cpu_fft fft;
@@ -38,8 +39,10 @@ struct gd_channelizer_cpu {
 };
 
 /* Leaves one frame's sums at the start of row. */
-static void
-filter(const gd_channelizer_cpu* cpu, const float* taps, const float* window, float* row)
+static void filter(const gd_channelizer_cpu* cpu,
+                   const gd_real* taps,
+                   const gd_real* window,
+                   gd_real* row)
 {
     const size_t width = cpu->width, block = rows_per_sum * width;
     if (cpu->length <= block) {
@@ -52,7 +55,7 @@ filter(const gd_channelizer_cpu* cpu, const float* taps, const float* window, fl
                 cpu->totals[i] += row[i];
         }
         for (size_t i = 0; i < width; i++)
-            row[i] = (float)cpu->totals[i];
+            row[i] = (gd_real)cpu->totals[i];
     }
     for (size_t half = width / 2; half >= (size_t)cpu->shape.channels * cpu->floats;
          half /= 2)
@@ -61,43 +64,52 @@ filter(const gd_channelizer_cpu* cpu, const float* taps, const float* window, fl
 }
 
 static void filter_frame(const gd_channelizer_cpu* cpu,
-                         const float* window,
+                         const gd_real* window,
                          size_t rotation,
-                         float* frame)
+                         gd_real* frame)
 {
     const size_t channels = (size_t)cpu->shape.channels, floats = cpu->frame_floats;
-    float* row = cpu->row;
+    gd_real* row = cpu->row;
     filter(cpu, cpu->taps, window, row);
     if (cpu->shape.complex_taps) {
-        float* other = row + 2 * cpu->width;
+        gd_real* other = row + 2 * cpu->width;
         filter(cpu, cpu->taps + cpu->length, window, other);
         for (size_t c = channels; c-- > 0;) {
-            const float re = cpu->floats == 1 ? row[c] : row[2 * c] - other[2 * c + 1];
-            const float im = cpu->floats == 1 ? other[c] : row[2 * c + 1] + other[2 * c];
+            const gd_real re = cpu->floats == 1 ? row[c] : row[2 * c] - other[2 * c + 1];
+            const gd_real im =
+                cpu->floats == 1 ? other[c] : row[2 * c + 1] + other[2 * c];
             row[2 * c] = re;
             row[2 * c + 1] = im;
         }
     }
     const size_t before_wrap = (channels - rotation) * floats;
-    memcpy(frame + rotation * floats, row, before_wrap * sizeof(float));
-    memcpy(frame, row + before_wrap, rotation * floats * sizeof(float));
+    memcpy(frame + rotation * floats, row, before_wrap * sizeof(gd_real));
+    memcpy(frame, row + before_wrap, rotation * floats * sizeof(gd_real));
 }
 
-static void deliver_frame(const gd_channelizer_cpu* cpu, size_t index, float* out)
+static void deliver_frame(const gd_channelizer_cpu* cpu,
+                          size_t index,
+                          void* out,
+                          unsigned long long* clipped)
 {
     const size_t channels = (size_t)cpu->shape.channels;
     const size_t n_bins = cpu->frame_floats == 1 ? channels / 2 + 1 : channels;
-    const float* bins = cpu->fft.out + 2 * index * n_bins;
-    memcpy(out, bins, 2 * n_bins * sizeof(float));
-    for (size_t k = n_bins; k < channels; k++) {
-        out[2 * k] = bins[2 * (channels - k)];
-        out[2 * k + 1] = -bins[2 * (channels - k) + 1];
+    const gd_real* bins = cpu->fft.out + 2 * index * n_bins;
+    if (n_bins < channels) { /* the others are their mirror image */
+        gd_real* all = memcpy(cpu->row, bins, 2 * n_bins * sizeof(gd_real));
+        for (size_t k = n_bins; k < channels; k++) {
+            all[2 * k] = bins[2 * (channels - k)];
+            all[2 * k + 1] = -bins[2 * (channels - k) + 1];
+        }
+        bins = all;
     }
+    gd_samples_from_real(cpu->shape.output_type, bins, channels, out, 1, clipped);
 }
 
-static size_t row_floats(const gd_channelizer_shape* shape)
+static size_t row_bytes(const gd_channelizer_shape* shape)
 {
-    return 2 * (size_t)shape->channels * (size_t)(shape->interleaved ? shape->batch : 1);
+    return gpudsp_internal_sample_bytes(shape->output_type) * (size_t)shape->channels *
+           (size_t)(shape->interleaved ? shape->batch : 1);
 }
 
 /* Frames `first` to `last` - 1 of the call. The first one's window is given. */
@@ -105,8 +117,8 @@ static void make_frames(const gd_channelizer_cpu* cpu,
                         const gd_channelizer_call* call,
                         size_t first,
                         size_t last,
-                        const float* window,
-                        float* out)
+                        const gd_real* window,
+                        char* out)
 {
     const size_t channels = (size_t)cpu->shape.channels,
                  decimation = (size_t)cpu->shape.decimation;
@@ -122,11 +134,12 @@ static void make_frames(const gd_channelizer_cpu* cpu,
         }
         gd_cpu_fft_forward(&cpu->fft);
         for (size_t i = 0; i < count; i++)
-            deliver_frame(cpu, i, out + (frame + i) * row_floats(&cpu->shape));
+            deliver_frame(
+                cpu, i, out + (frame + i) * row_bytes(&cpu->shape), call->clipped);
     }
 }
 
-static float* line_at(const gd_channelizer_cpu* cpu, size_t stream, size_t index)
+static gd_real* line_at(const gd_channelizer_cpu* cpu, size_t stream, size_t index)
 {
     return cpu->lines + (stream * cpu->line_samples + index) * cpu->floats;
 }
@@ -136,7 +149,7 @@ static void
 restart_lines(gd_channelizer_cpu* cpu, const gd_channelizer_cpu* from, size_t count)
 {
     const size_t history = gd_history_samples(&cpu->shape),
-                 bytes = cpu->floats * sizeof(float);
+                 bytes = cpu->floats * sizeof(gd_real);
     for (size_t s = 0; s < (size_t)cpu->shape.batch; s++) {
         memmove(line_at(cpu, s, history - count),
                 line_at(from, s, from->end - count),
@@ -175,7 +188,7 @@ static void process(const void* arguments)
             const char* in = (const char*)call->in +
                              (s * in_pitch + done * stride) *
                                  gpudsp_internal_sample_bytes(shape->input_type);
-            gd_samples_to_float(
+            gd_samples_to_real(
                 shape->input_type, in, stride, count, line_at(cpu, s, cpu->end));
             if (last > first)
                 make_frames(cpu,
@@ -183,15 +196,17 @@ static void process(const void* arguments)
                             first,
                             last,
                             line_at(cpu, s, window),
-                            (float*)call->out + 2 * s * call->out_pitch);
+                            (char*)call->out +
+                                s * call->out_pitch *
+                                    gpudsp_internal_sample_bytes(shape->output_type));
         }
         cpu->end += count;
         done += count;
     }
 }
 
-gpudsp_status gd_channelizer_cpu_process(gd_channelizer_cpu* cpu,
-                                         const gd_channelizer_call* call)
+gpudsp_status GD_REAL(gd_channelizer_cpu_process)(gd_channelizer_cpu* cpu,
+                                                  const gd_channelizer_call* call)
 {
     process_job job = { cpu, *call };
     job.call.in = gd_job_address(cpu->queue, call->in);
@@ -211,18 +226,18 @@ static void take_over(const void* arguments)
     restart_lines(job->cpu, job->previous, job->count);
 }
 
-gpudsp_status gd_channelizer_cpu_take_over(gd_channelizer_cpu* cpu,
-                                           const gd_channelizer_cpu* previous,
-                                           size_t count)
+gpudsp_status GD_REAL(gd_channelizer_cpu_take_over)(gd_channelizer_cpu* cpu,
+                                                    const gd_channelizer_cpu* previous,
+                                                    size_t count)
 {
     const take_over_job job = { cpu, previous, count };
     return cpu->queue->backend->run(cpu->queue, take_over, &job, sizeof job);
 }
 
-gpudsp_status gd_channelizer_cpu_create(gd_pool* pool,
-                                        const gd_channelizer_shape* shape,
-                                        const float* reversed,
-                                        gd_channelizer_cpu** made)
+gpudsp_status GD_REAL(gd_channelizer_cpu_create)(gd_pool* pool,
+                                                 const gd_channelizer_shape* shape,
+                                                 gd_reals reversed,
+                                                 gd_channelizer_cpu** made)
 {
     GD_POOL_NEW(pool, *made, 1);
     gd_channelizer_cpu* cpu = *made;
@@ -241,7 +256,8 @@ gpudsp_status gd_channelizer_cpu_create(gd_pool* pool,
     GD_POOL_NEW(pool, cpu->taps, parts * cpu->length);
     for (size_t part = 0; part < parts; part++)
         for (size_t i = 0; i < cpu->length; i++)
-            cpu->taps[part * cpu->length + i] = reversed[i / cpu->floats * parts + part];
+            cpu->taps[part * cpu->length + i] =
+                (gd_real)gd_real_at(reversed, i / cpu->floats * parts + part);
     GD_POOL_NEW(pool, cpu->row, 3 * cpu->width);
     GD_POOL_NEW(pool, cpu->totals, cpu->width);
 

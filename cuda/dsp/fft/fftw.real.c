@@ -6,12 +6,19 @@
 #include <fftw3.h>
 #include <string.h>
 
+/* Each precision is a library of its own, with its own planner. */
+#ifdef GD_IN_DOUBLE
+#define FFTW(name) fftw_##name
+#else
+#define FFTW(name) fftwf_##name
+#endif
+
 /* FFTW has this from 3.3.9 on. */
 /* NOLINTNEXTLINE(readability-redundant-declaration) */
-extern int fftwf_planner_nthreads(void) __attribute__((weak));
+extern int FFTW(planner_nthreads)(void) __attribute__((weak));
 
 /* FFTW exports this from 3.3.5 on, but leaves it out of fftw3.h. */
-extern void fftwf_set_planner_hooks(void (*before)(void), void (*after)(void));
+extern void FFTW(set_planner_hooks)(void (*before)(void), void (*after)(void));
 
 static void lock_planner(void) { gd_lock(gd_fft_planner_lock); }
 static void unlock_planner(void) { gd_unlock(gd_fft_planner_lock); }
@@ -27,17 +34,17 @@ static void unlock_planner(void) { gd_unlock(gd_fft_planner_lock); }
  */
 __attribute__((constructor)) static void start_planner(void)
 {
-    fftwf_init_threads();
-    fftwf_make_planner_thread_safe();
-    fftwf_set_planner_hooks(lock_planner, unlock_planner);
+    FFTW(init_threads)();
+    FFTW(make_planner_thread_safe)();
+    FFTW(set_planner_hooks)(lock_planner, unlock_planner);
 }
 
 /* Measuring would make creation slow, and results differ from run to run. */
-static fftwf_plan make_plan(int size, int batch, bool real_input, const gd_cpu_fft* fft)
+static FFTW(plan) make_plan(int size, int batch, bool real_input, const gd_cpu_fft* fft)
 {
-    fftwf_complex* out = (fftwf_complex*)fft->out;
+    FFTW(complex)* out = (FFTW(complex)*)fft->out;
     if (real_input)
-        return fftwf_plan_many_dft_r2c(1,
+        return FFTW(plan_many_dft_r2c)(1,
                                        &size,
                                        batch,
                                        fft->in,
@@ -49,10 +56,10 @@ static fftwf_plan make_plan(int size, int batch, bool real_input, const gd_cpu_f
                                        1,
                                        size / 2 + 1,
                                        FFTW_ESTIMATE);
-    return fftwf_plan_many_dft(1,
+    return FFTW(plan_many_dft)(1,
                                &size,
                                batch,
-                               (fftwf_complex*)fft->in,
+                               (FFTW(complex)*)fft->in,
                                NULL,
                                1,
                                size,
@@ -64,17 +71,17 @@ static fftwf_plan make_plan(int size, int batch, bool real_input, const gd_cpu_f
                                FFTW_ESTIMATE);
 }
 
-static gpudsp_status aligned_zeros(gd_pool* pool, size_t floats, float** made)
+static gpudsp_status aligned_zeros(gd_pool* pool, size_t floats, gd_real** made)
 {
-    *made = fftwf_alloc_real(floats);
+    *made = FFTW(alloc_real)(floats);
     if (!*made)
         return GD_FAIL(
-            GPUDSP_OUT_OF_MEMORY, "out of host memory for FFTs of %zu floats", floats);
-    memset(*made, 0, floats * sizeof(float));
-    return gd_own(pool, *made, fftwf_free);
+            GPUDSP_OUT_OF_MEMORY, "out of host memory for FFTs of %zu numbers", floats);
+    memset(*made, 0, floats * sizeof(gd_real));
+    return gd_own(pool, *made, FFTW(free));
 }
 
-static void destroy_plan(void* plan) { fftwf_destroy_plan(plan); }
+static void destroy_plan(void* plan) { FFTW(destroy_plan)(plan); }
 
 gpudsp_status
 gd_cpu_fft_create(gd_pool* pool, int size, int batch, bool real_input, gd_cpu_fft* fft)
@@ -86,14 +93,14 @@ gd_cpu_fft_create(gd_pool* pool, int size, int batch, bool real_input, gd_cpu_ff
     /* The planner keeps the last number of threads that anyone gave it, and a short
      * transform is many times slower on several. */
     lock_planner();
-    const int others_threads = fftwf_planner_nthreads ? fftwf_planner_nthreads() : 1;
-    fftwf_plan_with_nthreads(1);
+    const int others_threads = FFTW(planner_nthreads) ? FFTW(planner_nthreads)() : 1;
+    FFTW(plan_with_nthreads)(1);
     fft->plan = make_plan(size, batch, real_input, fft);
-    fftwf_plan_with_nthreads(others_threads);
+    FFTW(plan_with_nthreads)(others_threads);
     unlock_planner();
     if (!fft->plan)
         return GD_FAIL(GPUDSP_DEVICE_ERROR, "FFTW cannot plan %d points", size);
     return gd_own(pool, fft->plan, destroy_plan);
 }
 
-void gd_cpu_fft_forward(const gd_cpu_fft* fft) { fftwf_execute(fft->plan); }
+void gd_cpu_fft_forward(const gd_cpu_fft* fft) { FFTW(execute)(fft->plan); }
