@@ -132,7 +132,7 @@ def test_the_structs_suit_programs_of_every_version(tmp_path):
     [
         ("welch", "unsigned : 32;", "uint32_t more;", "more lies in old padding"),
         ("welch", "uint32_t nfft;", "uint32_t nfft, more;", "more lies in old padding"),
-        ("welch", "bool detrend;", "bool more; bool detrend;", "detrend moved"),
+        ("welch", "bool db;", "bool more; bool db;", "db moved"),
         ("welch", "} gpudsp_welch_c", "int more; } gpudsp_welch_c", "has tail padding"),
         (
             "welch",

@@ -50,6 +50,28 @@ def test_a_large_offset_is_removed_exactly(real_device):
         assert relative_error(driver.stream([raw]), wanted) < TOLERANCE, driver.core.plan
 
 
+def test_a_steep_line_is_removed(real_device):
+    shape = Shape(2048, 3, detrend=2, input_type="cf64")
+    n = shape.length(3)
+    quiet = noise(n).astype(complex)
+    raw = (quiet + 2.0**20 + 16j * np.arange(n)).view(float).reshape(1, 1, n, 2)
+    wanted = shape.answer(quiet[None, None])
+    for driver in each_method(real_device, shape):
+        assert relative_error(driver.stream([raw]), wanted) < 1e-9, driver.core.plan
+
+
+def test_a_noise_floor_250_db_under_a_tone_reads_right_in_double(real_device):
+    """And at a level where a float would hold no power at all."""
+    shape = Shape(512, 4, 0, 2048, "boxcar", db=True, input_type="cf64")
+    n = shape.length(4)
+    x = 1e-21 * (1j ** (np.arange(n) % 4) + 5e-12 * noise(n).astype(complex))
+    wanted = 10 * np.log10(shape.answer(x[None, None]))[..., ::4]
+    assert wanted.max() - np.median(wanted) == pytest.approx(250, abs=1.5)
+    for driver in each_method(real_device, shape):
+        got = driver.stream([x.view(float).reshape(1, 1, n, 2)])[..., ::4]
+        assert abs(got - wanted).max() < 0.1, driver.core.plan
+
+
 def test_unit_noise_has_a_density_of_0_db(device):
     shape = Shape(256, 2000, db=True)
     got = Driver(_core.Queue(device), shape).stream([as_raw(noise(512_000) / np.sqrt(2))])
@@ -159,6 +181,8 @@ def test_the_wrong_number_of_inputs_is_refused(result, inputs, message):
         ("H100", Shape(2**24, 100), "cufft"),
         ("H100", Shape(1009, 100), "cufft"),
         ("H100", Shape(500, 658, 250, 65536), "lag"),
+        ("H100", Shape(500, 658, 250, 4096, input_type="cf64"), "fused"),
+        ("RTX 2060", Shape(4096, 100, input_type="cf64"), "split"),
         ("RTX 3080", Shape(500, 2, 250, 65536), "split"),
     ],
     ids=str,

@@ -42,15 +42,25 @@ parameters:
     default: density
     options: [density, spectrum, raw]
     option_labels: [Density (per Hz), Spectrum (a unit tone is 1), Raw]
--   {id: detrend, label: Remove Mean, dtype: bool, hide: part}
+-   id: detrend
+    label: Detrend
+    dtype: raw
+    default: 'False'
+    options: ['False', 'True', '"linear"']
+    option_labels: [None, Remove the mean, Remove a line]
+    hide: part
+    asserts: ["detrend in (False, True, 'constant', 'linear')"]
 -   id: mode
     label: Mode
     dtype: string
     default: mean
-    options: [mean, max, exponential]
-    option_labels: [Mean, Max hold, Exponential]
+    options: [mean, max, exponential, median, kurtosis]
+    option_labels: [Mean, Max hold, Exponential, Median, Spectral kurtosis]
     live: true
-    asserts: ["mode in ('mean', 'max', 'exponential')"]
+    asserts:
+    - "mode in ('mean', 'max', 'exponential', 'median', 'kurtosis')"
+    - "mode != 'kurtosis' or not db  # Power Units: a kurtosis is Linear"
+    - "mode != 'kurtosis' or averages > 1  # Averages: a kurtosis needs 2 or more"
 -   id: alpha  # passed even when it is hidden, as the mode can change while running
     label: Alpha
     dtype: real
@@ -78,9 +88,11 @@ documentation: |-
 
     Scaling: Density is power per Hz, which suits noise. Spectrum suits tones: one of amplitude 1 reads 1, or 0 dB. Raw is the FFT's own |X|^2.
 
-    Remove Mean takes the DC out of each segment.
+    Detrend takes the DC out of each segment, or the straight line that fits it best.
 
-    Mode: Mean takes each spectrum's own segments. Max hold and Exponential go on over all segments, and Alpha is the newest one's weight.
+    Mode: Mean takes each spectrum's own segments. So does Median, which ignores bursts that hit under half of them. Max hold and Exponential go on over all segments, and Alpha is the newest one's weight.
+
+    Spectral kurtosis gives no power, but shows interference: a bin reads 1 for Gaussian noise of any level, near 0 for a carrier, and above 1 for pulses. With 100 Averages, one bin of noise in 1000 is outside 0.56 to 2.2. The block's kurtosis_thresholds(false_alarm_rate) gives those for any setting.
 
     Vector Length: each element is a stream of its own, such as a GPU Channelizer's channel. The output holds their spectra one after another.
 

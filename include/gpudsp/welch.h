@@ -1,6 +1,6 @@
 /*
  * Streaming Welch spectra. Segment s is nperseg samples from s (nperseg - noverlap) on,
- * less their mean if `detrend`, times the window w, and padded with zeros to nfft. With X
+ * less what `detrend` removes, times the window w, and padded with zeros to nfft. With X
  * its forward FFT, a spectrum is
  *
  *     scale * mean |X[k]|^2
@@ -21,25 +21,44 @@ typedef enum {
     GPUDSP_SCALE_RAW = 2       /* 1 */
 } gpudsp_scaling;
 
-/* The last two go on from one spectrum to the next, over every segment since the reset.
- */
+/* Max and exponential go on from one spectrum to the next, over every segment since the
+ * reset. The others take each spectrum's own segments. */
 typedef enum {
     GPUDSP_AVERAGE_MEAN = 0,
     GPUDSP_AVERAGE_MAX = 1,
-    GPUDSP_AVERAGE_EXPONENTIAL = 2 /* a mean with weights (1 - alpha)^age in segments */
+    GPUDSP_AVERAGE_EXPONENTIAL = 2, /* a mean with weights (1 - alpha)^age in segments */
+    /* Over SciPy's bias, so that noise reads as in a mean. It keeps each segment's
+     * products, and those of a spectrum of the whole batch may number up to 2^32. */
+    GPUDSP_AVERAGE_MEDIAN = 3,
+    /* No power, but its spectral kurtosis: 1 for Gaussian noise, near 0 for a carrier,
+     * and above 1 for pulses. It is NaN for silence, or for a single segment. */
+    GPUDSP_AVERAGE_KURTOSIS = 4
 } gpudsp_averaging;
 
+/* false and true are the first two. */
 typedef enum {
-    GPUDSP_WELCH_POWER = 0,    /* of one input; floats */
-    GPUDSP_WELCH_CROSS = 1,    /* conj(X) Y in place of |X|^2; complex floats */
-    GPUDSP_WELCH_COHERENCE = 2 /* |cross|^2 over the two powers; floats */
+    GPUDSP_DETREND_NONE = 0,
+    GPUDSP_DETREND_CONSTANT = 1, /* each segment's mean */
+    GPUDSP_DETREND_LINEAR = 2    /* its least-squares line */
+} gpudsp_detrend;
+
+typedef enum {
+    GPUDSP_WINDOW_REAL = 0,
+    GPUDSP_WINDOW_COMPLEX = 1, /* two numbers a value, for complex input; w^2 is |w|^2 */
+    GPUDSP_WINDOW_BOXCAR = 2   /* all ones, and no values are given */
+} gpudsp_window_type;
+
+typedef enum {
+    GPUDSP_WELCH_POWER = 0,    /* of one input; real */
+    GPUDSP_WELCH_CROSS = 1,    /* conj(X) Y in place of |X|^2; complex */
+    GPUDSP_WELCH_COHERENCE = 2 /* |cross|^2 over the two powers; real */
 } gpudsp_welch_result;
 
 typedef struct {
     size_t struct_size;  /* set by GPUDSP_WELCH_CONFIG_INIT */
-    uint32_t nperseg;    /* 1 to 2^24 */
+    uint32_t nperseg;    /* 1 to 2^30 */
     uint32_t noverlap;   /* under nperseg */
-    uint32_t nfft;       /* nperseg to 2^24; 0 means nperseg */
+    uint32_t nfft;       /* nperseg to 2^30; 0 means nperseg */
     uint64_t averages;   /* segments from one spectrum to the next, 1 to 2^40 */
     const float* window; /* host memory, copied; NULL: periodic Hann */
     size_t n_window;     /* nperseg, or 0 with no window */
@@ -48,24 +67,24 @@ typedef struct {
     gpudsp_averaging mode;
     double alpha; /* above 0 and up to 1; 0 means 0.1 */
     gpudsp_welch_result result;
-    bool detrend;
-    bool db;        /* 10 log10 of a power, and no less than -300 */
-    bool shift;     /* ascending frequencies, for two sides */
-    bool two_sided; /* for real input too */
+    uint8_t detrend; /* a gpudsp_detrend */
+    bool db;         /* 10 log10 of a power, from -300 up, or -3000 in double */
+    bool shift;      /* ascending frequencies, for two sides */
+    bool two_sided;  /* for real input too */
     gpudsp_sample_type input_type;
     size_t batch; /* independent streams, up to 2^24; 0 means 1 */
     gpudsp_layout layout;
-    unsigned : 32;            /* so that no later field lies in the tail padding */
-    const double* window_f64; /* in place of window */
-    gpudsp_output_type output_type;
-    uint32_t unused; /* in place of padding, which C would leave unset */
+    unsigned : 32;                  /* so that no later field lies in the tail padding */
+    const double* window_f64;       /* in place of window */
+    gpudsp_output_type output_type; /* floats or doubles */
+    gpudsp_window_type window_type;
 } gpudsp_welch_config;
 
 /* clang-format off */
 #define GPUDSP_WELCH_CONFIG_INIT                                                       \
     { sizeof(gpudsp_welch_config), 0, 0, 0, 0, NULL, 0, GPUDSP_SCALE_DENSITY, 0.0,     \
       GPUDSP_AVERAGE_MEAN, 0.0, GPUDSP_WELCH_POWER, false, false, false, false,        \
-      GPUDSP_CF32, 0, GPUDSP_SEQUENTIAL, NULL, GPUDSP_OUT_AUTO, 0 }
+      GPUDSP_CF32, 0, GPUDSP_SEQUENTIAL, NULL, GPUDSP_OUT_AUTO, GPUDSP_WINDOW_REAL }
 /* clang-format on */
 
 /*
@@ -111,5 +130,15 @@ GPUDSP_EXPORT gpudsp_status gpudsp_welch_set_samp_rate(gpudsp_welch* w, double s
 
 /* The segments taken since the last spectrum. */
 GPUDSP_EXPORT uint64_t gpudsp_welch_pending_segments(const gpudsp_welch* w);
+
+/*
+ * The kurtosis of Gaussian noise falls below *low, or above *high, in that share of a
+ * config's bins: half on each side. Its averages must be worth 30 independent segments.
+ */
+GPUDSP_EXPORT gpudsp_status
+gpudsp_welch_kurtosis_thresholds(const gpudsp_welch_config* config,
+                                 double false_alarm_rate,
+                                 double* low,
+                                 double* high);
 
 #endif

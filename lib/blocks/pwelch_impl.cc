@@ -21,6 +21,16 @@ uint32_t bins_of(const gpudsp_welch_config& core)
                                                               : core.nfft / 2 + 1;
 }
 
+gpudsp_detrend detrend_of(const std::variant<bool, std::string>& given)
+{
+    const auto* name = std::get_if<std::string>(&given);
+    if (!name)
+        return std::get<bool>(given) ? GPUDSP_DETREND_CONSTANT : GPUDSP_DETREND_NONE;
+    if (*name != "constant" && *name != "linear")
+        refuse("pwelch: detrend is '{}'; use False, 'constant' or 'linear'", *name);
+    return *name == "linear" ? GPUDSP_DETREND_LINEAR : GPUDSP_DETREND_CONSTANT;
+}
+
 // It checks only the values that size the ports, or that the core's unsigned fields could
 // not hold. The core checks the rest.
 gpudsp_welch_config core_config(const pwelch_config& config)
@@ -48,7 +58,7 @@ gpudsp_welch_config core_config(const pwelch_config& config)
     core.scaling = core::scaling(config.scaling);
     core.mode = core::averaging(config.mode);
     core.alpha = config.alpha;
-    core.detrend = config.detrend;
+    core.detrend = detrend_of(config.detrend);
     core.db = config.db;
     core.shift = config.shift;
     core.input_type = core::sample_type(config.input_type);
@@ -185,6 +195,19 @@ std::string pwelch_impl::plan() const
     const std::lock_guard lock(d_mutex);
     return on_device(
         gpudsp_internal_stream_plan((d_next ? d_next->stream : d_stream).get()));
+}
+
+std::pair<double, double> pwelch_impl::kurtosis_thresholds(double false_alarm_rate) const
+{
+    const std::lock_guard one_setter(d_config_mutex);
+    gpudsp_welch_config core = core_config(d_config);
+    const auto given = values_of(d_config.window, d_nperseg);
+    const std::vector<double> window(given.begin(), given.end());
+    core.window_f64 = window.data();
+    core.n_window = window.size();
+    double low = 0.0, high = 0.0;
+    core::check(gpudsp_welch_kurtosis_thresholds(&core, false_alarm_rate, &low, &high));
+    return { low, high };
 }
 
 // The open average outlives unlock(), and goes out first.

@@ -26,6 +26,7 @@ public:
     int nperseg() const override { return d_nperseg; }
     int bins() const override;
     std::string plan() const override;
+    std::pair<double, double> kurtosis_thresholds(double false_alarm_rate) const override;
 
 private:
     // What a setter has made ready.
@@ -41,7 +42,11 @@ private:
 
     gpudsp_welch* welch() const { return d_stream.as<gpudsp_welch>(); }
     // Whether the result goes on from one spectrum to the next.
-    bool holds() const { return d_now.mode != GPUDSP_AVERAGE_MEAN; }
+    bool holds() const
+    {
+        return d_now.mode == GPUDSP_AVERAGE_MAX ||
+               d_now.mode == GPUDSP_AVERAGE_EXPONENTIAL;
+    }
     template <class Change>
     void reconfigure(Change change);
     void add_commands();
@@ -55,7 +60,8 @@ private:
     void send(int spectrum, std::vector<tag_t> tags);
 
     const int d_nperseg, d_step, d_nfft;
-    std::mutex d_config_mutex; // setters hold it while they compile, and d_mutex is free
+    // Setters hold it while they compile, and d_mutex is free.
+    mutable std::mutex d_config_mutex;
     pwelch_config d_config;
 
     gpudsp_welch_config d_now; // of d_stream, but for the window

@@ -89,7 +89,8 @@ inline gpudsp_scaling scaling(const std::string& name)
 
 inline gpudsp_averaging averaging(const std::string& name)
 {
-    return named<gpudsp_averaging>("mode", name, { "mean", "max", "exponential" });
+    return named<gpudsp_averaging>(
+        "mode", name, { "mean", "max", "exponential", "median", "kurtosis" });
 }
 
 } // namespace gr::gpudsp::core

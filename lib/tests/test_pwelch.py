@@ -6,6 +6,7 @@ import pytest
 import scipy.signal
 from gnuradio import blocks, fft, gpudsp, gr
 from gnuradio.gpudsp.bench import reference
+from gpudsp import stream
 from graphs import (
     Feed,
     assert_close,
@@ -162,6 +163,32 @@ def test_max_holds_a_burst_until_a_retune(device):
     assert spectra(sink)[:, 0] == pytest.approx([1, 1, 1, 0, 0], abs=1e-6)
 
 
+@pytest.mark.parametrize("burst", [7, 5000])
+def test_a_median_of_detrended_segments_ends_at_a_retune(device, burst):
+    x = (noise(2000) + np.linspace(0, 9, 2000)).astype(np.complex64)
+    options = {"noverlap": 0, "detrend": "linear"}
+    block = gpudsp.pwelch(100, 7, mode="median", device=device, **options)
+    sink = through(source(x, [(1150, "rx_freq", 1.0)]), bursts(burst), block)
+    spans = [(0, 700), (700, 1150), (1150, 1850), (1850, 2000)]
+    wanted = [by_scipy(x[a:b], 100, average="median", **options) for a, b in spans]
+    assert_close(spectra(sink), wanted, 1e-5)
+    assert tags_of(sink, "averages") == list(enumerate([7, 4, 7, 1]))
+
+
+def test_the_kurtosis_flags_a_carrier_and_pulses(device):
+    time = np.arange(64 * 400 + 64)
+    tones = np.exp(2j * np.pi * np.outer([20, 90], time) / 128)
+    x = noise(time.size) + tones[0] + tones[1] * (time % 4000 < 200)
+    block = gpudsp.pwelch(128, 400, device=device)
+    block.set_mode("kurtosis")
+    (got,) = spectra(through(source(x.astype(np.complex64)), block))
+    low, high = block.kurtosis_thresholds(1e-5)
+    assert {20} <= set(np.flatnonzero(got < low)) <= {19, 20, 21}
+    assert {90} <= set(np.flatnonzero(got > high)) <= {89, 90, 91}
+    same = stream.Welch(128, 400, mode="kurtosis").kurtosis_thresholds(1e-5)
+    assert (low, high) == pytest.approx(same)
+
+
 def test_setters_close_the_open_average(device, log):
     x, block = noise(1300), gpudsp.pwelch(100, 4, noverlap=0, device=device)
     graph, feed, sink = gr.top_block(), Feed(x), sink_for(block)
@@ -199,6 +226,7 @@ def test_setters_close_the_open_average(device, log):
         ({"window": fft.window.WIN_TUKEY}, "WIN_TUKEY, which needs a parameter"),
         ({"scaling": "psd"}, "scaling is 'psd'; use density, spectrum or raw"),
         ({"alpha": 0}, "alpha is 0; use a value above 0"),
+        ({"detrend": "cubic"}, "detrend is 'cubic'; use False, 'constant' or 'linear'"),
         ({"vlen": 0}, "vlen is 0"),
         ({"input_type": "f32", "shift": True}, "shift is for two-sided spectra"),
     ],

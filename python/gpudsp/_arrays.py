@@ -148,6 +148,15 @@ def _zeros(shape: tuple[int, ...], like: Array) -> Array:
     return np.zeros_like(like, shape=shape, order="C")
 
 
+def new_floats(shape: tuple[int, ...], like: Array) -> Array:
+    """Not filled. They have the type that arithmetic on `like` is done in."""
+    kind = np.dtype(_WIDER.get(type_name(like), type_name(like)))
+    name = DTYPES[working_type(kind.kind == "c", is_double(kind))]
+    if _library(like) == "torch":
+        return like.new_empty(shape, dtype=getattr(sys.modules["torch"], name))
+    return sys.modules[_library(like)].empty(shape, name)
+
+
 @functools.cache
 def _own_queue(device: str, _preferred: str | None, _process: int) -> _core.Queue:
     return _core.Queue(device)
@@ -227,6 +236,24 @@ class Input:
     def move_axis_last(self, axis: int) -> None:
         self._values = move_axis(self._values, axis, -1)
         self._others = [move_axis(other, axis, -1) for other in self._others]
+
+    def change(self, make: Callable[[Array], Array]) -> None:
+        """Goes on with make(x) in place of each array x, and keeps the result's type."""
+        with device_of(self._values):
+            made = [
+                make(x) if self._on_gpu else to_numpy("x", make(self._from_numpy(x)))
+                for x in (self._values, *self._others)
+            ]
+        self._half = self._half and _HALVES.get(type_name(made[0]))
+        self._values, *self._others = made
+
+    def counted(self, count: int) -> Array:
+        """0, 1, 2 ... as doubles. They are made on this array's device."""
+        library, place = sys.modules[self._library], {}
+        if self._library == "torch":
+            place = {"device": self._values.device if self._on_gpu else "cpu"}
+        with device_of(self._values):
+            return library.arange(count, dtype=library.float64, **place)
 
     def like(self, values: NDArray[Any]) -> Array:
         """The same values, in this array's library and on its device."""
@@ -373,13 +400,14 @@ class Input:
 class Pair(Input):
     """Two arrays, broadcast together. The shorter is padded with zeros."""
 
+    shorter: int | None = None  # its length, if they differ
+
     def __init__(
         self,
         x: Array,
         y: Array,
         axis: int,
         device: str,
-        pads: bool = True,
         precise: bool = False,
     ) -> None:
         super().__init__(x, device, precise)
@@ -398,14 +426,14 @@ class Pair(Input):
             return
         both = [move_axis(values, axis, -1) for values in (self._values, other._values)]
         lengths = [values.shape[-1] for values in both]
-        if not pads and lengths[0] != lengths[1]:
-            raise NotImplementedError(
-                f"x has {lengths[0]} samples and y {lengths[1]}; use as many"
-            )
-        shape = (
-            *np.broadcast_shapes(*(values.shape[:-1] for values in both)),
-            max(lengths),
-        )
+        self.shorter = min(lengths) if lengths[0] != lengths[1] else None
+        try:
+            shape = (*np.broadcast_shapes(*(v.shape[:-1] for v in both)), max(lengths))
+        except ValueError:
+            raise ValueError(
+                f"x and y cannot be broadcast together: they are {self.shape} and "
+                f"{other.shape}; use lengths that are equal, or 1, on the other axes"
+            ) from None
         with device_of(self._values):
             wide = [_zeros(shape, values) for values in both]
             for zeros, values in zip(wide, both, strict=True):

@@ -19,6 +19,7 @@ _PLAIN: dict[str, Any] = {
     "int": ctypes.c_int,
     "long": ctypes.c_long,
     "unsigned": ctypes.c_uint,
+    "uint8_t": ctypes.c_uint8,
     "uint32_t": ctypes.c_uint32,
     "int64_t": ctypes.c_int64,
     "uint64_t": ctypes.c_uint64,

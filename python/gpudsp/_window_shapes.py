@@ -31,13 +31,17 @@ def _from_core(name: str, n: int) -> Values:
 
 
 def general_cosine(n: int, a: ArrayLike) -> Values:
-    angles = np.pi * _outward(n)
+    angles = np.linspace(-np.pi, np.pi, n)
     terms = (weight * np.cos(k * angles) for k, weight in enumerate(np.array(a, float)))
     return sum(terms, np.zeros(n))
 
 
 def general_hamming(n: int, alpha: float) -> Values:
     return general_cosine(n, [alpha, 1 - alpha])
+
+
+def _raised_cosine(alpha: float, n: int) -> Values:
+    return general_hamming(n, alpha)
 
 
 def tukey(n: int, alpha: float = 0.5) -> Values:
@@ -129,7 +133,7 @@ def dpss(n: int, nw: float) -> Values:
     return values if n % 2 else values * (n**2 / (n**2 + nw))
 
 
-_IN_CORE = "boxcar bartlett hann hamming blackman blackmanharris nuttall flattop"
+_IN_CORE = "boxcar bartlett hamming blackman blackmanharris nuttall flattop"
 SHAPES: dict[str, Callable[..., Values]] = {
     **{name: functools.partial(_from_core, name) for name in _IN_CORE.split()},
     "barthann": barthann,
@@ -142,6 +146,8 @@ SHAPES: dict[str, Callable[..., Values]] = {
     "general_cosine": general_cosine,
     "general_gaussian": general_gaussian,
     "general_hamming": general_hamming,
+    # By NumPy's cosine, so that the default window is SciPy's to the last bit.
+    "hann": functools.partial(_raised_cosine, 0.5),
     "kaiser": kaiser,
     "kaiser_bessel_derived": kaiser_bessel_derived,
     "lanczos": lanczos,

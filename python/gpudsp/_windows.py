@@ -59,6 +59,11 @@ def name_and_parameter(window: Any) -> tuple[str, float]:
     return name, float(parameters[0]) if parameters else 0.5
 
 
+def is_boxcar(window: Any) -> bool:
+    """Whether it is one of the names for all ones."""
+    return isinstance(window, str | tuple) and _parsed(window, True)[0] == "boxcar"
+
+
 def _refusal(window: Any, advice: str) -> ValueError:
     return ValueError(f"window is {window!r:.60}; {advice}")
 

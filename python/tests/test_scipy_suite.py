@@ -7,7 +7,7 @@ import sys
 import pytest
 from judges.judge import HOME
 
-UNFINISHED = """welch csd resample_poly upfirdn correlate periodogram spectrogram stft istft
+UNFINISHED = """resample_poly upfirdn correlate spectrogram stft istft
 decimate convolve fftconvolve oaconvolve hilbert""".split()
 
 

@@ -274,7 +274,7 @@ def test_a_bad_out_is_refused_and_loses_nothing(out, message):
             "use -4.0 to 4.0 Hz",
         ),
         (lambda: stream.Welch(8, 1, window=np.ones(7)), "the window has 7 values"),
-        (lambda: stream.Welch(8, 1, detrend="linear"), "detrend is 'linear'"),
+        (lambda: stream.Welch(8, 1, detrend="cubic"), "detrend is 'cubic'"),
         (lambda: stream.Correlator(2, 8, 1, delay_s=[0, 1]), "without samp_rate"),
         (lambda: stream.Correlator(3, 8, 1)(X[:, 0]), r"\(2, 1000\); use \[3, samples\]"),
         (

@@ -331,12 +331,15 @@ PROBES = {
     "Welch: nperseg and nfft": [
         Probe("nperseg", lambda n: gpudsp.pwelch(n, 1)),
         Probe("nfft", lambda n: gpudsp.pwelch(8, 1, nfft=n)),
+        Probe("--bins", lambda n: command(f"psd -n {n}"), 2**30),
+    ],
+    "Welch: The same in C and for arrays, and the samples of a periodogram": [
+        Probe("samples", lambda n: signal.periodogram(many(n))),
         Probe("nperseg", lambda n: signal.welch(many(n), nperseg=n)),
         Probe("window", lambda n: signal.welch(many(n), window=many(n))),
         Probe("nfft", lambda n: signal.csd(X, X, nperseg=8, nfft=n)),
         Probe("nperseg", lambda n: c("welch", n, averages=1), UINT32),
         Probe("nfft", lambda n: c("welch", 8, averages=1, nfft=n), UINT32),
-        Probe("--bins", lambda n: command(f"psd -n {n}"), 2**30),
     ],
     "Welch: Streams": [
         Probe("streams", lambda n: signal.welch(many(n, 8), nperseg=8)),
@@ -355,6 +358,25 @@ PROBES = {
     "Welch: Streams x bins of the block": [
         Probe("vlen", lambda n: gpudsp.pwelch(8, 1, nfft=2**24, vlen=n), 2**20, 2**24),
         Probe("--streams", lambda n: command(f"psd -n 2^16 --streams {n}"), 4096, 2**16),
+    ],
+    "Welch: Segments of a median": [
+        Probe("averages", lambda n: gpudsp.pwelch(1, n, mode="median"), 2**38),
+        Probe("segments", lambda n: signal.welch(many(n), nperseg=1, average="median")),
+    ],
+    "Welch: Streams x nfft x segments of a median": [
+        Probe("averages", lambda n: gpudsp.pwelch(64, n, mode="median"), 2**38, 64),
+        Probe(
+            "segments",
+            lambda n: signal.welch(many(n), nperseg=1, nfft=64, average="median"),
+            other_factor=64,
+        ),
+    ],
+    "Welch: Segments of a kurtosis that share a sample": [
+        Probe(
+            "noverlap",
+            lambda n: gpudsp.pwelch(n, 2, noverlap=n - 1, mode="kurtosis"),
+            2**20,
+        ),
     ],
     "Correlators: ninputs": [
         Probe("ninputs", lambda n: gpudsp.xcorr(n, 8, 1)),

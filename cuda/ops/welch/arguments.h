@@ -3,8 +3,8 @@
  *
  * A call goes in pieces. A piece's segments fall into groups, one for each spectrum that
  * they enter, and each group is cut into rows_per_group runs of `run` segments. A unit is
- * one run of one stream. The plan's kernels sum each unit, in float, to a row of partial
- * sums. finish.cu adds up the rows, in double.
+ * one run of one stream. The plan's kernels sum each unit to a row of partial sums, and
+ * finish.cu adds up the rows, in double. For a median, a run is one segment.
  */
 #ifndef GD_WELCH_ARGUMENTS_H
 #define GD_WELCH_ARGUMENTS_H
@@ -27,18 +27,19 @@ typedef struct {
     int has_state; /* 0 after a reset */
 
     double scale;
-    double decay; /* 1 - alpha */
-    void* window;
+    double decay;       /* 1 - alpha */
+    double independent; /* kurtosis: what the segments of a closed group are worth */
+    void *window, *gamma_shapes;
     void *twiddles, *split_twiddles, *column_twiddles;
     void* partials; /* [row][stream][value][bin] */
     void* state;    /* [stream][value, then weight][bin] doubles, of the open average */
-    void* next_state;
+    void* next_state; /* NULL, with state, if no average is ever left open */
     unsigned row_lanes; /* finish.cu: threads that share a bin's rows */
 
     /* For plans that take a piece's units a few at a time. */
     unsigned first_unit, n_units;
     void* scratch;
-    void* means;
+    void* trends;
 } gd_welch_arguments;
 
 #endif

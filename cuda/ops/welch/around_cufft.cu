@@ -12,16 +12,16 @@ extern "C" __global__ void __launch_bounds__(STAGING_THREADS) stage(const argume
     const unsigned slot = thread / STAGE_LANES, j = thread % STAGE_LANES;
     if (slot >= a.n_units * a.run * INPUTS)
         return;
-    const sample mean = staged_mean(a, slot);
+    const trend line = staged_trend(a, slot);
     if (j >= STAGE_STEP)
         return;
-    sample values[STAGE_POINTS];
-    staged_segment(a, slot).load<STAGE_POINTS, STAGE_STEP>(a.window, j, mean, values);
-    float2* points = static_cast<float2*>(a.scratch) + (long long)slot * NFFT;
+    complex values[STAGE_POINTS];
+    load_points<STAGE_STEP>(a, staged_segment(a, slot), j, line, values);
+    complex* points = static_cast<complex*>(a.scratch) + (long long)slot * NFFT;
 #pragma unroll
     for (int i = 0; i < STAGE_POINTS; i++)
         if (j + i * STAGE_STEP < NFFT)
-            points[j + i * STAGE_STEP] = as_complex(values[i]);
+            points[j + i * STAGE_STEP] = values[i];
 }
 
 // A thread owns one bin of one unit, so few bins and many segments fill the card as well
@@ -33,12 +33,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) sum_units(const arguments 
     const unsigned local = thread / NFFT, k = thread % NFFT;
     if (local >= a.n_units)
         return;
-    const float2* bins = static_cast<const float2*>(a.scratch) +
+    const complex* bins = static_cast<const complex*>(a.scratch) +
                          (long long)local * a.run * INPUTS * NFFT + k;
     const int count = unit::number(a, a.first_unit + local).count;
     bin_sums sums;
 #pragma unroll 8
-    for (int i = 0; i < count; i++, bins += INPUTS * NFFT)
+    for (int i = 0; i < count; i++, bins += (long long)INPUTS * NFFT)
         sums.add(bins[0], bins[(INPUTS - 1) * NFFT], a.decay);
     sums.store(a, a.first_unit + local, k);
 }

@@ -8,25 +8,31 @@ static_assert(RESIDUES % COUNT == 0 && SIZE % (BLOCKS * THREADS) == 0);
 
 // Where the other blocks send the input of transform t. It is the transform's own memory,
 // but in natural order, since only contiguous stores to another block are fast.
-inline float2* inbox(unsigned t) { return dynamic_shared_memory() + t * layout::pitch; }
+inline complex* inbox(unsigned t) { return dynamic_shared_memory() + t * layout::pitch; }
 
 // Every warp of the cluster sums some of the segment, and tells every block.
-__forceinline__ sample shared_mean(const segment& s, unsigned rank)
+__forceinline__ trend shared_trend(const segment& s, unsigned rank)
 {
     constexpr int warps = BLOCKS * THREADS / WARP;
-    __shared__ float2 parts[warps];
+    __shared__ complex parts[1 + SLOPES][warps];
     const unsigned thread = rank * THREADS + threadIdx.x, lane = thread % WARP;
-    const float2 part = as_complex(s.warp_sum<BLOCKS * THREADS>(thread));
+    const trend part = s.warp_sums<BLOCKS * THREADS>(thread);
     await_cluster();
-    if (lane < BLOCKS)
-        send_to_block(lane, &parts[thread / WARP], part);
+#pragma unroll
+    for (int i = 0; i <= SLOPES; i++)
+        if (lane < BLOCKS)
+            send_to_block(lane, &parts[i][thread / WARP], as_complex(part.terms[i]));
     arrive_in_cluster();
     await_cluster();
-    sample sum{};
+    trend sums{};
 #pragma unroll
-    for (int warp = 0; warp < warps; warp += WARP)
-        sum = sum + reinterpret_cast<const sample&>(parts[warp + lane]);
-    return across_warp(sum) * (1.0f / NPERSEG);
+    for (int warp = 0; warp < warps; warp += WARP) {
+#pragma unroll
+        for (int i = 0; i <= SLOPES; i++)
+            sums.terms[i] =
+                sums.terms[i] + reinterpret_cast<const sample&>(parts[i][warp + lane]);
+    }
+    return sums.across_lanes().fitted();
 }
 
 // Computes this block's share of every residue, and sends each to its block. It must
@@ -34,12 +40,12 @@ __forceinline__ sample shared_mean(const segment& s, unsigned rank)
 // it can.
 __forceinline__ void send_share(const arguments& a, const segment& s, unsigned rank)
 {
-    const sample mean = DETREND ? shared_mean(s, rank) : sample{};
+    const trend line = DETREND ? shared_trend(s, rank) : trend{};
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++) {
         const unsigned n = rank * SHARE + turn * THREADS + threadIdx.x;
-        float2 v[RESIDUES];
-        make_residues(a, s, n, mean, v);
+        complex v[RESIDUES];
+        make_residues(a, s, n, line, v);
         if (turn == 0 && !DETREND)
             await_cluster();
 #pragma unroll

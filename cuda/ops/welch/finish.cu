@@ -5,47 +5,15 @@
 // next call's history.
 #pragma once
 
-#include "ops/welch/segments.cuh"
+#include "ops/welch/median.cuh"
 
 // The lag plan sums short spectra in double, and widens them afterwards.
 using partial = PARTIAL_FORMAT;
-constexpr bool WIDENS = sizeof(partial) == sizeof(double);
-constexpr int ROW_BINS = WIDENS ? SIZE : NFFT, SUMMED_BINS = WIDENS ? SIZE : BINS;
-
-inline void write_bin(const arguments& a,
-                      unsigned group,
-                      unsigned index,
-                      unsigned k,
-                      const double* v,
-                      double weight)
-{
-    constexpr int floats = RESULT == result::cross ? 2 : 1;
-    const long long spectrum = index * a.out_pitch + (long long)group * INTERLEAVE;
-    float* out = static_cast<float*>(a.out) +
-                 (spectrum * BINS + (SHIFT ? (k + NFFT / 2) % NFFT : k)) * floats;
-    const double scale = a.scale / weight * (ONE_SIDED && k > 0 && 2 * k != NFFT ? 2 : 1);
-    if constexpr (RESULT == result::cross) {
-        out[0] = v[0] * scale;
-        out[floats - 1] = v[VALUES - 1] * scale;
-    } else if constexpr (RESULT == result::coherence) {
-        *out = (v[0] * v[0] + v[1] * v[1]) / v[2] / v[3];
-    } else {
-        const double level = v[0] * scale;
-        *out = !DB             ? float(level)
-               : level < 1e-30 ? -300.0f
-                               : 10.0f * log10f(float(level));
-    }
-}
+constexpr long long ROW_BINS = WIDENS ? SIZE : NFFT, SUMMED_BINS = WIDENS ? SIZE : BINS;
 
 inline double combined(double a, double b)
 {
     return MODE == averaging::max ? fmax(a, b) : a + b;
-}
-
-// Where bin k is in a row. The split and cluster plans sort bins by k mod RESIDUES.
-inline unsigned place_of(unsigned k)
-{
-    return k % RESIDUES * (NFFT / RESIDUES) + k / RESIDUES;
 }
 
 // This lane's share of a group's rows, for one bin.
@@ -67,8 +35,10 @@ __forceinline__ void add_rows(const arguments& a,
 #pragma unroll
         for (int v = 0; v < VALUES; v++) {
             // Two real segments in one transform share their power between k and -k.
-            const double term = PAIRED ? 0.5 * (double(row[k]) + row[k ? NFFT - k : 0])
-                                       : row[v * ROW_BINS + place_of(k)];
+            double term = PAIRED ? 0.5 * (double(row[k]) + row[k ? NFFT - k : 0])
+                                 : row[v * ROW_BINS + place_of(k)];
+            if (MODE == averaging::kurtosis && v == 1)
+                term *= double(row[place_of(k)]) * row[place_of(k)];
             sums[v] = combined(sums[v], term * weight);
         }
     }
@@ -89,20 +59,13 @@ inline double add_lanes(double share, unsigned lanes)
     return share;
 }
 
-extern "C" __global__ void __launch_bounds__(FINISH_THREADS) finish(const arguments a)
+__forceinline__ void add_up_groups(const arguments& a, unsigned block)
 {
-    await_earlier_kernels();
-    if (blockIdx.x < a.x.movers) {
-        move_history(a.x);
-        if constexpr (INPUTS == 2)
-            move_history(a.y);
-        return;
-    }
     // Means are independent, so each group has its own blocks. Max hold and the
     // exponential average carry on from group to group, so one thread takes them in turn.
-    constexpr bool holds = MODE != averaging::mean;
+    constexpr bool holds = MODE == averaging::max || MODE == averaging::exponential;
     const unsigned abreast = FINISH_THREADS / a.row_lanes, lane = threadIdx.x / abreast;
-    const unsigned spread = holds ? 1 : a.n_groups, block = blockIdx.x - a.x.movers;
+    const unsigned spread = holds ? 1 : a.n_groups;
     const long long column =
         (long long)(block / spread) * abreast + threadIdx.x % abreast;
     const unsigned index = column / SUMMED_BINS, k = column % SUMMED_BINS;
@@ -147,6 +110,20 @@ extern "C" __global__ void __launch_bounds__(FINISH_THREADS) finish(const argume
     }
 #pragma unroll
     for (int v = 0; v <= VALUES; v++)
-        if (leads && end == a.n_groups)
+        if (leads && end == a.n_groups && a.next_state)
             static_cast<double*>(a.next_state)[own_state + v * SUMMED_BINS] = state[v];
+}
+
+extern "C" __global__ void __launch_bounds__(FINISH_THREADS) finish(const arguments a)
+{
+    await_earlier_kernels();
+    if (blockIdx.x < a.x.movers) {
+        move_history(a.x);
+        if constexpr (INPUTS == 2)
+            move_history(a.y);
+    } else if constexpr (MODE == averaging::median) {
+        find_medians(a, blockIdx.x - a.x.movers);
+    } else {
+        add_up_groups(a, blockIdx.x - a.x.movers);
+    }
 }

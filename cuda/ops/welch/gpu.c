@@ -54,10 +54,13 @@ static gpudsp_status sum_staged_units(const gd_welch_gpu* gpu,
 {
     const gd_welch_shape* shape = &gpu->shape;
     const size_t slots = (size_t)a->n_units * (size_t)(a->run * gd_welch_inputs(shape));
-    const size_t mean_parts = (size_t)GD_DIVIDE_UP(shape->nperseg, gd_welch_mean_stretch);
     if (shape->detrend)
-        GD_TRY(gd_launch_threads(
-            gpu->queue, &gpu->find_means, slots * mean_parts * warp, a));
+        GD_TRY(gd_launch_threads(gpu->queue,
+                                 &gpu->sum_trends,
+                                 slots * (size_t)gpu->plan.trend_parts * warp,
+                                 a));
+    if (gpu->plan.joins_trends)
+        GD_TRY(gd_launch_threads(gpu->queue, &gpu->join_trends, slots * warp, a));
     GD_TRY(gd_launch_threads(gpu->queue, &gpu->stage, slots * stage_threads(gpu), a));
     if (!gpu->cufft)
         return gd_kernel_launch(gpu->queue,
@@ -92,7 +95,7 @@ finish(const gd_welch_gpu* gpu, bool moves_history, gd_welch_arguments* a)
 {
     const gd_welch_shape* shape = &gpu->shape;
     const size_t columns = (size_t)a->x.n_streams * (size_t)gd_welch_summed_bins(gpu);
-    const size_t spread = shape->mode == GPUDSP_AVERAGE_MEAN ? a->n_groups : 1;
+    const size_t spread = gd_welch_holds(shape) ? 1 : a->n_groups;
     const size_t card = (size_t)gpu->finish.resident_blocks * gd_welch_finish_threads;
     a->row_lanes = 1;
     while (a->row_lanes < gd_welch_finish_threads / 4 &&
@@ -112,20 +115,31 @@ finish(const gd_welch_gpu* gpu, bool moves_history, gd_welch_arguments* a)
                             a);
 }
 
-gpudsp_status gd_welch_gpu_process(gd_welch_gpu* gpu, const gd_welch_call* call)
+/* For a piece that starts after so many of the call's segments and spectra. */
+static gd_welch_arguments piece_after(const gd_welch_gpu* gpu,
+                                      const gd_welch_call* call,
+                                      int64_t segments,
+                                      size_t spectra)
+{
+    gd_welch_arguments a = gpu->fixed;
+    const size_t written = spectra * gd_welch_output_step(&gpu->shape);
+    a.scale = call->scale;
+    a.independent = call->independent;
+    a.x = call->x;
+    a.y = call->y;
+    a.out = call->out ? (char*)call->out + written : NULL;
+    a.out_pitch = (long long)call->out_pitch;
+    a.first_sample = call->first_sample + segments * gpu->shape.step;
+    a.has_state = a.state && (call->has_state || segments > 0);
+    return a;
+}
+
+static gpudsp_status process_sums(gd_welch_gpu* gpu, const gd_welch_call* call)
 {
     int64_t done = 0, due = call->due;
     size_t spectra = 0;
     do {
-        gd_welch_arguments a = gpu->fixed;
-        a.scale = call->scale;
-        a.x = call->x;
-        a.y = call->y;
-        a.out =
-            call->out ? call->out + spectra * gd_welch_output_step(&gpu->shape) : NULL;
-        a.out_pitch = (long long)call->out_pitch;
-        a.first_sample = call->first_sample + done * gpu->shape.step;
-        a.has_state = call->has_state || done > 0;
+        gd_welch_arguments a = piece_after(gpu, call, done, spectra);
         cut_piece(gpu, call->n_segments - done, due, &a);
         done += a.n_segments;
         if (a.n_segments > 0)
@@ -138,4 +152,68 @@ gpudsp_status gd_welch_gpu_process(gd_welch_gpu* gpu, const gd_welch_call* call)
         due += a.n_closed * a.averages - a.n_segments;
     } while (done < call->n_segments);
     return GPUDSP_OK;
+}
+
+/* A thread takes some 16 rows, so that a block's columns stay in L1 from digit to digit.
+ * But a block keeps a whole sector of each row, unless there are too few blocks. */
+static gpudsp_status
+find_medians(const gd_welch_gpu* gpu, bool moves_history, gd_welch_arguments* a)
+{
+    const gd_welch_shape* shape = &gpu->shape;
+    const size_t columns = (size_t)a->n_closed * a->x.n_streams *
+                           (size_t)gd_welch_values(shape) *
+                           (size_t)(gpu->plan.residues > 1 ? shape->nfft : shape->bins);
+    const size_t card = (size_t)gpu->finish.resident_blocks * gd_welch_finish_threads;
+    a->row_lanes = 1;
+    while (16 * a->row_lanes < a->rows_per_group &&
+           a->row_lanes <
+               gd_welch_finish_threads / (columns * a->row_lanes < card / 4 ? 2 : 8))
+        a->row_lanes *= 2;
+
+    a->x.movers = a->y.movers = moves_history ? gd_input_movers(&a->x, &gpu->finish) : 0;
+    const size_t blocks =
+        a->x.movers + GD_DIVIDE_UP(columns * a->row_lanes, gd_welch_finish_threads);
+    return blocks > 0 ? gd_kernel_launch(gpu->queue, &gpu->finish, blocks, a) : GPUDSP_OK;
+}
+
+/* Each segment is a row, and stays where it is until its average closes. There is room
+ * for a whole number of averages, so none wraps round. */
+static gpudsp_status process_medians(gd_welch_gpu* gpu, const gd_welch_call* call)
+{
+    enum { most_units = 1 << 24 };
+    char* const rows = gpu->fixed.partials;
+    const int64_t length = call->due == 0 ? call->pending : gpu->shape.averages;
+    int64_t done = 0, pending = call->pending;
+    size_t spectra = 0;
+    do {
+        gpu->open_row = pending > 0 ? gpu->open_row : 0;
+        const int64_t next_row = gpu->open_row + pending;
+        gd_welch_arguments a = piece_after(gpu, call, done, spectra);
+        a.head = a.n_segments =
+            GD_MIN(GD_MIN(call->n_segments - done, gpu->max_rows - next_row),
+                   most_units / a.x.n_streams);
+        a.rows_per_group = (unsigned)a.n_segments;
+        a.n_groups = 1;
+        a.run = 1;
+        a.partials = rows + (size_t)next_row * gpu->row_bytes;
+        if (a.n_segments > 0)
+            GD_TRY(sum_units(gpu, &a));
+        done += a.n_segments;
+        pending += a.n_segments;
+
+        a.rows_per_group = (unsigned)length;
+        a.n_closed = (unsigned)(pending / length);
+        a.partials = rows + (size_t)gpu->open_row * gpu->row_bytes;
+        GD_TRY(find_medians(gpu, done == call->n_segments, &a));
+        spectra += a.n_closed;
+        gpu->open_row += a.n_closed * length;
+        pending %= length;
+    } while (done < call->n_segments);
+    return GPUDSP_OK;
+}
+
+gpudsp_status gd_welch_gpu_process(gd_welch_gpu* gpu, const gd_welch_call* call)
+{
+    return gpu->shape.mode == GPUDSP_AVERAGE_MEDIAN ? process_medians(gpu, call)
+                                                    : process_sums(gpu, call);
 }

@@ -18,7 +18,7 @@ static gpudsp_status load_kernels(gd_welch_gpu* gpu, const gd_program* program)
                               .shared_bytes = plan->shared_bytes + 8 * plan->size };
     gpu->sum_units =
         (gd_kernel){ .threads = plan->threads, .shared_bytes = plan->shared_bytes };
-    gpu->find_means = gpu->stage = (gd_kernel){ .threads = gd_welch_staging_threads };
+    gpu->sum_trends = gpu->join_trends = gpu->stage = (gd_kernel){ .threads = gd_welch_staging_threads };
     gpu->finish = (gd_kernel){ .threads = gd_welch_finish_threads };
     if (plan->method == gd_welch_cluster)
         gpu->sum_units.cluster_blocks = plan->residues / plan->count;
@@ -26,7 +26,8 @@ static gpudsp_status load_kernels(gd_welch_gpu* gpu, const gd_program* program)
         gpu->stage = (gd_kernel){ .threads = plan->strip.threads,
                                   .shared_bytes = plan->strip.shared_bytes };
     if (plan->staged) {
-        GD_TRY(gd_kernel_load(gpu->queue, program, "find_means", &gpu->find_means));
+        GD_TRY(gd_kernel_load(gpu->queue, program, "sum_trends", &gpu->sum_trends));
+        GD_TRY(gd_kernel_load(gpu->queue, program, "join_trends", &gpu->join_trends));
         GD_TRY(gd_kernel_load(gpu->queue, program, "stage", &gpu->stage));
     }
     if (plan->method == gd_welch_lag)
@@ -40,14 +41,14 @@ static gpudsp_status prepare_transforms(gd_pool* pool, gd_welch_gpu* gpu)
     const gd_welch_plan* plan = &gpu->plan;
     const int nfft = gpu->shape.nfft;
     if (plan->method == gd_welch_cufft)
-        return gd_gpu_fft_create(pool, nfft, plan->staged, false, &gpu->cufft);
+        return gd_gpu_fft_create(pool, nfft, plan->staged, gpu->shape.streams.in_double, &gpu->cufft);
     if (plan->strip.columns > 0)
         GD_TRY(
             gd_fft_upload_twiddles(pool, &plan->strip.fft, &gpu->fixed.column_twiddles));
     if (plan->residues > 1) {
         const gd_fft_layout outer = { .size = plan->stage_points * plan->size,
                                       .passes = 2,
-                                      .radix = { plan->stage_points, plan->size } };
+                                      .radix = { plan->stage_points, plan->size }, .in_double = plan->fft.in_double };
         GD_TRY(gd_fft_upload_twiddles(pool, &outer, &gpu->fixed.split_twiddles));
     }
     return gd_fft_upload_twiddles(pool, &plan->fft, &gpu->fixed.twiddles);
@@ -60,23 +61,42 @@ static gpudsp_status reserve_sums(gd_pool* pool, gd_welch_gpu* gpu)
     const size_t streams = (size_t)shape->streams.batch,
                  values = (size_t)gd_welch_values(shape);
     const bool widens = plan->method == gd_welch_lag;
-    const size_t row_bytes =
+    const size_t row_bytes = gpu->row_bytes =
         streams * (widens ? (size_t)plan->size * sizeof(double)
-                          : values * (size_t)shape->nfft * sizeof(float));
+                          : values * (size_t)shape->nfft * gd_welch_real_bytes(shape));
     gpu->wave_units = plan->staged ? plan->staged / gd_welch_inputs(shape) / plan->max_run
                                    : (int64_t)gpu->sum_units.resident_blocks *
                                          plan->count / plan->residues;
     gpu->max_rows = GD_MAX((int64_t)(usual_partial_bytes / row_bytes),
                            GD_DIVIDE_UP(gpu->wave_units, (int64_t)streams));
+    const bool keeps_rows = shape->mode == GPUDSP_AVERAGE_MEDIAN;
+    if (keeps_rows)
+        gpu->max_rows = GD_MAX(gpu->max_rows / shape->averages, 1) * shape->averages;
     GD_TRY(reserve(pool, gpu, (size_t)gpu->max_rows * row_bytes, &gpu->fixed.partials));
     if (widens)
         GD_TRY(
             reserve(pool, gpu, (size_t)gpu->max_rows * row_bytes, &gpu->fixed.scratch));
+    if (keeps_rows || (shape->averages == 1 && !gd_welch_holds(shape)))
+        return GPUDSP_OK;
 
     const size_t state_bytes =
         streams * (values + 1) * (size_t)gd_welch_summed_bins(gpu) * sizeof(double);
     GD_TRY(reserve(pool, gpu, state_bytes, &gpu->fixed.state));
     return reserve(pool, gpu, state_bytes, &gpu->fixed.next_state);
+}
+
+static gpudsp_status
+upload_weights(gd_pool* pool, const gd_welch_weights* weights, gd_welch_gpu* gpu)
+{
+    const gd_welch_shape* shape = &gpu->shape;
+    const size_t values = (size_t)shape->nperseg * gd_welch_window_parts(shape);
+    if (weights->window.data)
+        GD_TRY(gd_upload_reals(pool, weights->window, values, &gpu->fixed.window));
+    gd_reals shapes;
+    GD_TRY(GD_PICK(shape->streams.in_double, gd_welch_gamma_shapes)(pool, shape, weights, &shapes));
+    const size_t bins = (size_t)shape->nfft / 2 + 1;
+    return shapes.data ? gd_upload_reals(pool, shapes, bins, &gpu->fixed.gamma_shapes)
+                       : GPUDSP_OK;
 }
 
 gpudsp_status gd_welch_gpu_create(gd_pool* pool,
@@ -94,19 +114,17 @@ gpudsp_status gd_welch_gpu_create(gd_pool* pool,
         .plan = *plan,
         .fixed = { .averages = shape->averages, .decay = weights->decay },
     };
-    GD_TRY(gd_upload_table(pool,
-                           weights->window,
-                           (size_t)shape->nperseg * sizeof(float),
-                           &gpu->fixed.window));
+    GD_TRY(upload_weights(pool, weights, gpu));
     GD_TRY(load_kernels(gpu, program));
     GD_TRY(prepare_transforms(pool, gpu));
     if (plan->staged) {
-        const size_t bytes = (size_t)plan->staged * 2 * sizeof(float);
-        const size_t parts = (size_t)GD_DIVIDE_UP(shape->nperseg, gd_welch_mean_stretch);
+        const size_t bytes = (size_t)plan->staged * 2 * gd_welch_real_bytes(shape);
+        const size_t parts = (size_t)plan->trend_parts * (size_t)shape->detrend;
         gpu->scratch_bytes += bytes * (size_t)shape->nfft;
         GD_TRY((gpu->cufft ? gd_alloc_zeros : gd_alloc)(
             pool, bytes * (size_t)shape->nfft, &gpu->fixed.scratch));
-        GD_TRY(reserve(pool, gpu, bytes * parts, &gpu->fixed.means));
+        if (shape->detrend)
+            GD_TRY(reserve(pool, gpu, bytes * parts, &gpu->fixed.trends));
     }
     return reserve_sums(pool, gpu);
 }

@@ -29,16 +29,15 @@ extern "C" __global__ void __launch_bounds__(THREADS) sum_units(const arguments 
     // A unit with no segment still writes its zeros.
     for (int i = 0; i < max(u.count, 1); i++) {
         const segment s(a, 0, u, i);
-        // Each warp finds the whole mean, and gets the same.
-        const sample mean =
-            DETREND ? s.warp_sum<WARP>(threadIdx.x % WARP) * (1.0f / NPERSEG) : sample{};
+        // Each warp finds the whole trend, and gets the same.
+        const trend line =
+            DETREND ? s.warp_sums<WARP>(threadIdx.x % WARP).fitted() : trend{};
         const auto give = [&](unsigned, unsigned j, auto& points) {
-            sample values[transform::first_radix];
-            s.load<transform::first_radix, transform::input_step>(
-                a.window, j, mean, values);
+            complex values[transform::first_radix];
+            load_points<transform::input_step>(a, s, j, line, values);
 #pragma unroll
             for (int r = 0; r < transform::first_radix; r++)
-                points[r] = { as_complex(values[r]).x, as_complex(values[r]).y };
+                points[r] = { values[r].x, values[r].y };
         };
         const auto take = [&](unsigned, unsigned k, const auto& bins) {
 #pragma unroll

@@ -15,7 +15,7 @@ enum {
     thread_residues = 32,
     max_residues = 2048,
     cluster_blocks = 8,
-    reserved_bytes = 8 << 10 /* of shared memory, for the units and their means */
+    reserved_bytes = 8 << 10 /* of shared memory, at least, beside the transforms */
 };
 
 /*
@@ -28,27 +28,31 @@ static bool plan_on_chip(const gd_welch_shape* shape,
                          gd_welch_plan* plan)
 {
     const bool one_input = gd_welch_inputs(shape) == 1;
-    const int room = (limits->shared_bytes_per_block - reserved_bytes) / 8 / count;
-    if (!gd_fft_factor(plan->size, false, &plan->fft) || plan->fft.passes < 2 ||
+    const bool in_double = shape->streams.in_double;
+    const int point_bytes = 2 * gd_real_bytes(in_double);
+    /* Each transform also has its unit, and the trends of two segments. */
+    const int reserved = GD_MAX(reserved_bytes, count * (16 + 4 * point_bytes));
+    const int room = (limits->shared_bytes_per_block - reserved) / point_bytes / count;
+    if (!gd_fft_factor(plan->size, in_double, &plan->fft) || plan->fft.passes < 2 ||
         plan->size > room)
         return false;
     const int radix = GD_MIN(plan->fft.radix[0], thread_points);
     const int wanted = GD_ROUND_UP(GD_DIVIDE_UP(count * plan->size, radix), warp);
     const bool is_large =
         count * plan->size > 2 * block_points || shape->streams.interleaved;
-    plan->threads = GD_MIN(wanted, one_input && is_large ? 512 : 256);
+    plan->threads = GD_MIN(wanted, one_input && is_large && !in_double ? 512 : 256);
     if (count * plan->size > plan->threads * thread_points * (one_input ? 2 : 1))
         return false;
 
     gd_fft_pad(&plan->fft, 1, GD_MIN(plan->size + plan->size / 4, room - 16));
     /* Interleaved streams are written side by side, so they start in different banks. */
     while (shape->streams.interleaved && count > 1 &&
-           plan->fft.pitch % 4 != (count > 8 ? 1 : 2))
+           plan->fft.pitch % 4 != (count > 64 / point_bytes ? 1 : 2))
         plan->fft.pitch++;
     plan->count = count;
-    plan->shared_bytes = 8 * count * plan->fft.pitch;
-    plan->min_blocks =
-        one_input ? 512 / plan->threads : 1; /* 128 registers beat 80 by 2-3% */
+    plan->shared_bytes = point_bytes * count * plan->fft.pitch;
+    /* In float, 128 registers beat 80 by 2-3%. */
+    plan->min_blocks = one_input ? GD_MAX((in_double ? 384 : 512) / plan->threads, 1) : 1;
     plan->cycles =
         0.25 * plan->fft.passes * shape->nfft * (plan->size > block_points ? 1.4 : 1);
     return true;
@@ -66,7 +70,8 @@ static bool plan_fused(const gd_welch_shape* shape,
     const int points = !shape->streams.interleaved ? block_points / 2
                        : shape->nfft > 512         ? 2 * block_points
                                                    : block_points;
-    for (int count = GD_MAX(points / shape->nfft, 1); count > 0; count = count * 3 / 4)
+    const bool is_halved = shape->streams.interleaved && shape->streams.in_double;
+    for (int count = GD_MAX((points >> is_halved) / shape->nfft, 1); count > 0; count = count * 3 / 4)
         if (plan_on_chip(shape, limits, count, plan))
             return true;
     return false;
@@ -89,10 +94,15 @@ static bool plan_cluster(const gd_welch_shape* shape,
         !plan_on_chip(shape, limits, count, plan))
         return false;
     plan->threads = block_points / thread_points;
-    plan->min_blocks = 4 / count;
+    plan->min_blocks = (shape->streams.in_double ? 2 : 4) / count;
     plan->max_run = max_float_run;
     plan->cycles = 1.5 * shape->nfft;
     return true;
+}
+
+static int64_t segment_bytes(const gd_welch_shape* shape)
+{
+    return 2LL * gd_real_bytes(shape->streams.in_double) * shape->nfft;
 }
 
 /*
@@ -102,11 +112,14 @@ static bool plan_cluster(const gd_welch_shape* shape,
 static int plan_scratch(const gd_welch_shape* shape, int64_t bytes, gd_welch_plan* plan)
 {
     const int inputs = gd_welch_inputs(shape);
-    const int64_t fit = GD_MIN(bytes / 8 / shape->nfft / inputs, 1 << 15);
+    const int64_t fit = GD_MIN(bytes / segment_bytes(shape) / inputs, 1 << 15);
     const int64_t useful = GD_MAX(GD_MIN(shape->averages, fit) * shape->streams.batch,
                                   (1 << 18) / shape->nfft);
     const int segments = (int)GD_MAX(GD_MIN(fit, useful), 1);
     plan->staged = segments * inputs;
+    /* 2048 warps keep an H200's memory busy, even with a single segment. */
+    plan->trend_parts = GD_MIN(GD_DIVIDE_UP(shape->nperseg, 2048), 2048);
+    plan->joins_trends = shape->detrend && plan->trend_parts > warp;
     return segments;
 }
 
@@ -126,7 +139,7 @@ static bool plan_split(const gd_welch_shape* shape,
             continue;
         if (residues > thread_residues) {
             if (!gd_fft_plan_strip(
-                    residues, false, warp, limits->shared_bytes_per_block, &plan->strip))
+                    residues, shape->streams.in_double, warp, limits->shared_bytes_per_block, &plan->strip))
                 return false;
             plan->stage_points = plan->strip.fft.radix[plan->strip.fft.passes - 1];
         }
@@ -136,7 +149,8 @@ static bool plan_split(const gd_welch_shape* shape,
          * units as the card runs at once. */
         const int segments =
             plan_scratch(shape, (shape->nfft > 1 << 20 ? 192 : 96) << 20, plan);
-        plan->min_blocks = plan->min_blocks * 3 / 2;
+        if (!shape->streams.in_double)
+            plan->min_blocks = plan->min_blocks * 3 / 2;
         const int units = GD_MAX(limits->sm_count * plan->min_blocks / residues, 1);
         plan->max_run = GD_MIN(GD_DIVIDE_UP(segments, units), max_float_run);
         plan->cycles = 2.0 * shape->nfft;
@@ -152,7 +166,7 @@ static bool plan_cufft(const gd_welch_shape* shape,
     /* Each batch writes a whole row of sums, which is costly if it has few segments. At
      * 2^20 points an H200 took 1722, 1318 and 1191 us in batches of 2, 8 and 16. But
      * cuFFT transforms a whole batch even for a short call, so 8 is the compromise. */
-    const int64_t eight_segments = GD_MIN(8 * 8LL * shape->nfft, 64 << 20);
+    const int64_t eight_segments = GD_MIN(8 * segment_bytes(shape), 64 << 20);
     const int64_t in_l2 = GD_MIN(limits->l2_bytes / 3, 16 << 20);
     const int segments = plan_scratch(shape, GD_MAX(in_l2, eight_segments), plan);
     plan->max_run = GD_MIN(segments, 16);
@@ -168,14 +182,15 @@ static double doubles_per_cycle(int arch)
     return arch == 80 ? 32 : arch == 90 || arch == 100 ? 64 : 2;
 }
 
+/* It needs twice the precision of its result, so it is only for streams in float. */
 static bool plan_lag(const gd_welch_shape* shape,
                      const gpudsp_internal_limits* limits,
                      gd_welch_plan* plan)
 {
     plan->size = 2 * warp;
-    while (plan->size < 2 * shape->nperseg - 1)
+    while (plan->size <= block_points && plan->size / 2 < shape->nperseg)
         plan->size *= 2;
-    if (shape->mode != GPUDSP_AVERAGE_MEAN || shape->result != GPUDSP_WELCH_POWER ||
+    if (shape->streams.in_double || shape->mode != GPUDSP_AVERAGE_MEAN || shape->result != GPUDSP_WELCH_POWER ||
         plan->size > GD_MIN(limits->shared_bytes_per_block / 28, 4096))
         return false;
     gd_fft_factor(plan->size, true, &plan->fft);
@@ -214,6 +229,8 @@ gpudsp_status gd_welch_choose_plan(const gd_welch_shape* shape,
             planners[i](shape, limits, &trial) && trial.cycles < plan->cycles)
             *plan = trial;
     }
+    if (shape->mode == GPUDSP_AVERAGE_MEDIAN)
+        plan->max_run = 1;
     return isfinite(plan->cycles)
                ? GPUDSP_OK
                : GD_REFUSE("this card cannot run this shape by the method '%s'",

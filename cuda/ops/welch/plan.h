@@ -17,9 +17,7 @@ typedef enum {
 enum {
     gd_welch_finish_threads = 512,
     gd_welch_staging_threads = 256,
-    gd_welch_widen_threads = 128,
-    gd_welch_mean_stretch =
-        2048 /* samples that a warp sums for a staged segment's mean */
+    gd_welch_widen_threads = 128
 };
 
 typedef struct {
@@ -33,6 +31,8 @@ typedef struct {
     int max_run;      /* segments in a unit */
     int staged;       /* split and cufft: transforms in the scratch */
     int stage_points; /* that a thread stages, or sends, at once */
+    int trend_parts;  /* warps that share the sums for a staged segment's trend */
+    bool joins_trends; /* a kernel of its own adds those up */
     double cycles;    /* of one SM, for a segment */
     gd_fft_layout fft;
     gd_fft_strip strip; /* split: for more residues than a thread holds */

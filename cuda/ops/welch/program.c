@@ -27,7 +27,8 @@ void gd_welch_program(const gd_welch_shape* shape,
         { "BINS", shape->bins },
         { "MODE_NUMBER", (int)shape->mode },
         { "RESULT_NUMBER", (int)shape->result },
-        { "DETREND", shape->detrend },
+        { "DETREND", (int)shape->detrend },
+        { "WINDOW_PARTS", (int)gd_welch_window_parts(shape) },
         { "DB", shape->db },
         { "SHIFT", shape->shift },
         { "ONE_SIDED", shape->one_sided },
@@ -42,7 +43,9 @@ void gd_welch_program(const gd_welch_shape* shape,
         { "STAGING_THREADS", gd_welch_staging_threads },
         { "WIDEN_THREADS", gd_welch_widen_threads },
         { "CHAINS", plan->chains },
-        { "MEAN_STRETCH", gd_welch_mean_stretch },
+        { "TREND_PARTS", plan->trend_parts },
+        { "JOINS_TRENDS", plan->joins_trends },
+        { "WIDENS", plan->method == gd_welch_lag },
     };
     *program = (gd_program){ .path = paths[plan->method] };
     gd_define_all(program, constants, GD_COUNT(constants));
@@ -50,7 +53,9 @@ void gd_welch_program(const gd_welch_shape* shape,
     gd_define(program,
               "PARTIAL_FORMAT",
               "%s",
-              plan->method == gd_welch_lag ? "double" : "float");
+              plan->method == gd_welch_lag ? "double" : "real");
+    gd_define(
+        program, "OUTPUT_PART", "%s", gd_welch_gives_doubles(shape) ? "double" : "float");
     if (plan->fft.size > 0)
         gd_fft_define(program, &plan->fft);
     if (plan->strip.columns > 0)

@@ -1,30 +1,23 @@
 // What every Welch kernel shares: finding a unit's segments, loading their samples, and
-// summing their spectra. A unit is a run of consecutive segments of one stream, which is
-// summed in float. arguments.h says how a call is cut into units.
+// summing their spectra. A unit is a run of consecutive segments of one stream, which one
+// thread sums for each bin. arguments.h says how a call is cut into units.
 #pragma once
 
 #include "ops/welch/arguments.h"
-#include "stream/input.cuh"
+#include "ops/welch/trend.cuh"
 
 using arguments = gd_welch_arguments;
 
-enum class averaging { mean, max, exponential };
+enum class averaging { mean, max, exponential, median, kurtosis };
 enum class result { power, cross, coherence };
 
 constexpr auto MODE = averaging(MODE_NUMBER);
 constexpr auto RESULT = result(RESULT_NUMBER);
 constexpr int INPUTS = RESULT == result::power ? 1 : 2;
-constexpr int VALUES = RESULT == result::coherence ? 4 : INPUTS;
+constexpr int VALUES = RESULT == result::coherence   ? 4
+                       : MODE == averaging::kurtosis ? 2
+                                                     : INPUTS;
 constexpr int WARP = 32;
-
-// Every lane gets the warp's total.
-__forceinline__ sample across_warp(sample sum)
-{
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2)
-        sum = sum + from_lane_across(sum, distance);
-    return sum;
-}
 
 inline unsigned unit_count(const arguments& a)
 {
@@ -67,17 +60,17 @@ struct segment {
             start = x.n_in;
     }
 
-    // The segment's first sample, which is taken from every sample before the mean is
-    // found. Otherwise a large DC offset would use up the precision of a float.
-    sample pivot() const { return x[start]; }
+    // The segment's first sample, which is taken from every sample before the trend is
+    // found. Otherwise a large DC offset would use up the precision.
+    sample pivot() const { return DETREND ? x[start] : sample{}; }
 
-    // The sum, less the pivot, of samples first, first + Stride ... Every lane of a warp
-    // gets the warp's total.
+    // The sums of samples first, first + Stride ... Every lane of a warp gets the warp's
+    // total.
     template <int Stride>
-    __forceinline__ sample warp_sum(int first) const
+    __forceinline__ trend warp_sums(int first) const
     {
         const sample origin = pivot();
-        sample sum{};
+        trend sums{};
         constexpr int turns = divide_up(NPERSEG, Stride),
                       at_once = turns < 16 ? turns : 16;
 #pragma unroll 1
@@ -87,66 +80,103 @@ struct segment {
 #pragma unroll
             for (int i = 0; i < at_once; i++)
                 if (n + i * Stride < NPERSEG)
-                    sum = sum + (values[i] - origin);
+                    sums.add(values[i] - origin, place_in_segment(n, i * Stride));
         }
-        return across_warp(sum);
+        return sums.across_lanes();
     }
 
-    // to[i] is sample first + i * Step, windowed. `mean` counts from the pivot.
+    // to[i] is sample first + i * Step, less the pivot.
     template <int Count, int Step>
-    __forceinline__ void
-    load(const void* window, int first, sample mean, sample* to) const
+    __forceinline__ void read(int first, sample* to) const
     {
         x.load<Count, Step>(start + first, to);
-        const sample origin = DETREND ? pivot() : sample{};
+        const sample origin = pivot();
 #pragma unroll
-        for (int i = 0; i < Count; i++) {
-            const sample value = DETREND ? (to[i] - origin) - mean : to[i];
-            const bool inside = NPERSEG >= (i + 1) * Step || first + i * Step < NPERSEG;
-            to[i] = inside ? value * from_table(static_cast<const float*>(window) +
-                                                first + i * Step)
-                           : sample{};
-        }
+        for (int i = 0; DETREND && i < Count; i++)
+            to[i] = to[i] - origin;
     }
 };
 
-// As segment::load, but a real sample becomes a complex point.
+// Whether sample first + i * Step is in its segment, where first is less than Step.
+template <int Step>
+__forceinline__ bool is_inside(int first, int i)
+{
+    return NPERSEG >= (i + 1) * Step || first + i * Step < NPERSEG;
+}
+
+template <class Sample>
+__forceinline__ Sample times_window(Sample v, const void* window, int n)
+{
+    if constexpr (WINDOW_PARTS == 0)
+        return v;
+    else if constexpr (WINDOW_PARTS == 1)
+        return v * from_table(static_cast<const real*>(window) + n);
+    else
+        return v * from_table(static_cast<const Sample*>(window) + n);
+}
+
+// Detrends, windows and pads what segment::read gave.
+template <int Count, int Step>
+__forceinline__ void weigh(const arguments& a, int first, const trend& line, sample* v)
+{
+#pragma unroll
+    for (int i = 0; i < Count; i++) {
+        const sample value =
+            DETREND ? line.taken_from(v[i], place_in_segment(first, i * Step)) : v[i];
+        v[i] = is_inside<Step>(first, i) ? times_window(value, a.window, first + i * Step)
+                                         : sample{};
+    }
+}
+
+// Reads and weighs. A real sample becomes a complex point.
 template <int Step, int Count>
-__forceinline__ void load_points(
-    const arguments& a, const segment& s, int first, sample mean, float2 (&to)[Count])
+__forceinline__ void load_points(const arguments& a,
+                                 const segment& s,
+                                 int first,
+                                 const trend& line,
+                                 complex (&to)[Count])
 {
     sample values[Count];
-    s.load<Count, Step>(a.window, first, mean, values);
+    s.read<Count, Step>(first, values);
+    weigh<Count, Step>(a, first, line, values);
 #pragma unroll
     for (int i = 0; i < Count; i++)
         to[i] = as_complex(values[i]);
 }
 
-inline float power(float2 v) { return fmaf(v.x, v.x, v.y * v.y); }
+inline real power(complex v) { return fma(v.x, v.x, v.y * v.y); }
 
 // One bin's sums over a unit.
 struct bin_sums {
-    float values[VALUES] = {};
+    real values[VALUES] = {};
 
-    __forceinline__ void add(float2 x, float2 y, float decay)
+    __forceinline__ void add(complex x, complex y, real decay)
     {
-        const float terms[] = { INPUTS == 1 ? power(x) : fmaf(x.x, y.x, x.y * y.y),
-                                fmaf(x.x, y.y, -x.y * y.x),
-                                power(x),
-                                power(y) };
+        if constexpr (MODE == averaging::kurtosis) {
+            // Squares of powers would soon leave the range of a float. So the second
+            // value is their sum over the square of the first.
+            values[0] += power(x);
+            const real share = values[0] > 0 ? power(x) / values[0] : 0;
+            real& ratio = values[VALUES - 1];
+            ratio = fma(ratio * (1 - share), 1 - share, share * share);
+            return;
+        }
+        const real terms[] = { INPUTS == 1 ? power(x) : fma(x.x, y.x, x.y * y.y),
+                               fma(x.x, y.y, -x.y * y.x),
+                               power(x),
+                               power(y) };
 #pragma unroll
         for (int v = 0; v < VALUES; v++)
-            values[v] = MODE == averaging::max ? fmaxf(values[v], terms[v])
-                        : MODE == averaging::exponential
-                            ? fmaf(values[v], decay, terms[v])
-                            : values[v] + terms[v];
+            values[v] = MODE == averaging::max ? fmax(values[v], terms[v])
+                        : MODE == averaging::exponential ? fma(values[v], decay, terms[v])
+                                                         : values[v] + terms[v];
     }
 
     __forceinline__ void store(const arguments& a, unsigned u, unsigned place) const
     {
 #pragma unroll
         for (int v = 0; v < VALUES; v++)
-            static_cast<float*>(a.partials)[((long long)u * VALUES + v) * NFFT + place] =
+            static_cast<real*>(a.partials)[((long long)u * VALUES + v) * NFFT + place] =
                 values[v];
     }
 };

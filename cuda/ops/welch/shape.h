@@ -12,46 +12,81 @@ typedef struct {
     int64_t averages;
     gpudsp_averaging mode;
     gpudsp_welch_result result;
-    bool detrend, db, shift, one_sided;
+    gpudsp_detrend detrend;
+    gpudsp_window_type window_type;
+    bool db, shift, one_sided;
     gd_streams streams;
+    gpudsp_sample_type output_type;
 } gd_welch_shape;
+
+/* A kurtosis allows so many segments to share a sample. */
+enum { gd_welch_most_lags = 64 };
 
 /* What a call needs beside its shape. */
 typedef struct {
-    float* window; /* nperseg values */
-    double scale;  /* at a rate of 1 */
+    gd_reals window; /* nperseg values; a boxcar has no data */
+    double scale;    /* at a rate of 1 */
     bool per_hertz;
     double decay; /* 1 - alpha, or 1 */
+    /* For a kurtosis: of the powers of noise, in segments so many steps apart. */
+    double correlations[gd_welch_most_lags];
 } gd_welch_weights;
 
 /* Checks every field but the window's values. */
 gpudsp_status gd_welch_shape_of(const gpudsp_welch_config* config, gd_welch_shape* shape);
 gpudsp_status gd_welch_weights_of(gd_pool* pool,
                                   const gpudsp_welch_config* config,
+                                  const gd_welch_shape* shape,
                                   gd_welch_weights* made);
+
+static inline size_t gd_welch_real_bytes(const gd_welch_shape* shape)
+{
+    return (size_t)gd_real_bytes(shape->streams.in_double);
+}
+
+/* A stream in double may still give floats. */
+static inline bool gd_welch_gives_doubles(const gd_welch_shape* shape)
+{
+    return gd_sample_part(shape->output_type) == gd_f64;
+}
 
 static inline int gd_welch_inputs(const gd_welch_shape* shape)
 {
     return shape->result == GPUDSP_WELCH_POWER ? 1 : 2;
 }
 
-/* Sums for each bin: a power; a cross product's two parts; or those and the two powers.
- */
+/* Sums for each bin: a power; that and its square; a cross product's two parts; or those
+ * and the two powers. */
 static inline int gd_welch_values(const gd_welch_shape* shape)
 {
-    return shape->result == GPUDSP_WELCH_COHERENCE ? 4 : gd_welch_inputs(shape);
+    return shape->result == GPUDSP_WELCH_COHERENCE  ? 4
+           : shape->mode == GPUDSP_AVERAGE_KURTOSIS ? 2
+                                                    : gd_welch_inputs(shape);
 }
 
-static inline size_t gd_welch_spectrum_floats(const gd_welch_shape* shape)
+/* Whether a spectrum goes on from the one before. */
+static inline bool gd_welch_holds(const gd_welch_shape* shape)
 {
-    return (size_t)shape->bins * (shape->result == GPUDSP_WELCH_CROSS ? 2 : 1);
+    return shape->mode == GPUDSP_AVERAGE_MAX || shape->mode == GPUDSP_AVERAGE_EXPONENTIAL;
 }
 
-/* Floats from one spectrum of a stream to its next. */
+static inline size_t gd_welch_window_parts(const gd_welch_shape* shape)
+{
+    return shape->window_type == GPUDSP_WINDOW_BOXCAR    ? 0
+           : shape->window_type == GPUDSP_WINDOW_COMPLEX ? 2
+                                                         : 1;
+}
+
+static inline size_t gd_welch_spectrum_bytes(const gd_welch_shape* shape)
+{
+    return (size_t)shape->bins * gpudsp_internal_sample_bytes(shape->output_type);
+}
+
+/* Bytes from one spectrum of a stream to its next. */
 static inline size_t gd_welch_output_step(const gd_welch_shape* shape)
 {
     const gd_streams* streams = &shape->streams;
-    return gd_welch_spectrum_floats(shape) *
+    return gd_welch_spectrum_bytes(shape) *
            (size_t)(streams->interleaved ? streams->batch : 1);
 }
 

@@ -13,7 +13,7 @@ static_assert(COUNT == 1 && SIZE % WARP == 0);
 #ifdef COLUMNS
 // For more residues than a thread can hold. A block owns COLUMNS neighbouring n of a
 // segment.
-extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, 1024 / COLUMN_THREADS)
+extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, (sizeof(real) == 8 ? 512 : 1024) / COLUMN_THREADS)
     stage(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
@@ -21,26 +21,26 @@ extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, 1024 / COLUMN_THREA
     const unsigned slot = blockIdx.x / (SIZE / COLUMNS);
     const unsigned first = blockIdx.x % (SIZE / COLUMNS) * COLUMNS;
     const segment s = staged_segment(a, slot);
-    const sample mean = staged_mean(a, slot);
-    float2* points = static_cast<float2*>(a.scratch) + (long long)slot * NFFT;
+    const trend line = staged_trend(a, slot);
+    complex* points = static_cast<complex*>(a.scratch) + (long long)slot * NFFT;
     const auto give = [&](unsigned t, unsigned j, auto& v) {
-        load_points<strip::input_step * SIZE>(a, s, j * SIZE + first + t, mean, v);
+        load_points<strip::input_step * SIZE>(a, s, j * SIZE + first + t, line, v);
     };
     // Residue r = k + i bin_step needs the factor exp(-j 2 pi r n / NFFT). The part for k
     // is computed, and the rest comes from a table.
     const auto take = [&](unsigned t, unsigned k, const auto& bins) {
         const unsigned n = first + t;
-        float2 turn, v[strip::last_radix];
-        sincospif(n * k * (-2.0f / NFFT), &turn.y, &turn.x);
+        const complex turn = half_turns(n * k * real(-2.0 / NFFT));
+        complex v[strip::last_radix];
 #pragma unroll
         for (int i = 0; i < strip::last_radix; i++)
             v[i] = bins[i] * turn;
-        strip::apply_twiddles<SIZE>(v, static_cast<const float2*>(a.split_twiddles) + n);
+        strip::apply_twiddles<SIZE>(v, static_cast<const complex*>(a.split_twiddles) + n);
 #pragma unroll
         for (int i = 0; i < strip::last_radix; i++)
             points[(k + i * strip::bin_step) * SIZE + n] = v[i];
     };
-    strip{ dynamic_shared_memory(), static_cast<const float2*>(a.column_twiddles) }
+    strip{ dynamic_shared_memory(), static_cast<const complex*>(a.column_twiddles) }
         .from_into<true, true>(give, take);
 }
 #else
@@ -52,9 +52,9 @@ extern "C" __global__ void __launch_bounds__(STAGING_THREADS) stage(const argume
     const unsigned slot = thread / SIZE, n = thread % SIZE;
     if (slot >= a.n_units * a.run * INPUTS)
         return;
-    float2 v[RESIDUES];
-    make_residues(a, staged_segment(a, slot), n, staged_mean(a, slot), v);
-    float2* points = static_cast<float2*>(a.scratch) + (long long)slot * NFFT + n;
+    complex v[RESIDUES];
+    make_residues(a, staged_segment(a, slot), n, staged_trend(a, slot), v);
+    complex* points = static_cast<complex*>(a.scratch) + (long long)slot * NFFT + n;
 #pragma unroll
     for (int r = 0; r < RESIDUES; r++)
         points[r * SIZE] = v[r];
@@ -68,7 +68,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     await_earlier_kernels();
     const unsigned local = blockIdx.x / RESIDUES, residue = blockIdx.x % RESIDUES;
     const int count = unit::number(a, a.first_unit + local).count;
-    const float2* points = static_cast<const float2*>(a.scratch) +
+    const complex* points = static_cast<const complex*>(a.scratch) +
                            (long long)local * a.run * INPUTS * NFFT + residue * SIZE;
     own_bins own;
 #pragma unroll 1

@@ -17,22 +17,23 @@ class own_bins
 
 public:
     // give(input, transform, j, points) is as for fft::block. exists(transform) says
-    // whether it has a segment this time. This starts with a barrier.
-    template <bool Across, class Give, class Exists>
+    // whether it has a segment this time. This starts with a barrier, unless give has one.
+    template <bool Across, bool GiveWaits = false, class Give, class Exists>
     __forceinline__ void add(const arguments& a, Give give, Exists exists)
     {
         const transforms all{ dynamic_shared_memory(),
-                              static_cast<const float2*>(a.twiddles) };
-        float2 first[turns][radix];
+                              static_cast<const complex*>(a.twiddles) };
+        complex first[turns][radix];
 #pragma unroll
         for (int input = 0; input < INPUTS; input++) {
             int turn = 0;
-            __syncthreads();
+            if constexpr (!GiveWaits)
+                __syncthreads();
             all.from_into<Across>(
                 [&](unsigned t, unsigned j, auto& points) { give(input, t, j, points); },
                 [&](unsigned t, unsigned, const auto& bins) {
-                    const float decay =
-                        MODE == averaging::exponential && exists(t) ? a.decay : 1.0f;
+                    const real decay =
+                        MODE == averaging::exponential && exists(t) ? real(a.decay) : 1;
 #pragma unroll
                     for (int i = 0; i < radix; i++) {
                         if (input == 0)
@@ -62,9 +63,9 @@ public:
 // v[r] is u_r[n] of split.cu.
 template <int Residues>
 __forceinline__ void make_residues(
-    const arguments& a, const segment& s, unsigned n, sample mean, float2 (&v)[Residues])
+    const arguments& a, const segment& s, unsigned n, const trend& line, complex (&v)[Residues])
 {
-    load_points<SIZE>(a, s, n, mean, v);
+    load_points<SIZE>(a, s, n, line, v);
     fft::dft(v);
-    transforms::apply_twiddles<SIZE>(v, static_cast<const float2*>(a.split_twiddles) + n);
+    transforms::apply_twiddles<SIZE>(v, static_cast<const complex*>(a.split_twiddles) + n);
 }

@@ -1,6 +1,8 @@
 /* The Welch estimator as a stream. The history runs from the next segment's start. */
 #include "base/integers.h"
 #include "ops/welch/paths.h"
+#include "ops/welch/statistics.h"
+#include "stream/config.h"
 #include "stream/stream.h"
 
 #include <math.h>
@@ -34,10 +36,9 @@ static gpudsp_status configure(gd_stream* s, const void* given)
     const gpudsp_welch_config* config = given;
     const gd_welch_shape* shape = &w->shape;
     GD_TRY(gd_welch_shape_of(config, &w->shape));
-    GD_TRY(gd_welch_weights_of(&s->pool, config, &w->weights));
+    GD_TRY(gd_welch_weights_of(&s->pool, config, shape, &w->weights));
     GD_TRY(set_samp_rate(w, config->samp_rate != 0.0 ? config->samp_rate : 1.0));
-    s->format = gd_format_of(
-        shape->streams, shape->result == GPUDSP_WELCH_CROSS ? GPUDSP_CF32 : GPUDSP_F32);
+    s->format = gd_format_of(shape->streams, shape->output_type);
     s->format.in.count = (uint32_t)gd_welch_inputs(shape);
     s->format.out.width = (size_t)shape->bins;
     s->format.delay_samples = (shape->nperseg - 1) / 2.0;
@@ -61,7 +62,7 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
     GD_TRY(gd_keep_history(s, w->shape.nperseg - 1));
     return program ? gd_welch_gpu_create(
                          &s->pool, &w->shape, &w->weights, &w->plan, program, &w->gpu)
-                   : gd_welch_cpu_create(&s->pool, &w->shape, &w->weights, &w->cpu);
+                   : GD_PICK(s->in_double, gd_welch_cpu_create)(&s->pool, &w->shape, &w->weights, &w->cpu);
 }
 
 static int64_t segments_in(const gpudsp_welch* w, size_t n_in)
@@ -92,19 +93,26 @@ static int history_left(const gd_stream* s, size_t n_in)
 static gpudsp_status process(gd_stream* s, const gd_call* call)
 {
     gpudsp_welch* w = (gpudsp_welch*)s;
-    const gd_welch_call segments = {
+    const int64_t in_spectrum = call->flushes ? w->pending : w->shape.averages;
+    gd_welch_call segments = {
         .x = call->joined[0],
         .y = call->joined[1],
         .out = call->out[0],
         .out_pitch = s->format.interleaved ? 1 : call->capacity,
         .first_sample = -s->history->count,
         .n_segments = segments_in(w, call->n_in[0]),
+        .pending = w->pending,
         .due = call->flushes ? 0 : w->shape.averages - w->pending,
         .scale = w->weights.scale / (w->weights.per_hertz ? w->samp_rate : 1.0),
         .has_state = w->has_state,
     };
+    if (w->shape.mode == GPUDSP_AVERAGE_MEDIAN)
+        segments.scale /= gd_median_bias(in_spectrum);
+    if (w->shape.mode == GPUDSP_AVERAGE_KURTOSIS)
+        segments.independent =
+            in_spectrum > 1 ? gd_independent_segments(&w->weights, in_spectrum) : NAN;
     GD_TRY(w->gpu ? gd_welch_gpu_process(w->gpu, &segments)
-                  : gd_welch_cpu_process(w->cpu, &segments));
+                  : GD_PICK(s->in_double, gd_welch_cpu_process)(w->cpu, &segments));
     w->pending =
         call->flushes ? 0 : (w->pending + segments.n_segments) % w->shape.averages;
     w->has_state |= segments.n_segments > 0;
@@ -168,6 +176,37 @@ gpudsp_status gpudsp_welch_set_samp_rate(gpudsp_welch* w, double samp_rate)
 {
     GD_TRY(gd_check_object(what, w));
     return gd_blame(what, set_samp_rate(w, samp_rate));
+}
+
+static gpudsp_status find_thresholds(gd_pool* pool,
+                                     const gpudsp_welch_config* given,
+                                     double false_alarm_rate,
+                                     double* low,
+                                     double* high)
+{
+    gpudsp_welch_config config;
+    gd_welch_shape shape;
+    gd_welch_weights weights;
+    if (!given || !low || !high)
+        return GD_REFUSE("%s is NULL", !given ? "config" : !low ? "low" : "high");
+    GD_TRY(gd_read_config(what, given, &config, sizeof config));
+    if (config.mode != GPUDSP_AVERAGE_KURTOSIS)
+        return GD_REFUSE("mode is not kurtosis; use that, which alone has thresholds");
+    GD_TRY(gd_welch_shape_of(&config, &shape));
+    GD_TRY(gd_welch_weights_of(pool, &config, &shape, &weights));
+    return gd_kurtosis_thresholds(&weights, shape.averages, false_alarm_rate, low, high);
+}
+
+gpudsp_status gpudsp_welch_kurtosis_thresholds(const gpudsp_welch_config* config,
+                                               double false_alarm_rate,
+                                               double* low,
+                                               double* high)
+{
+    gd_pool pool = { 0 };
+    const gpudsp_status status =
+        find_thresholds(&pool, config, false_alarm_rate, low, high);
+    gd_pool_free(&pool);
+    return gd_blame(what, status);
 }
 
 gpudsp_status gpudsp_internal_welch_close(gpudsp_welch* w, void* out)

@@ -3,6 +3,7 @@
 
 #include <gnuradio/gpudsp/fallible_block.h>
 
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -19,9 +20,10 @@ struct pwelch_config : block_options {
     std::optional<int> nfft;     //!< unset: nperseg
     pwelch_window window = std::string("hann");
     std::string scaling = "density"; //!< or spectrum, raw
-    bool detrend = false;            //!< removes each segment's mean
-    std::string mode = "mean";       //!< or max, exponential
-    double alpha = 0.1;              //!< the newest segment's weight, if exponential
+    //! true or "constant" removes each segment's mean, and "linear" its best line.
+    std::variant<bool, std::string> detrend = false;
+    std::string mode = "mean"; //!< or max, exponential, median, kurtosis
+    double alpha = 0.1;        //!< the newest segment's weight, if exponential
     bool db = false;
     bool shift = false;              //!< ascending frequencies
     int vlen = 1;                    //!< streams in an item, each with its own spectrum
@@ -58,6 +60,11 @@ public:
 
     //! The device and the method chosen, for people to read.
     virtual std::string plan() const = 0;
+
+    //! The kurtosis of Gaussian noise is below the first or above the second in that
+    //! share of the bins, half on each side. They are for whole averages.
+    virtual std::pair<double, double>
+    kurtosis_thresholds(double false_alarm_rate) const = 0;
 };
 
 } // namespace gpudsp

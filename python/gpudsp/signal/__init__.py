@@ -14,7 +14,7 @@ from ._lag import correlate, estimate_delay
 from ._resample import resample_poly, upfirdn
 from ._synthesize import synthesize_poly
 from ._tune import tune
-from ._welch import coherence, csd, welch
+from ._welch import coherence, csd, periodogram, welch
 
 __all__ = [
     "channelize_poly",
@@ -25,6 +25,7 @@ __all__ = [
     "estimate_delay",
     "feed_rotation",
     "fx_correlate",
+    "periodogram",
     "resample_arbitrary",
     "resample_poly",
     "synthesize_poly",

@@ -1,60 +1,61 @@
-"""SciPy's welch, csd and coherence."""
+"""SciPy's welch, csd, coherence and periodogram."""
 
-import functools
 import math
-import warnings
 from typing import Any
 
 import numpy as np
 
 from .. import _arrays, _core, _windows
-from .._arguments import Taps, check_streams, checked_axis, whole
-from . import _kept
+from .._arguments import check_streams, checked_axis
+from . import _kept, _segments
 
-_MOST_POINTS = 2**24
 _ENDLESS = 2**40  # averages; flush gives the result, so one plan serves every length
+_DETRENDS = {"constant": 1, "c": 1, "linear": 2, "l": 2}
 Spectrum = tuple[_arrays.Array, _arrays.Array]
-
-
-# By type too: GNU Radio's window types equal numbers, and a number is a Kaiser window.
-@functools.lru_cache(maxsize=16, typed=True)
-def _named_window(window: Any, nperseg: int) -> Taps:
-    return Taps.of("window", _windows.values(window, nperseg), _MOST_POINTS)
-
-
-def _window_for(window: Any, nperseg: int | None, n_samples: int) -> Taps:
-    if _windows.is_values(window):
-        values = Taps.of("window", window, _MOST_POINTS)
-        if values.is_complex:
-            raise NotImplementedError("window is complex; use real values")
-        if values.length > n_samples or nperseg not in (None, values.length):
-            raise ValueError(
-                f"window has {values.length} values, and x {n_samples} samples; "
-                "use no more than those, and as many as any nperseg given"
-            )
-        return values
-    nperseg = 256 if nperseg is None else whole("nperseg", nperseg, 2**62)
-    if nperseg > n_samples:
-        warnings.warn(
-            f"nperseg is {nperseg}, but x has only {n_samples} samples; using those",
-            stacklevel=4,
-        )
-    return _named_window(window, whole("nperseg", min(nperseg, n_samples), _MOST_POINTS))
 
 
 def _check_options(fs: float, detrend: Any, scaling: str, average: str) -> None:
     if not 0 < fs < math.inf:
         raise ValueError(f"fs is {fs!r}; use a positive rate")
-    if detrend and detrend not in ("constant", "c"):
-        is_lacking = callable(detrend) or detrend in ("linear", "l")
-        raise (NotImplementedError if is_lacking else ValueError)(
-            f"detrend is {detrend!r}; use 'constant' or False"
+    if not callable(detrend) and detrend and detrend not in tuple(_DETRENDS):
+        raise ValueError(
+            f"detrend is {detrend!r}; use 'constant', 'linear', False or a function"
         )
     if scaling not in ("density", "spectrum"):
         raise ValueError(f"scaling is {scaling!r}; use 'density' or 'spectrum'")
-    if average != "mean":
-        kind = NotImplementedError if average == "median" else ValueError
-        raise kind(f"average is {average!r}; use 'mean'")
+    if average not in ("mean", "median"):
+        raise ValueError(f"average is {average!r}; use 'mean' or 'median'")
+
+
+def _frequencies(
+    source: _arrays.Input, nfft: int, fs: float, onesided: bool
+) -> _arrays.Array:
+    """As NumPy's fftfreq. Many are made on the device, and few are quicker uploaded."""
+    count = nfft // 2 + 1 if onesided else nfft
+    is_few = count <= 2**14
+    freqs = np.arange(float(count)) if is_few else source.counted(count)
+    with _arrays.device_of(freqs):
+        if not onesided:
+            freqs[(nfft + 1) // 2 :] -= nfft
+        freqs *= 1.0 / (nfft * (1 / fs))
+    return source.like(freqs) if is_few else freqs
+
+
+def _median_room(count: int, values_each: int) -> int:
+    """Segments to plan for. Lengths within an eighth of each other share a plan."""
+    most = min(2**32 // values_each, 2**30)
+    if count > most:
+        raise ValueError(
+            f"x holds {count} segments, and a median keeps {values_each} values of each; "
+            f"use at most {most}, by less overlap or fewer streams in a call"
+        )
+    grain = 1 << max(count.bit_length() - 4, 0)
+    return min(-(-count // grain) * grain, most)
+
+
+def _plans_kept(values: int) -> int:
+    """Large plans hold much of the device's memory."""
+    return 16 if values <= 2**22 else 2 if values <= 2**26 else 0
 
 
 def _estimate(
@@ -71,48 +72,73 @@ def _estimate(
     scaling: str = "density",
     average: str = "mean",
 ) -> Spectrum:
-    _check_options(fs, detrend, scaling, average)
+    shorter = source.shorter if isinstance(source, _arrays.Pair) else None
+    if 0 in source.shape or shorter == 0:  # as SciPy, which gives two empty arrays
+        shape = list(source.shape)
+        if shorter is not None:
+            shape[axis] = shorter
+        return source.like(np.empty(shape)), source.like(np.empty(shape))
     axis = checked_axis(axis, source)
-    others, n_in = source.shape[:axis] + source.shape[axis + 1 :], source.shape[axis]
-    kinds = {"is_complex": result == "cross", "is_double": source.is_double}
-    if 0 in source.shape:  # as SciPy, which gives two empty arrays
-        empty = source.apply(lambda *_: None, source.shape, **kinds)
-        return source.like(np.empty(source.shape)), empty
-
-    values = _window_for(window, nperseg, n_in)
-    size = values.length
-    shared = size // 2 if noverlap is None else whole("noverlap", noverlap, 2**32 - 1, 0)
-    points = size if nfft is None else whole("nfft", nfft, _MOST_POINTS)
-    check_streams(math.prod(others), 2**24, points)
+    others = source.shape[:axis] + source.shape[axis + 1 :]
+    segments = _segments.chosen(window, nperseg, noverlap, nfft, source.shape[axis])
+    _check_options(fs, detrend, scaling, average)
+    streams, count = math.prod(others), segments.count_in(source.shape[axis])
+    check_streams(streams, 2**24, segments.nfft)
     onesided = onesided and not source.is_complex
-    freqs = (np.fft.rfftfreq if onesided else np.fft.fftfreq)(points, 1 / fs)
+    has_complex_window = bool(segments.window and segments.window.is_complex)
+    if onesided and has_complex_window:
+        raise ValueError(
+            "window is complex, so the spectrum has two sides; use complex samples, or "
+            "return_onesided=False"
+        )
+    mode = average if count > 2 else "mean"  # the median of two is their mean
+    averages, values = 1 if count == 1 else _ENDLESS, streams * segments.nfft
+    if mode == "median":
+        averages = _median_room(count, values)
+        values *= averages
+
     # Along the first axis the streams are interleaved, and need no copy.
-    if axis > 0:
+    is_cut_out = callable(detrend) or segments.step > segments.size
+    is_interleaved = axis == 0 and not is_cut_out
+    if not is_interleaved:
         source.move_axis_last(axis)
+    if is_cut_out:
+        function = detrend if callable(detrend) else None
+        source.change(lambda x: _segments.cut_out(x, segments, function))
+    input_type = source.input_type
+    if has_complex_window:
+        input_type = _arrays.working_type(True, source.is_double)
+        source.read_as = _arrays.DTYPES[input_type]
+    freqs = _frequencies(source, segments.nfft, float(fs), onesided)
 
     def run(queue: _core.Queue, *addresses: int) -> None:
         welch = _kept.stream(
             "welch",
             queue,
-            nperseg=size,
-            averages=_ENDLESS,
-            window=values,
-            noverlap=shared,
-            nfft=points,
+            _plans_kept(values),
+            keeps_no_history=True,
+            nperseg=segments.size,
+            noverlap=0 if is_cut_out else segments.size - segments.step,
+            nfft=segments.nfft,
+            averages=averages,
+            mode=mode,
             scaling=scaling,
             result=result,
-            detrend=bool(detrend),
+            detrend=_DETRENDS[detrend] if detrend and not callable(detrend) else 0,
             two_sided=not onesided,
-            input_type=source.input_type,
-            batch=math.prod(others),
-            layout="interleaved" if axis == 0 else "sequential",
+            input_type=input_type,
+            batch=streams,
+            layout="interleaved" if is_interleaved else "sequential",
+            **segments.window_fields(),
         )
         welch.set_samp_rate(float(fs))
-        welch.process(addresses[:-1], n_in, 0, 0)
-        welch.flush(addresses[-1], 1)
+        n_in = source.shape[0 if is_interleaved else -1]
+        if not welch.process(addresses[:-1], n_in, addresses[-1], 1):
+            welch.flush(addresses[-1], 1)
 
+    kinds = {"is_complex": result == "cross", "is_double": source.is_double}
     spectra = source.apply(run, (*others, len(freqs)), **kinds)
-    return source.like(freqs), _arrays.move_axis(spectra, -1, axis)
+    return freqs, _arrays.move_axis(spectra, -1, axis)
 
 
 def welch(
@@ -139,13 +165,14 @@ def welch(
         nperseg: samples in a segment. None is 256, or the window's length.
         noverlap: samples that segments share. None is half of nperseg.
         nfft: the FFT's length. None is nperseg.
-        detrend: "constant" removes each segment's mean, and False does not.
+        detrend: "constant" removes each segment's mean, "linear" its least-squares line,
+            and False nothing. A function is given each segment, with time last.
         scaling: "density" or "spectrum".
-        average: only "mean".
+        average: "mean", or "median", which ignores rare bursts.
         device: "auto", "cpu", "cuda" or "cuda:N", for an x in host memory.
     """
     segments = (fs, window, nperseg, noverlap, nfft, detrend, axis)
-    source = _arrays.Input(x, device)
+    source = _arrays.Input(x, device, precise=True)
     return _estimate(source, "power", *segments, return_onesided, scaling, average)
 
 
@@ -171,7 +198,10 @@ def csd(
     arguments are welch's.
     """
     segments = (fs, window, nperseg, noverlap, nfft, detrend, axis)
-    source = _arrays.Pair(x, y, axis, device)
+    if y is x:  # SciPy's result is then real
+        source = _arrays.Input(x, device, precise=True)
+        return _estimate(source, "power", *segments, return_onesided, scaling, average)
+    source = _arrays.Pair(x, y, axis, device, precise=True)
     return _estimate(source, "cross", *segments, return_onesided, scaling, average)
 
 
@@ -190,8 +220,62 @@ def coherence(
 ) -> Spectrum:
     """The frequencies and |Pxy|^2 / (Pxx Pyy), as scipy.signal.coherence gives them.
 
-    x and y have one length. The other arguments are welch's.
+    x and y are broadcast together. The other arguments are welch's.
     """
     segments = (fs, window, nperseg, noverlap, nfft, detrend, axis)
-    source = _arrays.Pair(x, y, axis, device, pads=False)
-    return _estimate(source, "coherence", *segments)
+    source = _arrays.Pair(x, y, axis, device, precise=True)
+    if not source.shorter or 0 in source.shape:
+        return _estimate(source, "coherence", *segments)
+
+    # SciPy pads the shorter input for the cross spectrum, but not for its own power.
+    onesided = not source.is_complex
+    freqs, cross = _estimate(source, "cross", *segments)
+    last = _arrays.move_axis(cross, axis, -1)
+    with _arrays.device_of(cross):
+        shares = [abs(last), abs(last)]
+        for share, each in zip(shares, (x, y), strict=True):
+            alone = _arrays.Input(each, device, precise=True)
+            power = _estimate(alone, "power", *segments, onesided)[1]
+            if power.shape[axis] != len(freqs):
+                raise ValueError(
+                    f"nperseg is more than the {source.shorter} samples of the shorter "
+                    "input; use no more than those"
+                )
+            share /= _arrays.move_axis(power, axis, -1)
+        return freqs, _arrays.move_axis(shares[0] * shares[1], -1, axis)
+
+
+def periodogram(
+    x: _arrays.Array,
+    fs: float = 1.0,
+    window: Any = "boxcar",
+    nfft: int | None = None,
+    detrend: Any = "constant",
+    return_onesided: bool = True,
+    scaling: str = "density",
+    axis: int = -1,
+    *,
+    device: str = "auto",
+) -> Spectrum:
+    """The frequencies and the power spectrum of all of x as one segment, as
+    scipy.signal.periodogram gives them.
+
+    x is padded with zeros to nfft, or cut short to it. The other arguments are welch's.
+    """
+    source = _arrays.Input(x, device, precise=True)
+    window, size = "boxcar" if window is None else window, None
+    if 0 not in source.shape:
+        axis = checked_axis(axis, source)
+        size = source.shape[axis]
+        if nfft is not None and nfft < size:
+            size = nfft = _segments.truncated("nfft", nfft, _segments.MOST_POINTS)
+            source.change(lambda whole: whole[(slice(None),) * axis + (slice(size),)])
+        if size > _segments.MOST_POINTS:
+            raise ValueError(f"x has {size} samples; use at most {_segments.MOST_POINTS}")
+        if _windows.is_values(window) and len(window) != size:
+            raise ValueError(
+                f"window has {len(window)} values; the size of the window must be the "
+                f"same size of the input on the specified axis, so give {size}"
+            )
+    segment = (fs, window, size, 0, nfft, detrend, axis)
+    return _estimate(source, "power", *segment, return_onesided, scaling)

@@ -1,16 +1,20 @@
 """Welch's method, judged by SciPy."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import ClassVar
 
 import numpy as np
+import scipy.fft
+import scipy.linalg
 import scipy.signal
+from numpy.lib.stride_tricks import sliding_window_view
 
 from operations.samples import FORMATS, USUAL_FORMATS, random_samples
 from operations.spec import PAIR, SIDE_BY_SIDE, Block, Spec
 
 TOLERANCE = 1e-5
 RATE, ALPHA = 48e3, 0.07
+DETRENDS = (False, "constant", "linear")
 
 
 @dataclass(frozen=True)
@@ -23,15 +27,17 @@ class Shape(Spec):
     scaling: str = "density"
     mode: str = "mean"
     result: str = "power"
-    detrend: bool = False
+    detrend: int = 0  # or 1 for the mean, and 2 for a line
     db: bool = False
     shift: bool = False
     two_sided: bool = False
     input_type: str = "cf32"
     batch: int = 1
     interleaved: bool = False
+    output_type: str = "auto"
 
     name, tolerance, has_inputs, hoppers_own = "welch", TOLERANCE, True, ("cluster",)
+    can_narrow = False
     methods: ClassVar = {"fused": 20, "cluster": 8, "split": 20, "cufft": 20, "lag": 20}
 
     @property
@@ -39,17 +45,33 @@ class Shape(Spec):
         return 1 if self.result == "power" else 2
 
     def window_values(self):
-        return scipy.signal.get_window(self.window, self.nperseg).astype(np.float32)
+        values = scipy.signal.get_window(
+            self.window.removeprefix("complex "), self.nperseg
+        )
+        if self.window.startswith("complex"):
+            values = values * np.exp(1j * np.linspace(0.5, 1.5, self.nperseg) ** 2)
+            return values.astype(complex if self.in_double else np.complex64)
+        return values.astype(float if self.in_double else np.float32)
 
     def as_stream(self):
         names = ("noverlap", "window", "scaling", "detrend", "mode", "db", "shift")
         given = {name: getattr(self, name) for name in names}
         given |= {"nfft": self.nfft or None, "alpha": ALPHA, "samp_rate": RATE}
+        given["detrend"] = DETRENDS[self.detrend]
         return "Welch", "pwelch", (self.nperseg, self.averages), given
 
     def config(self):
         fields = asdict(self) | {"window": self.window_values(), "alpha": ALPHA}
         del fields["interleaved"]
+        if self.window == "boxcar":
+            fields |= {"window": None, "window_type": "boxcar"}
+        if self.window.startswith("complex"):
+            pairs = fields["window"].view(fields["window"].real.dtype)
+            fields |= {
+                "window": pairs,
+                "n_window": self.nperseg,
+                "window_type": "complex",
+            }
         return fields
 
     def prepare(self, stream):
@@ -70,32 +92,55 @@ class Shape(Spec):
         """Raw as [input, stream, time, part], and their values. Inputs are related."""
         rng = np.random.default_rng(0)
         raw, x = random_samples(rng, self.input_type, (self.inputs, self.batch, n_in))
-        raw[-1, :, 1::2], x[-1, :, 1::2] = raw[0, :, :-1:2], x[0, :, :-1:2]
+        # This leaves a null at Nyquist, whose kurtosis would be that of rounding errors.
+        if self.mode != "kurtosis":
+            raw[-1, :, 1::2], x[-1, :, 1::2] = raw[0, :, :-1:2], x[0, :, :-1:2]
         return raw, x
 
     def _products(self, x):
-        """SciPy's scaled segments, multiplied out: [xy, xx, yy][stream, segment, bin]."""
-        window = self.window_values().astype(float)
-        *_, spectra = scipy.signal.spectrogram(
-            x.astype(complex),
-            RATE,
-            window,
-            noverlap=self.noverlap,
-            nfft=self.nfft or None,
-            detrend=self.detrend and "constant",
-            return_onesided=False,
-            scaling="density" if self.scaling == "density" else "spectrum",
-            mode="complex",
-        )
-        spectra = spectra.swapaxes(-1, -2) * (
-            window.sum() if self.scaling == "raw" else 1
-        )
+        """The scaled segments, multiplied out: [xy, xx, yy][stream, segment, bin]."""
+        window = self.window_values().astype(complex)
+        step = self.nperseg - self.noverlap
+        segments = sliding_window_view(x + np.zeros(1), self.nperseg, -1)[..., ::step, :]
+        if self.detrend:
+            segments = scipy.signal.detrend(segments, type=DETRENDS[self.detrend])
+        gains = {
+            "density": RATE * (abs(window) ** 2).sum(),
+            "spectrum": abs(window.sum()) ** 2,
+            "raw": 1,
+        }
+        spectra = scipy.fft.fft(segments * window, self.nfft or None)
         a, b = spectra[0], spectra[-1]
-        return np.array([a.conj() * b, abs(a) ** 2, abs(b) ** 2])
+        return np.array([a.conj() * b, abs(a) ** 2, abs(b) ** 2]) / gains[self.scaling]
+
+    def _kurtosis(self, powers):
+        """Of [stream, segment, bin], as docs/maths.md has it."""
+        count, nfft = powers.shape[1:]
+        if count == 1:
+            return np.full_like(powers[:, 0], np.nan)
+        window, step = self.window_values().astype(complex), self.nperseg - self.noverlap
+        lags = [
+            abs(np.vdot(window[lag:], window[: len(window[lag:])]))
+            for lag in step * np.arange(count)
+        ]
+        m = count**2 / (scipy.linalg.toeplitz(lags / lags[0]) ** 2).sum()
+        d = 1
+        if FORMATS[self.input_type][1] == 1:
+            lean = scipy.fft.fft(window**2, nfft)[2 * np.arange(nfft) % nfft]
+            d = 1 / (1 + abs(lean / lean[0]) ** 2)
+        spread = count * (powers**2).sum(1) / powers.sum(1) ** 2 - 1
+        return (m * d + 1) / (m - 1) * spread
 
     def _average(self, products, first, end):
+        own = products[:, :, first:end]
         if self.mode == "mean":
-            return products[:, :, first:end].mean(2)
+            return own.mean(2)
+        if self.mode == "median":
+            terms = np.arange(1, (end - first - 1) // 2 * 2 + 2)
+            bias = -((-1.0) ** terms / terms).sum()
+            return (np.median(own.real, 2) + 1j * np.median(own.imag, 2)) / bias
+        if self.mode == "kurtosis":
+            return np.array([self._kurtosis(own[0].real)] * 3)
         if self.mode == "max":
             return products[:, :, :end].real.max(2)
         weights = (1 - ALPHA) ** np.arange(end)[::-1]
@@ -113,7 +158,8 @@ class Shape(Spec):
         y = y if self.result == "cross" else y.real
         if FORMATS[self.input_type][1] == 1 and not self.two_sided:
             y = y[..., : nfft // 2 + 1]
-            y[..., 1 : (nfft + 1) // 2] *= 1 if self.result == "coherence" else 2
+            is_ratio = self.result == "coherence" or self.mode == "kurtosis"
+            y[..., 1 : (nfft + 1) // 2] *= 1 if is_ratio else 2
         return np.fft.fftshift(y, -1) if self.shift else y
 
 
@@ -172,10 +218,39 @@ def long_sweep():
     yield Shape(2**21, 4, 2**21 - 999)
 
 
-SWEEP = [*sweep(), *long_sweep()]
+def robust_sweep():
+    """Medians, kurtoses, lines and complex windows, on each plan."""
+    options = [
+        {"mode": "median", "detrend": 2, "shift": True},
+        {"mode": "median", "result": "cross", "input_type": "f32", "batch": 2},
+        {"mode": "median", "db": True, "input_type": "i16", **SIDE_BY_SIDE},
+        {"mode": "kurtosis", "detrend": 1, "input_type": "f32", "batch": 2},
+        {"mode": "kurtosis", "window": "complex hamming", **SIDE_BY_SIDE},
+        {"detrend": 2, "input_type": "f32", "window": "boxcar"},
+        {"detrend": 2, "result": "coherence", "window": "complex hann"},
+    ]
+    spans = [
+        (13, 9, 0),
+        (250, 100, 256),
+        (1000, 0, 0),
+        (2048, 1024, 0),
+        (30_000, 1, 32768),
+    ]
+    for nperseg, noverlap, nfft in spans:
+        for i, more in enumerate(options):
+            shape = Shape(nperseg, (6, 7, 400)[(i + nperseg) % 3], noverlap, nfft, **more)
+            # The last average of a kurtosis needs several segments too.
+            yield replace(shape, averages=1000) if shape.mode == "kurtosis" else shape
+    yield Shape(100_003, 1, detrend=2, window="boxcar", input_type="f32")
+    yield Shape(2**17, 3, 2**17 - 5000, detrend=2, mode="median", input_type="f32")
+
+
+SWEEP = [*sweep(), *long_sweep(), *robust_sweep()]
 SMALL = [
     ("fused", Shape(100, 4, 50, result="cross", detrend=True), 1400),
     ("fused", Shape(64, 3, 20, 100, mode="exponential", input_type="i16", batch=2), 900),
+    ("fused", Shape(64, 5, 32, mode="median", detrend=2), 900),
+    ("fused", Shape(64, 8, mode="kurtosis", input_type="f32"), 900),
 ]
 EACH_PLAN = [
     ("fused", Shape(4096, 5, 2048, shift=True), 50_000),
@@ -193,6 +268,8 @@ EACH_PLAN = [
     ("cluster", Shape(60_000, 40, 59_000, 65536, detrend=True), 95_000),
     ("cufft", Shape(97, 7, 40, result="coherence", input_type="cu8", batch=2), 3000),
     ("cufft", Shape(21, 30, 0, 64, detrend=True, **SIDE_BY_SIDE), 2000),
+    ("cufft", Shape(70_001, 1, detrend=2, window="boxcar"), 70_001),
+    ("split", Shape(8192, 4, 8000, mode="median", result="cross"), 10_000),
     ("lag", Shape(500, 9, 250, 4096, detrend=True), 6000),
     ("lag", Shape(30, 4, 0, 1001, input_type="i8", **SIDE_BY_SIDE), 700),
 ]
@@ -201,13 +278,17 @@ COMPILED = [
     ("split", Shape(65536, 9, result="cross", mode="exponential")),
     ("split", Shape(10**6, 9, detrend=True, input_type="i16")),
     ("cufft", Shape(1009, 9, db=True, mode="max", input_type="cu8")),
+    ("fused", Shape(1024, 9, mode="median", detrend=2, input_type="cf64")),
+    ("split", Shape(2**18, 9, mode="kurtosis", input_type="f64", window="boxcar")),
+    ("cluster", Shape(32768, 9, detrend=2, input_type="cf64", window="complex hann")),
     ("lag", Shape(500, 9, nfft=65536, batch=2, interleaved=True)),
     ("cluster", Shape(65536, 9, detrend=True, input_type="i16")),
 ]
+KURTOSIS = {"mode": "kurtosis", "result": "power"}
 BAD_CONFIGS = [
-    ({"nperseg": 0}, "nperseg is 0; use 1 to 16777216"),
+    ({"nperseg": 0}, "nperseg is 0; use 1 to 1073741824"),
     ({"noverlap": 100}, r"noverlap is 100; use less than nperseg \(100\)"),
-    ({"nfft": 3}, r"nfft is 3; use nperseg \(100\) to 16777216"),
+    ({"nfft": 3}, r"nfft is 3; use nperseg \(100\) to 1073741824"),
     ({"averages": 0}, "averages is 0; use 1 to"),
     ({"window": np.ones(5, "f")}, r"the window has 5 values; give nperseg \(100\)"),
     ({"window": np.zeros(100, "f")}, "the window is all zeros"),
@@ -215,10 +296,24 @@ BAD_CONFIGS = [
     ({"window": [1, -1] * 50, "scaling": "spectrum"}, "sums to 0"),
     ({"samp_rate": -1}, "samp_rate is -1; use a positive rate"),
     ({"alpha": 1.5}, "alpha is 1.5; use a value above 0 and up to 1"),
-    ({"mode": "peak"}, "mode is 'peak'; use mean, max or exponential"),
+    ({"mode": "peak"}, "mode is 'peak'; use mean, max, exponential, median or kurtosis"),
+    ({"detrend": 3}, "detrend is 3; use a gpudsp_detrend"),
+    ({"window_type": "boxcar"}, "window_type is boxcar, which takes no values"),
+    ({"window_type": "complex", "input_type": "f32"}, "its values, and complex input"),
+    ({"result": "coherence", "mode": "median"}, "median is for a power or a cross"),
+    ({"mode": "median", "averages": 2**26}, "keeps 100 values .* use 1 to 42949672"),
+    ({"mode": "kurtosis"}, "the mode kurtosis is for the power of one input"),
+    ({**KURTOSIS, "db": True}, "db is for a power, and a kurtosis is none"),
+    ({**KURTOSIS, "averages": 1}, "averages is 1; a kurtosis needs 2 or more"),
+    ({**KURTOSIS, "noverlap": 99}, "noverlap is 99; for a kurtosis, use 0 to 98"),
     ({"result": "cross", "db": True}, "db is for the power of one input"),
     ({"result": "coherence", "mode": "max"}, "the mode max is for the power of one"),
     ({"input_type": "f32", "shift": True}, "shift is for two-sided spectra"),
 ]
 BLOCKS = [Block("pwelch", 1 / 64, {"nperseg": 16, "averages": 4, "noverlap": 0})]
-CALLS = [("welch", (PAIR,)), ("csd", tuple(PAIR)), ("coherence", tuple(PAIR))]
+CALLS = [
+    ("welch", (PAIR,)),
+    ("periodogram", (PAIR,)),
+    ("csd", tuple(PAIR)),
+    ("coherence", tuple(PAIR)),
+]

@@ -22,9 +22,11 @@ Args:
     window: as for scipy.signal.get_window, an fft.window type, or nperseg values.
     scaling: "density" is power per hertz, under "spectrum" a unit tone reads 1, and
         "raw" is the mean of |FFT|**2.
-    detrend: whether each segment's mean is removed.
-    mode: "mean" of each spectrum's own segments, or "max" or "exponential" over all
-        segments since the last retune or setter.
+    detrend: True or "constant" removes each segment's mean, and "linear" its
+        least-squares line.
+    mode: "mean" or "median" of each spectrum's own segments, or "max" or "exponential"
+        over all segments since the last retune or setter. "kurtosis" gives no power, but
+        1 for Gaussian noise, near 0 for a carrier, and more than 1 for pulses.
     alpha: the newest segment's weight, if exponential.
     db: 10 log10 of the power, and no less than -300.
     shift: ascending frequencies, instead of FFT order. Only for complex input.
@@ -75,6 +77,11 @@ const binding bound([](py::module& m) {
                 "Setting it again clears what max or exponential holds.")
         .setter(
             "alpha", &pwelch::set_alpha, "The newest segment's weight, if exponential.")
+        .method("kurtosis_thresholds",
+                &pwelch::kurtosis_thresholds,
+                py::arg("false_alarm_rate"),
+                "The kurtosis of Gaussian noise is below the first or above the second "
+                "in that share of the bins, half on each side.")
         .method("nperseg", &pwelch::nperseg, "Samples in a segment.")
         .method("bins", &pwelch::bins, "In each of an item's spectra.");
 });

@@ -1,0 +1,96 @@
+/* The window, and all that follows from its values. */
+#include "ops/welch/shape.h"
+
+#include <math.h>
+
+static gpudsp_status make_window(gd_pool* pool,
+                                 const gpudsp_welch_config* c,
+                                 const gd_welch_shape* shape,
+                                 gd_reals* made)
+{
+    const size_t parts = gd_welch_window_parts(shape), n = c->nperseg;
+    const bool in_double = shape->streams.in_double;
+    const gd_reals given = gd_given(c->window, c->window_f64);
+    if (given.data) {
+        for (size_t i = 0; i < parts * n; i++)
+            if (!isfinite(gd_real_at(given, i)))
+                return GD_REFUSE(
+                    "window[%zu] is %g; use finite values", i / parts, gd_real_at(given, i));
+        return gd_copy_reals(pool, "window", given, parts * n, in_double, made);
+    }
+    GD_TRY(gd_new_reals(pool, n, in_double, made));
+    for (size_t i = 0; i < n; i++)
+        gd_set_real(
+            *made, i, n > 1 ? 0.5 - 0.5 * cos(2.0 * M_PI * (double)i / (double)n) : 1.0);
+    return GPUDSP_OK;
+}
+
+/* Millions of terms add up to nearly the last bit, as in Kahan's method. */
+typedef struct {
+    double sum, excess;
+} long_sum;
+
+static void add(long_sum* s, double term)
+{
+    const double wanted = term - s->excess, sum = s->sum + wanted;
+    s->excess = (sum - s->sum) - wanted;
+    s->sum = sum;
+}
+
+/* |sum w[n + shift] conj(w[n])|, which is the window's energy for a shift of 0. */
+static double overlap(const gd_welch_shape* shape, gd_reals window, size_t shift)
+{
+    const size_t parts = gd_welch_window_parts(shape), n = (size_t)shape->nperseg - shift;
+    if (!window.data)
+        return (double)n;
+    long_sum along = { 0 }, across = { 0 };
+    for (size_t i = 0; i < n * parts; i++) {
+        const double later = gd_real_at(window, i + shift * parts);
+        add(&along, later * gd_real_at(window, i));
+        if (parts == 2)
+            add(&across, (i % 2 ? later : -later) * gd_real_at(window, i ^ 1));
+    }
+    return hypot(along.sum, across.sum);
+}
+
+static double squared_sum(const gd_welch_shape* shape, gd_reals window)
+{
+    const size_t parts = gd_welch_window_parts(shape);
+    double total = window.data ? 0.0 : (double)shape->nperseg * shape->nperseg;
+    for (size_t part = 0; part < parts; part++) {
+        long_sum s = { 0 };
+        for (size_t i = 0; i < (size_t)shape->nperseg; i++)
+            add(&s, gd_real_at(window, i * parts + part));
+        total += s.sum * s.sum;
+    }
+    return total;
+}
+
+gpudsp_status gd_welch_weights_of(gd_pool* pool,
+                                  const gpudsp_welch_config* c,
+                                  const gd_welch_shape* shape,
+                                  gd_welch_weights* made)
+{
+    *made = (gd_welch_weights){ .per_hertz = c->scaling == GPUDSP_SCALE_DENSITY };
+    if (shape->window_type != GPUDSP_WINDOW_BOXCAR)
+        GD_TRY(make_window(pool, c, shape, &made->window));
+    const double energy = overlap(shape, made->window, 0);
+    if (energy == 0.0)
+        return GD_REFUSE("the window is all zeros; use one that lets the signal through");
+    const double gain = c->scaling == GPUDSP_SCALE_DENSITY ? energy
+                        : c->scaling == GPUDSP_SCALE_RAW   ? 1.0
+                                                         : squared_sum(shape, made->window);
+    if (gain == 0.0)
+        return GD_REFUSE("the window sums to 0; use another, or scale as a density");
+    made->scale = 1.0 / gain;
+
+    const double alpha = c->alpha > 0.0 ? c->alpha : 0.1;
+    made->decay = c->mode == GPUDSP_AVERAGE_EXPONENTIAL ? 1.0 - alpha : 1.0;
+    const int lags = c->mode == GPUDSP_AVERAGE_KURTOSIS
+                         ? (shape->nperseg - 1) / shape->step + 1
+                         : 0;
+    for (int lag = 0; lag < lags; lag++)
+        made->correlations[lag] = pow(
+            overlap(shape, made->window, (size_t)lag * (size_t)shape->step) / energy, 2);
+    return GPUDSP_OK;
+}

@@ -1,0 +1,135 @@
+"""How SciPy's estimates of spectra cut their input into segments, and window them."""
+
+import functools
+import numbers
+import sys
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _arrays, _windows
+from .._arguments import Taps, whole
+from .._arrays import Array
+
+MOST_POINTS = 2**30
+
+
+class Segments(NamedTuple):
+    size: int
+    step: int
+    nfft: int
+    window: Taps | None  # None for a boxcar, which needs no table
+
+    def count_in(self, n_samples: int) -> int:
+        return (n_samples - self.size) // self.step + 1
+
+    def window_fields(self) -> dict[str, Any]:
+        """Of the core's config, which takes a complex window as pairs of numbers."""
+        if self.window is None:
+            return {"window_type": "boxcar"}
+        if not self.window.is_complex:
+            return {"window": self.window}
+        pairs = self.window._replace(is_complex=False)
+        return {"window": pairs, "n_window": self.size, "window_type": "complex"}
+
+
+def truncated(name: str, value: Any, most: int, least: int = 1) -> int:
+    """SciPy drops the fraction of a length such as 0.75 * nperseg, and so does this."""
+    if type(value) is not int and getattr(value, "shape", None) == ():
+        value = value.item()
+    is_number = isinstance(value, numbers.Real) and abs(float(value)) < 2**63
+    return whole(name, int(value) if is_number else value, most, least)
+
+
+def _made(window: Any, length: int) -> Taps | None:
+    if _windows.is_boxcar(window):
+        return None
+    return Taps.of("window", _windows.values(window, length), MOST_POINTS)
+
+
+# By type too: GNU Radio's window types equal numbers, and a number is a Kaiser window.
+_short, _long = (functools.lru_cache(count, typed=True)(_made) for count in (16, 2))
+
+
+def _named(window: Any, length: int) -> Taps | None:
+    try:
+        hash(window)
+    except TypeError:  # a parameter is a list or an array
+        return _made(window, length)
+    make = _short if length <= 2**16 else _long if length <= 2**24 else _made
+    return make(window, length)
+
+
+def _given(window: Array, nperseg: int | None, n_samples: int) -> Taps:
+    values = Taps.of("window", window, MOST_POINTS)
+    if values.length > n_samples or nperseg not in (None, values.length):
+        raise ValueError(
+            f"window has {values.length} values, and x {n_samples} samples; "
+            "use no more than those, and as many as any nperseg given"
+        )
+    if values.is_complex:  # SciPy multiplies by its conjugate
+        return values._replace(data=values.values().conj().tobytes())
+    return values
+
+
+def _warn_of_short_input(nperseg: int, n_samples: int) -> None:
+    """It starts as SciPy's does, so that a filter for that one hides this too."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(
+        f"nperseg={nperseg} is greater than signal length {n_samples}; using that",
+        stacklevel=level,
+    )
+
+
+def chosen(
+    window: Any, nperseg: Any, noverlap: Any, nfft: Any, n_samples: int
+) -> Segments:
+    """From SciPy's arguments. A negative noverlap leaves gaps between the segments."""
+    if isinstance(nperseg, numbers.Real) and float(nperseg) < 1:
+        raise ValueError(f"Parameter nperseg={nperseg} leaves no samples; use 1 or more")
+    size = None if nperseg is None else truncated("nperseg", nperseg, 2**62)
+    values = _given(window, size, n_samples) if _windows.is_values(window) else None
+    size = values.length if values else size or 256
+    if size > n_samples:
+        _warn_of_short_input(size, n_samples)
+    size = whole("nperseg", min(size, n_samples), MOST_POINTS)
+    points = size if nfft is None else truncated("nfft", nfft, MOST_POINTS)
+    if points < size:
+        raise ValueError(f"nfft is {points}; use nperseg ({size}) or more")
+    shared = (
+        size // 2
+        if noverlap is None
+        else truncated("noverlap", noverlap, 2**62, -(2**62))
+    )
+    if shared >= size:
+        raise ValueError(f"noverlap is {shared}; use less than nperseg ({size})")
+    return Segments(size, size - shared, points, values or _named(window, size))
+
+
+def cut_out(x: Array, segments: Segments, detrend: Any) -> Array:
+    """The segments of the last axis, end to end. If there is a function, it is given a
+    copy of each in turn, as SciPy gives them from 1.16 on."""
+    *others, n_samples = x.shape
+    size, step, count = segments.size, segments.step, segments.count_in(n_samples)
+    rows = _arrays.new_floats((*others, count, size), x)
+    if detrend:
+        for s in range(count):
+            rows[..., s, :] = x[..., s * step : s * step + size]
+            rows[..., s, :] = _checked(detrend(rows[..., s, :]), (*others, size))
+    else:  # they have gaps between them
+        last = (count - 1) * step
+        rows[..., :-1, :] = x[..., :last].reshape(*others, count - 1, step)[..., :size]
+        rows[..., -1, :] = x[..., last : last + size]
+    return rows.reshape(*others, count * size)
+
+
+def _checked(segment: Array, wanted: tuple[int, ...]) -> Array:
+    if (shape := tuple(np.shape(segment))) != wanted:
+        raise ValueError(
+            f"detrend gave the shape {shape}; use a function that returns its segment's, "
+            f"{wanted}"
+        )
+    return segment
