@@ -33,6 +33,11 @@ using i16 = short;
 using i8 = signed char;
 } // namespace format
 
+template <class, class>
+constexpr bool is_same = false;
+template <class Type>
+constexpr bool is_same<Type, Type> = true;
+
 inline real to_real(float v) { return v; }
 inline real to_real(double v) { return real(v); }
 inline real to_real(short v) { return v * real(1.0 / 32768); }

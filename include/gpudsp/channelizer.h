@@ -60,7 +60,7 @@ GPUDSP_EXPORT size_t gpudsp_channelizer_output_count(const gpudsp_channelizer* c
 
 /*
  * Takes all n_in samples and queues the work. in and out are memory of the queue's
- * device, aligned to a sample. out is complex float; counts are in frames.
+ * device, aligned to a sample. out is of output_type; counts are in frames.
  *
  *     sequential   in[batch][n_in]   out[batch][out_capacity][numchans]
  *     interleaved  in[n_in][batch]   out[out_capacity][batch][numchans]

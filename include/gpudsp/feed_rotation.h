@@ -40,7 +40,7 @@ GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_set_angle(gpudsp_feed_rotation*
 
 /*
  * Multiplies each pair (in[0][i], in[1][i]) by the matrix for angle_rad + i step_rad, for
- * i < n. in and out are host arrays of two addresses. The outputs are complex float.
+ * i < n. in and out are host arrays of two addresses. The outputs are of output_type.
  * One may be the very address of a GPUDSP_CF32 input. Any other overlap is refused.
  */
 GPUDSP_EXPORT gpudsp_status gpudsp_feed_rotation_process(gpudsp_feed_rotation* r,

@@ -57,7 +57,7 @@ GPUDSP_EXPORT size_t gpudsp_lag_correlator_output_count(const gpudsp_lag_correla
 /*
  * Takes n_in samples at each in[i], up to 2^38, and queues the work. The array is host
  * memory. The samples and out are memory of the queue's device, aligned to a sample. out
- * is complex float, [out_capacity][ninputs - 1][2 max_lag + 1].
+ * is of output_type, [out_capacity][ninputs - 1][2 max_lag + 1].
  *
  * If out is too small, or overlaps the input, fails and leaves the state alone.
  */

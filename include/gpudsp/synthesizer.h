@@ -59,7 +59,7 @@ GPUDSP_EXPORT size_t gpudsp_synthesizer_output_count(const gpudsp_synthesizer* s
 
 /*
  * Takes all n_in frames and queues the work. in and out are memory of the queue's device,
- * aligned to a sample. out is complex float.
+ * aligned to a sample. out is of output_type.
  *
  *     sequential   in[batch][n_in][numchans]   out[batch][out_capacity]
  *     interleaved  in[n_in][batch][numchans]   out[out_capacity][batch]

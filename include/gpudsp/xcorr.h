@@ -93,7 +93,7 @@ GPUDSP_EXPORT size_t gpudsp_xcorr_output_count(const gpudsp_xcorr* x, const size
 /*
  * Takes the n_in[i] items at in[i], up to 2^38, and queues the work. The counts need not
  * be equal. The two arrays are host memory. The items and out are memory of the queue's
- * device, aligned to a sample. out is complex float, [out_capacity][baselines][bins].
+ * device, aligned to a sample. out is of output_type, [out_capacity][baselines][bins].
  *
  * If out is too small or overlaps an input, or an input would pass max_skew, fails and
  * leaves the state alone.

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/integers.h"
 #include "dsp/fft/library.h"
+#include "dsp/filter_bank.h"
 #include "ops/channelizer/arguments.h"
 #include "ops/channelizer/paths.h"
 
@@ -12,7 +13,7 @@ struct gd_channelizer_gpu {
     gd_kernel channelize, deliver;
     gd_gpu_fft* cufft;
     void *taps, *twiddles, *scratch;
-    void *history, *next_history; /* a call reads one and writes the other */
+    gd_bank_history history;
 };
 
 static size_t sample_bytes(const gd_channelizer_gpu* gpu)
@@ -47,10 +48,10 @@ gpudsp_status gd_channelizer_gpu_create(gd_pool* pool,
     gpu->shape = *shape;
     gpu->plan = *plan;
 
-    const size_t history_bytes =
-        (size_t)shape->batch * gd_history_samples(shape) * sample_bytes(gpu);
-    GD_TRY(gd_alloc(pool, history_bytes, &gpu->history));
-    GD_TRY(gd_alloc(pool, history_bytes, &gpu->next_history));
+    GD_TRY(gd_bank_history_create(pool,
+                                  (size_t)shape->batch,
+                                  gd_history_samples(shape) * sample_bytes(gpu),
+                                  &gpu->history));
     GD_TRY(gd_upload_reals(pool,
                            reversed,
                            (size_t)gd_padded_taps(shape) * gd_tap_floats(shape),
@@ -150,8 +151,8 @@ gpudsp_status gd_channelizer_gpu_process(gd_channelizer_gpu* gpu,
         .taps = gpu->taps,
         .twiddles = gpu->twiddles,
         .scratch = gpu->scratch,
-        .history = gpu->history,
-        .next_history = gpu->next_history,
+        .history = gpu->history.now,
+        .next_history = gpu->history.next,
         .n_in = (long long)call->n_in,
         .n_frames = (long long)call->n_frames,
         .out_pitch = (long long)call->out_pitch,
@@ -163,26 +164,14 @@ gpudsp_status gd_channelizer_gpu_process(gd_channelizer_gpu* gpu,
         .n_sets = (unsigned)GD_DIVIDE_UP(gpu->shape.batch, gpu->plan.streams),
     };
     GD_TRY(gpu->cufft ? run_pieces(gpu, &a) : run_fused(gpu, &a));
-    void* old = gpu->history;
-    gpu->history = gpu->next_history;
-    gpu->next_history = old;
+    gd_bank_history_advance(&gpu->history);
     return GPUDSP_OK;
-}
-
-static char* history_tail(const gd_channelizer_gpu* gpu, size_t stream, size_t count)
-{
-    return (char*)gpu->history +
-           ((stream + 1) * gd_history_samples(&gpu->shape) - count) * sample_bytes(gpu);
 }
 
 gpudsp_status gd_channelizer_gpu_take_over(gd_channelizer_gpu* gpu,
                                            const gd_channelizer_gpu* previous,
                                            size_t count)
 {
-    for (size_t s = 0; s < (size_t)gpu->shape.batch; s++)
-        GD_TRY(gpudsp_internal_copy(gpu->queue,
-                                    history_tail(gpu, s, count),
-                                    history_tail(previous, s, count),
-                                    count * sample_bytes(gpu)));
-    return GPUDSP_OK;
+    return gd_bank_history_copy(
+        gpu->queue, &gpu->history, &previous->history, count * sample_bytes(gpu));
 }

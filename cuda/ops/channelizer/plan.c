@@ -6,14 +6,14 @@
 
 #include "base/error.h"
 #include "base/integers.h"
+#include "dsp/filter_bank.h"
 
 #include <string.h>
 
 enum {
     sector_bytes = 32,
     warp_threads = 32,
-    max_threads = 1024, /* in a block, and on an SM of the smallest card */
-    max_registers = 255,
+    max_threads = 1024,        /* in a block, and on an SM of the smallest card */
     small_block_threads = 128, /* many small blocks hide each other's barriers */
     many_registers = 128,      /* four such blocks on an SM */
 };
@@ -91,16 +91,6 @@ static void set_groups(gd_channelizer_plan* plan, long long wanted)
         plan->groups++;
 }
 
-/*
- * The blocks that an SM has registers for. Each of its four partitions has 512 registers
- * for each lane, and holds whole warps.
- */
-static int blocks_for_registers(int threads, int registers)
-{
-    const int warps = GD_MIN(4 * (512 / registers), max_threads / warp_threads);
-    return registers > max_registers ? 0 : warps / GD_DIVIDE_UP(threads, warp_threads);
-}
-
 static int blocks_in_memory(const request* r, const gd_channelizer_plan* plan)
 {
     return r->limits->shared_bytes_per_block / plan->shared_bytes;
@@ -114,16 +104,10 @@ static bool place_frames(const request* r, gd_channelizer_plan* plan, int extra_
 {
     const long long transforms = (long long)plan->run * plan->period * plan->groups *
                                  plan->streams / plan->frames_per_fft;
-    const long long max_pitch =
-        (r->limits->shared_bytes_per_block - extra_bytes) / complex_bytes(r) / transforms;
-    if (max_pitch < r->shape->channels)
-        return false;
-    gd_fft_pad(&plan->fft,
-               GD_MAX(1, plan->run * plan->period / plan->frames_per_fft),
-               (int)max_pitch);
+    const int writer_step = GD_MAX(1, plan->run * plan->period / plan->frames_per_fft);
     plan->shared_bytes =
-        (int)(transforms * plan->fft.pitch * complex_bytes(r)) + extra_bytes;
-    return true;
+        gd_place_transforms(&plan->fft, r->limits, transforms, writer_step, extra_bytes);
+    return plan->shared_bytes > 0;
 }
 
 static bool plan_staged(const request* r, gd_channelizer_plan* plan)
@@ -140,7 +124,8 @@ static bool plan_staged(const request* r, gd_channelizer_plan* plan)
     if (columns * plan->period * plan->groups > max_threads)
         return false;
     plan->threads = (int)columns * plan->period * plan->groups;
-    plan->min_blocks = GD_MAX(1, blocks_for_registers(plan->threads, few_registers(r)));
+    plan->min_blocks =
+        GD_MAX(1, gd_blocks_for_registers(plan->threads, few_registers(r)));
 
     /* The input passes through registers, so each thread can stage only so much. */
     const int frames = plan->run * plan->period * plan->groups;
@@ -158,10 +143,10 @@ static int sliding_blocks(const request* r, const gd_channelizer_plan* plan, int
 {
     const int for_fft_and_addresses = 24 + 32 * real_words(r),
               taps = r->shape->branch_taps;
-    return blocks_for_registers(plan->threads,
-                                taps * plan->period * tap_words(r) +
-                                    (taps + run) * sample_words(r) +
-                                    for_fft_and_addresses);
+    return gd_blocks_for_registers(plan->threads,
+                                   taps * plan->period * tap_words(r) +
+                                       (taps + run) * sample_words(r) +
+                                       for_fft_and_addresses);
 }
 
 static bool plan_sliding(const request* r, gd_channelizer_plan* plan)
@@ -224,8 +209,8 @@ set_threads(const request* r, gd_channelizer_plan* plan, int most_threads, int r
 {
     const long long items = tile_items(r, plan);
     plan->threads = (int)GD_DIVIDE_UP(items, GD_DIVIDE_UP(items, most_threads));
-    plan->min_blocks =
-        GD_MIN(blocks_in_memory(r, plan), blocks_for_registers(plan->threads, registers));
+    plan->min_blocks = GD_MIN(blocks_in_memory(r, plan),
+                              gd_blocks_for_registers(plan->threads, registers));
 }
 
 /*
@@ -282,7 +267,7 @@ static bool plan_cufft(const request* r, gd_channelizer_plan* plan)
     const long long frames = GD_MAX(room / granule, 1) * granule * plan->streams;
     plan->piece_frames = (int)frames;
     plan->threads = small_block_threads;
-    plan->min_blocks = blocks_for_registers(plan->threads, many_registers);
+    plan->min_blocks = gd_blocks_for_registers(plan->threads, many_registers);
     return frames * channels <= 1 << 30;
 }
 

@@ -4,32 +4,12 @@
 #include "base/checks.h"
 #include "base/error.h"
 #include "base/integers.h"
-
-enum { max_channels = 1 << 20, max_taps = 1 << 27, max_batch = 1 << 20 };
-
-static gpudsp_status check(const gpudsp_channelizer_config* config)
-{
-    if (config->numchans < 1 || config->numchans > max_channels)
-        return GD_REFUSE("numchans is %u; use 1 to %d", config->numchans, max_channels);
-    if (config->decimation > config->numchans)
-        return GD_REFUSE("decimation is %u; use 1 to numchans (%u)",
-                         config->decimation,
-                         config->numchans);
-    GD_TRY(
-        gd_check_streams(config->input_type, config->batch, max_batch, config->layout));
-    GD_TRY(gd_check_taps(
-        config->taps, config->taps_f64, config->n_taps, max_taps, config->tap_type));
-    if (!gd_given(config->taps, config->taps_f64).data &&
-        config->tap_type != GPUDSP_REAL_TAPS)
-        return GD_REFUSE(
-            "taps is NULL; give taps, or leave tap_type 0 for designed ones");
-    return GPUDSP_OK;
-}
+#include "dsp/filter_bank.h"
 
 gpudsp_status gd_channelizer_shape_of(const gpudsp_channelizer_config* config,
                                       gd_channelizer_shape* shape)
 {
-    GD_TRY(check(config));
+    GD_TRY(gd_check_bank(GD_BANK_CONFIG(config, decimation)));
     const uint32_t hop = config->decimation ? config->decimation : config->numchans;
     gpudsp_sample_type output_type;
     GD_TRY(

@@ -26,7 +26,8 @@ struct gpudsp_delay_estimator {
     gpudsp_lag_correlator* coarse;
     gpudsp_xcorr* fine;
     void *lags, *visibilities;
-    float complex* fetched;
+    gd_reals fetched;
+    double complex* widened;
     gd_cross_spectrum spectrum;
     double threshold;
     double powers[2];
@@ -49,13 +50,16 @@ static gpudsp_status create_fine(gpudsp_delay_estimator* e)
     config.n_taps = (size_t)branch_taps * config.numchans;
     e->spectrum.channels = (int)config.numchans;
 
-    float* taps;
+    double* taps;
     GD_NEW(taps, config.n_taps);
-    config.taps = taps;
+    config.taps_f64 = taps;
     const gpudsp_internal_options options = { .keeps_no_history = true };
     gd_stream* fine = NULL;
-    gpudsp_status status = gd_lowpass(
-        0.5 / config.numchans, gd_kaiser(10.0), 1.0, config.n_taps, gd_given(taps, NULL));
+    gpudsp_status status = gd_lowpass(0.5 / config.numchans,
+                                      gd_kaiser(10.0),
+                                      1.0,
+                                      config.n_taps,
+                                      (gd_reals){ taps, true });
     if (status == GPUDSP_OK)
         status = gpudsp_internal_stream_create(
             e->queue, &gpudsp_internal_xcorr_operation, &config, &options, &fine);
@@ -80,21 +84,25 @@ static gpudsp_status set_up(gpudsp_delay_estimator* e,
     e->threshold = gd_detection_threshold(
         (double)n_lags, config->false_alarm != 0.0 ? config->false_alarm : 1e-6);
 
-    const gpudsp_lag_correlator_config coarse = {
-        sizeof coarse,   2, config->length, config->max_lag, config->input_type,
-        GPUDSP_OUT_AUTO, 0
-    };
+    gpudsp_lag_correlator_config coarse = GPUDSP_LAG_CORRELATOR_CONFIG_INIT;
+    coarse.ninputs = 2;
+    coarse.length = config->length;
+    coarse.max_lag = config->max_lag;
+    coarse.input_type = config->input_type;
     GD_TRY(gpudsp_lag_correlator_create(e->queue, &coarse, &e->coarse));
     /* With one side, the peak is the envelope's and not some crest of the carrier. */
     if (e->spectrum.one_sided)
         GD_TRY(gpudsp_lag_correlator_set_band(e->coarse, 0.0, 0.5));
     GD_TRY(create_fine(e));
     const size_t channels = (size_t)e->spectrum.channels;
-    GD_POOL_NEW(&e->pool, e->fetched, 3 * channels);
+    const bool in_double = gd_sample_part(config->input_type) == gd_f64;
+    const size_t point_bytes = 2 * (size_t)gd_real_bytes(in_double);
+    GD_TRY(gd_new_reals(&e->pool, 6 * channels, in_double, &e->fetched));
+    GD_POOL_NEW(&e->pool, e->widened, 3 * channels);
     GD_POOL_NEW(&e->pool, e->spectrum.scratch, channels);
-    e->spectrum.visibilities = e->fetched;
-    GD_TRY(gd_alloc(&e->pool, 8 * n_lags, &e->lags));
-    return gd_alloc(&e->pool, 3 * channels * sizeof *e->fetched, &e->visibilities);
+    e->spectrum.visibilities = e->widened;
+    GD_TRY(gd_alloc(&e->pool, point_bytes * n_lags, &e->lags));
+    return gd_alloc(&e->pool, 3 * channels * point_bytes, &e->visibilities);
 }
 
 gpudsp_status gpudsp_delay_estimator_create(gpudsp_queue* queue,
@@ -159,16 +167,19 @@ static gpudsp_status try_lag(gpudsp_delay_estimator* e,
     GD_TRY(gpudsp_xcorr_flush(e->fine, e->visibilities, 1, &count));
     if (count == 0)
         return GPUDSP_OK;
-    GD_TRY(gpudsp_queue_download(e->queue,
-                                 e->fetched,
-                                 e->visibilities,
-                                 3 * gpudsp_xcorr_bins(e->fine) * sizeof *e->fetched));
-    GD_TRY(gpudsp_queue_wait(e->queue));
     const size_t bins = gpudsp_xcorr_bins(e->fine);
+    GD_TRY(gpudsp_queue_download(e->queue,
+                                 e->fetched.data,
+                                 e->visibilities,
+                                 6 * bins * (size_t)gd_real_bytes(e->fetched.in_double)));
+    GD_TRY(gpudsp_queue_wait(e->queue));
+    for (size_t i = 0; i < 3 * bins; i++)
+        e->widened[i] =
+            gd_real_at(e->fetched, 2 * i) + I * gd_real_at(e->fetched, 2 * i + 1);
     for (size_t i = 0; i < 2; i++) {
         e->powers[i] = 0.0;
         for (size_t k = 0; k < bins; k++)
-            e->powers[i] += crealf(e->fetched[2 * i * bins + k]);
+            e->powers[i] += creal(e->widened[2 * i * bins + k]);
     }
     gpudsp_delay fit = gd_fit_delay(&e->spectrum, e->threshold);
     fit.delay_samples += lag;

@@ -47,8 +47,8 @@ static channels usable(const gd_cross_spectrum* s, double powers[2])
     powers[0] = powers[1] = 0.0;
     for (int k = 0; k < bins; k++) {
         const int place = s->one_sided ? k : k - s->channels / 2;
-        const double first = crealf(s->visibilities[k]),
-                     second = crealf(s->visibilities[2 * bins + k]),
+        const double first = creal(s->visibilities[k]),
+                     second = creal(s->visibilities[2 * bins + k]),
                      power = sqrt(first * second);
         if (place == 0 || 2 * place == s->channels || 2 * place == -s->channels ||
             !(power > 0.0 && isfinite(power)))

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     /* V[0,0], V[0,1] and V[1,1], in ascending frequency. Input 0 is the reference. */
-    const float complex* visibilities;
+    const double complex* visibilities;
     int channels;
     bool one_sided;
     double frames;

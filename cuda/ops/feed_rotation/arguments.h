@@ -7,8 +7,9 @@ enum { gd_feed_threads = 256, gd_feed_own_samples = 4 };
 typedef struct {
     const void* in[2]; /* for matrices, the first is the angles */
     void* out[2];
+    unsigned long long* clipped;
     unsigned long long n, turn, turn_step; /* angles are in 2^-64 turns */
-    int is_circular, in_double, input_type;
+    int is_circular, in_double, input_type, output_type;
 } gd_feed_arguments;
 
 #endif

@@ -1,4 +1,4 @@
-/* Feed rotation as a stream, and its CPU path. */
+/* Feed rotation as a stream. */
 #include "base/checks.h"
 #include "base/integers.h"
 #include "base/samples.h"
@@ -8,7 +8,8 @@
 
 #include <gpudsp/feed_rotation.h>
 
-#include <complex.h>
+void gd_feed_rotate_on_cpu(const void* arguments);
+GD_IN_DOUBLE_TOO(gd_feed_rotate_on_cpu);
 
 struct gpudsp_feed_rotation {
     gd_stream stream;
@@ -24,37 +25,16 @@ static gpudsp_status configure(gd_stream* s, const void* given)
     GD_TRY(gd_check_streams(c->input_type, 1, 1, GPUDSP_SEQUENTIAL));
     if (c->feed_type != GPUDSP_LINEAR_FEED && c->feed_type != GPUDSP_CIRCULAR_FEED)
         return GD_REFUSE("feed_type is %d; use a gpudsp_feed_type", (int)c->feed_type);
+    gpudsp_sample_type output_type;
+    GD_TRY(gd_output_type_of(c->input_type, c->output_type, true, &output_type));
     ((gpudsp_feed_rotation*)s)->next =
         (gd_feed_arguments){ .is_circular = c->feed_type == GPUDSP_CIRCULAR_FEED,
-                             .input_type = c->input_type };
+                             .input_type = c->input_type,
+                             .output_type = output_type };
     s->format = (gpudsp_internal_format){ { 2, c->input_type, 1 },
-                                          { 2, GPUDSP_CF32, 1 },
+                                          { 2, output_type, 1 },
                                           .batch = 1 };
     return GPUDSP_OK;
-}
-
-/* Each stretch starts from an exact angle, and steps from there in double. */
-static void rotate_on_cpu(const void* arguments)
-{
-    enum { stretch = 512 };
-    const gd_feed_arguments* a = arguments;
-    const gpudsp_sample_type type = (gpudsp_sample_type)a->input_type;
-    const double complex step = cexp(I * gd_radians(a->turn_step));
-    for (size_t first = 0; first < a->n; first += stretch) {
-        const size_t count = GD_MIN(a->n - first, (size_t)stretch);
-        const size_t offset = first * gpudsp_internal_sample_bytes(type);
-        float complex x[stretch], y[stretch];
-        gd_samples_to_complex(type, (const char*)a->in[0] + offset, count, (float*)x);
-        gd_samples_to_complex(type, (const char*)a->in[1] + offset, count, (float*)y);
-        float complex *u = (float complex*)a->out[0] + first,
-                      *v = (float complex*)a->out[1] + first;
-        double complex turn = cexp(I * gd_radians(a->turn + first * a->turn_step));
-        for (size_t n = 0; n < count; n++, turn *= step) {
-            const float c = (float)creal(turn), s = (float)cimag(turn);
-            u[n] = a->is_circular ? x[n] * (c - I * s) : c * x[n] + s * y[n];
-            v[n] = a->is_circular ? y[n] * (c + I * s) : c * y[n] - s * x[n];
-        }
-    }
 }
 
 static gpudsp_status process(gd_stream* s, const gd_call* call)
@@ -62,12 +42,14 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
     gpudsp_feed_rotation* r = (gpudsp_feed_rotation*)s;
     gd_feed_arguments a = r->next;
     a.n = call->n_out;
+    a.clipped = call->clipped;
     for (int i = 0; i < 2; i++) {
         a.in[i] = gd_job_address(s->queue, call->in[i]);
         a.out[i] = gd_job_address(s->queue, call->out[i]);
     }
     const size_t threads = GD_DIVIDE_UP(a.n, gd_feed_own_samples);
-    GD_TRY(gd_launch_entry(s, 0, threads, rotate_on_cpu, &a, sizeof a));
+    const gd_job on_cpu = GD_PICK(s->in_double, gd_feed_rotate_on_cpu);
+    GD_TRY(gd_launch_entry(s, 0, threads, on_cpu, &a, sizeof a));
     r->next.turn += a.n * a.turn_step;
     return GPUDSP_OK;
 }

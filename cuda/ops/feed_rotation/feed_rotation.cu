@@ -1,6 +1,6 @@
 // Feed rotation. Both jobs are bound by memory, and neighbouring threads write
 // neighbouring values.
-#include "base/samples.cuh"
+#include "base/store.cuh"
 #include "ops/feed_rotation/arguments.h"
 
 extern "C" __global__ void __launch_bounds__(gd_feed_threads)
@@ -12,7 +12,7 @@ extern "C" __global__ void __launch_bounds__(gd_feed_threads)
                    gd_feed_threads +
                threadIdx.x;
     };
-    float2 v[gd_feed_own_samples][2];
+    complex v[gd_feed_own_samples][2];
 #pragma unroll
     for (int own = 0; own < gd_feed_own_samples; own++)
         for (int i = 0; i < 2; i++)
@@ -23,13 +23,14 @@ extern "C" __global__ void __launch_bounds__(gd_feed_threads)
         const unsigned long long n = place(own);
         if (n >= a.n)
             break;
-        float sine, cosine;
-        sincospif(int((a.turn + n * a.turn_step) >> 32) * 0x1p-31f, &sine, &cosine);
-        const float2 x = v[own][0], y = v[own][1];
-        static_cast<float2*>(a.out[0])[n] =
-            a.is_circular ? x * float2{ cosine, -sine } : cosine * x + sine * y;
-        static_cast<float2*>(a.out[1])[n] =
-            a.is_circular ? y * float2{ cosine, sine } : cosine * y - sine * x;
+        const complex w = fixed_turns(a.turn + n * a.turn_step), x = v[own][0],
+                      y = v[own][1];
+        store(static_cast<stored*>(a.out[0]) + n,
+              a.is_circular ? x * conjugate(w) : w.x * x + w.y * y,
+              a.clipped);
+        store(static_cast<stored*>(a.out[1]) + n,
+              a.is_circular ? y * w : w.x * y - w.y * x,
+              a.clipped);
     }
 }
 

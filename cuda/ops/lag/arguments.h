@@ -22,15 +22,15 @@ typedef struct {
 } gd_lag_arguments;
 
 typedef struct {
-    float power;
+    double power;
     int index;
-    float around[2 * gd_lag_neighbours + 1][2]; /* 0 beyond the row's ends */
+    double around[2 * gd_lag_neighbours + 1][2]; /* 0 beyond the row's ends */
 } gd_lag_candidate;
 
 typedef struct {
-    const void* rows; /* [row][n_lags] complex floats */
+    const void* rows; /* [row][n_lags] complex floats, or doubles */
     gd_lag_candidate* candidates;
-    int n_lags;
+    int n_lags, in_double;
     unsigned per_row, n_candidates;
 } gd_lag_search_arguments;
 

@@ -10,7 +10,7 @@ extern "C" __global__ void __launch_bounds__(gd_lag_threads)
     await_earlier_kernels();
     const unsigned i = thread_index(), row = i / SIZE;
     if (row < a.n_stretches * INPUTS)
-        static_cast<float2*>(a.spectra)[i] =
+        static_cast<complex*>(a.spectra)[i] =
             padded(a, stretch_of(a, row / INPUTS, row % INPUTS), i % SIZE);
 }
 
@@ -21,9 +21,9 @@ extern "C" __global__ void __launch_bounds__(gd_lag_threads)
     const unsigned i = thread_index(), row = i / SIZE, k = i % SIZE;
     if (row >= a.n_stretches * (INPUTS - 1))
         return;
-    const float2* first =
-        static_cast<const float2*>(a.spectra) + row / (INPUTS - 1) * INPUTS * SIZE + k;
-    static_cast<float2*>(a.products)[i] =
+    const complex* first =
+        static_cast<const complex*>(a.spectra) + row / (INPUTS - 1) * INPUTS * SIZE + k;
+    static_cast<complex*>(a.products)[i] =
         weighted(a, *first, k) *
         conjugate(weighted(a, first[(row % (INPUTS - 1) + 1) * SIZE], k));
 }
@@ -34,5 +34,5 @@ extern "C" __global__ void __launch_bounds__(gd_lag_threads)
     await_earlier_kernels();
     const unsigned i = thread_index(), row = i / SIZE;
     if (row < a.n_stretches * (INPUTS - 1))
-        deliver(lags_of(a, row), i % SIZE, static_cast<const float2*>(a.products)[i]);
+        deliver(lags_of(a, row), i % SIZE, static_cast<const complex*>(a.products)[i]);
 }

@@ -15,18 +15,19 @@ using row_layout = ROW_LAYOUT;
 
 constexpr unsigned HEIGHT = column_layout::size, WIDTH = row_layout::size;
 constexpr unsigned STRIPS = WIDTH / COLUMNS;
+constexpr int SM_THREADS = 4096 / sizeof(real); // so many have registers for a butterfly
 
-inline float2* table_of(const arguments& a, unsigned index)
+inline complex* table_of(const arguments& a, unsigned index)
 {
-    return static_cast<float2*>(a.spectra) + (long long)index * SIZE;
+    return static_cast<complex*>(a.spectra) + (long long)index * SIZE;
 }
 
 // Each row of a product is stored rotated by this many points, so that the kernel `end`
 // writes whole 32-byte sectors of the output. The lags of 2^22 samples then take an H200
 // 210 us, not 238.
-inline unsigned skew_for(const float2* lags)
+inline unsigned skew_for(const stored* lags)
 {
-    return (reinterpret_cast<size_t>(lags) / sizeof(float2) + MAX_LAG) % 16;
+    return (reinterpret_cast<size_t>(lags) / sizeof(stored) + MAX_LAG) % 16;
 }
 
 // A block transforms COLUMNS neighbouring columns. get(row, column) supplies a point, and
@@ -36,7 +37,7 @@ __forceinline__ void transform_strip(const arguments& a, Get get, Put put)
 {
     using strip = fft::block<column_layout, COLUMNS, COLUMN_THREADS>;
     const unsigned first = blockIdx.x % STRIPS * COLUMNS;
-    strip{ dynamic_shared_memory(), static_cast<const float2*>(a.column_twiddles) }
+    strip{ dynamic_shared_memory(), static_cast<const complex*>(a.column_twiddles) }
         .from_into<true, true>(
             [&](unsigned t, unsigned j, auto& v) {
 #pragma unroll
@@ -50,73 +51,69 @@ __forceinline__ void transform_strip(const arguments& a, Get get, Put put)
             });
 }
 
-extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, 1024 / COLUMN_THREADS)
+extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, SM_THREADS / COLUMN_THREADS)
     begin(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
     const unsigned index = blockIdx.x / STRIPS;
     const raw* samples = stretch_of(a, index / INPUTS, index % INPUTS);
-    float2* table = table_of(a, index);
+    complex* table = table_of(a, index);
     transform_strip(
         a,
         [&](unsigned r, unsigned c) { return padded(a, samples, r * WIDTH + c); },
-        [&](unsigned r, unsigned c, float2 v) { table[r * WIDTH + c] = v; });
+        [&](unsigned r, unsigned c, complex v) { table[r * WIDTH + c] = v; });
 }
 
-extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, 1024 / COLUMN_THREADS)
+extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, SM_THREADS / COLUMN_THREADS)
     end(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
     const unsigned row = blockIdx.x / STRIPS;
-    const float2* table = table_of(a, row + row / (INPUTS - 1) + 1);
-    float2* lags = lags_of(a, row);
+    const complex* table = table_of(a, row + row / (INPUTS - 1) + 1);
+    stored* lags = lags_of(a, row);
     transform_strip(
         a,
         [&](unsigned r, unsigned c) { return from_input(table + r * WIDTH + c); },
-        [&](unsigned r, unsigned c, float2 v) {
+        [&](unsigned r, unsigned c, complex v) {
             deliver(lags, r * WIDTH + (c - skew_for(lags)) % WIDTH, v);
         });
 }
 
 constexpr unsigned RADIX = 16, STEP = WIDTH / RADIX, ROWS = gd_lag_threads / STEP;
 
-inline float2 root(unsigned n)
-{
-    float2 w;
-    sincospif(n * (-2.0f / SIZE), &w.y, &w.x);
-    return w;
-}
+inline complex root(unsigned n) { return half_turns(n * (real(-2) / SIZE)); }
 
 // A thread owns the points j + i STEP of one row, before and after each transform. The
 // result replaces the row of its own input.
-extern "C" __global__ void __launch_bounds__(gd_lag_threads, 2)
+extern "C" __global__ void __launch_bounds__(gd_lag_threads,
+                                             SM_THREADS / 2 / gd_lag_threads)
     multiply(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
     using transforms = fft::block<row_layout, ROWS, gd_lag_threads>;
     static_assert(transforms::first_radix == RADIX && transforms::last_radix == RADIX);
-    __shared__ float2 coarse_roots[ROWS][RADIX];
+    __shared__ complex coarse_roots[ROWS][RADIX];
     const unsigned own = threadIdx.x / STEP, j = threadIdx.x % STEP;
     const unsigned stretch = blockIdx.x / (HEIGHT / ROWS);
     const unsigned row = blockIdx.x % (HEIGHT / ROWS) * ROWS + own;
-    float2* place = table_of(a, stretch * INPUTS) + row * WIDTH + j;
+    complex* place = table_of(a, stretch * INPUTS) + row * WIDTH + j;
     if (j < RADIX)
         coarse_roots[own][j] = root(row * j * STEP);
-    const float2 fine_root = root(row * j);
+    const complex fine_root = root(row * j);
 
-    float2 v[RADIX], reference[RADIX];
+    complex v[RADIX], reference[RADIX];
     const auto twiddle = [&] {
 #pragma unroll
         for (int i = 0; i < RADIX; i++)
             v[i] = v[i] * (fine_root * coarse_roots[own][i]);
     };
-    const auto copy = [](const float2(&from)[RADIX], float2(&to)[RADIX]) {
+    const auto copy = [](const complex(&from)[RADIX], complex(&to)[RADIX]) {
 #pragma unroll
         for (int i = 0; i < RADIX; i++)
             to[i] = from[i];
     };
     const auto transform = [&] {
-        transforms{ dynamic_shared_memory(), static_cast<const float2*>(a.row_twiddles) }
+        transforms{ dynamic_shared_memory(), static_cast<const complex*>(a.row_twiddles) }
             .from_into<false>(
                 [&](unsigned, unsigned, auto& points) { copy(v, points); },
                 [&](unsigned, unsigned, const auto& bins) { copy(bins, v); });

@@ -13,11 +13,6 @@ struct gd_lag_gpu {
     void *spectra, *products, *column_twiddles, *row_twiddles;
 };
 
-static int rows_in_block(const gd_lag_plan* plan)
-{
-    return 16 * gd_lag_threads / plan->row.size;
-}
-
 static gpudsp_status load_kernels(gd_lag_gpu* gpu, const gd_program* program)
 {
     const gd_lag_plan* plan = &gpu->plan;
@@ -25,7 +20,7 @@ static gpudsp_status load_kernels(gd_lag_gpu* gpu, const gd_program* program)
     if (plan->four_step) {
         gpu->begin.threads = plan->strip.threads;
         gpu->begin.shared_bytes = plan->strip.shared_bytes;
-        gpu->multiply.shared_bytes = 8 * rows_in_block(plan) * plan->row.pitch;
+        gpu->multiply.shared_bytes = gd_lag_row_shared_bytes(plan);
     }
     gpu->end = gpu->begin;
     GD_TRY(gd_kernel_load(gpu->queue, program, "begin", &gpu->begin));
@@ -43,7 +38,8 @@ gpudsp_status gd_lag_gpu_create(gd_pool* pool,
     gd_lag_gpu* gpu = *made;
     *gpu = (gd_lag_gpu){ .queue = pool->queue, .shape = *shape, .plan = *plan };
     GD_TRY(load_kernels(gpu, program));
-    const size_t bytes = 8 * (size_t)shape->size * (size_t)plan->batch;
+    const size_t bytes = 2 * (size_t)gd_real_bytes(shape->in_double) *
+                         (size_t)shape->size * (size_t)plan->batch;
     if (plan->four_step) {
         GD_TRY(gd_alloc(pool, bytes * (size_t)shape->inputs, &gpu->spectra));
         GD_TRY(gd_fft_upload_twiddles(pool, &plan->strip.fft, &gpu->column_twiddles));
@@ -51,10 +47,16 @@ gpudsp_status gd_lag_gpu_create(gd_pool* pool,
     }
     GD_TRY(gd_alloc_zeros(pool, bytes * (size_t)shape->inputs, &gpu->spectra));
     GD_TRY(gd_alloc_zeros(pool, bytes * (size_t)(shape->inputs - 1), &gpu->products));
-    GD_TRY(gd_gpu_fft_create(
-        pool, shape->size, plan->batch * shape->inputs, false, &gpu->of_inputs));
-    return gd_gpu_fft_create(
-        pool, shape->size, plan->batch * (shape->inputs - 1), false, &gpu->of_products);
+    GD_TRY(gd_gpu_fft_create(pool,
+                             shape->size,
+                             plan->batch * shape->inputs,
+                             shape->in_double,
+                             &gpu->of_inputs));
+    return gd_gpu_fft_create(pool,
+                             shape->size,
+                             plan->batch * (shape->inputs - 1),
+                             shape->in_double,
+                             &gpu->of_products);
 }
 
 static gpudsp_status run_batch(const gd_lag_gpu* gpu, const gd_lag_arguments* a)
@@ -65,7 +67,7 @@ static gpudsp_status run_batch(const gd_lag_gpu* gpu, const gd_lag_arguments* a)
                  others = all - a->n_stretches;
     if (plan->four_step) {
         const size_t strips = (size_t)(plan->row.size / plan->strip.columns);
-        const size_t bands = (size_t)(plan->strip.fft.size / rows_in_block(plan));
+        const size_t bands = (size_t)(plan->strip.fft.size / gd_lag_rows_in_block(plan));
         GD_TRY(gd_kernel_launch(queue, &gpu->begin, all * strips, a));
         GD_TRY(gd_kernel_launch(queue, &gpu->multiply, a->n_stretches * bands, a));
         return gd_kernel_launch(queue, &gpu->end, others * strips, a);

@@ -33,7 +33,7 @@ static gpudsp_status configure(gd_stream* s, const void* config)
     c->settings.band_high = c->shape.size;
     s->format = (gpudsp_internal_format){
         .in = { (uint32_t)c->shape.inputs, c->shape.type, 1 },
-        .out = { 1, GPUDSP_CF32, gd_lag_output_bytes(&c->shape) / 8 },
+        .out = { 1, c->shape.output_type, gd_lag_outputs(&c->shape) },
         .batch = 1,
         .delay_samples = (c->shape.length - 1) / 2.0,
     };
@@ -54,10 +54,12 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
 {
     gpudsp_lag_correlator* c = (gpudsp_lag_correlator*)s;
     const size_t samples = (size_t)c->shape.inputs * (size_t)c->shape.length;
-    GD_TRY(gd_peak_finder_set_up(&c->peaks, &s->pool, c->shape.max_lag));
+    GD_TRY(gd_peak_finder_set_up(
+        &c->peaks, &s->pool, c->shape.max_lag, c->shape.output_type == GPUDSP_CF64));
     GD_TRY(gd_alloc(&s->pool, bytes_of(c, samples), &c->begun));
     return program ? gd_lag_gpu_create(&s->pool, &c->shape, &c->plan, program, &c->gpu)
-                   : gd_lag_cpu_create(&s->pool, &c->shape, &c->cpu);
+                   : GD_PICK(c->shape.in_double,
+                             gd_lag_cpu_create)(&s->pool, &c->shape, &c->cpu);
 }
 
 static size_t output_count(const gd_stream* s, const size_t* n_in)
@@ -90,7 +92,8 @@ static gpudsp_status correlate(gpudsp_lag_correlator* c,
     for (int i = 0; i < c->shape.inputs; i++)
         a.in[i] = in ? (const char*)in[i] + bytes_of(c, first) : begun_of(c, i);
     c->n_begun = 0;
-    return c->gpu ? gd_lag_gpu_run(c->gpu, &a, count) : gd_lag_cpu_run(c->cpu, &a, count);
+    return c->gpu ? gd_lag_gpu_run(c->gpu, &a, count)
+                  : GD_PICK(c->shape.in_double, gd_lag_cpu_run)(c->cpu, &a, count);
 }
 
 static gpudsp_status
@@ -169,8 +172,9 @@ gpudsp_status gpudsp_lag_correlator_peaks(gpudsp_lag_correlator* c,
                                           gpudsp_lag_peak* peaks)
 {
     GD_TRY(gd_check_object(what, c));
-    GD_TRY(gd_blame(what,
-                    gd_check_samples(c->stream.queue, "out", out, n_out, GPUDSP_CF32)));
+    GD_TRY(gd_blame(
+        what,
+        gd_check_samples(c->stream.queue, "out", out, n_out, c->shape.output_type)));
     if (n_out > 0 && !peaks)
         return GD_REFUSE("%s: peaks is NULL", what);
     return gd_blame(

@@ -21,11 +21,14 @@ gpudsp_status gd_lag_shape_of(const gpudsp_lag_correlator_config* config,
         return GD_REFUSE("max_lag is %u; use less than the length, %u",
                          config->max_lag,
                          config->length);
-    *shape = (gd_lag_shape){ (int)config->ninputs,
-                             (int)config->length,
-                             (int)config->max_lag,
-                             1,
-                             config->input_type };
+    *shape = (gd_lag_shape){ .inputs = (int)config->ninputs,
+                             .length = (int)config->length,
+                             .max_lag = (int)config->max_lag,
+                             .size = 1,
+                             .type = config->input_type };
+    GD_TRY(gd_measurement_type_of(
+        shape->type, config->output_type, true, &shape->output_type));
+    shape->in_double = gd_in_double(shape->type, shape->output_type);
     while (shape->size < shape->length + shape->max_lag)
         shape->size *= 2;
     return GPUDSP_OK;
@@ -39,10 +42,14 @@ static bool plan_four_step(const gd_lag_shape* shape,
     const int row = shape->size >= 1 << 18 ? 4096 : 256, column = shape->size / row;
     if (column < least_column || column > 4096)
         return false;
-    gd_fft_factor(row, false, &plan->row);
+    gd_fft_factor(row, shape->in_double, &plan->row);
     gd_fft_pad(&plan->row, 1, row + row / 8);
-    return gd_fft_plan_strip(
-        column, false, row, limits->shared_bytes_per_block, &plan->strip);
+    return gd_lag_row_shared_bytes(plan) < limits->shared_bytes_per_block &&
+           gd_fft_plan_strip(column,
+                             shape->in_double,
+                             row,
+                             limits->shared_bytes_per_block,
+                             &plan->strip);
 }
 
 gpudsp_status gd_lag_choose_plan(const gd_lag_shape* shape,

@@ -8,14 +8,15 @@ enum { gd_synthesizer_filter_threads = 256, gd_synthesizer_strip_threads = 32 };
 typedef struct {
     const void* in;
     void* out;
+    unsigned long long* clipped;
     const void* taps; /* with a frame of zeros before them, and zeros after */
     const void* twiddles;
     void* scratch;       /* split.cu's transformed frames */
-    const void* history; /* [stream][depth - 1][channel] as floats, the newest last */
+    const void* history; /* [stream][depth - 1][channel] converted, the newest last */
     void* next_history;  /* where to leave the next call's; NULL for nowhere */
 
     long long n_frames;
-    long long out_pitch; /* complex floats from one stream's output to the next's */
+    long long out_pitch; /* samples from one stream's output to the next's */
     int rotation;        /* the column that output 0 is made from */
     int n_history;       /* how many frames of the history are real */
     unsigned n_streams;

@@ -229,13 +229,13 @@ gpudsp_status gd_synthesis_filter_of(uint32_t channels,
     return GPUDSP_OK;
 }
 
-gpudsp_status gd_synthesis_filter_taps(const gd_synthesis_filter* filter, float* taps)
+gpudsp_status gd_synthesis_filter_taps(const gd_synthesis_filter* filter, gd_reals taps)
 {
     const double gain = (double)filter->interpolation;
     if (filter->n_knots == 0) {
         gd_channel_filter longer = filter->analysis;
         longer.n_taps = filter->n_taps;
-        return gd_channel_filter_taps(&longer, gain, gd_given(taps, NULL));
+        return gd_channel_filter_taps(&longer, gain, taps);
     }
     /* Counted in half samples, every tap and every knot is at a whole number. */
     const sinc pulse = pulse_of(&filter->analysis);
@@ -254,7 +254,8 @@ gpudsp_status gd_synthesis_filter_taps(const gd_synthesis_filter* filter, float*
             if (distance <= reach * channels)
                 sum += filter->knots[llabs(j)] * table[distance];
         }
-        taps[i] = taps[filter->n_taps - 1 - i] = (float)(sum * gain / (double)channels);
+        gd_set_real(taps, i, sum * gain / (double)channels);
+        gd_set_real(taps, filter->n_taps - 1 - i, gd_real_at(taps, i));
     }
     free(table);
     return GPUDSP_OK;

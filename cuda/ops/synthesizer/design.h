@@ -23,6 +23,6 @@ gpudsp_status gd_synthesis_filter_of(uint32_t channels,
                                      gd_synthesis_filter* filter);
 
 /* Its n_taps taps, which give a channel unit gain. */
-gpudsp_status gd_synthesis_filter_taps(const gd_synthesis_filter* filter, float* taps);
+gpudsp_status gd_synthesis_filter_taps(const gd_synthesis_filter* filter, gd_reals taps);
 
 #endif

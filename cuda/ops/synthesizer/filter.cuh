@@ -17,14 +17,14 @@ inline unsigned start_of_run(unsigned i) { return i / SPAN * (RUN * SPAN) + i % 
 // PERIOD frames apart.
 template <int Pitch>
 __forceinline__ void
-filter_run(const arguments& a, const float2* newest, unsigned place, float2 (&out)[RUN])
+filter_run(const arguments& a, const complex* newest, unsigned place, complex (&out)[RUN])
 {
-    const auto filter_step = [&](unsigned step, float2(&sums)[RUN]) {
+    const auto filter_step = [&](unsigned step, complex(&sums)[RUN]) {
         const unsigned back =
             (step / PERIOD * CHUNK + CHUNK - 1) * PERIOD + step % PERIOD;
-        const float2* oldest = newest - back * Pitch;
+        const complex* oldest = newest - back * Pitch;
         const tap* last = taps_of(a) + (back * D + place);
-        float2 window[RUN + CHUNK - 1];
+        complex window[RUN + CHUNK - 1];
         tap g[CHUNK];
 #pragma unroll
         for (int i = 0; i < RUN + CHUNK - 1; i++)
@@ -38,15 +38,15 @@ filter_run(const arguments& a, const float2* newest, unsigned place, float2 (&ou
 
     // With many steps a plain float sum loses accuracy, so use Kahan's summation.
     constexpr bool compensate = CHUNKS * PERIOD > 64;
-    float2 excess[RUN] = {};
+    complex excess[RUN] = {};
 #pragma unroll 1
     for (unsigned step = 1; step < CHUNKS * PERIOD; step++) {
-        float2 part[RUN];
+        complex part[RUN];
         filter_step(step, part);
 #pragma unroll
         for (int i = 0; i < RUN; i++) {
-            const float2 term = compensate ? part[i] - excess[i] : part[i];
-            const float2 sum = out[i] + term;
+            const complex term = compensate ? part[i] - excess[i] : part[i];
+            const complex sum = out[i] + term;
             excess[i] = (sum - out[i]) - term;
             out[i] = sum;
         }

@@ -9,7 +9,7 @@
 // are SPAN outputs, and then the same taps come round again.
 #pragma once
 
-#include "base/samples.cuh"
+#include "base/store.cuh"
 #include "dsp/fft/block.cuh"
 #include "ops/synthesizer/arguments.h"
 
@@ -21,17 +21,18 @@ using raw = INPUT_FORMAT;
 using sample = decltype(to_real(raw{}));
 using tap = TAP_FORMAT;
 
-// Complex floats can go straight to shared memory, while the thread does other work.
-constexpr bool NEEDS_CONVERTING = sizeof(raw) != sizeof(float2);
+// Samples that need no converting can go straight to shared memory, while the thread does
+// other work.
+constexpr bool NEEDS_CONVERTING = !is_same<raw, complex>;
 
 inline const tap* taps_of(const arguments& a)
 {
     return static_cast<const tap*>(a.taps) + M;
 }
 
-inline float2* output_of(const arguments& a, unsigned stream)
+inline stored* output_of(const arguments& a, unsigned stream)
 {
-    return static_cast<float2*>(a.out) + stream * a.out_pitch;
+    return static_cast<stored*>(a.out) + stream * a.out_pitch;
 }
 
 // A forward FFT gives the inverse one, if channel k goes in at -k.
@@ -88,7 +89,7 @@ struct frame_view {
     // Both of these start a copy to shared memory, which await_copies() completes.
 
     template <class Raw>
-    static __forceinline__ void copy_input(float2* to, const Raw* from)
+    static __forceinline__ void copy_input(complex* to, const Raw* from)
     {
         if constexpr (NEEDS_CONVERTING)
             *to = as_complex(to_real(from_input(from)));
@@ -96,22 +97,22 @@ struct frame_view {
             copy_async(to, from);
     }
 
-    __forceinline__ void copy(float2* to, long long frame, unsigned k) const
+    __forceinline__ void copy(complex* to, long long frame, unsigned k) const
     {
         if (input_has(frame, 1))
             copy_input(to, in + frame * FRAME_PITCH + k);
         else if (frame >= 0 || frame < -n_history)
-            *to = float2{};
+            *to = complex{};
         else
             copy_history(to, history_end + frame * M + k);
     }
 
 private:
-    static void copy_history(float2* to, const float* from)
+    static void copy_history(complex* to, const real* from)
     {
         *to = { from_input(from), 0 };
     }
-    static void copy_history(float2* to, const float2* from) { copy_async(to, from); }
+    static void copy_history(complex* to, const complex* from) { copy_async(to, from); }
 };
 
 // Copies the last frames to the next call's history. All the threads share that work

@@ -2,10 +2,9 @@
 #include "base/error.h"
 #include "base/integers.h"
 #include "dsp/fft/library.h"
+#include "dsp/filter_bank.h"
 #include "ops/synthesizer/arguments.h"
 #include "ops/synthesizer/paths.h"
-
-#include <string.h>
 
 struct gd_synthesizer_gpu {
     gpudsp_queue* queue;
@@ -14,12 +13,13 @@ struct gd_synthesizer_gpu {
     gd_kernel synthesize, filter;
     gd_gpu_fft* cufft;
     void *taps, *twiddles, *scratch;
-    void *history, *next_history; /* a call reads one and writes the other */
+    gd_bank_history history;
 };
 
 static size_t frame_bytes(const gd_synthesizer_shape* shape)
 {
-    return (size_t)shape->channels * gd_sample_floats(shape->input_type) * sizeof(float);
+    return (size_t)shape->channels * gd_sample_floats(shape->input_type) *
+           (size_t)gd_real_bytes(shape->in_double);
 }
 
 static size_t history_frames(const gd_synthesizer_shape* shape)
@@ -29,16 +29,17 @@ static size_t history_frames(const gd_synthesizer_shape* shape)
 
 /* Kernels read up to a frame before the taps and after them, or as far as the halo. */
 static gpudsp_status
-upload_taps(gd_pool* pool, gd_pool* setup, gd_synthesizer_gpu* gpu, const float* taps)
+upload_taps(gd_pool* pool, gd_pool* setup, gd_synthesizer_gpu* gpu, gd_reals taps)
 {
     const gd_synthesizer_shape* shape = &gpu->shape;
     const size_t parts = shape->complex_taps ? 2 : 1, channels = (size_t)shape->channels;
     const size_t hops = (size_t)GD_MAX(shape->depth, gd_synthesizer_halo(&gpu->plan) + 1);
     const size_t floats = (hops * (size_t)shape->hop + 2 * channels) * parts;
-    float* padded;
-    GD_POOL_NEW(setup, padded, floats);
-    memcpy(padded + channels * parts, taps, shape->n_taps * parts * sizeof(float));
-    return gd_upload_table(pool, padded, floats * sizeof(float), &gpu->taps);
+    gd_reals padded;
+    GD_TRY(gd_new_reals(setup, floats, shape->in_double, &padded));
+    for (size_t i = 0; i < shape->n_taps * parts; i++)
+        gd_set_real(padded, channels * parts + i, gd_real_at(taps, i));
+    return gd_upload_reals(pool, padded, floats, &gpu->taps);
 }
 
 gpudsp_status gd_synthesizer_gpu_create(gd_pool* pool,
@@ -46,7 +47,7 @@ gpudsp_status gd_synthesizer_gpu_create(gd_pool* pool,
                                         const gd_synthesizer_shape* shape,
                                         const gd_synthesizer_plan* plan,
                                         const gd_program* program,
-                                        const float* taps,
+                                        gd_reals taps,
                                         gd_synthesizer_gpu** made)
 {
     GD_POOL_NEW(pool, *made, 1);
@@ -55,10 +56,10 @@ gpudsp_status gd_synthesizer_gpu_create(gd_pool* pool,
     gpu->shape = *shape;
     gpu->plan = *plan;
 
-    const size_t history_bytes =
-        (size_t)shape->batch * history_frames(shape) * frame_bytes(shape);
-    GD_TRY(gd_alloc(pool, history_bytes, &gpu->history));
-    GD_TRY(gd_alloc(pool, history_bytes, &gpu->next_history));
+    GD_TRY(gd_bank_history_create(pool,
+                                  (size_t)shape->batch,
+                                  history_frames(shape) * frame_bytes(shape),
+                                  &gpu->history));
     GD_TRY(upload_taps(pool, setup, gpu, taps));
 
     gpu->synthesize =
@@ -66,13 +67,17 @@ gpudsp_status gd_synthesizer_gpu_create(gd_pool* pool,
     GD_TRY(gd_kernel_load(gpu->queue, program, "synthesize", &gpu->synthesize));
     if (plan->scratch_frames) {
         const size_t values = (size_t)plan->scratch_frames * (size_t)shape->channels;
-        GD_TRY(gd_alloc_zeros(pool, 2 * values * sizeof(float), &gpu->scratch));
+        GD_TRY(gd_alloc_zeros(
+            pool, 2 * values * (size_t)gd_real_bytes(shape->in_double), &gpu->scratch));
         gpu->filter.threads = gd_synthesizer_filter_threads;
         GD_TRY(gd_kernel_load(gpu->queue, program, "filter", &gpu->filter));
     }
     return plan->method == gd_synthesizer_cufft
-               ? gd_gpu_fft_create(
-                     pool, shape->channels, plan->scratch_frames, false, &gpu->cufft)
+               ? gd_gpu_fft_create(pool,
+                                   shape->channels,
+                                   plan->scratch_frames,
+                                   shape->in_double,
+                                   &gpu->cufft)
                : gd_fft_upload_twiddles(pool, &plan->fft, &gpu->twiddles);
 }
 
@@ -177,11 +182,12 @@ gpudsp_status gd_synthesizer_gpu_process(gd_synthesizer_gpu* gpu,
     gd_synthesizer_arguments a = {
         .in = call->in,
         .out = call->out,
+        .clipped = call->clipped,
         .taps = gpu->taps,
         .twiddles = gpu->twiddles,
         .scratch = gpu->scratch,
-        .history = gpu->history,
-        .next_history = gpu->next_history,
+        .history = gpu->history.now,
+        .next_history = gpu->history.next,
         .n_frames = (long long)call->n_frames,
         .out_pitch = (long long)call->out_pitch,
         .rotation = call->rotation,
@@ -191,26 +197,14 @@ gpudsp_status gd_synthesizer_gpu_process(gd_synthesizer_gpu* gpu,
     GD_TRY(gpu->scratch                               ? run_pieces(gpu, &a)
            : gpu->plan.method == gd_synthesizer_tiled ? run_tiled(gpu, &a)
                                                       : run_sliding(gpu, &a));
-    void* old = gpu->history;
-    gpu->history = gpu->next_history;
-    gpu->next_history = old;
+    gd_bank_history_advance(&gpu->history);
     return GPUDSP_OK;
-}
-
-static char* history_tail(const gd_synthesizer_gpu* gpu, size_t stream, size_t count)
-{
-    return (char*)gpu->history + ((stream + 1) * history_frames(&gpu->shape) - count) *
-                                     frame_bytes(&gpu->shape);
 }
 
 gpudsp_status gd_synthesizer_gpu_take_over(gd_synthesizer_gpu* gpu,
                                            const gd_synthesizer_gpu* previous,
                                            size_t count)
 {
-    for (size_t s = 0; s < (size_t)gpu->shape.batch; s++)
-        GD_TRY(gpudsp_internal_copy(gpu->queue,
-                                    history_tail(gpu, s, count),
-                                    history_tail(previous, s, count),
-                                    count * frame_bytes(&gpu->shape)));
-    return GPUDSP_OK;
+    return gd_bank_history_copy(
+        gpu->queue, &gpu->history, &previous->history, count * frame_bytes(&gpu->shape));
 }

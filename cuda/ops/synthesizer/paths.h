@@ -12,7 +12,7 @@ typedef struct gd_synthesizer_gpu gd_synthesizer_gpu;
 
 gpudsp_status gd_synthesizer_cpu_create(gd_pool* pool,
                                         const gd_synthesizer_shape* shape,
-                                        const float* taps,
+                                        gd_reals taps,
                                         gd_synthesizer_cpu** made);
 /* `setup` is for what is needed only until this returns. */
 gpudsp_status gd_synthesizer_gpu_create(gd_pool* pool,
@@ -20,7 +20,7 @@ gpudsp_status gd_synthesizer_gpu_create(gd_pool* pool,
                                         const gd_synthesizer_shape* shape,
                                         const gd_synthesizer_plan* plan,
                                         const gd_program* program,
-                                        const float* taps,
+                                        gd_reals taps,
                                         gd_synthesizer_gpu** made);
 
 gpudsp_status gd_synthesizer_cpu_process(gd_synthesizer_cpu* cpu,
@@ -35,5 +35,9 @@ gpudsp_status gd_synthesizer_cpu_take_over(gd_synthesizer_cpu* cpu,
 gpudsp_status gd_synthesizer_gpu_take_over(gd_synthesizer_gpu* gpu,
                                            const gd_synthesizer_gpu* previous,
                                            size_t count);
+
+GD_IN_DOUBLE_TOO(gd_synthesizer_cpu_create);
+GD_IN_DOUBLE_TOO(gd_synthesizer_cpu_process);
+GD_IN_DOUBLE_TOO(gd_synthesizer_cpu_take_over);
 
 #endif

@@ -6,15 +6,14 @@
 
 #include "base/error.h"
 #include "base/integers.h"
+#include "dsp/filter_bank.h"
 
 #include <string.h>
 
 enum {
-    complex_bytes = 8,
     warp_threads = 32,
     small_block_threads = 128, /* many small blocks hide each other's barriers */
     max_threads = 512,
-    max_registers = 255,
     streams_in_a_sector = 4,
     fft_values = 16, /* that a thread transforms at a time, at most */
 };
@@ -23,6 +22,10 @@ typedef struct {
     const gd_synthesizer_shape* shape;
     const gpudsp_internal_limits* limits;
 } request;
+
+/* The registers that a number takes. */
+static int words(const request* r) { return r->shape->in_double ? 2 : 1; }
+static int complex_bytes(const request* r) { return 8 * words(r); }
 
 static void
 start_plan(const request* r, gd_synthesizer_method method, gd_synthesizer_plan* plan)
@@ -42,18 +45,14 @@ start_plan(const request* r, gd_synthesizer_method method, gd_synthesizer_plan* 
 static void set_chunks(const request* r, gd_synthesizer_plan* plan)
 {
     const int taps = GD_DIVIDE_UP(r->shape->depth, plan->period);
-    plan->chunks = GD_DIVIDE_UP(taps, r->shape->complex_taps ? 8 : 16);
+    plan->chunks = GD_DIVIDE_UP(taps, (r->shape->complex_taps ? 8 : 16) / words(r));
     plan->chunk = GD_DIVIDE_UP(taps, plan->chunks);
 }
 
-/*
- * The blocks that an SM has registers for. Each of its four partitions has 512 registers
- * for each lane, and holds whole warps. The smallest card's SM holds 32 warps.
- */
-static int blocks_for_registers(int threads, int registers)
+/* Registers are handed out in eights. */
+static int blocks_for(int threads, int registers)
 {
-    const int warps = GD_MIN(4 * (512 / GD_ROUND_UP(registers, 8)), 32);
-    return registers > max_registers ? 0 : warps / GD_DIVIDE_UP(threads, warp_threads);
+    return gd_blocks_for_registers(threads, GD_ROUND_UP(registers, 8));
 }
 
 /* Lays so many transforms out in shared memory, beside extra_bytes. False if they do not
@@ -64,21 +63,15 @@ static bool place_frames(const request* r,
                          int writer_step,
                          int extra_bytes)
 {
-    const long long max_pitch =
-        (r->limits->shared_bytes_per_block - extra_bytes) / complex_bytes / transforms;
-    if (max_pitch < r->shape->channels)
-        return false;
-    gd_fft_pad(&plan->fft, writer_step, (int)max_pitch);
     plan->shared_bytes =
-        (int)(transforms * plan->fft.pitch * complex_bytes) + extra_bytes;
-    return true;
+        gd_place_transforms(&plan->fft, r->limits, transforms, writer_step, extra_bytes);
+    return plan->shared_bytes > 0;
 }
 
 static void set_min_blocks(const request* r, gd_synthesizer_plan* plan, int registers)
 {
     const int in_memory = r->limits->shared_bytes_per_block / plan->shared_bytes;
-    plan->min_blocks =
-        GD_MAX(1, GD_MIN(in_memory, blocks_for_registers(plan->threads, registers)));
+    plan->min_blocks = GD_MAX(1, GD_MIN(in_memory, blocks_for(plan->threads, registers)));
 }
 
 static bool plan_tiled(const request* r, gd_synthesizer_plan* plan)
@@ -87,11 +80,11 @@ static bool plan_tiled(const request* r, gd_synthesizer_plan* plan)
     start_plan(r, gd_synthesizer_tiled, plan);
     const long long span = (long long)plan->period * shape->hop;
     if (shape->interleaved || span > max_threads ||
-        !gd_fft_factor(shape->channels, false, &plan->fft))
+        !gd_fft_factor(shape->channels, r->shape->in_double, &plan->fft))
         return false;
     set_chunks(r, plan);
     /* With odd runs, the threads of a warp read from different banks. */
-    plan->run = plan->period > 1 ? 9 : plan->chunks > 1 ? 13 : 17;
+    plan->run = (plan->period > 1 ? 8 : plan->chunks > 1 ? 12 : 16) / words(r) + 1;
     const int halo = gd_synthesizer_halo(plan), frames = plan->run * plan->period;
     /* A small block, or one of up to twice that if the halo would be over a fifth of it.
      */
@@ -103,7 +96,7 @@ static bool plan_tiled(const request* r, gd_synthesizer_plan* plan)
     plan->threads = plan->groups * (int)span;
     if (!place_frames(r, plan, halo + (long long)frames * plan->groups, 1, 0))
         return false;
-    set_min_blocks(r, plan, plan->chunks > 1 ? 128 : 80);
+    set_min_blocks(r, plan, plan->chunks > 1 || shape->in_double ? 128 : 80);
     return true;
 }
 
@@ -117,7 +110,8 @@ static int sliding_registers(const request* r, const gd_synthesizer_plan* plan)
     const int open_rows = plan->period > 1 ? plan->run * advance : 2;
     const int for_filter = (kept + 2) * (shape->complex_taps ? 2 : 1) + 2 * open_rows;
     const int for_fft = 2 * plan->fft.radix[0] + 8, for_addresses = 24;
-    return 2 * kept * plan->columns + GD_MAX(for_filter, for_fft) + for_addresses;
+    return words(r) * (2 * kept * plan->columns + GD_MAX(for_filter, for_fft)) +
+           for_addresses;
 }
 
 static bool place_sliding(const request* r,
@@ -134,14 +128,13 @@ static bool place_sliding(const request* r,
     plan->groups = plan->streams * GD_MAX(small_block_threads / width, 1);
     plan->threads = channels / columns * plan->groups;
     const int registers = sliding_registers(r, plan);
-    if (plan->threads > most_threads ||
-        blocks_for_registers(plan->threads, registers) == 0 ||
-        !gd_fft_factor(channels, false, &plan->fft) ||
+    if (plan->threads > most_threads || blocks_for(plan->threads, registers) == 0 ||
+        !gd_fft_factor(channels, r->shape->in_double, &plan->fft) ||
         !place_frames(r,
                       plan,
                       2LL * plan->groups * plan->run * plan->period,
                       1,
-                      gd_fft_twiddle_count(&plan->fft) * complex_bytes))
+                      gd_fft_twiddle_count(&plan->fft) * complex_bytes(r)))
         return false;
     set_min_blocks(r, plan, registers);
     return true;
@@ -152,7 +145,7 @@ static bool plan_sliding(const request* r, gd_synthesizer_plan* plan)
     enum { most_period = 32, most_depth = 256, most_columns = 4 }; /* all are unrolled */
     start_plan(r, gd_synthesizer_sliding, plan);
     if (plan->period > most_period || r->shape->depth > most_depth ||
-        !gd_fft_factor(r->shape->channels, false, &plan->fft))
+        !gd_fft_factor(r->shape->channels, r->shape->in_double, &plan->fft))
         return false;
     /* A tile should give each thread a whole butterfly, or failing that half of one. Two
      * blocks on an SM beat one of twice the size: 305 us to 338, at 512 channels. */
@@ -172,15 +165,16 @@ static void plan_pieces(const request* r, gd_synthesizer_plan* plan)
      * piece transforms its halo again, so it is long beside that even if it must leave
      * L2. */
     const int in_l2 =
-        GD_MIN(r->limits->l2_bytes / 4, 16 << 20) / complex_bytes / channels;
-    const int long_enough =
-        (int)GD_MAX(depth, GD_MIN(4LL * depth, (128 << 20) / complex_bytes / channels));
+        GD_MIN(r->limits->l2_bytes / 4, 16 << 20) / complex_bytes(r) / channels;
+    const int long_enough = (int)GD_MAX(
+        depth, GD_MIN(4LL * depth, (128 << 20) / complex_bytes(r) / channels));
     plan->streams = GD_MAX(1, GD_MIN(plan->streams, 4 * in_l2 / (depth + long_enough)));
     const int frames = GD_MAX(in_l2 / plan->streams - depth, long_enough);
 
     /* A run of one output shares no taps or samples, so the period no longer matters. */
-    plan->run =
-        plan->period > GD_MAX(depth / 2, 1) ? 1 : GD_MIN(frames / plan->period, 16);
+    plan->run = plan->period > GD_MAX(depth / 2, 1)
+                    ? 1
+                    : GD_MIN(frames / plan->period, 16 / words(r));
     plan->period = plan->run > 1 ? plan->period : 1;
     set_chunks(r, plan);
     const int granule = plan->run * plan->period;
@@ -192,7 +186,7 @@ static bool plan_split(const request* r, gd_synthesizer_plan* plan)
 {
     const int channels = r->shape->channels;
     start_plan(r, gd_synthesizer_split, plan);
-    if (!gd_fft_factor(channels, false, &plan->fft))
+    if (!gd_fft_factor(channels, r->shape->in_double, &plan->fft))
         return false;
     plan->groups = GD_MAX(2048 / channels, 1);
     const int butterflies =
@@ -200,7 +194,7 @@ static bool plan_split(const request* r, gd_synthesizer_plan* plan)
     plan->threads = GD_MIN(GD_ROUND_UP(butterflies, warp_threads), max_threads);
     if (!place_frames(r, plan, plan->groups, 1, 0))
         return false;
-    set_min_blocks(r, plan, 64);
+    set_min_blocks(r, plan, 64 * words(r));
     plan_pieces(r, plan);
     return true;
 }

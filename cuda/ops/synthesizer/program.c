@@ -36,7 +36,7 @@ void gd_synthesizer_program(const gd_synthesizer_shape* shape,
     };
     gd_define_all(program, constants, GD_COUNT(constants));
     gd_define(program, "INPUT_FORMAT", "format::%s", gd_sample_name(shape->input_type));
-    gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "float2" : "float");
+    gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "complex" : "real");
     if (plan->method != gd_synthesizer_cufft)
         gd_fft_define(program, &plan->fft);
 }

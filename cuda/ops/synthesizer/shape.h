@@ -14,7 +14,8 @@ typedef struct {
     int batch;
     bool interleaved;
     bool complex_taps;
-    gpudsp_sample_type input_type;
+    bool in_double;
+    gpudsp_sample_type input_type, output_type;
     size_t n_taps;
 } gd_synthesizer_shape;
 
@@ -22,8 +23,9 @@ typedef struct {
 typedef struct {
     const void* in;
     void* out;
+    unsigned long long* clipped;
     size_t n_frames;
-    size_t out_pitch; /* complex floats from one stream's output to the next's */
+    size_t out_pitch; /* samples from one stream's output to the next's */
     int rotation;     /* the column that the call's first output is made from */
     int n_history;    /* frames before this call that are known */
 } gd_synthesizer_call;

@@ -16,13 +16,13 @@ constexpr int WIDTH = M / COLUMNS; // the threads of a group
 constexpr int FRAME_STEP = GROUPS * layout::pitch, BUFFER = FRAMES * FRAME_STEP;
 
 __forceinline__ void
-start_copying(const frame_view& source, long long first, unsigned lane, float2* frames)
+start_copying(const frame_view& source, long long first, unsigned lane, complex* frames)
 {
     if (source.input_has(first, FRAMES)) {
         const raw* in = source.in + first * FRAME_PITCH + lane;
 #pragma unroll
         for (int c = 0; c < COLUMNS; c++) {
-            float2* to = frames + layout::input(mirrored(lane + c * WIDTH));
+            complex* to = frames + layout::input(mirrored(lane + c * WIDTH));
 #pragma unroll
             for (int i = 0; i < FRAMES; i++)
                 frame_view::copy_input(to + i * FRAME_STEP,
@@ -40,13 +40,16 @@ start_copying(const frame_view& source, long long first, unsigned lane, float2* 
 
 // Adds a tile's frames to one column, and hands each finished row to give(row, value).
 template <class Give>
-__forceinline__ void filter_tile(
-    const float2* bins, const tap* taps, int column, float2 (&kept)[KEPT + 1], Give give)
+__forceinline__ void filter_tile(const complex* bins,
+                                 const tap* taps,
+                                 int column,
+                                 complex (&kept)[KEPT + 1],
+                                 Give give)
 {
-    float2 sums[KEPT + ROWS];
+    complex sums[KEPT + ROWS];
 #pragma unroll
     for (int i = 0; i < KEPT + ROWS; i++)
-        sums[i] = i < KEPT ? kept[i] : float2{};
+        sums[i] = i < KEPT ? kept[i] : complex{};
 #pragma unroll
     for (int phase = 0; phase < PERIOD; phase++) {
         // This phase's frames start `late` columns into a row, so the first and the last
@@ -61,7 +64,7 @@ __forceinline__ void filter_tile(
                 g[p] = from_table(taps + p * M - late);
 #pragma unroll
         for (int i = 0; i < RUN; i++) {
-            const float2 v = bins[(i * PERIOD + phase) * FRAME_STEP];
+            const complex v = bins[(i * PERIOD + phase) * FRAME_STEP];
 #pragma unroll
             for (int p = 0; p < most_rows; p++) {
                 const int begin = late - p * M, end = begin + length;
@@ -102,19 +105,19 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     const frame_view source(a, stream);
     const unsigned n_out =
         max(min(clamp_to_int(a.n_frames - start_of(stretch)), stretch_frames), 0) * D;
-    float2* const out = output_of(a, stream) + start_of(stretch) * D * INTERLEAVE;
+    stored* const out = output_of(a, stream) + start_of(stretch) * D * INTERLEAVE;
 
-    float2* const buffers = dynamic_shared_memory();
-    float2* const twiddles = buffers + 2 * BUFFER;
+    complex* const buffers = dynamic_shared_memory();
+    complex* const twiddles = buffers + 2 * BUFFER;
     long long frame = start_of(stretch) - WARM_UP * PERIOD;
     start_copying(source, frame, lane, buffers + group * layout::pitch);
     for (int i = threadIdx.x; i < layout::twiddle_count; i += THREADS)
-        twiddles[i] = static_cast<const float2*>(a.twiddles)[i];
+        twiddles[i] = static_cast<const complex*>(a.twiddles)[i];
 
-    float2 kept[COLUMNS][KEPT + 1] = {};
+    complex kept[COLUMNS][KEPT + 1] = {};
 #pragma unroll 1
     for (unsigned tile = 0; tile < a.tiles_per_stretch; tile++) {
-        float2* frames = buffers + tile % 2 * BUFFER;
+        complex* frames = buffers + tile % 2 * BUFFER;
         await_copies();
         __syncthreads();
         frame += FRAMES;
@@ -137,10 +140,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
                         taps_of(a) + opaque(column),
                         column,
                         kept[c],
-                        [&](int row, float2 value) {
+                        [&](int row, complex value) {
                             if (unsigned(first + row * M) < n_out)
-                                (out + (long long)first * INTERLEAVE)[row * FRAME_PITCH] =
-                                    value;
+                                store(out + (long long)first * INTERLEAVE +
+                                          row * FRAME_PITCH,
+                                      value,
+                                      a.clipped);
                         });
         }
     }

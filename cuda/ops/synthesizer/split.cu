@@ -21,18 +21,18 @@ struct scratch_row {
 using layout = FFT_LAYOUT;
 
 // With the two parts of every value swapped, a forward FFT is the inverse one.
-inline float2 swapped(float2 v) { return { v.y, v.x }; }
+inline complex swapped(complex v) { return { v.y, v.x }; }
 
 template <class Layout, class Give, class Take>
 __forceinline__ void transform_rows(const arguments& a, Give give, Take take)
 {
     if constexpr (Layout::passes > 1) {
         fft::block<Layout, GROUPS, THREADS>{ dynamic_shared_memory(),
-                                             static_cast<const float2*>(a.twiddles) }
+                                             static_cast<const complex*>(a.twiddles) }
             .template from_into<false>(give, take);
     } else {
         fft::share_out<THREADS, GROUPS, 1>([&](unsigned t, unsigned) {
-            float2 points[Layout::size];
+            complex points[Layout::size];
             give(t, 0, points);
             fft::dft(points);
             take(t, 0, points);
@@ -52,7 +52,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     using sizes = fft::block<layout, GROUPS, THREADS>;
     transform_rows<layout>(
         a,
-        [&](unsigned t, unsigned k, float2* points) {
+        [&](unsigned t, unsigned k, complex* points) {
             const scratch_row row(a, first + t);
             sample values[sizes::first_radix];
             row.source.load<sizes::first_radix, sizes::input_step>(row.frame, k, values);
@@ -60,8 +60,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
             for (int i = 0; i < sizes::first_radix; i++)
                 points[i] = swapped(as_complex(values[i]));
         },
-        [&](unsigned t, unsigned k, const float2* bins) {
-            float2* to = static_cast<float2*>(a.scratch) + ((first + t) * M + k);
+        [&](unsigned t, unsigned k, const complex* bins) {
+            complex* to = static_cast<complex*>(a.scratch) + ((first + t) * M + k);
             if (scratch_row(a, first + t).exists) {
 #pragma unroll
                 for (int i = 0; i < sizes::last_radix; i++)
@@ -76,7 +76,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) synthesize(const arguments
     await_earlier_kernels();
     save_history(a);
     const unsigned first = blockIdx.x * (GROUPS * THREADS) + threadIdx.x;
-    float2 values[GROUPS];
+    complex values[GROUPS];
 #pragma unroll
     for (unsigned i = 0, at = first; i < GROUPS; i++, at += THREADS) {
         const scratch_row row(a, at / M);
@@ -85,7 +85,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) synthesize(const arguments
 #pragma unroll
     for (unsigned i = 0, at = first; i < GROUPS; i++, at += THREADS)
         if (scratch_row(a, at / M).exists)
-            static_cast<float2*>(a.scratch)[at] = values[i];
+            static_cast<complex*>(a.scratch)[at] = values[i];
 }
 #endif
 
@@ -114,13 +114,15 @@ extern "C" __global__ void __launch_bounds__(gd_synthesizer_filter_threads, 2)
 
     const unsigned column = (a.rotation + a.first_frame * D + start) % M;
     const unsigned row = s * (HALO + a.piece_frames) + HALO + start / D;
-    float2 values[RUN];
-    filter_run<M>(
-        a, static_cast<const float2*>(a.scratch) + (row * M + column), start % D, values);
-    float2* out =
+    complex values[RUN];
+    filter_run<M>(a,
+                  static_cast<const complex*>(a.scratch) + (row * M + column),
+                  start % D,
+                  values);
+    stored* out =
         output_of(a, a.first_stream + s) + (a.first_frame * D + start) * INTERLEAVE;
 #pragma unroll
     for (int i = 0; i < RUN; i++)
         if (int(start) + i * SPAN < left)
-            out[(long long)i * SPAN * INTERLEAVE] = values[i];
+            store(out + (long long)i * SPAN * INTERLEAVE, values[i], a.clipped);
 }

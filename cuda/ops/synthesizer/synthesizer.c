@@ -3,14 +3,11 @@
 #include "ops/synthesizer/paths.h"
 #include "stream/stream.h"
 
-#include <string.h>
-
 struct gpudsp_synthesizer {
     gd_stream stream;
     gd_synthesizer_shape shape;
     gd_synthesis_filter design; /* if no taps were given */
     gd_synthesizer_plan plan;
-    float* taps;
     gd_synthesizer_cpu* cpu; /* one of these two */
     gd_synthesizer_gpu* gpu;
 
@@ -24,8 +21,9 @@ static gpudsp_status configure(gd_stream* s, const void* config)
     const gd_synthesizer_shape* shape = &bank->shape;
     GD_TRY(gd_synthesizer_shape_of(config, &bank->shape, &bank->design));
     s->format = gd_format_of(
-        (gd_streams){ shape->input_type, shape->batch, shape->interleaved, false },
-        GPUDSP_CF32);
+        (gd_streams){
+            shape->input_type, shape->batch, shape->interleaved, shape->in_double },
+        shape->output_type);
     s->format.in.width = (size_t)shape->channels;
     s->format.delay_samples = (double)(shape->n_taps - 1) / 2.0 / shape->hop;
     return GPUDSP_OK;
@@ -46,17 +44,21 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
 {
     gpudsp_synthesizer* bank = (gpudsp_synthesizer*)s;
     const gd_synthesizer_shape* shape = &bank->shape;
-    const float* given = ((const gpudsp_synthesizer_config*)config)->taps;
-    const size_t floats = shape->n_taps * (shape->complex_taps ? 2 : 1);
-    GD_POOL_NEW(&s->pool, bank->taps, floats);
-    if (given)
-        memcpy(bank->taps, given, floats * sizeof(float));
-    else
-        GD_TRY(gd_synthesis_filter_taps(&bank->design, bank->taps));
+    const gpudsp_synthesizer_config* c = config;
+    const gd_reals given = gd_given(c->taps, c->taps_f64);
+    const size_t count = shape->n_taps * (shape->complex_taps ? 2 : 1);
+    s->n_taps = shape->n_taps;
+    if (given.data) {
+        GD_TRY(gd_copy_reals(&s->pool, "taps", given, count, s->in_double, &s->taps));
+    } else {
+        GD_TRY(gd_new_reals(&s->pool, count, s->in_double, &s->taps));
+        GD_TRY(gd_synthesis_filter_taps(&bank->design, s->taps));
+    }
     if (!program)
-        return gd_synthesizer_cpu_create(&s->pool, shape, bank->taps, &bank->cpu);
+        return GD_PICK(s->in_double,
+                       gd_synthesizer_cpu_create)(&s->pool, shape, s->taps, &bank->cpu);
     return gd_synthesizer_gpu_create(
-        &s->pool, &s->setup, shape, &bank->plan, program, bank->taps, &bank->gpu);
+        &s->pool, &s->setup, shape, &bank->plan, program, s->taps, &bank->gpu);
 }
 
 static size_t output_count(const gd_stream* s, const size_t* n_in)
@@ -72,13 +74,15 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
     const gd_synthesizer_call frames = {
         .in = call->in[0],
         .out = call->out[0],
+        .clipped = call->clipped,
         .n_frames = call->n_in[0],
         .out_pitch = shape->interleaved ? 1 : call->capacity,
         .rotation = (int)((bank->turn + 2 * (uint64_t)shape->hop) % channels),
         .n_history = (int)bank->n_history,
     };
-    GD_TRY(bank->gpu ? gd_synthesizer_gpu_process(bank->gpu, &frames)
-                     : gd_synthesizer_cpu_process(bank->cpu, &frames));
+    GD_TRY(bank->gpu
+               ? gd_synthesizer_gpu_process(bank->gpu, &frames)
+               : GD_PICK(s->in_double, gd_synthesizer_cpu_process)(bank->cpu, &frames));
     bank->turn = (bank->turn + call->n_out) % channels;
     bank->n_history = GD_MIN(bank->n_history + frames.n_frames, (size_t)shape->depth - 1);
     return GPUDSP_OK;
@@ -100,7 +104,8 @@ static gpudsp_status take_over(gd_stream* s, const gd_stream* from)
         return GD_REFUSE("take_over needs the same numchans and interpolation");
     const size_t count = GD_MIN(previous->n_history, (size_t)bank->shape.depth - 1);
     GD_TRY(bank->gpu ? gd_synthesizer_gpu_take_over(bank->gpu, previous->gpu, count)
-                     : gd_synthesizer_cpu_take_over(bank->cpu, previous->cpu, count));
+                     : GD_PICK(s->in_double, gd_synthesizer_cpu_take_over)(
+                           bank->cpu, previous->cpu, count));
     bank->turn = previous->turn;
     bank->n_history = count;
     return GPUDSP_OK;
@@ -116,9 +121,4 @@ GD_OPERATION(synthesizer,
              .reset = reset,
              .take_over = take_over)
 GD_FILTER_CALLS(synthesizer)
-
-const float* gpudsp_synthesizer_taps(const gpudsp_synthesizer* s, size_t* n_taps)
-{
-    *n_taps = s->shape.n_taps;
-    return s->taps;
-}
+GD_TAPS_CALLS(synthesizer)

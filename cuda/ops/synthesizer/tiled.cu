@@ -20,7 +20,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     if (first_frame >= a.n_frames)
         return;
 
-    float2* frames = dynamic_shared_memory();
+    complex* frames = dynamic_shared_memory();
     const frame_view source(a, stream);
     const auto slot = [&](unsigned frame, unsigned k) {
         return frames + frame * layout::pitch + layout::input(mirrored(k));
@@ -38,25 +38,25 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     await_copies();
     __syncthreads();
     fft::block<layout, HALO + FRAMES, THREADS>{ frames,
-                                                static_cast<const float2*>(a.twiddles) }
+                                                static_cast<const complex*>(a.twiddles) }
         .in_place();
     __syncthreads();
 
     const unsigned start = start_of_run(threadIdx.x);
-    float2 values[RUN];
+    complex values[RUN];
     filter_run<layout::pitch>(a,
                               frames + (HALO + start / D) * layout::pitch +
                                   layout::output((a.rotation + start) % M),
                               start % D,
                               values);
 
-    float2* out = output_of(a, stream) + first_frame * D;
+    stored* out = output_of(a, stream) + first_frame * D;
     const int left = clamp_to_int((a.n_frames - first_frame) * D);
     if constexpr (SPAN % 16 == 0) {
 #pragma unroll
         for (int i = 0; i < RUN; i++)
             if (int(start) + i * SPAN < left)
-                (out + start)[i * SPAN] = values[i];
+                store(out + start + i * SPAN, values[i], a.clipped);
     } else {
         // Warps would write only parts of lines, so put the outputs in order first.
         __syncthreads();
@@ -67,6 +67,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 #pragma unroll
         for (int i = 0; i < RUN; i++)
             if (int(threadIdx.x) + i * THREADS < left)
-                (out + threadIdx.x)[i * THREADS] = (frames + threadIdx.x)[i * THREADS];
+                store(out + threadIdx.x + i * THREADS,
+                      (frames + threadIdx.x)[i * THREADS],
+                      a.clipped);
     }
 }

@@ -192,13 +192,13 @@ void gd_alignment_describe(const gd_alignment* a, gd_xcorr_arguments* span)
             .first = gd_alignment_item(a, i) - overlap(a) - lane->taken,
             .turn = gd_fixed_turns(s->turn + s->turn_step * centre(a, 0)),
             .turn_step = gd_fixed_turns(s->turn_step * shape->hop),
-            .fraction = (float)(delay_at(a, i, 0) - (double)whole_delay(a, i, 0)),
-            .fraction_step = (float)(s->delay_step * shape->hop),
-            .scale = (float)s->scale,
-            .ring_end = (int)(lane->taken % shape->ring_items),
+            .fraction = { delay_at(a, i, 0) - (double)whole_delay(a, i, 0) },
+            .fraction_step = { s->delay_step * shape->hop },
+            .scale = { s->scale },
         };
-        span->is_corrected |= input->turn || input->turn_step || input->scale != 1.0f ||
-                              input->fraction != 0.0f || input->fraction_step != 0.0f;
+        span->ring_ends[i] = (int)(lane->taken % shape->ring_items);
+        span->is_corrected |= input->turn || input->turn_step || s->scale != 1.0 ||
+                              input->fraction.wide != 0.0 || s->delay_step != 0.0;
     }
 }
 

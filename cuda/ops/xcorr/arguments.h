@@ -6,7 +6,7 @@
  * rows of numchans samples, and frame m's window is the P rows from row m on.
  *
  * A GPU takes a span in pieces. A piece's frames fall into groups, one for each
- * integration that they enter. Each group is dealt out to `units` partial sums in float,
+ * integration that they enter. Each group is dealt out to `units` partial sums,
  * and finish.cuh adds those up in double.
  */
 #ifndef GD_XCORR_ARGUMENTS_H
@@ -21,14 +21,19 @@ enum { gd_xcorr_max_inputs = 64 };
 #define GD_XCORR_SLOTS gd_xcorr_max_inputs
 #endif
 
+/* The host works on `wide`, and turns it into `narrow` for a kernel that is in float. */
+typedef union {
+    double wide;
+    float narrow;
+} gd_xcorr_real;
+
 /* Frame m, at f cycles a sample, is multiplied by scale exp(j 2 pi (turn + fraction f)),
  * where turn and fraction have taken m steps. */
 typedef struct {
     const void* in;  /* the call's samples. The X stage finds frame 0 here. */
     long long first; /* where in them row 0 starts. Before 0, samples are in the ring. */
     unsigned long long turn, turn_step; /* in 2^-64 turns */
-    float fraction, fraction_step, scale;
-    int ring_end; /* where in[0] would be in the ring */
+    gd_xcorr_real fraction, fraction_step, scale;
 } gd_xcorr_input;
 
 typedef struct {
@@ -50,9 +55,12 @@ typedef struct {
     void* twiddles;
     void *row_sums, *means; /* [input][n_frames + P - 1], for removing DC */
     void* spectra;          /* [frame][input][numchans] */
-    void* partials;         /* [group][unit][baseline][bin] complex floats */
+    void* partials;         /* [group][unit][baseline][bin] complex */
     void* state;            /* [baseline][bin] complex doubles, of the open integration */
 
+    /* Where each input's in[0] would be in its ring. Inside gd_xcorr_input, its padding
+     * would take this struct past the 4 KB that a kernel may be given. */
+    int ring_ends[gd_xcorr_max_inputs];
     gd_xcorr_input inputs[GD_XCORR_SLOTS];
 } gd_xcorr_arguments;
 

@@ -18,7 +18,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         filter_run(a, plain_rows{ plain }, input, first, 0, column, values);
     else
         filter_run(a, rows, input, first, 0, column, values);
-    float2* out = static_cast<float2*>(a.spectra) + (first * INPUTS + input) * M + column;
+    complex* out =
+        static_cast<complex*>(a.spectra) + (first * INPUTS + input) * M + column;
 #pragma unroll
     for (int f = 0; f < RUN; f++)
         if (first + f < a.n_frames)

@@ -3,13 +3,13 @@
 #pragma once
 
 // Frames that a thread loads before it uses one: 128 bytes in flight.
-constexpr int AT_ONCE = 16 / INPUTS;
+constexpr int AT_ONCE = 128 / sizeof(complex) / INPUTS;
 
 template <int Frames>
 __forceinline__ void
-add_frames(const arguments& a, int frame, unsigned k, float (&sums)[INPUTS][INPUTS])
+add_frames(const arguments& a, int frame, unsigned k, real (&sums)[INPUTS][INPUTS])
 {
-    float2 v[Frames][INPUTS];
+    complex v[Frames][INPUTS];
 #pragma unroll
     for (int f = 0; f < Frames; f++)
 #pragma unroll
@@ -35,7 +35,7 @@ extern "C" __global__ void __launch_bounds__(X_THREADS, X_MIN_BLOCKS)
     if (unit >= a.n_groups * a.units)
         return;
     const group g(a, unit / a.units);
-    float sums[INPUTS][INPUTS] = {};
+    real sums[INPUTS][INPUTS] = {};
     int frame = g.first + unit % a.units;
 #pragma unroll 1
     for (; frame + (AT_ONCE - 1) * a.units < g.end; frame += AT_ONCE * a.units)
@@ -43,7 +43,7 @@ extern "C" __global__ void __launch_bounds__(X_THREADS, X_MIN_BLOCKS)
 #pragma unroll 1
     for (; frame < g.end; frame += a.units)
         add_frames<1>(a, frame, k, sums);
-    visit_triangle(sums, [&](int i, int j, float2 sum) {
+    visit_triangle(sums, [&](int i, int j, complex sum) {
         partial_sums(a, unit)[baseline(i, j) * BINS + k] = sum;
     });
 }

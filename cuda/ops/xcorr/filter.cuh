@@ -29,7 +29,8 @@ struct any_rows {
         const gd_xcorr_input& input = a.inputs[index];
         const long long start = input.first + (long long)(first_row + row) * M;
         const bool is_there = first_row + row < row_count(a);
-        const int n = clamp_to_int(start) + column, wrapped = input.ring_end + min(n, 0);
+        const int n = clamp_to_int(start) + column,
+                  wrapped = a.ring_ends[index] + min(n, 0);
         const raw* in_call = static_cast<const raw*>(input.in) + start + column;
         const raw* in_ring = static_cast<const raw*>(a.rings) +
                              (long long)index * a.ring_samples +
@@ -51,7 +52,7 @@ struct any_rows {
         if (n >= 0)
             return static_cast<const raw*>(input.in) + n;
         const long long place =
-            input.ring_end + n + (input.ring_end + n < 0) * a.ring_samples;
+            a.ring_ends[index] + n + (a.ring_ends[index] + n < 0) * a.ring_samples;
         return n + count <= 0 && place + count <= a.ring_samples
                    ? static_cast<const raw*>(a.rings) +
                          (long long)index * a.ring_samples + place
@@ -79,16 +80,16 @@ __forceinline__ void filter_chunk(const arguments& a,
                                   const sample (&means)[Run],
                                   sample (&out)[Run])
 {
-    float g[Taps];
+    real g[Taps];
     sample window[Run + Taps - 1];
 #pragma unroll
     for (int i = 0; i < Run + Taps - 1; i++)
         window[i] = rows.at(row + p + i, column);
 #pragma unroll
     for (int i = 0; i < Taps; i++)
-        g[i] = from_table(static_cast<const float*>(a.taps) + column + (p + i) * M);
+        g[i] = from_table(static_cast<const real*>(a.taps) + column + (p + i) * M);
     correlate<1>(g, window, out);
-    float weight = 0.0f;
+    real weight = real(0);
 #pragma unroll
     for (int i = 0; REMOVE_DC && i < Taps; i++)
         weight += g[i];
@@ -137,7 +138,7 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     double2 sum{};
 #pragma unroll 1
     for (int first = threadIdx.x % WARP; first < M; first += 16 * WARP) {
-        float2 part{};
+        complex part{};
 #pragma unroll
         for (int i = 0; i < 16 * WARP && i < M; i += WARP)
             if (first + i < M)
@@ -162,7 +163,7 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     for (int p = 0; p < P; p++)
         sum = sum + static_cast<const double2*>(a.row_sums)[index + p];
     const double2 mean = sum * (1.0 / M / P);
-    const float2 narrow{ float(mean.x), float(mean.y) };
+    const complex narrow = to_real(mean);
     memcpy(static_cast<sample*>(a.means) + index, &narrow, sizeof(sample));
 }
 #endif

@@ -8,6 +8,11 @@ constexpr bool REDUCES = NORMALIZE || CONTINUUM;
 
 inline unsigned output_bin(unsigned k) { return SHIFT ? (k + BINS / 2) % BINS : k; }
 
+inline void put(const arguments& a, long long index, complex v)
+{
+    store(static_cast<stored*>(a.out) + index, v, nullptr);
+}
+
 // Adds up one value over a group's units. unit_lanes threads share the work, and the
 // first gets the sum. Every thread of the block must call this.
 __forceinline__ double2 add_units(const arguments& a,
@@ -16,11 +21,11 @@ __forceinline__ double2 add_units(const arguments& a,
                                   unsigned lane)
 {
     __shared__ double2 parts[PLAIN_THREADS];
-    const float2* partials = partial_sums(a, group_index * a.units) + value;
+    const complex* partials = partial_sums(a, group_index * a.units) + value;
     double2 sum{};
 #pragma unroll 8
     for (unsigned unit = lane; unit < a.units; unit += a.unit_lanes) {
-        const float2 v = partials[(long long)unit * PRODUCTS];
+        const complex v = partials[(long long)unit * PRODUCTS];
         sum = sum + double2{ v.x, v.y };
     }
     if (a.unit_lanes == 1)
@@ -53,10 +58,13 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
         sum = sum + *state;
     if (writes && index < a.n_closed) {
         const double2 mean = sum * (1.0 / (index ? a.averages : a.pending + a.head));
-        float2* to = REDUCES ? partial_sums(a, index * a.units) + value
-                             : static_cast<float2*>(a.out) + (long long)index * PRODUCTS +
-                                   value / BINS * BINS + output_bin(value % BINS);
-        *to = { float(mean.x), float(mean.y) };
+        if (REDUCES)
+            partial_sums(a, index * a.units)[value] = to_real(mean);
+        else
+            put(a,
+                (long long)index * PRODUCTS + value / BINS * BINS +
+                    output_bin(value % BINS),
+                to_real(mean));
     }
     if (index > 0 || a.n_closed == a.n_groups)
         return;
@@ -67,11 +75,11 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
 }
 
 struct baseline_means {
-    const float2 *cross, *first, *second;
+    const complex *cross, *first, *second;
 
     baseline_means(const arguments& a, unsigned index)
     {
-        const float2* all = partial_sums(a, index / BASELINES * a.units);
+        const complex* all = partial_sums(a, index / BASELINES * a.units);
         const int which = index % BASELINES;
         int i = 0;
         while (which > baseline(i, INPUTS - 1))
@@ -84,10 +92,10 @@ struct baseline_means {
 };
 
 template <class Complex>
-__forceinline__ float2 normalized(Complex cross, Complex powers)
+__forceinline__ complex normalized(Complex cross, Complex powers)
 {
     const auto size = NORMALIZE ? sqrt(powers.x) * sqrt(powers.y) : 1;
-    return size == 0 ? float2{} : float2{ float(cross.x / size), float(cross.y / size) };
+    return size == 0 ? complex{} : complex{ real(cross.x / size), real(cross.y / size) };
 }
 
 #if CONTINUUM
@@ -108,9 +116,9 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
         cross = cross + double2{ means.cross[k].x, means.cross[k].y };
         powers = powers + double2{ means.first[k].x, means.second[k].x };
     }
-    const float2 result = normalized(across_warp(cross), across_warp(powers));
+    const complex result = normalized(across_warp(cross), across_warp(powers));
     if (threadIdx.x % WARP == 0)
-        static_cast<float2*>(a.out)[index] = result;
+        put(a, index, result);
 }
 #elif NORMALIZE
 // A thread owns one value.
@@ -122,8 +130,9 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     if (value >= a.n_closed * PRODUCTS)
         return;
     const baseline_means means(a, value / BINS);
-    static_cast<float2*>(a.out)[value - k + output_bin(k)] =
-        normalized(means.cross[k], float2{ means.first[k].x, means.second[k].x });
+    put(a,
+        value - k + output_bin(k),
+        normalized(means.cross[k], complex{ means.first[k].x, means.second[k].x }));
 }
 #endif
 

@@ -32,7 +32,7 @@ __forceinline__ void add_tile(const arguments& a,
                               const Tile& t,
                               int first_frame,
                               int count,
-                              float (&sums)[OWN_BINS][INPUTS][INPUTS])
+                              real (&sums)[OWN_BINS][INPUTS][INPUTS])
 {
     const unsigned sharer = SHARERS > 1 ? threadIdx.x / BINS : 0;
 #pragma unroll 1
@@ -42,7 +42,7 @@ __forceinline__ void add_tile(const arguments& a,
             const unsigned k = own * THREADS + threadIdx.x - sharer * BINS;
             if ((own + 1) * THREADS > BINS && k >= BINS)
                 break;
-            float2 v[INPUTS];
+            complex v[INPUTS];
 #pragma unroll
             for (int i = 0; i < INPUTS; i++) {
                 v[i] = t.bin(i, f, k);
@@ -54,14 +54,14 @@ __forceinline__ void add_tile(const arguments& a,
     }
 }
 
-__forceinline__ void store(const arguments& a,
-                           const float (&sums)[OWN_BINS][INPUTS][INPUTS])
+__forceinline__ void store_sums(const arguments& a,
+                                const real (&sums)[OWN_BINS][INPUTS][INPUTS])
 {
-    float2* shared = dynamic_shared_memory();
+    complex* shared = dynamic_shared_memory();
 #pragma unroll
     for (int own = 0; own < OWN_BINS; own++) {
         const unsigned k = own * THREADS + threadIdx.x;
-        visit_triangle(sums[own], [&](int i, int j, float2 sum) {
+        visit_triangle(sums[own], [&](int i, int j, complex sum) {
             if constexpr (SHARERS > 1) {
                 __syncthreads();
                 shared[k] = sum;
@@ -82,7 +82,7 @@ __forceinline__ void sum_unit(const arguments& a)
     const Tile t(a);
     const group g(a, blockIdx.x / a.units);
     const int step = a.units * Tile::frames;
-    float sums[OWN_BINS][INPUTS][INPUTS] = {};
+    real sums[OWN_BINS][INPUTS][INPUTS] = {};
 #pragma unroll 1
     for (int frame = g.first + blockIdx.x % a.units * Tile::frames; frame < g.end;
          frame += step) {
@@ -97,7 +97,7 @@ __forceinline__ void sum_unit(const arguments& a)
         else
             add_tile<false>(a, t, frame, count, sums);
     }
-    store(a, sums);
+    store_sums(a, sums);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)

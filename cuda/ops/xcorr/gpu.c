@@ -86,6 +86,15 @@ static gpudsp_status finish(const gd_xcorr_gpu* gpu, gd_xcorr_arguments* a)
     return gd_launch_threads(gpu->queue, &gpu->reduce, a->n_closed * each, a);
 }
 
+static void narrow(const gd_xcorr_shape* shape, gd_xcorr_arguments* a)
+{
+    for (gd_xcorr_input* input = a->inputs; input < a->inputs + shape->inputs; input++) {
+        input->fraction.narrow = (float)input->fraction.wide;
+        input->fraction_step.narrow = (float)input->fraction_step.wide;
+        input->scale.narrow = (float)input->scale.wide;
+    }
+}
+
 static void move_on(const gd_xcorr_shape* shape, gd_xcorr_arguments* a)
 {
     const int64_t n = a->n_frames;
@@ -95,7 +104,7 @@ static void move_on(const gd_xcorr_shape* shape, gd_xcorr_arguments* a)
             input->in = (const char*)input->in + (size_t)n * gd_xcorr_item_bytes(shape);
         input->first += n * shape->channels;
         input->turn += (uint64_t)n * input->turn_step;
-        input->fraction += (float)n * input->fraction_step;
+        input->fraction.wide += (double)n * input->fraction_step.wide;
     }
     a->pending = (a->pending + n) % a->averages;
     if (a->n_closed > 0)
@@ -117,9 +126,12 @@ gpudsp_status gd_xcorr_gpu_sum(gd_xcorr_gpu* gpu, gd_xcorr_arguments* span)
     }
     for (int64_t left = span->n_frames; left > 0; left -= span->n_frames) {
         const gd_xcorr_summer* summer = cut_piece(gpu, left, span);
-        GD_TRY(prepare(gpu, span));
-        GD_TRY(sum_units(gpu, &summer->kernel, span));
-        GD_TRY(finish(gpu, span));
+        gd_xcorr_arguments piece = *span;
+        if (!gpu->shape.in_double)
+            narrow(&gpu->shape, &piece);
+        GD_TRY(prepare(gpu, &piece));
+        GD_TRY(sum_units(gpu, &summer->kernel, &piece));
+        GD_TRY(finish(gpu, &piece));
         move_on(&gpu->shape, span);
     }
     return GPUDSP_OK;

@@ -80,14 +80,14 @@ static gpudsp_status load_kernels(gd_xcorr_gpu* gpu, const gd_program* program)
     return gd_kernel_load(gpu->queue, program, "make_spectra", &gpu->make_spectra);
 }
 
-static gpudsp_status
-allocate(gd_pool* pool, gd_xcorr_gpu* gpu, const float* reversed_taps)
+static gpudsp_status allocate(gd_pool* pool, gd_xcorr_gpu* gpu, gd_reals reversed_taps)
 {
     const gd_xcorr_shape* shape = &gpu->shape;
     const gd_xcorr_plan* plan = &gpu->plan;
     const size_t inputs = (size_t)shape->inputs, channels = (size_t)shape->channels,
                  frames = (size_t)plan->piece_frames, taps = (size_t)shape->branch_taps;
-    const size_t unit_bytes = 8 * gd_xcorr_products(shape);
+    const size_t point_bytes = (size_t)gd_xcorr_point_bytes(shape);
+    const size_t unit_bytes = point_bytes * gd_xcorr_products(shape);
 
     /* Room for as many units as the card runs at once, and for at least four unless they
      * are huge, since each piece also reads and writes the whole state. */
@@ -96,30 +96,30 @@ allocate(gd_pool* pool, gd_xcorr_gpu* gpu, const float* reversed_taps)
     const size_t few = unit_bytes <= partial_bytes ? 4 : 1;
     gpu->max_units = (int)GD_MAX(GD_MAX(wave, few), partial_bytes / unit_bytes);
     GD_TRY(gd_alloc(pool, (size_t)gpu->max_units * unit_bytes, &gpu->partials));
-    GD_TRY(gd_alloc(pool, 2 * unit_bytes, &gpu->state));
+    GD_TRY(gd_alloc(pool, 16 * gd_xcorr_products(shape), &gpu->state));
     if (shape->channelized)
         return GPUDSP_OK;
 
-    GD_TRY(gd_upload_table(pool, reversed_taps, 4 * (taps * channels + 1), &gpu->taps));
+    GD_TRY(gd_upload_reals(pool, reversed_taps, taps * channels + 1, &gpu->taps));
     if (plan->method != gd_xcorr_cufft)
         GD_TRY(gd_fft_upload_twiddles(pool, &plan->fft, &gpu->twiddles));
     if (shape->remove_dc) {
         GD_TRY(gd_alloc(pool, 16 * inputs * (frames + taps), &gpu->row_sums));
-        GD_TRY(gd_alloc(pool, 8 * inputs * (frames + taps), &gpu->means));
+        GD_TRY(gd_alloc(pool, point_bytes * inputs * (frames + taps), &gpu->means));
     }
     if (plan->method == gd_xcorr_fused)
         return GPUDSP_OK;
-    const size_t spectra_bytes = 8 * inputs * frames * channels;
+    const size_t spectra_bytes = point_bytes * inputs * frames * channels;
     if (plan->method != gd_xcorr_cufft)
         return gd_alloc(pool, spectra_bytes, &gpu->spectra);
     GD_TRY(gd_alloc_zeros(pool, spectra_bytes, &gpu->spectra));
     return gd_gpu_fft_create(
-        pool, shape->channels, (int)(inputs * frames), false, &gpu->cufft);
+        pool, shape->channels, (int)(inputs * frames), shape->in_double, &gpu->cufft);
 }
 
 gpudsp_status gd_xcorr_gpu_create(gd_pool* pool,
                                   const gd_xcorr_shape* shape,
-                                  const float* reversed_taps,
+                                  gd_reals reversed_taps,
                                   const gd_xcorr_plan* plan,
                                   const gd_program* program,
                                   gd_xcorr_gpu** made)

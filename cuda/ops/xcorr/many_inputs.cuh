@@ -3,14 +3,15 @@
 //
 // Inputs are in teams of 8. A thread owns one bin of two teams, and 128 sums: every
 // product between the teams, or else every product within each. Either is 256
-// multiply-adds for 16 values read, and none is wasted on the lower triangle.
+// multiply-adds for 16 values read, and none is wasted on the lower triangle. In double,
+// so many sums would not fit in registers, and a team has 4.
 #pragma once
 
-constexpr int TEAM = 8, TEAMS = divide_up(INPUTS, TEAM), STAGES = 3;
+constexpr int TEAM = 32 / sizeof(real), TEAMS = divide_up(INPUTS, TEAM), STAGES = 3;
 
 // Shared memory is [stage][frame][input][bin]. With few bins, a warp reads neighbouring
 // teams at once, so those lie in different banks.
-constexpr int TEAM_PITCH = TEAM * X_BINS + 8, SHARED_FRAME = TEAMS * TEAM_PITCH;
+constexpr int TEAM_PITCH = TEAM * X_BINS + TEAM, SHARED_FRAME = TEAMS * TEAM_PITCH;
 
 // Products between teams and within teams go to separate warps, so none diverges.
 constexpr int PAIRS = TEAMS * (TEAMS - 1) / 2;
@@ -24,7 +25,7 @@ struct block_frames {
     int first, count; // frames
     unsigned first_bin;
 
-    __forceinline__ float2* stage_of(int stage) const
+    __forceinline__ complex* stage_of(int stage) const
     {
         return dynamic_shared_memory() + stage % STAGES * X_FRAMES * SHARED_FRAME;
     }
@@ -51,10 +52,10 @@ struct block_frames {
         const int left = count - stage * X_FRAMES;
         const long long step = a.units * FRAME_PITCH;
         const long long offset = first * FRAME_PITCH + stage * X_FRAMES * step;
-        for_own(stage, [&](int input, unsigned k, float2* to) {
-            const stored* from = spectra_of(a, input) + offset + k;
-            constexpr bool is_float = sizeof(stored) == sizeof(float2);
-            if (is_float && M % 2 == 0 && left >= X_FRAMES &&
+        for_own(stage, [&](int input, unsigned k, complex* to) {
+            const spectral* from = spectra_of(a, input) + offset + k;
+            constexpr bool is_ready = is_same<spectral, complex>; // needs no converting
+            if (is_ready && sizeof(complex) == 8 && M % 2 == 0 && left >= X_FRAMES &&
                 reinterpret_cast<size_t>(from) % sizeof(float4) == 0) {
 #pragma unroll
                 for (int f = 0; f < X_FRAMES; f++, from += step)
@@ -62,30 +63,30 @@ struct block_frames {
                                reinterpret_cast<const float4*>(from));
                 return;
             }
-            constexpr int unroll = is_float ? 1 : X_FRAMES;
+            constexpr int unroll = is_ready ? 1 : X_FRAMES;
 #pragma unroll unroll
             for (int f = 0; f < X_FRAMES; f++, from += step, to += SHARED_FRAME) {
                 for (int i = 0; i < 2; i++) {
                     const bool is_there = f < left && k + i < BINS;
-                    if constexpr (is_float)
+                    if constexpr (is_ready)
                         copy_async_if(
-                            is_there, to + i, reinterpret_cast<const float2*>(from + i));
+                            is_there, to + i, reinterpret_cast<const complex*>(from + i));
                     else
-                        to[i] = is_there ? value_at(from + i) : float2{};
+                        to[i] = is_there ? value_at(from + i) : complex{};
                 }
             }
         });
         end_batch_of_copies();
     }
 
-    __forceinline__ const float2* receive(int stage) const
+    __forceinline__ const complex* receive(int stage) const
     {
         await_batches_but<STAGES - 2>();
         if (!CHANNELIZED && a.is_corrected)
-            for_own(stage, [&](int input, unsigned k, float2* place) {
+            for_own(stage, [&](int input, unsigned k, complex* place) {
 #pragma unroll 4
                 for (int i = 0; i < 2 * X_FRAMES; i++) {
-                    float2& v = place[i / 2 * SHARED_FRAME + i % 2];
+                    complex& v = place[i / 2 * SHARED_FRAME + i % 2];
                     const int frame = first + (stage * X_FRAMES + i / 2) * a.units;
                     v = corrected(v, a.inputs[input], frame, k + i % 2);
                 }
@@ -96,7 +97,7 @@ struct block_frames {
     }
 };
 
-__forceinline__ void read_team(const float2* frame, int first, float2 (&v)[TEAM])
+__forceinline__ void read_team(const complex* frame, int first, complex (&v)[TEAM])
 {
 #pragma unroll
     for (int i = 0; i < TEAM; i++)
@@ -107,14 +108,14 @@ __forceinline__ void read_team(const float2* frame, int first, float2 (&v)[TEAM]
 // imaginary. For those within teams, each has one team's, as add_triangle lays them.
 struct team_sums {
     int first, second; // inputs
-    float one[TEAM][TEAM] = {}, two[TEAM][TEAM] = {};
+    real one[TEAM][TEAM] = {}, two[TEAM][TEAM] = {};
 
     template <bool Between>
-    __forceinline__ void add(const float2* frames, int count)
+    __forceinline__ void add(const complex* frames, int count)
     {
 #pragma unroll 2
         for (int f = 0; f < count; f++) {
-            float2 x[TEAM], y[TEAM];
+            complex x[TEAM], y[TEAM];
             read_team(frames + f * SHARED_FRAME, first, x);
             read_team(frames + f * SHARED_FRAME, second, y);
             if constexpr (Between) {
@@ -130,9 +131,9 @@ struct team_sums {
         }
     }
 
-    __forceinline__ void store(bool between, float2* out) const
+    __forceinline__ void store(bool between, complex* out) const
     {
-        const auto put = [&](int i, int j, float2 sum) {
+        const auto put = [&](int i, int j, complex sum) {
             if (INPUTS % TEAM == 0 || j < INPUTS)
                 out[baseline(i, j) * BINS] = sum;
         };
@@ -145,9 +146,9 @@ struct team_sums {
             return;
         }
         visit_triangle(one,
-                       [&](int i, int j, float2 v) { put(first + i, first + j, v); });
+                       [&](int i, int j, complex v) { put(first + i, first + j, v); });
         visit_triangle(two,
-                       [&](int i, int j, float2 v) { put(second + i, second + j, v); });
+                       [&](int i, int j, complex v) { put(second + i, second + j, v); });
     }
 };
 
@@ -178,7 +179,7 @@ extern "C" __global__ void __launch_bounds__(X_THREADS, 1)
 
 #pragma unroll 1
     for (int stage = 0; stage * X_FRAMES < frames.count; stage++) {
-        const float2* shared = frames.receive(stage);
+        const complex* shared = frames.receive(stage);
         const int count = min(frames.count - stage * X_FRAMES, X_FRAMES);
         if (between)
             sums.add<true>(shared, count);

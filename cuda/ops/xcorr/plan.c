@@ -8,10 +8,10 @@
 
 enum {
     warp = 32,
-    team = 8,     /* inputs, in many_inputs.cuh */
-    x_stages = 3, /* and its stages */
-    tile_points = 8192,
-    max_own_sums = 64, /* floats, of a thread's 128 registers */
+    few_inputs = 8,
+    x_stages = 3, /* in many_inputs.cuh */
+    usual_tile_bytes = 64 << 10,
+    max_own_sums = 64, /* of a thread's 128 registers */
     max_piece_frames = 1 << 24
 };
 
@@ -25,7 +25,8 @@ tile_bytes(const gd_xcorr_shape* shape, const gd_xcorr_plan* plan, int inputs, i
 {
     const int points =
         inputs * run * plan->groups / frames_per_fft(shape) * plan->fft.pitch;
-    return 8 * GD_MAX(points + gd_fft_twiddle_count(&plan->fft), plan->threads);
+    return gd_xcorr_point_bytes(shape) *
+           GD_MAX(points + gd_fft_twiddle_count(&plan->fft), plan->threads);
 }
 
 /* A longer run reads the overlap less often, but leaves less room for L1. For 2 inputs of
@@ -38,7 +39,9 @@ static bool plan_tile(const gd_xcorr_shape* shape,
 {
     const int m = shape->channels, least = frames_per_fft(shape);
     const int room = limits->shared_bytes_per_block;
-    if (m > room / 8 || !gd_fft_factor(m, false, &plan->fft))
+    const int tile_points = usual_tile_bytes / gd_xcorr_point_bytes(shape);
+    if (m > room / gd_xcorr_point_bytes(shape) ||
+        !gd_fft_factor(m, shape->in_double, &plan->fft))
         return false;
     gd_fft_pad(&plan->fft, 1, m + m / 8 + 1);
     plan->short_run = least;
@@ -66,13 +69,14 @@ static bool plan_fused(const gd_xcorr_shape* shape,
                        const gpudsp_internal_limits* limits,
                        gd_xcorr_plan* plan)
 {
-    if (shape->channelized || shape->inputs > team ||
+    if (shape->channelized || shape->inputs > few_inputs ||
         !plan_tile(shape, limits, shape->inputs, plan))
         return false;
     if (shape->remove_dc)
         plan->piece_frames = (1 << 19) / shape->inputs;
     const int own_bins = GD_DIVIDE_UP(shape->bins, plan->threads);
-    return own_bins * shape->inputs * shape->inputs <= max_own_sums;
+    return own_bins * shape->inputs * shape->inputs * (1 + shape->in_double) <=
+           max_own_sums;
 }
 
 static bool plan_x_stage(const gd_xcorr_shape* shape,
@@ -80,20 +84,23 @@ static bool plan_x_stage(const gd_xcorr_shape* shape,
                          gd_xcorr_plan* plan)
 {
     plan->x_threads = 256;
-    plan->x_min_blocks = shape->inputs <= 4 ? 3 : 2;
-    if (shape->inputs <= team)
+    plan->x_min_blocks = (shape->inputs <= 4 ? 3 : 2) - shape->in_double;
+    if (shape->inputs <= few_inputs)
         return true;
+    const int team = shape->in_double ? 4 : 8,
+              most_threads = shape->in_double ? 512 : 256;
     const int teams = GD_DIVIDE_UP(shape->inputs, team);
     const int pairs = teams * (teams - 1) / 2, singles = GD_DIVIDE_UP(teams, 2);
     for (plan->x_bins = warp;; plan->x_bins /= 2) {
         plan->x_threads = GD_ROUND_UP(pairs * plan->x_bins, warp) +
                           GD_ROUND_UP(singles * plan->x_bins, warp);
-        if (plan->x_threads <= 256 &&
-            (plan->x_bins < 2 * shape->bins || plan->x_bins == 8))
+        if (plan->x_threads <= most_threads &&
+            (plan->x_bins < 2 * shape->bins || plan->x_bins <= team))
             break;
     }
-    const int frame_bytes = 8 * teams * (team * plan->x_bins + 8);
-    const int sharers = 256 / plan->x_threads;
+    const int frame_bytes =
+        gd_xcorr_point_bytes(shape) * teams * team * (plan->x_bins + 1);
+    const int sharers = most_threads / plan->x_threads;
     plan->x_frames = GD_MAX(
         GD_MIN(limits->shared_bytes_per_block / sharers / x_stages / frame_bytes, 8), 1);
     plan->x_shared_bytes = x_stages * plan->x_frames * frame_bytes;
@@ -105,7 +112,8 @@ static bool plan_x_stage(const gd_xcorr_shape* shape,
 static void
 plan_scratch(const gd_xcorr_shape* shape, int64_t least_bytes, gd_xcorr_plan* plan)
 {
-    const int64_t frame_bytes = 8LL * shape->inputs * shape->channels;
+    const int64_t frame_bytes =
+        (int64_t)gd_xcorr_point_bytes(shape) * shape->inputs * shape->channels;
     const int64_t wanted = GD_MIN(4LL * shape->inputs, shape->averages) * frame_bytes;
     const int64_t bytes = GD_MIN(GD_MAX(wanted, least_bytes), 512LL << 20);
     plan->piece_frames =

@@ -2,7 +2,7 @@
 // input's correction, and sums of conjugate products in registers.
 #pragma once
 
-#include "base/samples.cuh"
+#include "base/store.cuh"
 #include "ops/xcorr/arguments.h"
 
 using arguments = gd_xcorr_arguments;
@@ -26,39 +26,56 @@ struct group {
     }
 };
 
-inline float2* partial_sums(const arguments& a, unsigned unit)
+inline complex* partial_sums(const arguments& a, unsigned unit)
 {
-    return static_cast<float2*>(a.partials) + (long long)unit * PRODUCTS;
+    return static_cast<complex*>(a.partials) + (long long)unit * PRODUCTS;
 }
 
-// Applies an input's gain, phase and fractional delay to bin k of a frame. The angle
-// stays within 1.5 pi, where the hardware's sine is good to 1e-6.
-__forceinline__ float2 corrected(float2 v, const gd_xcorr_input& input, int frame, int k)
+inline real real_of(gd_xcorr_real v)
 {
+    if constexpr (sizeof(real) == 8)
+        return v.wide;
+    else
+        return v.narrow;
+}
+
+// Applies an input's gain, phase and fractional delay to bin k of a frame.
+__forceinline__ complex corrected(complex v,
+                                  const gd_xcorr_input& input,
+                                  int frame,
+                                  int k)
+{
+    const unsigned long long turn = input.turn + frame * input.turn_step;
+    const real fraction =
+        fma(real(frame), real_of(input.fraction_step), real_of(input.fraction));
+#ifdef IN_DOUBLE
+    const complex factor = half_turns(
+        fma(fraction * (2.0 / M), real(signed_bin(k)), (long long)turn * 0x1p-63));
+#else
+    // The angle stays within 1.5 pi, where the hardware's sine is good to 1e-6.
     constexpr float two_pi = 6.283185307179586f;
-    const float turn =
-        int((input.turn + frame * input.turn_step) >> 32) * (two_pi / 0x1p32f);
-    const float fraction = fmaf(frame, input.fraction_step, input.fraction);
-    float2 factor;
-    __sincosf(fmaf(fraction * (two_pi / M), signed_bin(k), turn), &factor.y, &factor.x);
-    return v * (input.scale * factor);
+    const float start = int(turn >> 32) * (two_pi / 0x1p32f);
+    complex factor;
+    __sincosf(fmaf(fraction * (two_pi / M), signed_bin(k), start), &factor.y, &factor.x);
+#endif
+    return v * (real_of(input.scale) * factor);
 }
 
 // sum + x conj(y)
-__forceinline__ void add_product(float& re, float& im, float2 x, float2 y)
+__forceinline__ void add_product(real& re, real& im, complex x, complex y)
 {
-    re = fmaf(x.y, y.y, fmaf(x.x, y.x, re));
-    im = fmaf(-x.x, y.y, fmaf(x.y, y.x, im));
+    re = fma(x.y, y.y, fma(x.x, y.x, re));
+    im = fma(-x.x, y.y, fma(x.y, y.x, im));
 }
 
-// Every pair of N inputs, in N x N floats: real parts above the diagonal, imaginary
+// Every pair of N inputs, in N x N reals: real parts above the diagonal, imaginary
 // below.
 template <int N>
-__forceinline__ void add_triangle(float (&sums)[N][N], const float2 (&v)[N])
+__forceinline__ void add_triangle(real (&sums)[N][N], const complex (&v)[N])
 {
 #pragma unroll
     for (int i = 0; i < N; i++) {
-        sums[i][i] = fmaf(v[i].y, v[i].y, fmaf(v[i].x, v[i].x, sums[i][i]));
+        sums[i][i] = fma(v[i].y, v[i].y, fma(v[i].x, v[i].x, sums[i][i]));
 #pragma unroll
         for (int j = i + 1; j < N; j++)
             add_product(sums[i][j], sums[j][i], v[i], v[j]);
@@ -67,13 +84,13 @@ __forceinline__ void add_triangle(float (&sums)[N][N], const float2 (&v)[N])
 
 // Calls visit(i, j, sum) for i <= j.
 template <int N, class Visit>
-__forceinline__ void visit_triangle(const float (&sums)[N][N], Visit visit)
+__forceinline__ void visit_triangle(const real (&sums)[N][N], Visit visit)
 {
 #pragma unroll
     for (int i = 0; i < N; i++)
 #pragma unroll
         for (int j = i; j < N; j++)
-            visit(i, j, float2{ sums[i][j], i == j ? 0.0f : sums[j][i] });
+            visit(i, j, complex{ sums[i][j], i == j ? real(0) : sums[j][i] });
 }
 
 inline double2 across_warp(double2 sum)

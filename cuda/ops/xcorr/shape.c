@@ -34,11 +34,12 @@ static gpudsp_status check_counts(const gpudsp_xcorr_config* config)
 static gpudsp_status count_taps(const gpudsp_xcorr_config* config, gd_xcorr_shape* shape)
 {
     const uint32_t most = GD_MIN(max_taps / config->numchans, (uint32_t)max_branch_taps);
+    const bool has_taps = config->taps || config->taps_f64;
     if (config->channelized) {
         shape->n_taps = shape->branch_taps = 1;
-        return config->taps || config->remove_dc
+        return has_taps || config->remove_dc
                    ? GD_REFUSE("%s is set; channelized input is not filtered",
-                               config->taps ? "taps" : "remove_dc")
+                               has_taps ? "taps" : "remove_dc")
                    : GPUDSP_OK;
     }
     GD_TRY(gd_check_taps(config->taps,
@@ -47,9 +48,9 @@ static gpudsp_status count_taps(const gpudsp_xcorr_config* config, gd_xcorr_shap
                          (size_t)most * config->numchans,
                          GPUDSP_REAL_TAPS));
     const uint32_t designed = config->taps_per_channel ? config->taps_per_channel : 4;
-    if (!config->taps && designed > most)
+    if (!has_taps && designed > most)
         return GD_REFUSE("taps_per_channel is %u; use 1 to %u", designed, most);
-    shape->n_taps = (int)(config->taps ? config->n_taps : designed * config->numchans);
+    shape->n_taps = (int)(has_taps ? config->n_taps : designed * config->numchans);
     shape->branch_taps = GD_DIVIDE_UP(shape->n_taps, shape->channels);
     return GPUDSP_OK;
 }
@@ -91,30 +92,38 @@ gpudsp_status gd_xcorr_shape_of(const gpudsp_xcorr_config* config, gd_xcorr_shap
         .one_sided = one_sided,
         .type = config->input_type,
     };
+    GD_TRY(gd_measurement_type_of(
+        shape->type, config->output_type, true, &shape->output_type));
+    shape->in_double = gd_in_double(shape->type, shape->output_type);
     GD_TRY(count_taps(config, shape));
     return size_rings(config, shape);
+}
+
+/* effex's filter: a sinc of unit gain under a periodic Hamming window. */
+static gpudsp_status design(gd_pool* pool, const gd_xcorr_shape* shape, gd_reals* taps)
+{
+    const size_t n = (size_t)shape->n_taps;
+    GD_TRY(gd_new_reals(pool, n, shape->in_double, taps));
+    GD_TRY(gd_lowpass(0.5 / shape->channels, gd_kaiser(0.0), 1.0, n, *taps));
+    for (size_t i = 0; n > 1 && i < n; i++) {
+        const double window = 0.54 - 0.46 * cos(2.0 * M_PI * (double)i / (double)n);
+        gd_set_real(*taps, i, gd_real_at(*taps, i) * window);
+    }
+    return GPUDSP_OK;
 }
 
 gpudsp_status gd_xcorr_taps_of(gd_pool* pool,
                                const gpudsp_xcorr_config* config,
                                const gd_xcorr_shape* shape,
-                               float** reversed)
+                               gd_reals* reversed)
 {
     const int n = shape->n_taps, padded = shape->branch_taps * shape->channels;
-    GD_POOL_NEW(pool, *reversed, (size_t)padded + 1);
-    if (config->taps) {
-        for (int i = 0; i < n; i++)
-            (*reversed)[padded - 1 - i] = config->taps[i];
-        return GPUDSP_OK;
-    }
-    /* effex's filter: a sinc of unit gain, which is symmetric, under a periodic window.
-     */
-    GD_TRY(gd_lowpass(0.5 / shape->channels,
-                      gd_kaiser(0.0),
-                      1.0,
-                      (size_t)n,
-                      gd_given(*reversed, NULL)));
-    for (int i = 0; n > 1 && i < n; i++)
-        (*reversed)[n - 1 - i] *= (float)(0.54 - 0.46 * cos(2.0 * M_PI * i / n));
+    GD_TRY(gd_new_reals(pool, (size_t)padded + 1, shape->in_double, reversed));
+    gd_reals taps = gd_given(config->taps, config->taps_f64);
+    GD_TRY(!taps.data
+               ? design(pool, shape, &taps)
+               : gd_copy_reals(pool, "taps", taps, (size_t)n, shape->in_double, &taps));
+    for (int i = 0; i < n; i++)
+        gd_set_real(*reversed, (size_t)(padded - 1 - i), gd_real_at(taps, (size_t)i));
     return GPUDSP_OK;
 }

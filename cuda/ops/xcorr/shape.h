@@ -16,7 +16,8 @@ typedef struct {
     int branch_taps; /* taps per channel, after padding */
     bool channelized, remove_dc, continuum, normalize, shift;
     bool one_sided; /* real samples, so only bins 0 to channels / 2 */
-    gpudsp_sample_type type;
+    bool in_double;
+    gpudsp_sample_type type, output_type;
 
     /* An item is a sample, or if channelized, a frame. */
     int item_samples;
@@ -28,12 +29,12 @@ typedef struct {
 /* Checks every field. */
 gpudsp_status gd_xcorr_shape_of(const gpudsp_xcorr_config* config, gd_xcorr_shape* shape);
 
-/* The given or designed taps, padded and reversed. One more float follows, so that even a
+/* The given or designed taps, padded and reversed. One more follows, so that even a
  * single tap can be read as a complex sample. */
 gpudsp_status gd_xcorr_taps_of(gd_pool* pool,
                                const gpudsp_xcorr_config* config,
                                const gd_xcorr_shape* shape,
-                               float** reversed);
+                               gd_reals* reversed);
 
 static inline size_t gd_xcorr_item_bytes(const gd_xcorr_shape* shape)
 {
@@ -46,10 +47,20 @@ static inline size_t gd_xcorr_products(const gd_xcorr_shape* shape)
     return (size_t)shape->baselines * (size_t)shape->bins;
 }
 
+static inline size_t gd_xcorr_outputs(const gd_xcorr_shape* shape)
+{
+    return shape->continuum ? (size_t)shape->baselines : gd_xcorr_products(shape);
+}
+
 static inline size_t gd_xcorr_output_bytes(const gd_xcorr_shape* shape)
 {
-    return 2 * sizeof(float) *
-           (shape->continuum ? (size_t)shape->baselines : gd_xcorr_products(shape));
+    return gpudsp_internal_sample_bytes(shape->output_type) * gd_xcorr_outputs(shape);
+}
+
+/* The bytes of a complex number in its arithmetic. */
+static inline int gd_xcorr_point_bytes(const gd_xcorr_shape* shape)
+{
+    return 2 * gd_real_bytes(shape->in_double);
 }
 
 #endif

@@ -11,7 +11,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     const Tile t(a);
     const int input = blockIdx.x % INPUTS, first = blockIdx.x / INPUTS * Tile::frames;
     t.filter(a, input, first);
-    float2* out = static_cast<float2*>(a.spectra) + (first * INPUTS + input) * M;
+    complex* out = static_cast<complex*>(a.spectra) + (first * INPUTS + input) * M;
 #if DIRECT_STORE
     using transforms = fft::block<layout, Tile::frames, THREADS>;
     __syncthreads();

@@ -10,22 +10,25 @@
 using layout = FFT_LAYOUT;
 
 // Columns whose loads a thread has in flight at once.
-constexpr int FILTER_UNROLL = INPUTS <= 2 && P <= 4 ? 4 : P <= 8 ? 2 : 1;
-constexpr int FRAMES_PER_FFT = sizeof(float2) / sizeof(sample);
+constexpr int FILTER_UNROLL = divide_up(INPUTS <= 2 && P <= 4 ? 4
+                                        : P <= 8              ? 2
+                                                              : 1,
+                                        sizeof(real) / 4);
+constexpr int FRAMES_PER_FFT = sizeof(complex) / sizeof(sample);
 
 template <int Inputs, int Run>
 struct tile {
     static constexpr int frames = Run * GROUPS, ffts_each = frames / FRAMES_PER_FFT;
     static constexpr int n_rows = frames + P - 1;
 
-    float2 *points, *twiddles;
+    complex *points, *twiddles;
 
     explicit tile(const arguments& a)
         : points(dynamic_shared_memory()),
           twiddles(points + Inputs * ffts_each * layout::pitch)
     {
         for (int i = threadIdx.x; i < layout::twiddle_count; i += THREADS)
-            twiddles[i] = static_cast<const float2*>(a.twiddles)[i];
+            twiddles[i] = static_cast<const complex*>(a.twiddles)[i];
     }
 
     // The caller puts a barrier between the last use of a tile and this.
@@ -56,14 +59,14 @@ struct tile {
         __syncthreads();
     }
 
-    __forceinline__ float2 bin(int input, unsigned frame, unsigned k) const
+    __forceinline__ complex bin(int input, unsigned frame, unsigned k) const
     {
-        const float2* bins =
+        const complex* bins =
             points + (input * ffts_each + frame / FRAMES_PER_FFT) * layout::pitch;
-        const float2 v = bins[layout::output(k)];
+        const complex v = bins[layout::output(k)];
         if constexpr (FRAMES_PER_FFT == 1)
             return v;
-        const float2 mirror = bins[layout::output(k ? M - k : 0)];
+        const complex mirror = bins[layout::output(k ? M - k : 0)];
         return frame % 2 ? fft::second_of_pair(v, mirror) : fft::first_of_pair(v, mirror);
     }
 

@@ -6,22 +6,22 @@
 #include "ops/xcorr/finish.cuh"
 
 #if CHANNELIZED
-using stored = raw;
+using spectral = raw;
 constexpr long long FRAME_PITCH = M;
-inline const stored* spectra_of(const arguments& a, int input)
+inline const spectral* spectra_of(const arguments& a, int input)
 {
-    return static_cast<const stored*>(a.inputs[input].in);
+    return static_cast<const spectral*>(a.inputs[input].in);
 }
 #else
-using stored = float2;
+using spectral = complex;
 constexpr long long FRAME_PITCH = INPUTS * M;
-inline const stored* spectra_of(const arguments& a, int input)
+inline const spectral* spectra_of(const arguments& a, int input)
 {
-    return static_cast<const stored*>(a.spectra) + input * M;
+    return static_cast<const spectral*>(a.spectra) + input * M;
 }
 #endif
 
-inline float2 value_at(const stored* place)
+inline complex value_at(const spectral* place)
 {
     return as_complex(to_real(from_input(place)));
 }

@@ -48,7 +48,7 @@ static gpudsp_status configure(gd_stream* s, const void* config)
     gd_alignment_reset(&x->alignment);
     s->format = (gpudsp_internal_format){
         .in = { (uint32_t)x->shape.inputs, x->shape.type, (size_t)x->shape.item_samples },
-        .out = { 1, GPUDSP_CF32, gd_xcorr_output_bytes(&x->shape) / 8 },
+        .out = { 1, x->shape.output_type, gd_xcorr_outputs(&x->shape) },
         .batch = 1,
         .delay_samples = (x->shape.n_taps - 1) / 2.0,
     };
@@ -71,11 +71,12 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
     gpudsp_xcorr* x = (gpudsp_xcorr*)s;
     if (!s->options.keeps_no_history)
         GD_TRY(gd_alloc(&s->pool, (size_t)x->shape.inputs * ring_bytes(x), &x->rings));
-    float* taps;
+    gd_reals taps;
     GD_TRY(gd_xcorr_taps_of(&s->setup, config, &x->shape, &taps));
     return program ? gd_xcorr_gpu_create(
                          &s->pool, &x->shape, taps, &x->plan, program, &x->gpu)
-                   : gd_xcorr_cpu_create(&s->pool, &x->shape, taps, &x->cpu);
+                   : GD_PICK(x->shape.in_double,
+                             gd_xcorr_cpu_create)(&s->pool, &x->shape, taps, &x->cpu);
 }
 
 gpudsp_status gpudsp_xcorr_set_corrections(gpudsp_xcorr* x,
@@ -143,7 +144,8 @@ static gpudsp_status sum(gpudsp_xcorr* x, const call* c, int64_t n_frames, size_
                             : (const char*)c->in[i] +
                                   (size_t)input->first * gd_xcorr_item_bytes(&x->shape);
     }
-    return x->gpu ? gd_xcorr_gpu_sum(x->gpu, &span) : gd_xcorr_cpu_sum(x->cpu, &span);
+    return x->gpu ? gd_xcorr_gpu_sum(x->gpu, &span)
+                  : GD_PICK(x->shape.in_double, gd_xcorr_cpu_sum)(x->cpu, &span);
 }
 
 /* Moves `a` through a call. With an object, whose own it is, that also does the work. */
@@ -194,7 +196,8 @@ static gpudsp_status keep(gpudsp_xcorr* x, const call* c)
         }
         lane->taken = end;
     }
-    return x->gpu ? gd_xcorr_gpu_keep(x->gpu, &k) : gd_xcorr_cpu_keep(x->cpu, &k);
+    return x->gpu ? gd_xcorr_gpu_keep(x->gpu, &k)
+                  : GD_PICK(x->shape.in_double, gd_xcorr_cpu_keep)(x->cpu, &k);
 }
 
 static call call_of(const gpudsp_xcorr* x, const void* const* in, const size_t* n_in)

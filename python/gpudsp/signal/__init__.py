@@ -6,13 +6,12 @@ even for float64 input, and integers are never scaled.
 """
 
 from ._arb_resample import resample_arbitrary
-from ._channelize import channelize_poly
 from ._demodulate import demodulate
 from ._feed_rotation import feed_rotation
+from ._filter_banks import channelize_poly, synthesize_poly
 from ._fx import fx_correlate
 from ._lag import correlate, estimate_delay
 from ._resample import resample_poly, upfirdn
-from ._synthesize import synthesize_poly
 from ._tune import tune
 from ._welch import coherence, csd, periodogram, welch
 

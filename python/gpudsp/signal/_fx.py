@@ -48,7 +48,7 @@ def fx_correlate(
         V[i,j] = mean(X_i conj(X_j)) as [baselines, bins], for the baselines (0,0), (0,1)
         ... (1,1) ... There are numchans bins, or numchans // 2 + 1 for real input.
     """
-    source = _arrays.Input(x, device)
+    source = _arrays.Input(x, device, precise=True)
     if len(source.shape) != 2:
         raise ValueError(f"x has the shape {source.shape}; use [inputs, samples]")
     ninputs, n_samples = source.shape
@@ -75,7 +75,7 @@ def fx_correlate(
             **sizes,
         )
         steering.apply(correlator)
-        row_bytes = n_samples * (8 if source.is_complex else 4)
+        row_bytes = n_samples * _core.call("sample_bytes", correlator.inputs.type)
         rows = [samples + i * row_bytes for i in range(ninputs)]
         correlator.process(rows, n_samples, 0, 0)
         if not correlator.flush(out, 1):

@@ -17,6 +17,8 @@ class Correlator(Stream):
     The others are as for gpudsp.signal.fx_correlate.
     """
 
+    _precise = True
+
     def __init__(
         self,
         ninputs: int,
@@ -39,6 +41,7 @@ class Correlator(Stream):
         max_skew_samples: int | None = None,
         device: str = "auto",
         input_type: str | None = None,
+        output_type: str | None = None,
         samp_rate: float | None = None,
         center_freq: float = 0.0,
     ) -> None:
@@ -49,6 +52,7 @@ class Correlator(Stream):
             device,
             input_type,
             (n * (n + 1) // 2, -1),
+            output_type=output_type,
             **_correlation.sizes(n, numchans, taps, taps_per_channel),
             averages=whole("averages", averages, 2**40),
             max_skew=None if skew is None else whole("max_skew_samples", skew, 2**29),
@@ -84,6 +88,8 @@ class XEngine(Stream):
     """Gives [integrations, baselines, channels] of [inputs, frames, channels], such as a
     Channelizer's, as the x_engine block does. The arguments are Correlator's."""
 
+    _precise = True
+
     def __init__(
         self,
         ninputs: int,
@@ -94,6 +100,7 @@ class XEngine(Stream):
         normalize: bool = False,
         device: str = "auto",
         input_type: str | None = None,
+        output_type: str | None = None,
     ) -> None:
         n = whole("ninputs", ninputs, 64, 2)
         super().__init__(
@@ -101,6 +108,7 @@ class XEngine(Stream):
             device,
             input_type,
             (n * (n + 1) // 2, -1),
+            output_type=output_type,
             ninputs=n,
             numchans=whole("numchans", numchans, 2**20),
             averages=whole("averages", averages, 2**40),
@@ -123,6 +131,8 @@ class LagCorrelator(Stream):
         samp_rate, center_freq: in Hz, for band_hz.
     """
 
+    _precise = True
+
     def __init__(
         self,
         ninputs: int,
@@ -133,6 +143,7 @@ class LagCorrelator(Stream):
         whiten: bool = False,
         device: str = "auto",
         input_type: str | None = None,
+        output_type: str | None = None,
         samp_rate: float | None = None,
         center_freq: float = 0.0,
     ) -> None:
@@ -143,6 +154,7 @@ class LagCorrelator(Stream):
             device,
             input_type,
             (n - 1, -1),
+            output_type=output_type,
             ninputs=n,
             length=size,
             max_lag=reach,

@@ -9,6 +9,8 @@ from ._stream import Stream
 class FeedRotation(Stream):
     """Turns the two polarisations of [2, samples], as the feed_rotation block does."""
 
+    _precise = True
+
     def __init__(
         self,
         feed_type: str = "linear",
@@ -18,8 +20,16 @@ class FeedRotation(Stream):
         receptor_angle_rad: float = 0.0,
         device: str = "auto",
         input_type: str | None = None,
+        output_type: str | None = None,
     ) -> None:
-        super().__init__("feed_rotation", device, input_type, (), feed_type=feed_type)
+        super().__init__(
+            "feed_rotation",
+            device,
+            input_type,
+            (),
+            feed_type=feed_type,
+            output_type=output_type,
+        )
         self._angle_rad = (angle_rad + receptor_angle_rad) * (-1 if inverse else 1)
         if not math.isfinite(self._angle_rad):
             raise ValueError(f"the angle is {self._angle_rad}; use finite radians")

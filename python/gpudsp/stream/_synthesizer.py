@@ -29,6 +29,8 @@ class Synthesizer(Stream):
             frequencies.
     """
 
+    _precise = True
+
     _channel_map: list[int] | None = None
 
     def __init__(
@@ -43,6 +45,7 @@ class Synthesizer(Stream):
         channel_freqs_hz: Sequence[float] | None = None,
         device: str = "auto",
         input_type: str | None = None,
+        output_type: str | None = None,
         samp_rate: float | None = None,
         center_freq: float = 0.0,
     ) -> None:
@@ -55,6 +58,7 @@ class Synthesizer(Stream):
             device,
             input_type,
             (),
+            output_type=output_type,
             numchans=channels,
             interpolation=hop,
             taps=Taps.if_any(taps, 2**27),

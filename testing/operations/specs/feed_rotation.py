@@ -23,6 +23,7 @@ class Shape(Spec):
     feed_type: str
     input_type: str = "cf32"
     step_rad: float = 0.0
+    output_type: str = "auto"
 
     name, has_inputs, has_streams, works_in_place = "feed_rotation", True, False, True
     methods: ClassVar = {"direct": 1}

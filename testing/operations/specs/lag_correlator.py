@@ -18,8 +18,10 @@ class Shape(Spec):
     max_lag: int
     input_type: str = "cf32"
     echoes: bool = False  # input i is input 0, i samples late
+    output_type: str = "auto"
 
     name, has_inputs, has_streams = "lag_correlator", True, False
+    can_narrow = False
     methods: ClassVar = {"four_step": 5, "cufft": 10}
     plain_kernels = ("ops/lag/peaks.cu",)
 

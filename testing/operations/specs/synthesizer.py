@@ -19,13 +19,14 @@ class Shape(Spec):
     complex_taps: bool = False
     batch: int = 1
     interleaved: bool = False
+    output_type: str = "auto"
 
     name = "synthesizer"
     methods: ClassVar = dict.fromkeys(("tiled", "sliding", "split", "cufft"), 30)
     can_take_over = True
 
     def taps(self):
-        kind = "cf32" if self.complex_taps else "f32"
+        kind = self.tap_type(self.complex_taps)
         return random_samples(np.random.default_rng(self.n_taps), kind, (self.n_taps,))[1]
 
     def samples(self, n_in):

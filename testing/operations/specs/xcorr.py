@@ -8,7 +8,7 @@ import numpy as np
 from gnuradio.gpudsp.bench import reference
 
 from operations.samples import FORMATS, USUAL_FORMATS, random_samples
-from operations.spec import PAIR, Block, Spec
+from operations.spec import PAIR, TOLERANCE_IN_DOUBLE, Block, Spec
 
 # Products double the spectra's error, and the hardware's sine adds 1e-6.
 TOLERANCE = 4e-6
@@ -29,18 +29,31 @@ class Shape(Spec):
     normalize: bool = False
     shift: bool = False
     steered: bool = False
+    output_type: str = "auto"
 
     name, tolerance, has_inputs, has_streams = "xcorr", TOLERANCE, True, False
+    can_narrow = False
     methods: ClassVar = dict.fromkeys(("fused", "spectra", "cufft", "x_engine"), 12)
 
     @property
     def is_real(self):
         return FORMATS[self.input_type][1] == 1 and not self.channelized
 
+    @property
+    def tolerance_in_double(self):
+        """Rounding a correction's phase, of many turns, moves the answer by that much."""
+        seconds = self.usual_length() * self.numchans / RATE
+        _, delay_s, delay_rate, _, phase_rate, _ = np.abs(self.corrections()).max(0)
+        radians = (
+            2 * np.pi * CENTER * (delay_s + delay_rate * seconds) + phase_rate * seconds
+        )
+        return TOLERANCE_IN_DOUBLE + 2.0**-51 * radians
+
     def taps(self):
         if not self.n_taps:
             return reference.effex_taps(self.numchans, 4)
-        return np.random.default_rng(1).uniform(-0.5, 1, self.n_taps).astype(np.float32)
+        taps = np.random.default_rng(1).uniform(-0.5, 1, self.n_taps)
+        return taps if self.in_double else taps.astype(np.float32)
 
     @property
     def skew(self):
@@ -230,6 +243,7 @@ COMPILED = [
     ("spectra", Shape(9, 1024, 9, input_type="f32")),
     ("cufft", Shape(8, 17, 9, shift=True)),
     ("x_engine", Shape(55, 33, 9, 0, "ci16", channelized=True)),
+    ("spectra", Shape(12, 64, 9, 0, "cf64")),
 ]
 BAD_CONFIGS = [
     ({"ninputs": 1}, "ninputs is 1; use 2 to 64"),

@@ -26,11 +26,12 @@ struct gd_xcorr_cpu {
     gd_xcorr_shape shape;
     size_t floats, width; /* in a sample and in a row */
     size_t eights, batch;
-    float* taps; /* once for each float of a sample */
-    float* rows; /* of one input, for a batch */
+    gd_real* taps; /* once for each part of a sample */
+    gd_real* rows; /* of one input, for a batch */
+    gd_real* row;  /* of one baseline, on its way out */
     gd_cpu_fft fft;
     eight_bins* slopes;  /* [input][eight] */
-    float* fractions;    /* that each input's slope was made for */
+    gd_real* fractions;  /* that each input's slope was made for */
     eight_bins* spectra; /* [eight][input][batch] */
     eight_sums* sums;    /* [eight][baseline] */
 };
@@ -60,7 +61,7 @@ gather(gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int i, int64_t row, size_
         int64_t index = n, count = end - n;
         if (n < 0) {
             from = (const char*)a->rings + (int64_t)i * a->ring_samples * bytes;
-            index = (input->ring_end + n + a->ring_samples) % a->ring_samples;
+            index = (a->ring_ends[i] + n + a->ring_samples) % a->ring_samples;
             count = GD_MIN(GD_MIN(count, -n), a->ring_samples - index);
         }
         gd_samples_to_real(type,
@@ -73,22 +74,22 @@ gather(gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int i, int64_t row, size_
 }
 
 /* Takes the window's mean out of a folded frame. */
-static void remove_dc(const gd_xcorr_cpu* cpu, const float* window)
+static void remove_dc(const gd_xcorr_cpu* cpu, const gd_real* window)
 {
     const size_t length = (size_t)cpu->shape.branch_taps * cpu->width;
     for (size_t part = 0; part < cpu->floats; part++) {
         double sum = 0.0;
         for (size_t j = part; j < length; j += cpu->floats)
             sum += window[j];
-        const float mean = (float)(sum * (double)cpu->floats / (double)length);
+        const gd_real mean = (gd_real)(sum * (double)cpu->floats / (double)length);
         for (size_t row = 0; row < length; row += cpu->width)
             for (size_t j = part; j < cpu->width; j += cpu->floats)
                 cpu->fft.in[j] -= mean * cpu->taps[row + j];
     }
 }
 
-/* Returns the bins, as pairs of floats. */
-static const float* transform(const gd_xcorr_cpu* cpu, const float* window)
+/* Returns the bins, as pairs of numbers. */
+static const gd_real* transform(const gd_xcorr_cpu* cpu, const gd_real* window)
 {
     const gd_xcorr_shape* shape = &cpu->shape;
     if (shape->channelized) {
@@ -107,7 +108,7 @@ static const float* transform(const gd_xcorr_cpu* cpu, const float* window)
     return cpu->fft.out;
 }
 
-static const eight_bins* slope_of(gd_xcorr_cpu* cpu, int input, float fraction)
+static const eight_bins* slope_of(gd_xcorr_cpu* cpu, int input, gd_real fraction)
 {
     const gd_xcorr_shape* shape = &cpu->shape;
     eight_bins* slope = cpu->slopes + (size_t)input * cpu->eights;
@@ -117,10 +118,12 @@ static const eight_bins* slope_of(gd_xcorr_cpu* cpu, int input, float fraction)
     const double complex step = cexp(2.0 * M_PI * I * fraction / shape->channels);
     double complex value = 1.0;
     for (int k = 0; k < shape->bins; k++, value *= step) {
-        if (signed_bin(shape, k) < 0 && signed_bin(shape, k - 1) >= 0)
-            value *= cexp(-2.0 * M_PI * I * fraction);
-        slope[k / gd_lanes].re[k % gd_lanes] = (float)creal(value);
-        slope[k / gd_lanes].im[k % gd_lanes] = (float)cimag(value);
+        /* Steps gather rounding, so now and then this starts afresh. */
+        if (k % 256 == 0 || signed_bin(shape, k) < signed_bin(shape, k - 1))
+            value =
+                cexp(2.0 * M_PI * I * fraction * signed_bin(shape, k) / shape->channels);
+        slope[k / gd_lanes].re[k % gd_lanes] = (gd_real)creal(value);
+        slope[k / gd_lanes].im[k % gd_lanes] = (gd_real)cimag(value);
     }
     return slope;
 }
@@ -130,13 +133,13 @@ static const eight_bins* slope_of(gd_xcorr_cpu* cpu, int input, float fraction)
  * each bin by its slope and by the factor, which corrects the delay and the phase.
  */
 GD_WIDEST_VECTORS static void lay_out(const gd_xcorr_cpu* cpu,
-                                      const float* bins,
+                                      const gd_real* bins,
                                       const eight_bins* slope,
-                                      float complex factor,
+                                      double complex factor,
                                       eight_bins* to)
 {
     const size_t pitch = (size_t)cpu->shape.inputs * cpu->batch;
-    const float re = crealf(factor), im = cimagf(factor);
+    const gd_real re = (gd_real)creal(factor), im = (gd_real)cimag(factor);
     for (size_t e = 0; e < cpu->eights; e++, bins += 2 * gd_lanes) {
         eight_bins v;
         for (int lane = 0; lane < gd_lanes; lane++) {
@@ -159,15 +162,17 @@ static void make_spectra(
     gather(cpu, a, i, first, n + (size_t)cpu->shape.branch_taps - 1);
     for (size_t f = 0; f < n; f++) {
         const int64_t frame = first + (int64_t)f;
-        const float* bins = transform(cpu, cpu->rows + f * cpu->width);
+        const gd_real* bins = transform(cpu, cpu->rows + f * cpu->width);
         const eight_bins* slope = NULL;
-        float complex factor = 1.0f;
+        double complex factor = 1.0;
         if (a->is_corrected) {
             const double angle =
                 gd_radians(input->turn + (uint64_t)frame * input->turn_step);
-            slope =
-                slope_of(cpu, i, input->fraction + (float)frame * input->fraction_step);
-            factor = (float complex)(input->scale * cexp(I * angle));
+            slope = slope_of(cpu,
+                             i,
+                             (gd_real)(input->fraction.wide +
+                                       (double)frame * input->fraction_step.wide));
+            factor = input->scale.wide * cexp(I * angle);
         }
         lay_out(cpu, bins, slope, factor, cpu->spectra + (size_t)i * cpu->batch + f);
     }
@@ -216,24 +221,27 @@ total(const gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int i, int j, int k)
 }
 
 /* Returns the end of what it wrote. */
-static float*
-emit(const gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int64_t frames, float* out)
+static char*
+emit(const gd_xcorr_cpu* cpu, const gd_xcorr_arguments* a, int64_t frames, char* out)
 {
     const gd_xcorr_shape* shape = &cpu->shape;
+    const int bytes = (int)gpudsp_internal_sample_bytes(shape->output_type);
     const int bins = shape->continuum ? 1 : shape->bins,
               turn = shape->shift ? bins / 2 : 0;
     for (int i = 0; i < shape->inputs; i++) {
-        for (int j = i; j < shape->inputs; j++, out += 2 * bins) {
+        for (int j = i; j < shape->inputs; j++, out += bins * bytes) {
             for (int k = 0; k < bins; k++) {
                 const double size = shape->normalize
-                                        ? sqrt(creal(total(cpu, a, i, i, k)) *
-                                               creal(total(cpu, a, j, j, k)))
+                                        ? sqrt(creal(total(cpu, a, i, i, k))) *
+                                              sqrt(creal(total(cpu, a, j, j, k)))
                                         : (double)frames;
                 const double complex v =
                     size == 0.0 ? 0.0 : total(cpu, a, i, j, k) / size;
-                out[2 * ((k + turn) % bins)] = (float)creal(v);
-                out[2 * ((k + turn) % bins) + 1] = (float)cimag(v);
+                cpu->row[2 * ((k + turn) % bins)] = (gd_real)creal(v);
+                cpu->row[2 * ((k + turn) % bins) + 1] = (gd_real)cimag(v);
             }
+            gd_samples_from_real(
+                shape->output_type, cpu->row, (size_t)bins, out, 1, NULL);
         }
     }
     return out;
@@ -243,7 +251,7 @@ static void sum(const void* arguments)
 {
     gd_xcorr_cpu* cpu = ((const sum_job*)arguments)->cpu;
     const gd_xcorr_arguments* a = &((const sum_job*)arguments)->span;
-    float* out = a->out;
+    char* out = a->out;
     int64_t pending = a->pending;
     if (a->n_frames == 0)
         emit(cpu, a, pending, out);
@@ -264,7 +272,7 @@ static void sum(const void* arguments)
     }
 }
 
-gpudsp_status gd_xcorr_cpu_sum(gd_xcorr_cpu* cpu, gd_xcorr_arguments* span)
+gpudsp_status GD_REAL(gd_xcorr_cpu_sum)(gd_xcorr_cpu* cpu, gd_xcorr_arguments* span)
 {
     span->out = gd_job_address(cpu->queue, span->out);
     span->rings = gd_job_address(cpu->queue, span->rings);
@@ -274,7 +282,7 @@ gpudsp_status gd_xcorr_cpu_sum(gd_xcorr_cpu* cpu, gd_xcorr_arguments* span)
     return cpu->queue->backend->run(cpu->queue, sum, &job, sizeof job);
 }
 
-gpudsp_status gd_xcorr_cpu_keep(gd_xcorr_cpu* cpu, gd_xcorr_keep_arguments* a)
+gpudsp_status GD_REAL(gd_xcorr_cpu_keep)(gd_xcorr_cpu* cpu, gd_xcorr_keep_arguments* a)
 {
     const size_t bytes = gpudsp_internal_sample_bytes(cpu->shape.type),
                  size = (size_t)a->ring_samples;
@@ -293,10 +301,10 @@ gpudsp_status gd_xcorr_cpu_keep(gd_xcorr_cpu* cpu, gd_xcorr_keep_arguments* a)
     return GPUDSP_OK;
 }
 
-gpudsp_status gd_xcorr_cpu_create(gd_pool* pool,
-                                  const gd_xcorr_shape* shape,
-                                  const float* reversed_taps,
-                                  gd_xcorr_cpu** made)
+gpudsp_status GD_REAL(gd_xcorr_cpu_create)(gd_pool* pool,
+                                           const gd_xcorr_shape* shape,
+                                           gd_reals reversed_taps,
+                                           gd_xcorr_cpu** made)
 {
     GD_POOL_NEW(pool, *made, 1);
     gd_xcorr_cpu* cpu = *made;
@@ -310,8 +318,9 @@ gpudsp_status gd_xcorr_cpu_create(gd_pool* pool,
 
     GD_POOL_NEW(pool, cpu->taps, taps * cpu->width);
     for (size_t i = 0; i < taps * cpu->width; i++)
-        cpu->taps[i] = reversed_taps[i / cpu->floats];
+        cpu->taps[i] = (gd_real)gd_real_at(reversed_taps, i / cpu->floats);
     GD_POOL_NEW(pool, cpu->rows, (cpu->batch + taps - 1) * cpu->width + 2 * gd_lanes);
+    GD_POOL_NEW(pool, cpu->row, 2 * (size_t)shape->bins);
     GD_POOL_NEW(pool, cpu->slopes, inputs * cpu->eights);
     GD_POOL_NEW(pool, cpu->fractions, inputs);
     for (size_t i = 0; i < inputs; i++)

@@ -13,13 +13,13 @@
 
 enum {
     together = 8,        /* frames that are filtered at once */
-    rows_per_sum = 128,  /* summed in float; more rows than this add up in double */
+    rows_per_sum = 128,  /* summed as they are; more rows than this add up in double */
     fft_points = 4096,   /* in a batch of transforms, which then stays in L1 or L2 */
     min_piece = 1 << 14, /* samples transformed at a time */
 };
 
 typedef struct {
-    float re, im;
+    gd_real re, im;
 } value;
 
 enum { vector_values = sizeof(gd_vector) / sizeof(value) };
@@ -37,6 +37,7 @@ struct gd_synthesizer_cpu {
     value* lines;
     size_t wrapped, pitch, line_rows, end;
 
+    value* results; /* of a piece, if the output is of another type */
     gd_cpu_fft fft;
     size_t fft_batch;
 };
@@ -89,15 +90,19 @@ filter_vector(const gd_synthesizer_cpu* cpu,
     }
     for (int k = 0; k < count; k++)
         for (int i = 0; i < gd_lanes; i++)
-            sums[k][i] = (float)totals[k][i];
+            sums[k][i] = (gd_real)totals[k][i];
+}
+
+static size_t result_stride(const gd_synthesizer_cpu* cpu)
+{
+    return cpu->shape.interleaved && !cpu->results ? (size_t)cpu->shape.batch : 1;
 }
 
 /* The outputs of `count` frames. newest[k] is where frame k's first column lies. */
 static inline __attribute__((always_inline)) void filter_hops(
     const gd_synthesizer_cpu* cpu, const value* const* newest, int count, value* out)
 {
-    const size_t hop = (size_t)cpu->shape.hop,
-                 stride = cpu->shape.interleaved ? (size_t)cpu->shape.batch : 1;
+    const size_t hop = (size_t)cpu->shape.hop, stride = result_stride(cpu);
     for (size_t vector = 0; vector < cpu->vectors; vector++) {
         gd_vector sums[together], others[together];
         filter_vector(cpu, 0, vector, newest, count, sums);
@@ -118,7 +123,7 @@ static inline __attribute__((always_inline)) void filter_hops(
                 *(gd_vector*)to = sums[k];
             else
                 for (size_t i = 0; i < n; i++)
-                    memcpy(to + i * stride, (const float*)&sums[k] + 2 * i, sizeof *to);
+                    memcpy(to + i * stride, (const gd_real*)&sums[k] + 2 * i, sizeof *to);
         }
     }
 }
@@ -131,7 +136,7 @@ GD_WIDEST_VECTORS static void filter(const gd_synthesizer_cpu* cpu,
                                      value* out)
 {
     const size_t channels = (size_t)cpu->shape.channels, hop = (size_t)cpu->shape.hop;
-    const size_t out_step = hop * (cpu->shape.interleaved ? (size_t)cpu->shape.batch : 1);
+    const size_t out_step = hop * result_stride(cpu);
     for (size_t done = 0, count; done < n_frames; done += count) {
         count = n_frames - done >= together ? together : 1;
         const value* newest[together];
@@ -147,16 +152,6 @@ GD_WIDEST_VECTORS static void filter(const gd_synthesizer_cpu* cpu,
     }
 }
 
-/* Frames that lie one after another, as complex floats. */
-static void convert(gpudsp_sample_type type, const char* in, size_t count, float* to)
-{
-    gd_samples_to_real(type, in, 1, count, to);
-    for (size_t i = gd_sample_floats(type) == 1 ? count : 0; i-- > 0;) {
-        to[2 * i] = to[i];
-        to[2 * i + 1] = 0.0f;
-    }
-}
-
 /* An inverse transform is a forward one, read backwards. */
 static void transform(const gd_synthesizer_cpu* cpu,
                       const char* in,
@@ -169,10 +164,10 @@ static void transform(const gd_synthesizer_cpu* cpu,
         const size_t count = GD_MIN(cpu->fft_batch, n_frames - done),
                      at_once = cpu->shape.interleaved ? 1 : count;
         for (size_t i = 0; i < count; i += at_once)
-            convert(cpu->shape.input_type,
-                    in + (done + i) * frame_bytes,
-                    at_once * channels,
-                    cpu->fft.in + 2 * i * channels);
+            gd_samples_to_complex(cpu->shape.input_type,
+                                  in + (done + i) * frame_bytes,
+                                  at_once * channels,
+                                  cpu->fft.in + 2 * i * channels);
         gd_cpu_fft_forward(&cpu->fft);
         const value* bins = (const value*)cpu->fft.out;
         for (size_t i = 0; i < count; i++, bins += channels, row += cpu->pitch) {
@@ -235,19 +230,29 @@ static void process(const void* arguments)
                       stride * frame_bytes,
                       count,
                       row);
+            char* out =
+                (char*)call->out + (s * call->out_pitch + done * hop * stride) *
+                                       gpudsp_internal_sample_bytes(shape->output_type);
             filter(cpu,
                    row,
                    ((size_t)call->rotation + done * hop) % channels,
                    count,
-                   (value*)call->out + s * call->out_pitch + done * hop * stride);
+                   cpu->results ? cpu->results : (value*)out);
+            if (cpu->results)
+                gd_samples_from_real(shape->output_type,
+                                     &cpu->results->re,
+                                     count * hop,
+                                     out,
+                                     stride,
+                                     call->clipped);
         }
         cpu->end += count;
         done += count;
     }
 }
 
-gpudsp_status gd_synthesizer_cpu_process(gd_synthesizer_cpu* cpu,
-                                         const gd_synthesizer_call* call)
+gpudsp_status GD_REAL(gd_synthesizer_cpu_process)(gd_synthesizer_cpu* cpu,
+                                                  const gd_synthesizer_call* call)
 {
     process_job job = { cpu, *call };
     job.call.in = gd_job_address(cpu->queue, call->in);
@@ -267,15 +272,15 @@ static void take_over(const void* arguments)
     restart_lines(job->cpu, job->previous, job->count);
 }
 
-gpudsp_status gd_synthesizer_cpu_take_over(gd_synthesizer_cpu* cpu,
-                                           const gd_synthesizer_cpu* previous,
-                                           size_t count)
+gpudsp_status GD_REAL(gd_synthesizer_cpu_take_over)(gd_synthesizer_cpu* cpu,
+                                                    const gd_synthesizer_cpu* previous,
+                                                    size_t count)
 {
     const take_over_job job = { cpu, previous, count };
     return cpu->queue->backend->run(cpu->queue, take_over, &job, sizeof job);
 }
 
-static gpudsp_status deal_taps(gd_pool* pool, gd_synthesizer_cpu* cpu, const float* taps)
+static gpudsp_status deal_taps(gd_pool* pool, gd_synthesizer_cpu* cpu, gd_reals taps)
 {
     const size_t parts = cpu->shape.complex_taps ? 2 : 1, hop = (size_t)cpu->shape.hop,
                  depth = (size_t)cpu->shape.depth;
@@ -285,18 +290,18 @@ static gpudsp_status deal_taps(gd_pool* pool, gd_synthesizer_cpu* cpu, const flo
         for (size_t i = 0; i < cpu->shape.n_taps; i++) {
             const size_t vector = i % hop / vector_values,
                          lane = i % hop % vector_values * 2;
-            float* to =
-                (float*)&cpu->taps[(part * cpu->vectors + vector) * depth + i / hop];
-            to[lane] = to[lane + 1] = taps[i * parts + part];
+            gd_real* to =
+                (gd_real*)&cpu->taps[(part * cpu->vectors + vector) * depth + i / hop];
+            to[lane] = to[lane + 1] = (gd_real)gd_real_at(taps, i * parts + part);
         }
     }
     return GPUDSP_OK;
 }
 
-gpudsp_status gd_synthesizer_cpu_create(gd_pool* pool,
-                                        const gd_synthesizer_shape* shape,
-                                        const float* taps,
-                                        gd_synthesizer_cpu** made)
+gpudsp_status GD_REAL(gd_synthesizer_cpu_create)(gd_pool* pool,
+                                                 const gd_synthesizer_shape* shape,
+                                                 gd_reals taps,
+                                                 gd_synthesizer_cpu** made)
 {
     GD_POOL_NEW(pool, *made, 1);
     gd_synthesizer_cpu* cpu = *made;
@@ -315,6 +320,8 @@ gpudsp_status gd_synthesizer_cpu_create(gd_pool* pool,
     const size_t wanted = GD_MAX(history, GD_MAX(min_piece / batch, 256) / channels);
     const size_t piece = wanted > 1 ? GD_ROUND_UP(wanted, together) : 1;
     cpu->line_rows = history + piece;
+    if (shape->output_type != gd_working_type(true, shape->in_double))
+        GD_POOL_NEW(pool, cpu->results, piece * (size_t)shape->hop);
     /* The last vector of a hop may read on past its row. */
     GD_POOL_NEW(pool, cpu->lines, batch * cpu->line_rows * cpu->pitch + vector_values);
     cpu->fft_batch = GD_MAX(1, GD_MIN(fft_points / channels, GD_MIN(piece, 64)));
