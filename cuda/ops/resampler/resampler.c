@@ -151,6 +151,11 @@ gpudsp_status gpudsp_internal_resampler_advance(
     return gd_run(&r->stream, &call);
 }
 
+void gpudsp_internal_resampler_shift(gpudsp_resampler* r, int64_t later)
+{
+    r->lead += later;
+}
+
 uint32_t gpudsp_resampler_interpolation(const gpudsp_resampler* r)
 {
     return r->filter.interpolation;
