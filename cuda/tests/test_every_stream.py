@@ -22,7 +22,7 @@ CASES = SMALL_STREAMS + [
     for batch, interleaved in [(1, False), (3, False), (3, True)]
     if case.shape.has_streams
 ]
-LISTS = ("SWEEP", "SMALL", "EACH_PLAN", "COMPILED", "BAD_CONFIGS", "BLOCKS", "CALLS")
+LISTS = ("SWEEP", "SMALL", "EACH_PLAN", "COMPILED", "BAD_CONFIGS", "CALLS")
 each_case = pytest.mark.parametrize("case", CASES, ids=str)
 
 
@@ -35,6 +35,7 @@ def test_every_operation_has_a_spec_and_the_same_public_calls():
     assert flushed == {f"{shape.name}_flush" for _, shape, _ in every("SMALL")}
     for spec in specs():
         assert all(getattr(spec, name) for name in LISTS), spec.__name__
+        assert bool(spec.BLOCKS) == bool(spec.Shape.as_stream), spec.__name__
     for name in flushed:
         for call in CALLS:
             assert (

@@ -7,6 +7,7 @@
 #include <gpudsp/delay_estimator.h>
 #include <gpudsp/demodulator.h>
 #include <gpudsp/feed_rotation.h>
+#include <gpudsp/iir.h>
 #include <gpudsp/lag_correlator.h>
 #include <gpudsp/queue.h>
 #include <gpudsp/resampler.h>

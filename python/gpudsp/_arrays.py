@@ -46,6 +46,11 @@ def _library(x: object) -> str:
     return _library_of(kind)
 
 
+def module_of(x: object) -> Any:
+    """NumPy, CuPy or PyTorch."""
+    return sys.modules[_library(x)]
+
+
 def device_of(x: Array) -> Any:
     """A context. CuPy works on its current device, wherever its arguments are."""
     return x.device if _library(x) == "cupy" else contextlib.nullcontext()
@@ -280,6 +285,23 @@ class Input:
         with device_of(self._values):
             zeros = _zeros(shape, self._values)
         return zeros if self._on_gpu else self._from_numpy(zeros, self.dtype)
+
+    def scratch(self, n_bytes: int) -> tuple[object, int]:
+        """Memory on the queue's device: its owner, and its address. An operation may drop
+        the owner once its work is queued."""
+        if self.queue.device == "cpu":
+            host = np.empty(n_bytes, np.uint8)
+            return host, host.ctypes.data
+        if not self._on_gpu:
+            memory = self.queue.alloc(n_bytes)
+            return memory, memory.address
+        module = sys.modules[self._library]
+        if self._library == "torch":
+            tensor = self._values.new_empty(n_bytes, dtype=module.uint8)
+            return tensor, tensor.data_ptr()
+        with self._values.device:
+            array = module.empty(n_bytes, np.uint8)
+        return array, array.data.ptr
 
     def shares_host_memory(self, out: Array) -> bool:
         return not self._on_gpu and np.may_share_memory(

@@ -49,16 +49,6 @@ def is_values(window: Any) -> bool:
     return is_bare or isinstance(window, list) or getattr(window, "ndim", 0) > 0
 
 
-def name_and_parameter(window: Any) -> tuple[str, float]:
-    """For the core's design of filters, which knows only a few windows."""
-    name, parameters, _ = _parsed(window, False)
-    if name not in ("kaiser", "tukey") and not isinstance(
-        SHAPES[name], functools.partial
-    ):
-        raise NotImplementedError(f"window is {name}; use kaiser, or an array of values")
-    return name, float(parameters[0]) if parameters else 0.5
-
-
 def is_boxcar(window: Any) -> bool:
     """Whether it is one of the names for all ones."""
     return isinstance(window, str | tuple) and _parsed(window, True)[0] == "boxcar"

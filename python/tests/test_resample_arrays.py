@@ -1,17 +1,23 @@
 """resample_poly and upfirdn, against SciPy's."""
 
 import inspect
+import tracemalloc
 
 import numpy as np
 import pytest
 import scipy.signal
 from gnuradio.gpudsp.signal import resample_poly, upfirdn
-from gpudsp import _core
+from gpudsp import _core, _windows
+from gpudsp.signal import _padding
 from graphs import assert_close
 from operations.samples import noise, random_taps
 
 X, TAPS = noise(3 * 40 * 50).reshape(3, 40, 50), random_taps(31)
 WIDE = X.astype(np.complex128)
+
+
+PADTYPES = (*_padding.EXTENSIONS, *_padding.BACKGROUNDS)
+EXACT = 1e-5
 
 
 @pytest.mark.parametrize("function", [resample_poly, upfirdn])
@@ -43,6 +49,104 @@ def test_seeded_lengths_and_ratios():
         assert_close(got, scipy.signal.upfirdn(taps, x, up, down))
         got = resample_poly(x, up, down, window=taps, device="cpu")
         assert_close(got, scipy.signal.resample_poly(x, up, down, window=taps))
+
+
+@pytest.mark.parametrize("mode", _padding.EXTENSIONS)
+def test_seeded_short_arrays_in_every_mode(mode):
+    """The taps reach over several reflections of the samples."""
+    rng = np.random.default_rng(6)
+    for n, n_taps, up, down in rng.integers(
+        [2, 1, 1, 1], [12, 60, 7, 7], (40, 4)
+    ).tolist():
+        x, taps = noise(n, n_taps).astype(complex), random_taps(n_taps, n).astype(float)
+        got = upfirdn(taps, x, up, down, 0, mode.upper(), 2j, device="cpu")
+        assert_close(got, scipy.signal.upfirdn(taps, x, up, down, 0, mode, 2j), EXACT)
+        got = resample_poly(x, up, down, 0, taps, mode, device="cpu")
+        assert_close(got, scipy.signal.resample_poly(x, up, down, 0, taps, mode), EXACT)
+
+
+@pytest.mark.parametrize("padtype", PADTYPES)
+@pytest.mark.parametrize("shape", [(3000, 7), (3, 1000, 7), (3, 20, 7)], ids=str)
+def test_every_padtype(device, padtype, shape):
+    x = 3 + noise(np.prod(shape)).reshape(shape).astype(complex)
+    options = {
+        "axis": -2,
+        "padtype": padtype,
+        "cval": 5 if padtype == "constant" else None,
+    }
+    got = resample_poly(x, 3, 2, **options, device=device)
+    assert_close(got, scipy.signal.resample_poly(x, 3, 2, **options), EXACT)
+
+
+@pytest.mark.parametrize(("n_taps", "up", "down"), [(1, 1, 1), (3, 7, 2), (40, 6, 900)])
+def test_the_ends_of_a_long_array(n_taps, up, down):
+    x, taps = noise(20_000).astype(complex), random_taps(n_taps).astype(float)
+    got = upfirdn(taps, x, up, down, mode="line", device="cpu")
+    assert_close(got, scipy.signal.upfirdn(taps, x, up, down, mode="line"), EXACT)
+
+
+def test_padding_copies_only_the_ends():
+    x = np.ones(2**20, np.float32)
+    resample_poly(x, 1, 16, padtype="reflect", device="cpu")
+    tracemalloc.start()
+    y = resample_poly(x, 1, 16, padtype="reflect", device="cpu")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert y.nbytes < peak < x.nbytes / 4
+    np.testing.assert_allclose(y, 1, 1e-5)
+
+
+@pytest.mark.parametrize("mode", _padding.EXTENSIONS[1:])
+def test_one_sample_can_be_padded(mode):
+    beyond = -2 if mode == "antisymmetric" else 2
+    assert upfirdn([1, 10], [2], mode=mode).tolist() == [2 + 10 * beyond, beyond + 20]
+
+
+@pytest.mark.parametrize("mode", _padding.EXTENSIONS)
+@pytest.mark.parametrize("place", [0, 1, 30, -1])
+def test_padding_spreads_a_nan_as_scipys_does(mode, place):
+    x = np.arange(60.0)
+    x[place] = np.nan
+    got, wanted = (f(TAPS[:9], x, mode=mode) for f in (upfirdn, scipy.signal.upfirdn))
+    assert np.array_equal(np.isnan(got), np.isnan(wanted))
+
+
+@pytest.mark.parametrize("padtype", PADTYPES)
+@pytest.mark.parametrize("dtype", ["i2", "f4", "c8"])
+def test_padding_keeps_scipys_types(padtype, dtype):
+    x = (30 * (X[0] if dtype == "c8" else X[0].real)).astype(dtype)
+    got = resample_poly(x, 2, 3, 0, TAPS, padtype)
+    wanted = scipy.signal.resample_poly(x, 2, 3, 0, TAPS, padtype)
+    assert got.dtype == wanted.dtype
+    assert_close(got, wanted)
+
+
+@pytest.mark.parametrize("padtype", PADTYPES)
+@pytest.mark.parametrize(
+    "library",
+    ["cpu", *(pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "cupy"))],
+)
+def test_padding_in_other_libraries(library, padtype):
+    module = pytest.importorskip("cupy" if library == "cupy" else "torch")
+    place = {} if library == "cupy" else {"device": library}
+    long = noise(20_002).reshape(-1, 2).astype(complex)
+    for x in (WIDE[0], long, long.real, (40 * WIDE[0].real).astype(np.int32)):
+        there, cval = module.asarray(x, **place), 2 if padtype == "constant" else None
+        got = resample_poly(there, 3, 2, padtype=padtype, cval=cval)
+        assert (type(got), got.device) == (type(there), there.device)
+        wanted = resample_poly(x, 3, 2, padtype=padtype, cval=cval, device="cpu")
+        assert_close(np.array(got.tolist()), wanted, EXACT)
+
+
+def test_no_gradient_reaches_the_taps():
+    torch = pytest.importorskip("torch")
+    x, taps = (torch.ones(5, requires_grad=True) for _ in range(2))
+    with pytest.raises(ValueError, match="h needs a gradient, and none passes through"):
+        upfirdn(taps, x)
+    with pytest.raises(ValueError, match="window needs a gradient"):
+        resample_poly(x, 2, 1, window=taps)
+    resample_poly(x, 2, 2).sum().backward()
+    assert x.grad.tolist() == [1] * 5
 
 
 def test_the_length_is_exact(real_device):
@@ -98,6 +202,8 @@ def test_designed_taps_keep_the_type(dtype):
             "flattop",
             "bartlett",
             ("tukey", 0.3),
+            ("gaussian", 20),
+            ("chebwin", 60),
             [0.5, 1, 0.5],
             TAPS,
         ],
@@ -107,6 +213,11 @@ def test_designed_taps_keep_the_type(dtype):
 def test_windows(window):
     wanted = scipy.signal.resample_poly(WIDE[0], 5, 3, window=window)
     assert_close(resample_poly(X[0], 5, 3, window=window), wanted)
+
+
+def test_a_window_whose_parameter_is_a_list():
+    got = resample_poly(X[0], 5, 3, window=("general_cosine", [0.5, 0.5]))
+    assert_close(got, scipy.signal.resample_poly(WIDE[0], 5, 3, window="hann"))
 
 
 def test_a_ratio_of_one_copies():
@@ -131,7 +242,7 @@ def test_nothing_to_do(real_device, shape, result):
 
 def test_a_second_call_designs_and_plans_nothing(monkeypatch):
     first = resample_poly(X, 11, 13), upfirdn(TAPS.copy(), X, 11, 13)
-    monkeypatch.delattr(_core, "lowpass")
+    monkeypatch.delattr(_windows, "values")
     monkeypatch.delattr(_core, "Stream")
     assert_close(resample_poly(2 * X, 11, 13), 2 * first[0])
     assert_close(upfirdn(TAPS.copy(), 2 * X, 11, 13), 2 * first[1])
@@ -152,10 +263,10 @@ def test_a_second_call_designs_and_plans_nothing(monkeypatch):
         ({"window": "kaiser"}, ValueError, r"window is 'kaiser'; use \('kaiser', beta\)"),
         ({"window": "hanning"}, ValueError, "window is 'hanning'"),
         ({"window": None}, ValueError, "window is None"),
-        ({"window": ("gaussian", 5)}, NotImplementedError, "or an array of values"),
-        ({"padtype": "line"}, NotImplementedError, "padtype is 'line'; use 'constant'"),
+        ({"padtype": "mean", "cval": 1}, ValueError, "cval has no effect when padtype"),
         ({"padtype": "zeros"}, ValueError, "padtype is 'zeros'"),
-        ({"cval": 1}, NotImplementedError, "cval is 1; use 0"),
+        ({"cval": "1"}, TypeError, "cval is '1'; use a number"),
+        ({"x": X.real, "cval": 1j}, TypeError, "cval is 1j, but x and the taps are real"),
     ],
 )
 def test_a_bad_argument_names_its_cause(arguments, kind, message):
@@ -166,8 +277,10 @@ def test_a_bad_argument_names_its_cause(arguments, kind, message):
 def test_upfirdn_names_its_own_arguments():
     with pytest.raises(ValueError, match=r"h has the shape \(0,\)"):
         upfirdn([], X)
-    with pytest.raises(NotImplementedError, match="mode is 'wrap'"):
-        upfirdn(TAPS, X, mode="wrap")
+    with pytest.raises(ValueError, match="mode is 'mean'; use one of constant, wrap"):
+        upfirdn(TAPS, X, mode="mean")
+    with pytest.raises(ValueError, match="x has no samples to pad by 'wrap'"):
+        upfirdn(TAPS, [], mode="wrap")
 
 
 @pytest.mark.gpu

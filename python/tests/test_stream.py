@@ -20,7 +20,8 @@ from operations.delays import delayed_noise
 from operations.samples import noise
 
 # The classes have one input for each stream, so no cross spectra.
-CASES = [c for c in SMALL_STREAMS if getattr(c.shape, "result", "power") == "power"]
+CASES = [c for c in SMALL_STREAMS if c.shape.as_stream]
+CASES = [c for c in CASES if getattr(c.shape, "result", "power") == "power"]
 X = noise(6000).reshape(2, 3, 1000)
 each_case = pytest.mark.parametrize("case", CASES, ids=str)
 

@@ -12,6 +12,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +69,11 @@ def c(name, *values, **fields):
 
 def tuners(n, **fields):
     return c("tuner", freqs_hz=np.zeros(n), samp_rate=1, out_rate_hz=1, **fields)
+
+
+def echo(n):
+    """What a dlti of that order has."""
+    return SimpleNamespace(dt=True, num=[1], den=[1, *[0] * (n - 1), 0.5])
 
 
 def long_call(name, *values, **fields):
@@ -279,6 +285,21 @@ PROBES = {
             "batch", lambda n: c("resampler", 1, 1, zeros(2**24), batch=n), 2**30, 2**24
         ),
         Probe("vlen", lambda n: gpudsp.resampler(1, 500_000, vlen=n), 2**20, 16_414_000),
+    ],
+    "Recursive filter: Decimation": [
+        Probe("q", lambda n: signal.decimate(X, n, zero_phase=False)),
+        Probe("decimation", lambda n: c("iir", sos=np.ones(6), decimation=n), UINT32),
+    ],
+    "Recursive filter: Order": [
+        Probe("n", lambda n: signal.decimate(X, 2, n, zero_phase=False)),
+        Probe("order", lambda n: signal.decimate(X, 2, None, echo(n), -1, False), 1000),
+        Probe("n_sos", lambda n: c("iir", sos=np.ones((-(-n // 2), 6))), 1000),
+    ],
+    "Recursive filter: Streams": [
+        Probe("streams", lambda n: signal.decimate(many(n, 80), 2)),
+    ],
+    "Recursive filter: Streams x order, but for arrays": [
+        Probe("batch", lambda n: c("iir", sos=np.ones((4, 6)), batch=n), 2**30, 8),
     ],
     "Arbitrary resampler: rate, and 1 / rate": [
         Probe("rate", lambda n: gpudsp.arb_resampler(n)),
@@ -532,6 +553,7 @@ PROBES = {
         Probe("n_in", long_call("channelizer", 8), 2**63),
         Probe("n_in", long_call("synthesizer", 8), 2**63),
         Probe("n_in", long_call("resampler", 1, 2), 2**63),
+        Probe("n_in", long_call("iir", sos=np.ones(6)), 2**63),
         Probe("n_in", long_call("welch", 8, averages=1), 2**63),
         Probe("n_in", long_call("xcorr", 2, 8, 1, max_skew=1), 2**63),
         Probe("n_in", long_call("lag_correlator", 2, 8, 1), 2**63),

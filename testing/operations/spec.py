@@ -47,7 +47,8 @@ class Spec:
     """One shape of an operation, as a frozen dataclass. It must have these:
 
     config()    the fields of its C config
-    as_stream() its class in gpudsp.stream, its block, and their arguments and keywords
+    as_stream() its class in gpudsp.stream, its block, and their arguments and keywords.
+                An operation that has neither sets this to None, and has no BLOCKS.
     samples(n)  random input, as raw parts and as the values that they stand for
     answer(x)   the float64 result for those values, with all that a flush gives
 

@@ -6,6 +6,7 @@ even for float64 input, and integers are never scaled.
 """
 
 from ._arb_resample import resample_arbitrary
+from ._decimate import decimate
 from ._demodulate import demodulate
 from ._feed_rotation import feed_rotation
 from ._filter_banks import channelize_poly, synthesize_poly
@@ -20,6 +21,7 @@ __all__ = [
     "coherence",
     "correlate",
     "csd",
+    "decimate",
     "demodulate",
     "estimate_delay",
     "feed_rotation",

@@ -62,6 +62,18 @@ SHAPES = [
 
     Shape("resample_poly", "by 4/5", "complex64",
           lambda f, x: f(x, 4, 5)),
+    Shape("decimate", "iir by 4", "float32",
+          lambda f, x: f(x, 4)),
+    Shape("decimate", "iir by 4", "complex64",
+          lambda f, x: f(x, 4)),
+    Shape("decimate", "iir by 10", "float64",
+          lambda f, x: f(x, 10)),
+    Shape("decimate", "iir by 4 of 1024 streams", "float32",
+          lambda f, x: f(x, 4), ((1024, N // 1024),)),
+    Shape("decimate", "fir by 4", "float32",
+          lambda f, x: f(x, 4, ftype="fir")),
+    Shape("decimate", "fir by 10", "complex64",
+          lambda f, x: f(x, 10, ftype="fir")),
 ]
 # fmt: on
 

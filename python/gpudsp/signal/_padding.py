@@ -1,0 +1,130 @@
+"""SciPy's ways to carry a signal on beyond its ends, along the last axis.
+
+Only the samples that are asked for are made, in the array's own library. So they stay on
+its device, and PyTorch's gradients pass through them.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _arrays
+
+EXTENSIONS = (
+    *("constant", "wrap", "edge", "smooth", "symmetric", "reflect"),
+    *("antisymmetric", "antireflect", "line"),
+)
+BACKGROUNDS = ("mean", "median", "maximum", "minimum")
+
+_Numbers = NDArray[Any] | float
+# A weight, and the places of two samples whose difference it multiplies.
+_Difference = tuple[_Numbers, _Numbers, _Numbers]
+
+
+def _rule(
+    mode: str, beyond: NDArray[Any], n: int
+) -> tuple[_Numbers, _Numbers, list[_Difference]]:
+    """The samples that lie 1, 2, ... beyond an end of n. Each is a sign times one sample,
+    plus some differences. Places count inward from that end, which is 0."""
+    last = n - 1
+    if mode in ("symmetric", "antisymmetric"):
+        place = (beyond - 1) % (2 * n)
+        sign = np.where(place < n, -1, 1) if mode == "antisymmetric" else 1
+        return sign, np.minimum(place, 2 * n - 1 - place), []
+    if mode == "edge" or n == 1:  # one sample has no slope, and nothing to reflect
+        return 1, 0, []
+    if mode == "wrap":
+        return 1, -beyond % n, []
+    if mode in ("smooth", "line"):
+        other = 1 if mode == "smooth" else last
+        return 1, 0, [(beyond / other, 0, other)]
+    periods, place = np.divmod(beyond - 1, 2 * last)
+    is_mirrored = place < last
+    place = np.where(is_mirrored, place + 1, 2 * last - place - 1)
+    if mode == "reflect":
+        return 1, place, []
+    drift = 2 * (periods + ~is_mirrored)
+    return 1, np.where(is_mirrored, 0, place), [(is_mirrored, 0, place), (drift, 0, last)]
+
+
+def _is_tensor(x: _arrays.Array) -> bool:
+    return bool(_arrays.module_of(x).__name__ == "torch")
+
+
+def _beside(x: _arrays.Array, values: Any) -> _arrays.Array:
+    """A small table, on x's device and of its type."""
+    if _is_tensor(x):
+        return x.new_tensor(np.array(values))
+    return _arrays.module_of(x).asarray(values, x.dtype)
+
+
+def converted(x: _arrays.Array, kind: str) -> _arrays.Array:
+    if _is_tensor(x):
+        return x.to(getattr(_arrays.module_of(x), kind))
+    return x.astype(kind, copy=False)
+
+
+def _extension(
+    x: _arrays.Array, beyond: NDArray[Any], is_end: bool, mode: str, kind: str
+) -> _arrays.Array:
+    n = x.shape[-1]
+    sign, base, differences = _rule(mode, beyond, n)
+
+    def at(place: _Numbers) -> _arrays.Array:
+        place = place + np.zeros_like(beyond)
+        return converted(x[..., n - 1 - place if is_end else place], kind)
+
+    made = at(base)
+    if np.ndim(sign):
+        made = made * _beside(made, sign)
+    for weight, *pair in differences:
+        if np.any(weight):
+            # A NaN must not come in by a weight of 0.
+            one, other = (at(np.where(weight, place, base)) for place in pair)
+            made = made + _beside(made, weight) * (one - other)
+    return made
+
+
+def samples(
+    x: _arrays.Array, first: int, end: int, mode: str, cval: complex, kind: str
+) -> _arrays.Array:
+    """x[..., first:end] as that type, where either index may lie outside x."""
+    n = x.shape[-1]
+    inside = converted(x[..., max(first, 0) : max(end, 0)], kind)
+
+    def outside(beyond: NDArray[Any], is_end: bool) -> _arrays.Array:
+        if mode != "constant":
+            return _extension(x, beyond, is_end, mode, kind)
+        shape = (*x.shape[:-1], len(beyond))
+        return _arrays.module_of(x).broadcast_to(_beside(inside, cval), shape)
+
+    parts = [inside]
+    if first < 0:
+        parts.insert(0, outside(-np.arange(first, min(end, 0)), False))
+    if end > n:
+        parts.append(outside(np.arange(max(first, n), end) - (n - 1), True))
+    return _arrays.module_of(x).concatenate(parts, -1)
+
+
+def _ranked(x: _arrays.Array, ranks: list[int]) -> _arrays.Array:
+    """The mean of a tensor's samples of those ranks. PyTorch by itself orders no complex
+    numbers, and its median is the lower of two."""
+    values = x.detach().resolve_conj()
+    for key in ("imag", "real") if x.is_complex() else ("real",):
+        places = getattr(values, key).argsort(dim=-1, stable=True)
+        x, values = x.gather(-1, places), values.gather(-1, places)
+    has_nan = values.isnan().any(-1, keepdim=True)
+    return x[..., ranks].mean(-1, keepdim=True).masked_fill(has_nan, np.nan)
+
+
+def background(x: _arrays.Array, name: str) -> _arrays.Array:
+    """One of BACKGROUNDS for each stream, with the last axis kept."""
+    n = x.shape[-1]
+    function = {"maximum": "amax", "minimum": "amin"}.get(name, name)
+    if _is_tensor(x) and name != "mean":
+        if name == "median":
+            return _ranked(x, [(n - 1) // 2, n // 2])
+        if x.is_complex():
+            return _ranked(x, [n - 1 if name == "maximum" else 0])
+    return getattr(_arrays.module_of(x), function)(x, axis=-1, keepdims=True)
