@@ -35,8 +35,12 @@ class Shape(NamedTuple):
         return np.random.default_rng(count).standard_normal(count) / np.sqrt(count)
 
     def request(self) -> _core.Request:
-        types: dict[str, Any] = dict.fromkeys(("input_type", "output_type"), self.sample_type)
-        return _core.Request("channelizer", numchans=self.channels, taps=self.taps(), **types)
+        types: dict[str, Any] = dict.fromkeys(
+            ("input_type", "output_type"), self.sample_type
+        )
+        return _core.Request(
+            "channelizer", numchans=self.channels, taps=self.taps(), **types
+        )
 
 
 SHAPES = [
@@ -49,7 +53,9 @@ SHAPES = [
 def _time(queue: _core.Queue, shape: Shape) -> tuple[float, float, str]:
     """The microseconds, the error of the first frames, and the plan."""
     dtype, scale, tolerance = TYPES[shape.sample_type]
-    parts = (np.random.default_rng(0).uniform(-0.2, 0.2, 2 * PERIOD) * scale).astype(dtype)
+    parts = (np.random.default_rng(0).uniform(-0.2, 0.2, 2 * PERIOD) * scale).astype(
+        dtype
+    )
     source, out = queue.alloc(shape.n_bytes), queue.alloc(shape.n_bytes)
     queue.upload(source.address, parts.ctypes.data, done := parts.nbytes)
     while done < shape.n_bytes:

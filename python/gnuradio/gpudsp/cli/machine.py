@@ -18,6 +18,7 @@ from ..bench import (
     flowgraph,
     functions,
     latency,
+    precision,
     resample,
     synthesize,
     tune,
@@ -35,6 +36,7 @@ _BENCHMARKS = {
     "welch": welch.run,
     "xcorr": xcorr.run,
     "functions": functions.run,
+    "precision": precision.run,
     "flowgraph": flowgraph.run,
     "latency": latency.run,
 }
@@ -73,6 +75,7 @@ def add_commands(commands: Any) -> None:
         description="Times an operation and checks its results: on a GPU against the "
         "card's limits and CuPy, and on the CPU against the stock block if there is one. "
         "functions times gpudsp.signal against CuPy, or on the CPU against SciPy. "
+        "precision times the channelizer on halves, integers and doubles. "
         "flowgraph times whole flowgraphs against the bus and the stock blocks. "
         "latency measures how far each block's output is behind a live pipe.",
     )
