@@ -95,8 +95,8 @@ static size_t stride_of(const gd_iir_pass* p)
 
 static void reverse(double* line, size_t count, size_t parts)
 {
-    for (size_t i = 0; i < count / 2; i++)
-        for (size_t part = 0; part < parts; part++) {
+    for (size_t part = 0; part < parts; part++)
+        for (size_t i = 0; i < count / 2; i++) {
             double *early = line + i * parts + part,
                    *late = line + (count - 1 - i) * parts + part;
             const double kept = *early;
@@ -121,23 +121,34 @@ static void read_samples(const job* j, size_t stream, int64_t i, size_t count, d
         reverse(to, count, j->parts);
 }
 
+/* The same, for samples that all lie beyond the one at that end. */
+static void read_padding(
+    const job* j, size_t stream, int64_t end, int64_t i, size_t count, double* to)
+{
+    double point[2];
+    read_samples(j, stream, end, 1, point);
+    read_samples(j, stream, 2 * end - (i + (int64_t)count - 1), count, to);
+    reverse(to, count, j->parts);
+    for (size_t part = 0; part < j->parts; part++)
+        for (size_t n = part; n < count * j->parts; n += j->parts)
+            to[n] = 2 * point[part] - to[n];
+}
+
 static void
 read_steps(const job* j, size_t stream, int64_t step, size_t count, double* to)
 {
-    const gd_iir_pass* p = &j->pass;
-    for (size_t done = 0, more = 0; done < count; done += more) {
-        const int64_t i = step + (int64_t)done - p->pad;
-        const int64_t end = GD_MIN(GD_MAX(i, 0), p->n_in - 1);
-        double* next = to + done * j->parts;
-        more = i == end ? GD_MIN(count - done, (size_t)(p->n_in - i)) : 1;
-        read_samples(j, stream, end, more, next);
-        if (i != end) {
-            double mirrored[2];
-            read_samples(j, stream, 2 * end - i, 1, mirrored);
-            for (size_t part = 0; part < j->parts; part++)
-                next[part] = 2 * next[part] - mirrored[part];
-        }
-    }
+    const int64_t n_in = j->pass.n_in, first = step - j->pass.pad;
+    const int64_t end = first + (int64_t)count;
+    const int64_t inside = GD_MIN(GD_MAX(first, 0), end);
+    const int64_t after = GD_MIN(GD_MAX(inside, n_in), end);
+    if (first < inside)
+        read_padding(j, stream, 0, first, (size_t)(inside - first), to);
+    to += (size_t)(inside - first) * j->parts;
+    if (inside < after)
+        read_samples(j, stream, inside, (size_t)(after - inside), to);
+    to += (size_t)(after - inside) * j->parts;
+    if (after < end)
+        read_padding(j, stream, n_in - 1, after, (size_t)(end - after), to);
 }
 
 /* Writes the outputs among a line of results, which it spoils. */
@@ -173,14 +184,16 @@ static void start(const job* j, size_t stream, size_t doubles, double* state)
                    doubles * sizeof(double));
         return;
     }
-    double x[2];
+    double x[2] = { 0 };
     read_steps(j, stream, 0, 1, x);
     const double* settled = p->settled;
-    for (size_t i = 0; i < doubles; i++)
-        if (j->term_parts == 1)
-            state[i] = settled[i / j->parts] * x[i % j->parts];
+    for (size_t i = 0; i < 2 * (size_t)p->n_sections; i++)
+        if (j->term_parts == 2)
+            ((pair*)state)[i] = complex_product(((const pair*)settled)[i], *(pair*)x);
+        else if (j->parts == 2)
+            ((pair*)state)[i] = settled[i] * *(pair*)x;
         else
-            state[i] = complex_product(((const pair*)settled)[i / 2], *(pair*)x)[i % 2];
+            state[i] = settled[i] * x[0];
 }
 
 static void filter(const job* j, double* state, double* line, size_t count)
