@@ -54,9 +54,16 @@ typedef struct {
 static stream* idle_streams;
 static pinned* pins;
 static unsigned dice = 1;
-static atomic_long live_objects;
+static atomic_long live_objects, stalls;
 
 long gpudsp_internal_fake_live_objects(void) { return live_objects; }
+long gpudsp_internal_fake_stalls(void) { return stalls; }
+
+static void count_object(void)
+{
+    live_objects++;
+    stalls++;
+}
 
 static gpudsp_status count_call(const char* name)
 {
@@ -82,6 +89,7 @@ static void run_until(gpudsp_internal_event place)
 
 static void drain(stream* s)
 {
+    stalls++;
     gd_lock(gd_fake_device_lock);
     run_until((gpudsp_internal_event){ s, s->queued });
     gd_unlock(gd_fake_device_lock);
@@ -153,7 +161,7 @@ static gpudsp_status fake_alloc(gpudsp_queue* queue, size_t bytes, void** made)
     if (!memory)
         return GD_FAIL(GPUDSP_OUT_OF_MEMORY, "out of host memory");
     *made = gd_job_address(queue, memset(memory, 0xff, bytes)); /* NaN */
-    live_objects++;
+    count_object();
     return GPUDSP_OK;
 }
 
@@ -206,7 +214,7 @@ fake_map_ring(gpudsp_queue* queue, size_t min_bytes, gpudsp_internal_ring* made)
      * wrap at different places and code that confuses them fails. */
     GD_TRY(gpudsp_internal_host_ring_create(min_bytes + 4096, made));
     made->base = gd_job_address(queue, made->base);
-    live_objects++;
+    count_object();
     return GPUDSP_OK;
 }
 
@@ -228,7 +236,7 @@ static gpudsp_status fake_pin(gpudsp_queue* queue, void* host, size_t bytes)
     *added = (pinned){ pins, (uintptr_t)host, bytes };
     pins = added;
     gd_unlock(gd_fake_device_lock);
-    live_objects++;
+    count_object();
     return GPUDSP_OK;
 }
 
@@ -260,7 +268,7 @@ fake_event_create(gpudsp_queue* queue, bool timed, gpudsp_internal_event** made)
 {
     GD_TRY(count_call("event"));
     GD_NEW(*made, 1);
-    live_objects++;
+    count_object();
     return GPUDSP_OK;
 }
 
@@ -329,6 +337,6 @@ gpudsp_status gd_fake_open(gpudsp_queue* queue)
                              .card = "fake device",
                              .address_mark = ADDRESS_MARK,
                              .stream = s };
-    live_objects++;
+    count_object();
     return GPUDSP_OK;
 }

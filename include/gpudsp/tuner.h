@@ -88,7 +88,7 @@ GPUDSP_EXPORT gpudsp_status gpudsp_tuner_process(gpudsp_tuner* t,
                                                  size_t* n_out);
 
 /*
- * The setters keep every phase, and compile nothing. They wait for queued work.
+ * The setters keep every phase, and compile nothing. set_doppler waits for queued work.
  *
  * This one retunes from the next input sample on, so frames still owed for earlier ones
  * are as they would have been. n is the config's n_freqs_hz. A tuner whose frequency is

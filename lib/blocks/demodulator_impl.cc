@@ -2,6 +2,8 @@
 #include "blocks/squelch_tags.h"
 #include "runtime/stream_block.h"
 
+#include <gnuradio/block_detail.h>
+#include <gnuradio/buffer.h>
 #include <gnuradio/gpudsp/demodulator.h>
 
 #include <cmath>
@@ -98,7 +100,8 @@ public:
           d_states_audio_rate(config.audio_rate_hz.has_value()),
           d_mode(core.mode),
           d_rate_hz(core.samp_rate),
-          d_input({ config.samp_rate, 0.0 }, nullptr)
+          d_input({ config.samp_rate, 0.0 }, nullptr),
+          d_squelch_tags(queue())
     {
         demodulator_impl::follow_stream();
         demodulator_impl::set_squelch_db(config.squelch_db);
@@ -127,8 +130,8 @@ public:
             object(),
             squelch_db.empty() ? &none : squelch_db.data(),
             std::max<size_t>(squelch_db.size(), 1)));
-        if (!squelch_db.empty())
-            d_squelch_tags.begin_watching();
+        d_squelch_tags.set_has_squelch(!squelch_db.empty());
+        reserve_records();
     }
 
     void set_samp_rate(double samp_rate) override
@@ -167,6 +170,19 @@ private:
         swap_stream(next);
         d_mode = mode;
         d_rate_hz = rate_hz;
+        reserve_records();
+    }
+
+    // For a call that fills the output's ring, or a flush of what the filters hold back.
+    void reserve_records()
+    {
+        if (!running_as())
+            return;
+        const size_t owed = gpudsp_internal_demodulator_total_count(
+                                object(), gpudsp_internal_demodulator_reach(object())) +
+                            3 * gpudsp_internal_demodulator_frame_size(object());
+        d_squelch_tags.reserve(d_stream,
+                               std::max<size_t>(detail()->output(0)->bufsize(), owed));
     }
 
     void follow_stream() override
@@ -178,9 +194,11 @@ private:
     void begin(bool resumed) override
     {
         stream_block::begin(resumed);
+        if (!resumed)
+            d_squelch_tags.restart();
+        reserve_records();
         if (resumed)
             return;
-        d_squelch_tags.restart();
         d_input.restart(before(0).rate_is_misstated);
         d_must_check_rate = d_states_audio_rate && before(0).rate_is_misstated;
     }

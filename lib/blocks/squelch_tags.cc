@@ -2,9 +2,24 @@
 
 #include "tags/tuning.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace gr::gpudsp {
+
+namespace {
+
+size_t frame_size(const core::stream& demodulator)
+{
+    return gpudsp_internal_demodulator_frame_size(demodulator.as<gpudsp_demodulator>());
+}
+
+size_t frames_of(const core::stream& demodulator, size_t n_out)
+{
+    return (n_out + frame_size(demodulator) - 1) / frame_size(demodulator);
+}
+
+} // namespace
 
 void squelch_tags::restart()
 {
@@ -13,24 +28,40 @@ void squelch_tags::restart()
     d_made = d_sent = d_expected_frames = 0;
 }
 
+void squelch_tags::set_has_squelch(bool has_squelch)
+{
+    d_has_squelch = has_squelch;
+    d_has_had_squelch |= has_squelch;
+}
+
+bool squelch_tags::needs_records() const
+{
+    if (d_has_squelch || !d_has_had_squelch)
+        return d_has_squelch;
+    return d_is_open.empty() || std::count(d_is_open.begin(), d_is_open.end(), false) > 0;
+}
+
+void squelch_tags::reserve(const core::stream& demodulator, size_t n_out)
+{
+    const size_t count = frames_of(demodulator, n_out) * demodulator.format().batch;
+    if (!needs_records() || count <= d_records.capacity())
+        return;
+    d_device_records =
+        core::allocate(demodulator.queue(), count * sizeof *d_records.data());
+    d_records = { demodulator.queue(), count };
+}
+
 void squelch_tags::expect(const core::stream& demodulator, size_t n_out)
 {
     d_first_expected = std::exchange(d_made, d_made + n_out);
-    if (!d_watches)
-        return;
-    auto* object = demodulator.as<gpudsp_demodulator>();
-    const size_t size = gpudsp_internal_demodulator_frame_size(object);
-    d_expected_frames = (n_out + size - 1) / size;
-    if (d_expected_frames > d_capacity) {
-        const size_t count = 2 * d_expected_frames * demodulator.format().batch;
-        d_device_records =
-            core::allocate(demodulator.queue(), count * sizeof d_records[0]);
-        d_capacity = 2 * d_expected_frames;
-    }
+    reserve(demodulator, n_out);
+    d_expected_frames = needs_records() ? frames_of(demodulator, n_out) : 0;
     gpudsp_internal_demodulator_set_records(
-        object,
-        static_cast<gpudsp_internal_squelch_record*>(d_device_records.get()),
-        d_capacity);
+        demodulator.as<gpudsp_demodulator>(),
+        needs_records()
+            ? static_cast<gpudsp_internal_squelch_record*>(d_device_records.get())
+            : nullptr,
+        d_expected_frames);
 }
 
 void squelch_tags::read_records(const core::stream& demodulator)
@@ -38,15 +69,12 @@ void squelch_tags::read_records(const core::stream& demodulator)
     static const pmt::pmt_t opens = pmt::mp("squelch_sob"),
                             closes = pmt::mp("squelch_eob");
     const size_t streams = demodulator.format().batch;
-    const size_t size =
-        gpudsp_internal_demodulator_frame_size(demodulator.as<gpudsp_demodulator>());
+    const size_t size = frame_size(demodulator);
     d_is_open.resize(streams);
-    d_records.resize(std::exchange(d_expected_frames, 0) * streams);
-    core::check(gpudsp_queue_download(demodulator.queue().get(),
-                                      d_records.data(),
-                                      d_device_records.get(),
-                                      d_records.size() * sizeof d_records[0]));
-    core::check(gpudsp_queue_wait(demodulator.queue().get()));
+    d_records.download(d_device_records.get(),
+                       std::exchange(d_expected_frames, 0) * streams);
+    d_downloaded.mark(++d_calls);
+    d_downloaded.wait(d_calls);
     const gpudsp_internal_squelch_record* record = d_records.data();
     for (uint64_t first = d_first_expected; first < d_made; first += size)
         for (size_t stream = 0; stream < streams; stream++, record++) {

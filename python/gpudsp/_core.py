@@ -21,6 +21,7 @@ why_no_gpu: Callable[[], str | None] = function("why_no_gpu")
 force_mirrored_rings = function("force_mirrored_rings")
 fake_failures = function("fake_failures")
 fake_live_objects = function("fake_live_objects")
+fake_stalls = function("fake_stalls")
 _TAP_DTYPES = (("float32", "complex64"), ("float64", "complex128"))
 _SAMPLE_NAMES = {value: name for name, value in _c.enum("sample_type").items()}
 # Made once, since building them in each call would slow a short one.

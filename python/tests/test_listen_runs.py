@@ -42,6 +42,17 @@ def test_only_open_channels_audio_crosses_the_bus(command, remote_device):
     assert busy - idle == 2 * sum(len(row.audio) for row in rows_in())
 
 
+@pytest.mark.parametrize("flags", ["--spacing 12.5k", "--spacing 20k --mode cw"])
+def test_a_longer_and_busier_run_stalls_the_device_no_more(command, flags):
+    tell = TELL_TRAFFIC.replace("traffic()[1]", "fake_stalls()")
+    counts = []
+    for band in (Band(RATE, 0.3), Band(RATE, 3.0).fm(50e3, 30, 1).carrier(-40e3, 30, 2)):
+        command(f"{band.save()} {flags} --device fake -o out --force", first=tell)
+        counts.append(int(Path("traffic").read_text()))
+    assert rows_in()
+    assert counts[0] == counts[1]
+
+
 def test_a_thousand_open_channels_need_few_files_and_no_more_memory_with_time(command):
     Band(500e3, 0.5).samples.tofile("piece")
     line = "listen - --format cf32 --rate 500k --spacing 490 --mode cw --squelch off"
@@ -161,7 +172,7 @@ def test_after_a_full_disk_the_log_agrees_with_the_files(command, most_bytes, fu
 
 def test_a_device_that_fails_leaves_whole_files(command):
     line = Band(RATE, 10.0).fm(50e3, 30).save() + " --spacing 25k --device fake -o out"
-    failing = "from gpudsp import _core; _core.fake_fail_after(200)"
+    failing = "from gpudsp import _core; _core.fake_fail_after(300)"
     command.fails(line, "fake", first=failing)
     (row,) = rows_in()
     assert 0 < row.end_s < 10

@@ -89,6 +89,35 @@ def test_a_station_at_the_very_centre_from_the_first_sample(command, mode):
     assert_heard(heard(command, band, f"--select 100M --mode {mode}"), [(0, 0, 1.5)])
 
 
+@pytest.mark.parametrize("spike_db", [-50, 15])
+def test_a_bare_carrier_at_the_very_centre_is_logged_when_it_ends(command, spike_db):
+    band = Band(RATE, 2.0).carrier(0, spike_db).carrier(0, 35, 0, 1.01)
+    rows = heard(command, band.fm(0, 30, 1.48, 1.8))
+    assert_heard(rows, [(0, 0, 1.01), (0, 1.48, 1.8)])
+    assert rows[0].snr_db == pytest.approx(35, abs=1.5)
+    assert [row.cells["flags"] for row in rows] == ["backdated", ""]
+
+
+@pytest.mark.parametrize(("offset_hz", "level_db"), [(50, 35), (-150, 25), (500, 15)])
+def test_a_bare_carrier_just_off_the_centre_is_no_spike(command, offset_hz, level_db):
+    rows = heard(command, Band(RATE, 1.0).carrier(0, 5).carrier(offset_hz, level_db))
+    assert_heard(rows, [(0, 0, 1)], doubt_s=1e-6)
+    assert rows[0].cells["flags"] == ""
+
+
+SPIKES = {
+    "corrected": lambda t: np.exp(-t / 0.2),
+    "settling": lambda t: 1 + 5 * np.exp(-t / 0.01 + 300j * t),
+    "wandering": lambda t: np.exp(2j * np.sin(9 * t)),
+}
+
+
+@pytest.mark.parametrize("spike", SPIKES)
+def test_a_spike_that_changes_is_still_no_signal(command, spike):
+    band = Band(RATE, 1.5)
+    assert not heard(command, band.add(0, 35, band.times(), SPIKES[spike](band.times())))
+
+
 def test_a_recording_that_is_hardly_wider_than_its_channel(command):
     band = Band(25e3, 1.5).filter(FLOORS["roll-off"]).fm(0, 25, 0.5, 1.0)
     assert_heard(heard(command, band, "--select 100M"), [(0, 0.5, 1.0)])
@@ -236,6 +265,15 @@ def test_a_weak_station_in_the_place_of_an_image_is_heard(command):
     expected = [(50e3, 0, 1.5), (-50e3, 0, 1.5), (100e3, 0.5, 1.5), (-100e3, 0.2, 1.5)]
     expected += [(150e3, 0, 1.5), (-150e3, 0.4, 1.1)]
     assert_heard(heard(command, with_images(band, -55)), expected)
+
+
+def test_a_station_with_the_shape_and_times_of_the_one_opposite_is_heard(command, device):
+    """The radio's images are 50 dB down, so only the one of 150 kHz shows."""
+    band = Band(RATE, 1.0).fm(150e3, 62)
+    band.fm(50e3, 45, 0.3).fm(-50e3, 12, 0.3).carrier(100e3, 45).carrier(-100.02e3, 15)
+    rows = heard(command, with_images(band, -50), f"--spacing 25k --device {device}")
+    expected = [(150e3, 0, 1), (50e3, 0.3, 1), (-50e3, 0.3, 1)]
+    assert_heard(rows, [*expected, (100e3, 0, 1), (-100e3, 0, 1)])
 
 
 def test_an_image_does_not_lengthen_a_station_in_its_place(command):

@@ -14,9 +14,11 @@ from operations.spec import CARDS, every
 PLANS = [(m, shape) for m, shape in every("COMPILED") if m not in shape.hoppers_own]
 HOPPER_PLANS = [(m, shape) for m, shape in every("COMPILED") if m in shape.hoppers_own]
 WITHOUT_CONSTANTS = sorted(
-    {"ops/stopwatch/spin.cu", "ops/audio_picker/audio_picker.cu"}.union(
-        *(case.plain_kernels for case in EACH_OBJECT)
-    )
+    {
+        "ops/stopwatch/spin.cu",
+        "ops/audio_picker/audio_picker.cu",
+        "ops/survey/mirror_meter.cu",
+    }.union(*(case.plain_kernels for case in EACH_OBJECT))
 )
 
 

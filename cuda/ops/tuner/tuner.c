@@ -72,7 +72,7 @@ open_paths(gd_stream* s, const void* given, const gd_program* program)
         GD_TRY(gd_bank_open(&s->pool, &s->setup, &t->banks[i]));
     GD_TRY(gd_keep_history(s, shape->history));
     t->tunings = (gd_tunings){ .pool = &s->pool, .shape = shape, .banks = t->banks };
-    return gd_tunings_open(&t->tunings, config->freqs_hz);
+    return gd_tunings_open(&t->tunings, config->freqs_hz, !s->options.keeps_no_history);
 }
 
 /* Whole hops, counted from the latest retune. A short hop leads up to each retune. */

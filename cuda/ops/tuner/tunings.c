@@ -2,7 +2,12 @@
 
 #include <string.h>
 
-enum { most_cells = 1 << 24 };
+enum { most_cells = 1 << 24, live_tunings = 4 };
+
+typedef struct gd_upload_mark {
+    gpudsp_queue* queue;
+    gpudsp_internal_event* event; /* NULL on the CPU */
+} gd_upload_mark;
 
 static size_t tuning_bytes(const gd_tunings* t)
 {
@@ -12,31 +17,50 @@ static size_t tuning_bytes(const gd_tunings* t)
     return bytes;
 }
 
+/* Makes spares of the tunings from there to the end of their list. */
+static void drop_all(gd_tunings* t, gd_tuning* first)
+{
+    gd_tuning** end = &t->spares;
+    while (*end)
+        end = &(*end)->next;
+    *end = first;
+}
+
+static void destroy_mark(void* given)
+{
+    gd_upload_mark* mark = given;
+    gpudsp_internal_event_destroy(mark->queue, mark->event);
+    free(mark);
+}
+
+static gpudsp_status add_spare(gd_tunings* t)
+{
+    gd_tuning* added;
+    char* host;
+    GD_POOL_NEW(t->pool, added, 1);
+    GD_POOL_NEW(t->pool, host, tuning_bytes(t));
+    added->host = (gd_oscillator*)host;
+    GD_TRY(gd_alloc(t->pool, tuning_bytes(t), (void**)&added->device));
+    GD_NEW(added->uploaded, 1);
+    GD_TRY(gd_own(t->pool, added->uploaded, destroy_mark));
+    gpudsp_queue* queue = added->uploaded->queue = t->pool->queue;
+    if (queue->backend->event_create)
+        GD_TRY(gpudsp_internal_event_create(queue, false, &added->uploaded->event));
+    drop_all(t, added);
+    return GPUDSP_OK;
+}
+
+/* The wait is for an upload of some retunes ago, which is nearly always done. */
 static gpudsp_status take_spare(gd_tunings* t, gd_tuning** made)
 {
-    if (!t->spares) {
-        gd_tuning* added;
-        char* host;
-        GD_POOL_NEW(t->pool, added, 1);
-        GD_POOL_NEW(t->pool, host, tuning_bytes(t));
-        added->host = (gd_oscillator*)host;
-        GD_TRY(gd_alloc(t->pool, tuning_bytes(t), (void**)&added->device));
-        t->spares = added;
-    }
+    GD_TRY(t->spares ? GPUDSP_OK : add_spare(t));
+    const gd_upload_mark* mark = t->spares->uploaded;
+    if (mark->event && t->spares->number)
+        GD_TRY(gpudsp_internal_event_wait(mark->queue, mark->event));
     *made = t->spares;
     t->spares = t->spares->next;
     (*made)->next = NULL;
     return GPUDSP_OK;
-}
-
-/* Makes spares of the tunings from there to the end of their list. */
-static void drop_all(gd_tunings* t, gd_tuning* first)
-{
-    for (gd_tuning* next; first; first = next) {
-        next = first->next;
-        first->next = t->spares;
-        t->spares = first;
-    }
 }
 
 static void drop_oldest(gd_tunings* t)
@@ -55,7 +79,8 @@ static gpudsp_status upload(gd_tunings* t, gd_tuning* tuning)
     tuning->number = ++t->count;
     gpudsp_queue* queue = t->pool->queue;
     GD_TRY(gpudsp_queue_upload(queue, tuning->device, tuning->host, tuning_bytes(t)));
-    return gpudsp_queue_wait(queue);
+    gpudsp_internal_event* event = tuning->uploaded->event;
+    return event ? gpudsp_internal_event_record(queue, event) : GPUDSP_OK;
 }
 
 static gd_oscillators on_host(const gd_tunings* t,
@@ -174,12 +199,15 @@ gpudsp_status gd_tunings_add(gd_tunings* t,
 
 static void free_table(void* table) { gd_pool_free(&((gd_doppler_table*)table)->pool); }
 
-gpudsp_status gd_tunings_open(gd_tunings* t, const double* freqs_hz)
+gpudsp_status gd_tunings_open(gd_tunings* t, const double* freqs_hz, bool is_live)
 {
     GD_POOL_NEW(t->pool, t->table, 1);
     GD_TRY(gd_own(t->pool, t->table, free_table));
+    for (int i = 0; is_live && i < live_tunings; i++)
+        GD_TRY(add_spare(t));
     GD_TRY(take_spare(t, &t->oldest));
-    return gd_tunings_add(t, 0, freqs_hz, NULL);
+    GD_TRY(gd_tunings_add(t, 0, freqs_hz, NULL));
+    return gpudsp_queue_wait(t->pool->queue);
 }
 
 static gpudsp_status check_table(const gd_tunings* t,
@@ -270,6 +298,7 @@ static gpudsp_status copy_tunings(gd_tunings* t,
         *copy = *old;
         copy->next = NULL;
         copy->device = own.device;
+        copy->uploaded = own.uploaded;
         copy->host = memcpy(own.host, old->host, tuning_bytes(t));
         set_phases(t, table, copy, &before, fraction);
         GD_TRY(upload(t, copy));
@@ -319,5 +348,6 @@ void gd_tunings_restart(gd_tunings* t)
     *only = (gd_tuning){ .number = only->number,
                          .use_first_turn = true,
                          .host = only->host,
-                         .device = only->device };
+                         .device = only->device,
+                         .uploaded = only->uploaded };
 }

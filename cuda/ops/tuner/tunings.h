@@ -15,7 +15,8 @@ typedef struct gd_tuning {
     uint64_t timed_sample; /* the one that is at time_s */
     double time_s;
     bool use_first_turn;
-    gd_oscillator *host, *device; /* each is followed by every bank's mask */
+    gd_oscillator *host, *device;    /* each is followed by every bank's mask */
+    struct gd_upload_mark* uploaded; /* until it is reached, `host` must not change */
 } gd_tuning;
 
 typedef struct {
@@ -30,12 +31,13 @@ typedef struct {
     gd_pool* pool;
     const gd_tuner_shape* shape;
     const gd_bank* banks;
-    gd_tuning *oldest, *spares;
+    gd_tuning *oldest, *spares; /* spares are used in the order that they were dropped */
     gd_doppler_table* table;
     uint64_t count; /* of all that there have been */
 } gd_tunings;
 
-gpudsp_status gd_tunings_open(gd_tunings* t, const double* freqs_hz);
+/* A live stream gets spares, so that its retunes need not allocate. */
+gpudsp_status gd_tunings_open(gd_tunings* t, const double* freqs_hz, bool is_live);
 
 /* From that sample on. NULL keeps the frequencies, or the clock. */
 gpudsp_status gd_tunings_add(gd_tunings* t,

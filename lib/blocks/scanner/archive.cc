@@ -184,9 +184,14 @@ bool archive::finish(file& whole, transmission& heard)
         return false;
     }
     heard.duration_s = static_cast<double>(whole.samples) / d_config.audio_rate_hz;
-    const bool is_cut = heard.is_cut || whole.is_broken;
+    std::string flags;
+    for (const auto& [is_set, word] : { std::pair(heard.is_cut || whole.is_broken, "cut"),
+                                        std::pair(heard.is_untimed, "untimed"),
+                                        std::pair(heard.is_backdated, "backdated") })
+        if (is_set)
+            flags += (flags.empty() ? "" : " ") + std::string(word);
     const std::string row = fmt::format(
-        "{},{},{},{:.1f},{},{},{},{},{}{}{}\n",
+        "{},{},{},{:.1f},{},{},{},{},{}\n",
         plain(heard.start_s, 6),
         plain(heard.duration_s, 6),
         plain(heard.freq_hz, 3),
@@ -195,9 +200,7 @@ bool archive::finish(file& whole, transmission& heard)
         channel_of(heard).log_label,
         d_config.groups[heard.group].mode,
         heard.unix_time_s ? utc_text(*heard.unix_time_s, "%Y-%m-%dT%H:%M:%S") : "",
-        is_cut ? "cut" : "",
-        is_cut && heard.is_untimed ? " " : "",
-        heard.is_untimed ? "untimed" : "");
+        flags);
     const off_t log_bytes = lseek(d_log.get(), 0, SEEK_END);
     if (write_at(d_log, row.data(), row.size(), log_bytes) < row.size()) {
         const int error = errno;

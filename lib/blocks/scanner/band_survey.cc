@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 extern "C" const gpudsp_internal_operation gpudsp_internal_welch_operation;
 
@@ -10,22 +10,33 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr double interval_s = 0.04;
+constexpr double usual_interval_s = 0.04;
 constexpr uint64_t least_averages = 32; // which makes a bin steady to 0.8 dB
 constexpr uint64_t least_averages_of_last = 8;
-// What is this far under the whole band's power is taken for noise, if there is no other.
-constexpr double dynamic_range = 1e-9;
 
-// Fine enough to show the gaps between signals, and to tell the spike from a sideband.
-int bins_for(const scanner_config& config)
+size_t count_channels(const scanner_config& config)
 {
-    double bin_hz = 1600.0;
+    size_t count = 0;
     for (const channel_group& group : config.groups)
-        bin_hz = std::min(bin_hz, channel_judge::signal_width_hz(group) / 8);
-    int bins = 64;
-    while (bins < 1 << 24 && *config.samp_rate / bins > std::max(bin_hz, 125.0))
-        bins *= 2;
-    return bins;
+        count += group.channels.size();
+    return count;
+}
+
+std::shared_ptr<gpudsp_internal_judge> make_judge(const scanner_config& config)
+{
+    std::deque<std::vector<double>> reaches_hz;
+    std::vector<gpudsp_internal_channel_group> groups;
+    for (const channel_group& group : config.groups) {
+        std::vector<double>& own = reaches_hz.emplace_back();
+        for (const scanned_channel& channel : group.channels)
+            own.push_back(channel.reach_hz);
+        const int side = group.mode == "usb" ? 1 : group.mode == "lsb" ? -1 : 0;
+        groups.push_back({ own.size(), own.data(), group.bandwidth_hz, side });
+    }
+    gpudsp_internal_judge* made = nullptr;
+    core::check(gpudsp_internal_judge_create(
+        *config.samp_rate, config.squelch_snr_db, groups.data(), groups.size(), &made));
+    return { made, gpudsp_internal_judge_destroy };
 }
 
 core::stream make_welch(const core::queue& queue,
@@ -48,83 +59,99 @@ core::stream make_welch(const core::queue& queue,
 band_survey::band_survey(const core::queue& queue, const scanner_config& config)
     : d_queue(queue),
       d_rate_hz(*config.samp_rate),
-      d_bins(bins_for(config)),
-      d_averages(std::max<uint64_t>(std::llround(interval_s * d_rate_hz * 2 / d_bins),
-                                    least_averages)),
-      d_welch(make_welch(queue, config, d_bins, d_averages)),
-      d_device_spectra(queue, d_bins * sizeof(float))
+      d_channels(count_channels(config)),
+      d_judge(make_judge(config)),
+      d_bins(gpudsp_internal_judge_bins(d_judge.get())),
+      d_averages(std::max<uint64_t>(
+          std::llround(usual_interval_s * d_rate_hz * 2 / d_bins), least_averages)),
+      d_interval_samples(static_cast<double>(d_averages) * d_bins / 2),
+      d_welch(make_welch(queue, config, d_bins, d_averages))
 {
-    for (const channel_group& group : config.groups) {
-        d_judges.emplace_back(config, group, d_bins);
-        d_channels += group.channels.size();
-    }
+    const gpudsp_sample_type type = core::sample_type(config.input_type);
+    if (gpudsp_internal_sample_is_complex(type))
+        d_meter = core::make(queue,
+                             gpudsp_internal_mirror_meter_create,
+                             gpudsp_internal_mirror_meter_destroy,
+                             type,
+                             d_bins,
+                             static_cast<uint64_t>(d_interval_samples),
+                             d_channels);
 }
 
-void band_survey::restart(const std::vector<std::vector<double>>& offsets_hz)
+void band_survey::reserve(size_t most_input)
+{
+    d_most_rows = most_input / static_cast<size_t>(d_interval_samples) + 1;
+    d_spectra = { d_queue, d_most_rows * d_bins };
+    d_meter_rows = { d_queue, d_most_rows * d_channels };
+    d_device_spectra = core::allocate(d_queue, d_spectra.capacity() * sizeof(float));
+    d_device_meter_rows =
+        core::allocate(d_queue, d_meter_rows.capacity() * sizeof(float));
+}
+
+void band_survey::restart(const std::vector<double>& offsets_hz)
 {
     core::check(gpudsp_welch_reset(d_welch.as<gpudsp_welch>()));
-    for (size_t group = 0; group < d_judges.size(); group++)
-        d_judges[group].restart(offsets_hz[group]);
-    d_spectra.clear();
+    const auto* spans = gpudsp_internal_judge_restart(d_judge.get(), offsets_hz.data());
+    if (d_meter)
+        core::check(gpudsp_internal_mirror_meter_restart(d_meter.get(), spans));
+    d_queued = d_downloaded = {};
+    d_unmirrored.clear();
     d_verdicts.clear();
     d_first = 0;
 }
 
-void band_survey::download(const void* spectra, size_t n, uint64_t segments)
-{
-    d_spectra.resize(n * d_bins);
-    d_spectrum.segments = static_cast<double>(segments);
-    if (n > 0)
-        core::check(gpudsp_queue_download(
-            d_queue.get(), d_spectra.data(), spectra, d_spectra.size() * sizeof(float)));
-}
-
 void band_survey::process(const void* samples, size_t n)
 {
-    auto* const welch = d_welch.as<gpudsp_welch>();
-    size_t n_out = gpudsp_welch_output_count(welch, n);
-    d_device_spectra.clear();
-    void* const spectra = d_device_spectra.push(n_out);
-    core::check(gpudsp_welch_process(welch, samples, n, spectra, n_out, &n_out));
-    download(spectra, n_out, d_averages);
+    d_queued.segments = d_averages;
+    core::check(gpudsp_welch_process(d_welch.as<gpudsp_welch>(),
+                                     samples,
+                                     n,
+                                     d_device_spectra.get(),
+                                     d_most_rows,
+                                     &d_queued.spectra));
+    if (d_meter)
+        core::check(gpudsp_internal_mirror_meter_process(
+            d_meter.get(), samples, n, d_device_meter_rows.get(), &d_queued.meter_rows));
 }
 
 // A spectrum of a few segments is too rough to judge by. The one before it then stands.
 void band_survey::flush()
 {
     auto* const welch = d_welch.as<gpudsp_welch>();
-    const uint64_t segments = gpudsp_welch_pending_segments(welch);
-    if (segments < least_averages_of_last)
-        return;
-    size_t n_out = 0;
-    d_device_spectra.clear();
-    void* const spectrum = d_device_spectra.push(1);
-    core::check(gpudsp_welch_flush(welch, spectrum, 1, &n_out));
-    download(spectrum, n_out, segments);
+    d_queued.segments = gpudsp_welch_pending_segments(welch);
+    if (d_queued.segments >= least_averages_of_last)
+        core::check(
+            gpudsp_welch_flush(welch, d_device_spectra.get(), 1, &d_queued.spectra));
+}
+
+void band_survey::download()
+{
+    d_downloaded = std::exchange(d_queued, {});
+    d_spectra.download(d_device_spectra.get(), d_downloaded.spectra * d_bins);
+    d_meter_rows.download(d_device_meter_rows.get(),
+                          d_downloaded.meter_rows * d_channels);
 }
 
 void band_survey::judge()
 {
-    for (size_t first = 0; first < d_spectra.size(); first += d_bins)
-        judge_spectrum(&d_spectra[first]);
-    d_spectra.clear();
-}
-
-void band_survey::judge_spectrum(const float* bins)
-{
-    const float total = std::reduce(bins, bins + d_bins);
-    if (!std::isfinite(total)) { // one bad sample must not end every transmission
-        d_verdicts.push_back(d_verdicts.empty() ? std::vector<verdict>(d_channels)
-                                                : d_verdicts.back());
-        return;
+    const results come = std::exchange(d_downloaded, {});
+    d_unmirrored.insert(d_unmirrored.end(),
+                        d_meter_rows.data(),
+                        d_meter_rows.data() + come.meter_rows * d_channels);
+    size_t used = 0;
+    for (size_t i = 0; i < come.spectra; i++) {
+        const bool is_measured =
+            used < d_unmirrored.size(); // a last one may be too short
+        const verdict* all =
+            gpudsp_internal_judge_next(d_judge.get(),
+                                       d_spectra.data() + i * d_bins,
+                                       come.segments,
+                                       is_measured ? &d_unmirrored[used] : nullptr);
+        d_verdicts.emplace_back(all, all + d_channels);
+        used += is_measured ? d_channels : 0;
     }
-    d_spectrum.bins.assign(bins, bins + d_bins);
-    d_spectrum.least_noise = static_cast<float>(total * dynamic_range / 8);
-    d_spectrum.spike = d_spike.remove_from(d_spectrum.bins,
-                                           d_spectrum.segments * d_bins / 2 / d_rate_hz);
-    d_verdicts.emplace_back().reserve(d_channels);
-    for (channel_judge& each : d_judges)
-        each.judge(d_spectrum, d_verdicts.back());
+    d_unmirrored.erase(d_unmirrored.begin(),
+                       d_unmirrored.begin() + static_cast<ptrdiff_t>(used));
 }
 
 // A segment stands for its middle half.

@@ -1,12 +1,9 @@
 // The block behind `gpudsp listen`. It is not installed, and only the command makes one.
 //
-//   channel_bank    tunes and demodulates every channel, and keeps the audio on the
-//   device band_survey     takes the band's spectrum, and has a channel_judge read each
-//   bank's
-//                   channels from it: their noise, and whether each has a signal of its
-//                   own
-//   squelch         joins that with each frame's power, to find transmissions
-//   recorder        writes their files and the log, and audio_pipe sends one on
+//   channel_bank   tunes and demodulates every channel, and keeps its audio on the device
+//   band_survey    has the core find each channel's noise, and whether it has a signal
+//   squelch        joins that with each frame's power, to find transmissions
+//   recorder       writes their files and the log, and audio_pipe sends one on
 #pragma once
 
 #include <gnuradio/gpudsp/fallible_block.h>
@@ -56,6 +53,7 @@ struct transmission {
     size_t group = 0, channel = 0; // places in the config
     bool is_cut = false;           // by a gap or a retune
     bool is_untimed = false;       // it follows a gap of unknown length
+    bool is_backdated = false;     // it was found so late that its start is silent
 };
 
 class GPUDSP_BLOCK_API scanner : virtual public fallible_block

@@ -4,6 +4,9 @@
 #include "runtime/scheduler/runners.h"
 #include "tags/tuning.h"
 
+#include <gnuradio/block_detail.h>
+#include <gnuradio/buffer_reader.h>
+
 #include <algorithm>
 
 namespace gr::gpudsp {
@@ -48,6 +51,10 @@ bool is_break(const tag_t& tag)
 
 // The input is taken in stretches, from one gap or retune to the next. Each is a stream
 // of its own, so no file spans a break, and each has one true time and frequency.
+//
+// The host must see a call's powers to know which audio to fetch, so results come in two
+// steps. While more input is waiting, each call takes one step for the calls before it,
+// and the device works on meanwhile. Otherwise it waits, so that live audio is not late.
 class scanner_impl : public scanner, public lockstep_block
 {
 public:
@@ -62,7 +69,7 @@ public:
           d_squelch(d_config, d_banks, d_survey),
           d_recorder(d_config, d_activity),
           d_pipe(d_config.outlets, d_activity),
-          d_most_input(most_input(d_banks, *config.samp_rate)),
+          d_done(queue()),
           d_center_hz(config.center_freq)
     {
         for (const channel_group& group : config.groups)
@@ -92,7 +99,18 @@ public:
     }
 
 private:
-    void begin(bool) override {}
+    void begin(bool) override
+    {
+        d_most_input =
+            std::min(most_input(d_banks, *d_config.samp_rate), largest_read(0));
+        d_survey.reserve(d_most_input);
+        const double call_s = d_most_input / *d_config.samp_rate;
+        double lag_s = d_survey.lag_s();
+        for (const channel_bank& bank : d_banks)
+            lag_s = std::max(lag_s, bank.lag_s());
+        for (channel_bank& bank : d_banks)
+            bank.reserve(call_s, 2 * call_s + lag_s + d_squelch.lookback_s());
+    }
 
     progress process(int available, int) override
     {
@@ -106,11 +124,20 @@ private:
             bank.process(samples, n);
         d_survey.process(samples, n);
         d_samples += n;
-        deliver(false);
+        step(false);
+        if (!has_input_after(n))
+            catch_up(false);
         d_recorder.write_if_due();
         d_recorder.check();
         d_activity++;
         return { n };
+    }
+
+    bool has_input_after(int n) const
+    {
+        const buffer_reader_sptr reader = detail()->input(0);
+        const gr::thread::scoped_lock lock(*reader->mutex());
+        return reader->items_available() > n;
     }
 
     // Gives how many of the next n samples come before a break.
@@ -147,14 +174,14 @@ private:
         for (const tag_t& tag : tags) // a time that comes with it is only a guess
             d_is_untimed |= tag.key == keys::flagged;
 
-        std::vector<std::vector<double>> offsets_hz(d_banks.size());
+        std::vector<double> offsets_hz;
         for (size_t group = 0; group < d_banks.size(); group++) {
+            const size_t first = offsets_hz.size();
             for (const scanned_channel& channel : d_config.groups[group].channels) {
                 const double hz = freq_hz(channel) - d_center_hz;
-                offsets_hz[group].push_back(
-                    std::abs(hz) <= *d_config.samp_rate / 2 ? hz : NAN);
+                offsets_hz.push_back(std::abs(hz) <= *d_config.samp_rate / 2 ? hz : NAN);
             }
-            d_banks[group].restart(offsets_hz[group]);
+            d_banks[group].restart(offsets_hz.data() + first);
         }
         d_survey.restart(offsets_hz);
         d_pipe.restart();
@@ -165,15 +192,21 @@ private:
         for (channel_bank& bank : d_banks)
             bank.flush();
         d_survey.flush();
-        deliver(true);
+        step(false);
+        catch_up(true);
         end_transmissions(is_break);
     }
 
+    // After a failure, events may be left whose audio never came. The transmissions that
+    // they end must still get their rows.
     void end_transmissions(bool is_break)
     {
-        d_events.clear();
-        d_squelch.end_all(d_events);
-        for (const squelch_event& event : d_events)
+        for (const squelch_event& event : std::exchange(d_events, {}))
+            if (event.what == squelch_event::ends)
+                d_recorder.end(event.place, event.snr_db, true);
+        std::vector<squelch_event> endings;
+        d_squelch.end_all(endings);
+        for (const squelch_event& event : endings)
             d_recorder.end(event.place, event.snr_db, is_break && event.is_cut);
         d_open = 0;
     }
@@ -183,31 +216,44 @@ private:
         return channel.freq_hz + (d_config.freqs_are_offsets ? d_center_hz : 0.0);
     }
 
-    // Decides what can be decided of the work that has been queued, and sends it on.
-    void deliver(bool is_last)
+    // Decides by the powers and spectra that the step before asked for, and asks for that
+    // audio, and for the results of the work that has been queued since.
+    void step(bool is_last)
     {
-        core::check(gpudsp_queue_wait(queue().get()));
+        pass_audio_on();
         d_survey.judge();
-        d_events.clear();
+        d_survey.download();
+        for (channel_bank& bank : d_banks) {
+            bank.take_powers();
+            bank.download();
+        }
         d_squelch.advance(is_last, d_events);
         d_open = d_squelch.count_open();
-        try {
-            for (channel_bank& bank : d_banks)
-                bank.fetch();
-            core::check(gpudsp_queue_wait(queue().get()));
-        } catch (
-            const std::exception&) { // those that have ended must still get their rows
-            for (const squelch_event& event : d_events)
-                if (event.what == squelch_event::ends)
-                    d_recorder.end(event.place, event.snr_db, true);
-            throw;
+        for (channel_bank& bank : d_banks) {
+            bank.fetch();
+            bank.forget_before(d_squelch.settled_frames());
         }
+        d_pipe_end = is_last ? audio_samples()
+                             : d_squelch.settled_frames() * d_banks[0].frame_size();
+        d_done.mark(++d_steps);
+    }
+
+    // Waits for what the latest step asked for.
+    void pass_audio_on()
+    {
+        d_done.wait(d_steps);
         for (const squelch_event& event : d_events)
             act_on(event);
-        for (channel_bank& bank : d_banks)
-            bank.forget_before(d_squelch.settled_frames());
-        d_pipe.send_until(is_last ? audio_samples()
-                                  : d_squelch.settled_frames() * d_banks[0].frame_size());
+        d_events.clear();
+        if (const auto end = std::exchange(d_pipe_end, std::nullopt))
+            d_pipe.send_until(*end);
+    }
+
+    // After a step, so that nothing is left on its way.
+    void catch_up(bool is_last)
+    {
+        step(is_last);
+        pass_audio_on();
     }
 
     // That stand for the stretch so far. The banks' own counts are each rounded up twice.
@@ -257,6 +303,7 @@ private:
         heard.channel = event.channel;
         heard.is_cut = event.is_cut && d_follows_break;
         heard.is_untimed = d_is_untimed;
+        heard.is_backdated = event.is_backdated;
         return heard;
     }
 
@@ -289,8 +336,11 @@ private:
     squelch d_squelch;
     recorder d_recorder;
     audio_pipe d_pipe;
-    const int d_most_input;
-    std::vector<squelch_event> d_events;
+    int d_most_input = 0;
+    timeline d_done; // counts steps
+    int64_t d_steps = 0;
+    std::vector<squelch_event> d_events; // of the latest step, until its audio has come
+    std::optional<int64_t> d_pipe_end;   // and how far the pipe may then go
     std::vector<int64_t> d_first_frames; // of each channel's transmission
     pmt::pmt_t d_origin;                 // the time of the input's first sample
     bool d_is_closed = false;

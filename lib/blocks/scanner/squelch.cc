@@ -10,6 +10,8 @@ namespace {
 constexpr double shortest_s = 0.03; // anything shorter is a click
 // A signal that is lost for no longer has only faded, or been drowned by a click.
 constexpr double longest_dropout_s = 0.1;
+// Silence for any longer would take a while to write, and hold up a radio.
+constexpr double longest_backdating_s = 60.0;
 constexpr float level_hysteresis = 0.5f;
 constexpr double most_snr_db = 150.0;
 
@@ -65,17 +67,46 @@ void squelch::enter_interval(int64_t interval)
     for (size_t i = 0; i < d_states.size(); i++) {
         verdict& now = d_states[i].now = during[i];
         now.signal = std::max({ before[i].signal, now.signal, after[i].signal });
-        if (during[i].signal == verdict::none)
+        if (during[i].signal == GPUDSP_SIGNAL_NONE)
             now.least_power = std::max(
                 { before[i].least_power, now.least_power, after[i].least_power });
-        else if (after[i].signal == verdict::none) // which may uncover the spike
+        else if (after[i].signal == GPUDSP_SIGNAL_NONE) // which may uncover the spike
             now.least_power =
                 std::max(now.least_power, 1.5f * (after[i].background - after[i].noise));
         // A signal's own start and end splatter, and lift the floor.
         now.noise = std::min({ before[i].noise, now.noise, after[i].noise });
+
+        // A station that had passed for the spike may end in this interval, or the next.
+        const verdict& late = during[i].missed_s > 0.0f ? during[i] : after[i];
+        if (late.missed_s == 0.0f || d_level)
+            continue;
+        now.signal = GPUDSP_SIGNAL_STRONG;
+        if (during[i].signal == GPUDSP_SIGNAL_NONE)
+            now.least_power = std::max(late.least_power, late.missed_power / 4);
+        now.background = late.background;
+        if (&late != &during[i] && !d_states[i].is_open)
+            backdate(d_states[i], late, interval + 1);
     }
     d_survey.forget_before(interval);
     d_interval = interval;
+}
+
+// Opens a channel from where its signal began, which the verdict of that interval tells.
+void squelch::backdate(channel_state& state, const verdict& late, int64_t interval)
+{
+    const double start_s =
+        static_cast<double>(interval) * d_survey.interval_s() - late.missed_s;
+    const int64_t most = std::min(frames_in(longest_backdating_s, d_frame_s), d_longest);
+    const int64_t first =
+        std::max({ frames_in(start_s, d_frame_s), d_frame - most, state.next });
+    if (first >= d_frame)
+        return;
+    begin(state, first);
+    d_events->back().is_backdated = first < settled_frames();
+    state.last_on = d_frame - 1;
+    state.signal = late.missed_power * static_cast<double>(d_frame - first);
+    state.noise = state.now.noise * static_cast<double>(d_frame - first);
+    sound(state, std::max(first, settled_frames()), d_frame);
 }
 
 void squelch::advance(bool is_last, std::vector<squelch_event>& events)
@@ -93,7 +124,7 @@ void squelch::advance(bool is_last, std::vector<squelch_event>& events)
         if (interval != d_interval)
             enter_interval(interval);
         for (channel_state& state : d_states)
-            if (state.now.signal != verdict::none || state.is_open || state.run ||
+            if (state.now.signal != GPUDSP_SIGNAL_NONE || state.is_open || state.run ||
                 d_level)
                 decide(state, d_banks[state.group].power(d_frame, state.channel));
     }
@@ -104,10 +135,11 @@ void squelch::decide(channel_state& state, float power)
     const verdict& now = state.now;
     const timing& times = d_timings[state.group];
     const bool is_on =
-        d_level ? std::isfinite(now.least_power) &&
-                      power >= *d_level * (state.is_open ? level_hysteresis : 1.0f)
-                : now.signal >= (state.is_open ? verdict::weak : verdict::strong) &&
-                      power > now.least_power;
+        d_level
+            ? std::isfinite(now.least_power) &&
+                  power >= *d_level * (state.is_open ? level_hysteresis : 1.0f)
+            : now.signal >= (state.is_open ? GPUDSP_SIGNAL_WEAK : GPUDSP_SIGNAL_STRONG) &&
+                  power > now.least_power;
     const bool is_dropout = state.is_open && d_frame - state.next <= d_longest_dropout;
     int64_t from = is_dropout ? state.next : d_frame - times.margin;
     if (!state.is_open) {
@@ -126,7 +158,7 @@ void squelch::decide(channel_state& state, float power)
         state.noise += now.noise;
     }
     if (d_frame - state.last_on <= times.margin)
-        sound(state, from);
+        sound(state, from, d_frame + 1);
     else if (d_frame - state.last_on > times.hang)
         end(state, false);
 }
@@ -135,12 +167,12 @@ void squelch::tell(squelch_event::kind what, const channel_state& state, int64_t
 {
     const auto place = static_cast<size_t>(&state - d_states.data());
     d_events->push_back(
-        { what, state.group, state.channel, place, frame, 0, 0.0, false });
+        { what, state.group, state.channel, place, frame, 0, 0.0, false, false });
 }
 
-void squelch::sound(channel_state& state, int64_t from)
+void squelch::sound(channel_state& state, int64_t from, int64_t end)
 {
-    for (state.next = std::max(from, state.next); state.next <= d_frame; state.next++) {
+    for (state.next = std::max(from, state.next); state.next < end; state.next++) {
         tell(squelch_event::sounds, state, state.next);
         d_events->back().pick = d_banks[state.group].pick(state.next, state.channel);
     }

@@ -8,17 +8,21 @@ namespace gr::gpudsp {
 struct squelch_event {
     enum kind : uint8_t { begins, sounds, ends } what;
     size_t group, channel;
-    size_t place;  // of the channel, among those of all groups
-    int64_t frame; // the first; the one that sounds; or the one after the last
-    size_t pick;   // sounds: where the group's bank puts that audio
-    double snr_db; // ends
-    bool is_cut;   // begins or ends: at the stream's own start or end
+    size_t place;      // of the channel, among those of all groups
+    int64_t frame;     // the first; the one that sounds; or the one after the last
+    size_t pick;       // sounds: where the group's bank puts that audio
+    double snr_db;     // ends
+    bool is_cut;       // begins or ends: at the stream's own start or end
+    bool is_backdated; // begins: before the frames that are still held
 };
 
 // Finds each channel's transmissions. The survey says whether a channel has a signal, and
 // the power of its frames says just when that starts and stops. The audio waits on the
 // device meanwhile, so no start is cut off, and no noise follows the end. Frames of a
 // pause are not picked.
+//
+// The demodulator's squelch cannot do this job: it has one fixed level, and decides each
+// frame as it comes.
 class squelch
 {
 public:
@@ -36,6 +40,7 @@ public:
 
     // No later event names a frame before this.
     int64_t settled_frames() const { return std::max<int64_t>(d_frame - d_lookback, 0); }
+    double lookback_s() const { return static_cast<double>(d_lookback) * d_frame_s; }
     size_t count_open() const { return d_open; }
 
 private:
@@ -54,8 +59,9 @@ private:
     };
 
     void enter_interval(int64_t interval);
+    void backdate(channel_state& state, const verdict& late, int64_t interval);
     void decide(channel_state& state, float power);
-    void sound(channel_state& state, int64_t from);
+    void sound(channel_state& state, int64_t from, int64_t end);
     void begin(channel_state& state, int64_t first);
     void end(channel_state& state, bool is_cut);
     void tell(squelch_event::kind what, const channel_state& state, int64_t frame);

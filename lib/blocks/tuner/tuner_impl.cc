@@ -1,6 +1,7 @@
 #include "blocks/tuner/tuner_impl.h"
 
 #include "blocks/tuner/core_config.h"
+#include "runtime/output_counts.h"
 
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer.h>
@@ -16,17 +17,6 @@ namespace {
 
 // The most that a call puts in the frame_queue, unless the core gives no fewer.
 constexpr size_t most_queued_bytes = 64 << 20;
-
-// The fewest samples, up to `limit`, that would give the core more than so many frames.
-size_t samples_beyond(const gpudsp_tuner* core, size_t frames, size_t limit)
-{
-    size_t too_few = 0;
-    while (limit - too_few > 1) {
-        const size_t middle = too_few + (limit - too_few) / 2;
-        (gpudsp_tuner_output_count(core, middle) <= frames ? too_few : limit) = middle;
-    }
-    return limit;
-}
 
 } // namespace
 
@@ -203,10 +193,8 @@ void tuner_impl::start_core()
     d_grid.delay_samples = gpudsp_tuner_delay_samples(bank());
     d_grid.first_sample = d_samples;
     d_grid.first_frame = d_frames_sent + d_frames.size();
-    // The core never owes more than it does just before its first burst.
-    const size_t until_burst = samples_beyond(bank(), 0, size_t{ 1 } << 40);
-    d_most_owed =
-        d_grid.first_frame_from(d_samples + until_burst) - d_grid.first_frame + 1;
+    d_most_owed = d_grid.first_frame_from(d_samples + core::most_lag_samples(d_stream)) -
+                  d_grid.first_frame + 1;
     d_has_ended = false;
     d_offsets_hz.clear();
     d_is_retuned = true;
@@ -322,7 +310,8 @@ int tuner_impl::most_input(int available, size_t frames) const
 {
     if (gpudsp_tuner_output_count(bank(), available) <= frames)
         return available;
-    const auto too_many = static_cast<int>(samples_beyond(bank(), frames, available));
+    const auto too_many =
+        static_cast<int>(core::samples_beyond(d_stream, frames, available));
     return too_many - (gpudsp_tuner_output_count(bank(), too_many - 1) > 0);
 }
 
