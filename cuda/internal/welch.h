@@ -10,6 +10,15 @@
  * exponential holds. */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_welch_close(gpudsp_welch* w, void* out);
 
+/* A stream of its own, at that rate: resets, and gives one spectrum of all the segments
+ * in n_in samples. There must be from 1 to `averages`. One input has no use for y. */
+GPUDSP_EXPORT gpudsp_status gpudsp_internal_welch_estimate(gpudsp_welch* w,
+                                                           const void* x,
+                                                           const void* y,
+                                                           size_t n_in,
+                                                           double samp_rate,
+                                                           void* out);
+
 /* Forgets the samples of the unfinished segment, and nothing else. */
 GPUDSP_EXPORT void gpudsp_internal_welch_drop_samples(gpudsp_welch* w);
 

@@ -107,10 +107,16 @@ def is_double(kind: "np.dtype[Any]") -> bool:
     return bool(np.result_type(kind, np.complex64) != np.complex64)
 
 
+@functools.lru_cache
+def _name_of(dtype: object) -> str:
+    """NumPy takes microseconds to spell one."""
+    return str(dtype).removeprefix("torch.")
+
+
 def type_name(x: Array) -> str:
     """As NumPy would call it."""
     values = _from_host("x", x) if _library(x) == "numpy" else x
-    return str(values.dtype).removeprefix("torch.")
+    return _name_of(values.dtype)
 
 
 def as_result_of(values: Array, *sources: Array) -> Array:
@@ -151,6 +157,11 @@ def _zeros(shape: tuple[int, ...], like: Array) -> Array:
     if _library(like) == "torch":
         return like.new_zeros(shape)
     return np.zeros_like(like, shape=shape, order="C")
+
+
+def copy_of(x: Array) -> Array:
+    with device_of(x):
+        return x.clone() if _library(x) == "torch" else x.copy()
 
 
 def new_floats(shape: tuple[int, ...], like: Array) -> Array:
@@ -230,6 +241,11 @@ class Input:
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(self._values.shape)
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        """Arrays of one place have the same library, device and CUDA stream."""
+        return self._library, self._on_gpu, self.queue
 
     @property
     def input_type(self) -> str:

@@ -10,15 +10,15 @@ constexpr int AT_ONCE = PAIRED ? 2 : 1;
 
 constexpr int RADIX = transforms::first_radix, LANES = transforms::input_step;
 
-// If each thread reads one butterfly's samples, and those of a warp are of one segment or
-// of several whole ones, then the trends are found from those very samples.
-constexpr bool READS_ONCE = DETREND && INTERLEAVE == 1 && COUNT * LANES == THREADS &&
-                            (LANES % WARP == 0 || WARP % LANES == 0);
+// If a thread has just one butterfly's samples, the trends are found from those very
+// samples. Each warp that has some of a segment gives a part of its sums.
+constexpr bool READS_ONCE = DETREND && INTERLEAVE == 1 && COUNT * LANES <= THREADS;
+constexpr bool IS_ALIGNED = LANES % WARP == 0 || WARP % LANES == 0;
 
 // Otherwise each warp first sums whole segments. If there are more warps than segments,
 // PARTS warps share each one.
 constexpr int SEGMENTS = INPUTS * AT_ONCE * COUNT, WARPS = THREADS / WARP;
-constexpr int PARTS = READS_ONCE         ? divide_up(LANES, WARP)
+constexpr int PARTS = READS_ONCE ? divide_up(LANES + (IS_ALIGNED ? 0 : WARP - 1), WARP)
                       : WARPS > SEGMENTS ? WARPS / SEGMENTS
                                          : 1;
 
@@ -39,6 +39,14 @@ struct block_trends {
         }
     }
 
+    // A segment that touches fewer warps than it might leaves its last part at 0.
+    __forceinline__ void clear()
+    {
+        for (unsigned i = threadIdx.x; i < SEGMENTS * PARTS; i += THREADS)
+            parts[i] = {};
+    }
+
+    // Every thread must call this, even one that is beyond the last transform.
     __forceinline__ void add(int which, unsigned t, unsigned j, const sample* values)
     {
         trend sums{};
@@ -46,9 +54,16 @@ struct block_trends {
         for (int r = 0; r < RADIX; r++)
             if (is_inside<LANES>(j, r))
                 sums.add(values[r], place_in_segment(j, r * LANES));
-        sums = sums.across_lanes<(LANES < WARP ? LANES : WARP)>();
-        if (j % WARP == 0)
-            parts[(which * COUNT + t) * PARTS + j / WARP] = sums;
+        // Each lane gets the sum from itself to the end of its segment, or of its warp.
+        const unsigned lane = threadIdx.x % WARP;
+#pragma unroll
+        for (int distance = 1; distance < WARP && distance < LANES; distance *= 2) {
+            const trend later = sums.from_later_lane(distance);
+            if (IS_ALIGNED || (j + distance < LANES && lane + distance < WARP))
+                sums.add(later);
+        }
+        if (t < COUNT && (j == 0 || lane == 0))
+            parts[(which * COUNT + t) * PARTS + divide_up(j, WARP)] = sums;
     }
 
     __forceinline__ trend of(int which, unsigned t) const
@@ -87,6 +102,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     const unsigned first_unit = blockIdx.x * COUNT;
     for (unsigned t = threadIdx.x; t < COUNT; t += THREADS)
         units[t] = unit::number(a, first_unit + t);
+    if constexpr (READS_ONCE && !IS_ALIGNED)
+        trends.clear();
     __syncthreads();
 
     own_bins own;
@@ -94,32 +111,38 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     for (int i = 0; i < a.run; i += AT_ONCE) {
         if constexpr (DETREND && !READS_ONCE)
             trends.read(a, units, i);
-        const auto give = [&](int input, unsigned t, unsigned j, complex(&points)[RADIX]) {
+        sample values[2][RADIX] = {};
+        const auto read = [&](int input, int half, unsigned t, unsigned j) {
             const unit u = units[t];
-            sample values[2][RADIX] = {};
-#pragma unroll
-            for (int half = 0; half < AT_ONCE; half++) {
-                const segment s(a, input, u, i + half);
-                s.read<RADIX, LANES>(j, values[half]);
-                if constexpr (READS_ONCE)
-                    trends.add(input + half, t, j, values[half]);
-                else
-                    weigh<RADIX, LANES>(a, j, trends.of(input + half, t), values[half]);
-                if (INTERLEAVE == 1 && i + AT_ONCE < u.count)
-                    prefetch_next(s, j);
-            }
-            if constexpr (READS_ONCE) {
-                __syncthreads();
-#pragma unroll
-                for (int half = 0; half < AT_ONCE; half++)
-                    weigh<RADIX, LANES>(a, j, trends.of(input + half, t), values[half]);
-            }
-#pragma unroll
-            for (int r = 0; r < RADIX; r++)
-                points[r] = as_point(values[0][r], values[1][r]);
+            const segment s(a, input, u, i + half);
+            s.read<RADIX, LANES>(j, values[half]);
+            if (INTERLEAVE == 1 && i + AT_ONCE < u.count)
+                prefetch_next(s, j);
         };
-        own.add<(INTERLEAVE > 1), READS_ONCE>(
-            a, give, [&](unsigned t) { return i < units[t].count; });
+        const auto sum_trends = [&](int input) {
+            const unsigned t = threadIdx.x / LANES, j = threadIdx.x % LANES;
+#pragma unroll
+            for (int half = 0; READS_ONCE && half < AT_ONCE; half++) {
+                if (COUNT * LANES == THREADS || t < COUNT)
+                    read(input, half, t, j);
+                trends.add(input + half, t, j, values[half]);
+            }
+        };
+        const auto give =
+            [&](int input, unsigned t, unsigned j, complex(&points)[RADIX]) {
+#pragma unroll
+                for (int half = 0; half < AT_ONCE; half++) {
+                    const trend line = trends.of(input + half, t);
+                    if constexpr (!READS_ONCE)
+                        read(input, half, t, j);
+                    weigh<RADIX, LANES>(a, j, line, values[half]);
+                }
+#pragma unroll
+                for (int r = 0; r < RADIX; r++)
+                    points[r] = as_point(values[0][r], values[1][r]);
+            };
+        const auto exists = [&](unsigned t) { return i < units[t].count; };
+        own.add<(INTERLEAVE > 1)>(a, give, exists, sum_trends);
     }
     own.for_each([&](unsigned t, unsigned k, const bin_sums& sums) {
         if (first_unit + t < unit_count(a))

@@ -182,7 +182,7 @@ static gpudsp_status process_medians(gd_welch_gpu* gpu, const gd_welch_call* cal
 {
     enum { most_units = 1 << 24 };
     char* const rows = gpu->fixed.partials;
-    const int64_t length = call->due == 0 ? call->pending : gpu->shape.averages;
+    const int64_t length = call->pending + call->due; /* of each average */
     int64_t done = 0, pending = call->pending;
     size_t spectra = 0;
     do {

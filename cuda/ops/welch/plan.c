@@ -30,8 +30,9 @@ static bool plan_on_chip(const gd_welch_shape* shape,
     const bool one_input = gd_welch_inputs(shape) == 1;
     const bool in_double = shape->streams.in_double;
     const int point_bytes = 2 * gd_real_bytes(in_double);
-    /* Each transform also has its unit, and the trends of two segments. */
-    const int reserved = GD_MAX(reserved_bytes, count * (16 + 4 * point_bytes));
+    /* Each transform also has its unit, and the trends of two segments, in two parts. */
+    const int trend_bytes = (int)shape->detrend * point_bytes;
+    const int reserved = GD_MAX(reserved_bytes, count * (16 + 4 * trend_bytes) + 2048);
     const int room = (limits->shared_bytes_per_block - reserved) / point_bytes / count;
     if (!gd_fft_factor(plan->size, in_double, &plan->fft) || plan->fft.passes < 2 ||
         plan->size > room)
@@ -71,7 +72,8 @@ static bool plan_fused(const gd_welch_shape* shape,
                        : shape->nfft > 512         ? 2 * block_points
                                                    : block_points;
     const bool is_halved = shape->streams.interleaved && shape->streams.in_double;
-    for (int count = GD_MAX((points >> is_halved) / shape->nfft, 1); count > 0; count = count * 3 / 4)
+    for (int count = GD_MAX((points >> is_halved) / shape->nfft, 1); count > 0;
+         count = count * 3 / 4)
         if (plan_on_chip(shape, limits, count, plan))
             return true;
     return false;
@@ -138,8 +140,11 @@ static bool plan_split(const gd_welch_shape* shape,
             !plan_on_chip(shape, limits, 1, plan))
             continue;
         if (residues > thread_residues) {
-            if (!gd_fft_plan_strip(
-                    residues, shape->streams.in_double, warp, limits->shared_bytes_per_block, &plan->strip))
+            if (!gd_fft_plan_strip(residues,
+                                   shape->streams.in_double,
+                                   warp,
+                                   limits->shared_bytes_per_block,
+                                   &plan->strip))
                 return false;
             plan->stage_points = plan->strip.fft.radix[plan->strip.fft.passes - 1];
         }
@@ -190,7 +195,8 @@ static bool plan_lag(const gd_welch_shape* shape,
     plan->size = 2 * warp;
     while (plan->size <= block_points && plan->size / 2 < shape->nperseg)
         plan->size *= 2;
-    if (shape->streams.in_double || shape->mode != GPUDSP_AVERAGE_MEAN || shape->result != GPUDSP_WELCH_POWER ||
+    if (shape->streams.in_double || shape->mode != GPUDSP_AVERAGE_MEAN ||
+        shape->result != GPUDSP_WELCH_POWER ||
         plan->size > GD_MIN(limits->shared_bytes_per_block / 28, 4096))
         return false;
     gd_fft_factor(plan->size, true, &plan->fft);

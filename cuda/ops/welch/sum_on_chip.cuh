@@ -9,6 +9,10 @@
 using layout = FFT_LAYOUT;
 using transforms = fft::block<layout, COUNT, THREADS>;
 
+struct nothing {
+    void operator()(int) const {}
+};
+
 class own_bins
 {
     static constexpr int radix = transforms::last_radix;
@@ -17,9 +21,11 @@ class own_bins
 
 public:
     // give(input, transform, j, points) is as for fft::block. exists(transform) says
-    // whether it has a segment this time. This starts with a barrier, unless give has one.
-    template <bool Across, bool GiveWaits = false, class Give, class Exists>
-    __forceinline__ void add(const arguments& a, Give give, Exists exists)
+    // whether it has a segment this time. Every thread calls prepare(input), and then
+    // waits at a barrier.
+    template <bool Across, class Give, class Exists, class Prepare = nothing>
+    __forceinline__ void
+    add(const arguments& a, Give give, Exists exists, Prepare prepare = {})
     {
         const transforms all{ dynamic_shared_memory(),
                               static_cast<const complex*>(a.twiddles) };
@@ -27,8 +33,8 @@ public:
 #pragma unroll
         for (int input = 0; input < INPUTS; input++) {
             int turn = 0;
-            if constexpr (!GiveWaits)
-                __syncthreads();
+            prepare(input);
+            __syncthreads();
             all.from_into<Across>(
                 [&](unsigned t, unsigned j, auto& points) { give(input, t, j, points); },
                 [&](unsigned t, unsigned, const auto& bins) {
@@ -62,10 +68,14 @@ public:
 
 // v[r] is u_r[n] of split.cu.
 template <int Residues>
-__forceinline__ void make_residues(
-    const arguments& a, const segment& s, unsigned n, const trend& line, complex (&v)[Residues])
+__forceinline__ void make_residues(const arguments& a,
+                                   const segment& s,
+                                   unsigned n,
+                                   const trend& line,
+                                   complex (&v)[Residues])
 {
     load_points<SIZE>(a, s, n, line, v);
     fft::dft(v);
-    transforms::apply_twiddles<SIZE>(v, static_cast<const complex*>(a.split_twiddles) + n);
+    transforms::apply_twiddles<SIZE>(v,
+                                     static_cast<const complex*>(a.split_twiddles) + n);
 }

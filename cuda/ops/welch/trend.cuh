@@ -1,4 +1,5 @@
-// What is taken from a segment before it is windowed: its mean, or its best straight line.
+// What is taken from a segment before it is windowed: its mean, or its best straight
+// line.
 #pragma once
 
 #include "stream/input.cuh"
@@ -11,6 +12,16 @@ __forceinline__ real place_in_segment(int first, int ahead)
 {
     return real(first - (NPERSEG - 1 - first)) * real(1.0 / NPERSEG) +
            real(2.0 * ahead / NPERSEG);
+}
+
+inline real shuffled_down(real v, int distance)
+{
+    return __shfl_down_sync(~0u, v, distance);
+}
+
+inline complex shuffled_down(complex v, int distance)
+{
+    return { shuffled_down(v.x, distance), shuffled_down(v.y, distance) };
 }
 
 // The sums of some samples, and of each times its place. fitted() turns those of a whole
@@ -32,13 +43,21 @@ struct trend {
             terms[i] = terms[i] + other.terms[i];
     }
 
-    // Each of so many neighbouring lanes gets their total.
-    template <int Lanes = 32>
+    __forceinline__ trend from_later_lane(int distance) const
+    {
+        trend later;
+#pragma unroll
+        for (int i = 0; i <= SLOPES; i++)
+            later.terms[i] = shuffled_down(terms[i], distance);
+        return later;
+    }
+
+    // Every lane of a warp gets their total.
     __forceinline__ trend across_lanes() const
     {
         trend total = *this;
 #pragma unroll
-        for (int distance = 1; distance < Lanes; distance *= 2) {
+        for (int distance = 1; distance < 32; distance *= 2) {
 #pragma unroll
             for (int i = 0; i <= SLOPES; i++)
                 total.terms[i] =

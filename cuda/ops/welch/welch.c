@@ -62,7 +62,8 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
     GD_TRY(gd_keep_history(s, w->shape.nperseg - 1));
     return program ? gd_welch_gpu_create(
                          &s->pool, &w->shape, &w->weights, &w->plan, program, &w->gpu)
-                   : GD_PICK(s->in_double, gd_welch_cpu_create)(&s->pool, &w->shape, &w->weights, &w->cpu);
+                   : GD_PICK(s->in_double, gd_welch_cpu_create)(
+                         &s->pool, &w->shape, &w->weights, &w->cpu);
 }
 
 static int64_t segments_in(const gpudsp_welch* w, size_t n_in)
@@ -93,7 +94,10 @@ static int history_left(const gd_stream* s, size_t n_in)
 static gpudsp_status process(gd_stream* s, const gd_call* call)
 {
     gpudsp_welch* w = (gpudsp_welch*)s;
-    const int64_t in_spectrum = call->flushes ? w->pending : w->shape.averages;
+    const int64_t* all_in_one = call->details;
+    const int64_t in_spectrum = all_in_one      ? *all_in_one
+                                : call->flushes ? w->pending
+                                                : w->shape.averages;
     gd_welch_call segments = {
         .x = call->joined[0],
         .y = call->joined[1],
@@ -102,7 +106,7 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
         .first_sample = -s->history->count,
         .n_segments = segments_in(w, call->n_in[0]),
         .pending = w->pending,
-        .due = call->flushes ? 0 : w->shape.averages - w->pending,
+        .due = in_spectrum - w->pending,
         .scale = w->weights.scale / (w->weights.per_hertz ? w->samp_rate : 1.0),
         .has_state = w->has_state,
     };
@@ -113,8 +117,7 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
             in_spectrum > 1 ? gd_independent_segments(&w->weights, in_spectrum) : NAN;
     GD_TRY(w->gpu ? gd_welch_gpu_process(w->gpu, &segments)
                   : GD_PICK(s->in_double, gd_welch_cpu_process)(w->cpu, &segments));
-    w->pending =
-        call->flushes ? 0 : (w->pending + segments.n_segments) % w->shape.averages;
+    w->pending = (w->pending + segments.n_segments) % in_spectrum;
     w->has_state |= segments.n_segments > 0;
     return GPUDSP_OK;
 }
@@ -214,6 +217,30 @@ gpudsp_status gpudsp_internal_welch_close(gpudsp_welch* w, void* out)
     gd_call call = {
         .out = &out, .capacity = 1, .n_out = flush_count(&w->stream), .flushes = true
     };
+    return gd_run(&w->stream, &call);
+}
+
+gpudsp_status gpudsp_internal_welch_estimate(gpudsp_welch* w,
+                                             const void* x,
+                                             const void* y,
+                                             size_t n_in,
+                                             double samp_rate,
+                                             void* out)
+{
+    GD_TRY(gpudsp_welch_reset(w));
+    GD_TRY(gpudsp_welch_set_samp_rate(w, samp_rate));
+    const int64_t segments = segments_in(w, n_in);
+    if (segments < 1 || segments > w->shape.averages)
+        return GD_REFUSE("%s: the input has %lld segments; use 1 to averages (%lld)",
+                         what,
+                         (long long)segments,
+                         (long long)w->shape.averages);
+    gd_call call = { .in = (const void* const[]){ x, y },
+                     .n_in = (const size_t[]){ n_in, n_in },
+                     .out = &out,
+                     .capacity = 1,
+                     .n_out = 1,
+                     .details = &segments };
     return gd_run(&w->stream, &call);
 }
 

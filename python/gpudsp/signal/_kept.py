@@ -18,6 +18,11 @@ def _cache(name: str, count: int) -> Callable[..., _core.Stream]:
     return functools.lru_cache(maxsize=count)(functools.partial(_make, name))
 
 
+def as_left(name: str, queue: _core.Queue, kept: int, **config: Any) -> _core.Stream:
+    """A stream, as its last call left it."""
+    return _cache(name, kept)(queue, threading.get_ident(), **config)
+
+
 def stream(name: str, queue: _core.Queue, kept: int = 16, **config: Any) -> _core.Stream:
     """A stream at its start. Each thread has its own, as the core requires."""
     made = _cache(name, kept)(queue, threading.get_ident(), **config)

@@ -1,5 +1,6 @@
 """SciPy's welch, csd, coherence and periodogram."""
 
+import functools
 import math
 from typing import Any
 
@@ -9,7 +10,7 @@ from .. import _arrays, _core, _windows
 from .._arguments import check_streams, checked_axis
 from . import _kept, _segments
 
-_ENDLESS = 2**40  # averages; flush gives the result, so one plan serves every length
+_ENDLESS = 2**40  # averages, so that one plan serves every length
 _DETRENDS = {"constant": 1, "c": 1, "linear": 2, "l": 2}
 Spectrum = tuple[_arrays.Array, _arrays.Array]
 
@@ -27,18 +28,33 @@ def _check_options(fs: float, detrend: Any, scaling: str, average: str) -> None:
         raise ValueError(f"average is {average!r}; use 'mean' or 'median'")
 
 
-def _frequencies(
+def _made_frequencies(
     source: _arrays.Input, nfft: int, fs: float, onesided: bool
 ) -> _arrays.Array:
-    """As NumPy's fftfreq. Many are made on the device, and few are quicker uploaded."""
-    count = nfft // 2 + 1 if onesided else nfft
-    is_few = count <= 2**14
-    freqs = np.arange(float(count)) if is_few else source.counted(count)
+    """As NumPy's fftfreq, but on the device."""
+    freqs = source.counted(nfft // 2 + 1 if onesided else nfft)
     with _arrays.device_of(freqs):
         if not onesided:
             freqs[(nfft + 1) // 2 :] -= nfft
         freqs *= 1.0 / (nfft * (1 / fs))
-    return source.like(freqs) if is_few else freqs
+    return freqs
+
+
+@functools.lru_cache(maxsize=16)
+def _kept_frequencies(*_key: object) -> list[_arrays.Array]:
+    return []
+
+
+def _frequencies(
+    source: _arrays.Input, nfft: int, fs: float, onesided: bool
+) -> _arrays.Array:
+    """Making a few takes longer than a short spectrum does, so those are copied."""
+    if nfft > 2**16:
+        return _made_frequencies(source, nfft, fs, onesided)
+    kept = _kept_frequencies(source.place, nfft, fs, onesided)
+    if not kept:
+        kept.append(_made_frequencies(source, nfft, fs, onesided))
+    return _arrays.copy_of(kept[0])
 
 
 def _median_room(count: int, values_each: int) -> int:
@@ -112,7 +128,7 @@ def _estimate(
     freqs = _frequencies(source, segments.nfft, float(fs), onesided)
 
     def run(queue: _core.Queue, *addresses: int) -> None:
-        welch = _kept.stream(
+        welch = _kept.as_left(
             "welch",
             queue,
             _plans_kept(values),
@@ -131,10 +147,9 @@ def _estimate(
             layout="interleaved" if is_interleaved else "sequential",
             **segments.window_fields(),
         )
-        welch.set_samp_rate(float(fs))
         n_in = source.shape[0 if is_interleaved else -1]
-        if not welch.process(addresses[:-1], n_in, addresses[-1], 1):
-            welch.flush(addresses[-1], 1)
+        x, y, out = addresses[0], addresses[-2], addresses[-1]
+        _core.function("welch_estimate")(welch, x, y, n_in, float(fs), out)
 
     kinds = {"is_complex": result == "cross", "is_double": source.is_double}
     spectra = source.apply(run, (*others, len(freqs)), **kinds)
