@@ -18,6 +18,17 @@ enum {
     reserved_bytes = 8 << 10 /* of shared memory, at least, beside the transforms */
 };
 
+/* In double, an H200 took 188 us for 2^25 samples by 16 x 8 x 8 points, and 202 by
+ * 16 x 16 x 4. */
+static void even_out_last_passes(gd_fft_layout* fft)
+{
+    int* last = fft->radix + fft->passes - 1;
+    if (fft->passes > 2 && last[-1] % 2 == 0 && last[-1] >= 4 * last[0]) {
+        last[-1] /= 2;
+        last[0] *= 2;
+    }
+}
+
 /*
  * Plans `count` transforms in a block's shared memory. A thread's registers hold 16
  * points and their sums, and for two inputs, also the first input's bins.
@@ -37,6 +48,8 @@ static bool plan_on_chip(const gd_welch_shape* shape,
     if (!gd_fft_factor(plan->size, in_double, &plan->fft) || plan->fft.passes < 2 ||
         plan->size > room)
         return false;
+    if (in_double)
+        even_out_last_passes(&plan->fft);
     const int radix = GD_MIN(plan->fft.radix[0], thread_points);
     const int wanted = GD_ROUND_UP(GD_DIVIDE_UP(count * plan->size, radix), warp);
     const bool is_large =
@@ -52,8 +65,13 @@ static bool plan_on_chip(const gd_welch_shape* shape,
         plan->fft.pitch++;
     plan->count = count;
     plan->shared_bytes = point_bytes * count * plan->fft.pitch;
-    /* In float, 128 registers beat 80 by 2-3%. */
-    plan->min_blocks = one_input ? GD_MAX((in_double ? 384 : 512) / plan->threads, 1) : 1;
+    /* In float, 128 registers beat 80 by 2-3%. In double, 168 beat 128 by as much, but
+     * two blocks of 256 threads beat one by 12%. */
+    const bool has_one_turn = count * plan->size <= plan->threads * thread_points;
+    plan->min_blocks = !one_input     ? 1
+                       : !in_double   ? 512 / plan->threads
+                       : has_one_turn ? GD_DIVIDE_UP(384, plan->threads)
+                                      : 1;
     plan->cycles =
         0.25 * plan->fft.passes * shape->nfft * (plan->size > block_points ? 1.4 : 1);
     return true;
@@ -71,8 +89,8 @@ static bool plan_fused(const gd_welch_shape* shape,
     const int points = !shape->streams.interleaved ? block_points / 2
                        : shape->nfft > 512         ? 2 * block_points
                                                    : block_points;
-    const bool is_halved = shape->streams.interleaved && shape->streams.in_double;
-    for (int count = GD_MAX((points >> is_halved) / shape->nfft, 1); count > 0;
+    for (int count = GD_MAX((points >> shape->streams.in_double) / shape->nfft, 1);
+         count > 0;
          count = count * 3 / 4)
         if (plan_on_chip(shape, limits, count, plan))
             return true;

@@ -161,13 +161,17 @@ struct bin_sums {
             ratio = fma(ratio * (1 - share), 1 - share, share * share);
             return;
         }
+        if constexpr (MODE == averaging::mean && INPUTS == 1) {
+            values[0] = fma(x.x, x.x, fma(x.y, x.y, values[0]));
+            return;
+        }
         const real terms[] = { INPUTS == 1 ? power(x) : fma(x.x, y.x, x.y * y.y),
                                fma(x.x, y.y, -x.y * y.x),
                                power(x),
                                power(y) };
 #pragma unroll
         for (int v = 0; v < VALUES; v++)
-            values[v] = MODE == averaging::max ? fmax(values[v], terms[v])
+            values[v] = MODE == averaging::max           ? fmax(values[v], terms[v])
                         : MODE == averaging::exponential ? fma(values[v], decay, terms[v])
                                                          : values[v] + terms[v];
     }

@@ -36,7 +36,9 @@ class Segments(NamedTuple):
 
 def truncated(name: str, value: Any, most: int, least: int = 1) -> int:
     """SciPy drops the fraction of a length such as 0.75 * nperseg, and so does this."""
-    if type(value) is not int and getattr(value, "shape", None) == ():
+    if type(value) is int and least <= value <= most:  # the usual case, for speed
+        return value
+    if getattr(value, "shape", None) == ():
         value = value.item()
     is_number = isinstance(value, numbers.Real) and abs(float(value)) < 2**63
     return whole(name, int(value) if is_number else value, most, least)
@@ -88,7 +90,7 @@ def chosen(
     window: Any, nperseg: Any, noverlap: Any, nfft: Any, n_samples: int
 ) -> Segments:
     """From SciPy's arguments. A negative noverlap leaves gaps between the segments."""
-    if isinstance(nperseg, numbers.Real) and float(nperseg) < 1:
+    if isinstance(nperseg, int | float | np.number) and float(nperseg) < 1:
         raise ValueError(f"Parameter nperseg={nperseg} leaves no samples; use 1 or more")
     size = None if nperseg is None else truncated("nperseg", nperseg, 2**62)
     values = _given(window, size, n_samples) if _windows.is_values(window) else None
