@@ -119,20 +119,6 @@ def type_name(x: Array) -> str:
     return _name_of(values.dtype)
 
 
-def as_result_of(values: Array, *sources: Array) -> Array:
-    """A copy of complex values, in the type that arithmetic on the sources would give."""
-    kind = np.result_type(*(_WIDER.get(name, name) for name in map(type_name, sources)))
-    values = values if kind.kind == "c" else values.real
-    with device_of(values):
-        values = values.round() if kind.kind in "biu" else values
-        if _library(values) != "torch":
-            # Through int64, so that a sum too large for its type wraps as NumPy's does.
-            return (values.astype("int64") if kind.kind in "iu" else values).astype(kind)
-    import torch
-
-    return values.to(getattr(torch, kind.name), copy=True)
-
-
 def needs_gradient(x: Array) -> bool:
     if _library(x) != "torch":
         return False
@@ -194,6 +180,23 @@ def _gpu_queue(device: str, number: int, stream: int, owner: object) -> _core.Qu
     return _borrowed_queue(number, stream, owner)
 
 
+def is_on_gpu(x: Array) -> bool:
+    library = _library(x)
+    return library == "cupy" or (library == "torch" and x.is_cuda)
+
+
+def queue_of(x: Array, device: str) -> _core.Queue:
+    """For an array on a GPU, its library's current stream there."""
+    if not is_on_gpu(x):
+        return _own_queue(device, os.environ.get("GPUDSP_DEVICE"), os.getpid())
+    if _library(x) == "torch":
+        stream = sys.modules["torch"].cuda.current_stream(x.device).cuda_stream
+        return _gpu_queue(device, x.device.index, stream, None)  # they are pooled
+    with x.device:
+        stream = sys.modules["cupy"].cuda.get_current_stream()
+    return _gpu_queue(device, x.device.id, stream.ptr, stream)
+
+
 class Input:
     """An array of samples, and the way to a result of the same library."""
 
@@ -205,29 +208,22 @@ class Input:
         self._precise = precise
         refuse_gradient(name, x)
         self._library = _library(x)
-        self._on_gpu = self._library == "cupy" or (self._library == "torch" and x.is_cuda)
+        self._on_gpu = is_on_gpu(x)
         self._values: Array = x if self._on_gpu else to_numpy(name, x)
         self._others: list[Array] = []  # further inputs, of the same shape
         if not self.shape:
             raise ValueError(f"{name} is a scalar; use an array of samples")
         self.dtype = type_name(x if self._library == "torch" else self._values)
         self._half = _HALVES.get(type_name(self._values)) if precise else None
+        self.queue = queue_of(x, device)
         if self._library == "torch" and self._on_gpu:
-            self._take_torch(x, device)
+            self._take_torch(x)
             return
         self.is_complex = self._values.dtype.kind == "c"
         self.is_integer = self._values.dtype.kind in "biu"
         self.is_double = is_double(self._values.dtype)
-        if self._on_gpu:
-            import cupy
 
-            with x.device:
-                stream = cupy.cuda.get_current_stream()
-            self.queue = _gpu_queue(device, x.device.id, stream.ptr, stream)
-        else:
-            self.queue = _own_queue(device, os.environ.get("GPUDSP_DEVICE"), os.getpid())
-
-    def _take_torch(self, x: Array, device: str) -> None:
+    def _take_torch(self, x: Array) -> None:
         import torch
 
         self.is_complex = x.is_complex()
@@ -235,8 +231,6 @@ class Input:
         wide = (torch.float64, torch.complex128, torch.int32, torch.int64)
         self.is_double = x.dtype in wide
         self._values = x.detach().resolve_conj().resolve_neg()
-        stream = torch.cuda.current_stream(x.device).cuda_stream
-        self.queue = _gpu_queue(device, x.device.index, stream, None)  # they are pooled
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -36,3 +36,43 @@ def _function() -> Any:
             return None, None, back.to(context.dtype)
 
     return Linear
+
+
+def bilinear(
+    forward: Callable[[Array, Array], Array],
+    adjoint: Callable[[Array, Array, Array], Array],
+    a: Array,
+    b: Array,
+) -> Array:
+    """forward(a, b), for tensors of one type in which it is linear and symmetric.
+
+    adjoint(gradient, x, other) gives the gradient of x, which is either of the two. If it
+    passes gradients itself, so do higher derivatives.
+    """
+    return _bilinear_function().apply(forward, adjoint, a, b)
+
+
+@functools.cache
+def _bilinear_function() -> Any:
+    import torch
+
+    class Bilinear(torch.autograd.Function):  # type: ignore[misc]
+        @staticmethod
+        def forward(
+            context: Any, forward: Any, adjoint: Any, a: Array, b: Array
+        ) -> Array:
+            context.adjoint = adjoint
+            context.save_for_backward(a, b)
+            return forward(a.detach(), b.detach())
+
+        @staticmethod
+        def backward(context: Any, gradient: Array) -> tuple[None, None, Array, Array]:
+            (a, b), wanted = context.saved_tensors, context.needs_input_grad[2:]
+            return (
+                None,
+                None,
+                context.adjoint(gradient, a, b) if wanted[0] else None,
+                context.adjoint(gradient, b, a) if wanted[1] else None,
+            )
+
+    return Bilinear

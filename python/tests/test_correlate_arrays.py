@@ -1,4 +1,4 @@
-"""fx_correlate and correlate, against effex and SciPy."""
+"""fx_correlate, against effex."""
 
 import numpy as np
 import pytest
@@ -91,46 +91,6 @@ def test_bad_fx_arguments(shape, options, message):
         signal.fx_correlate(np.ones(shape), 8, **options)
 
 
-@pytest.mark.parametrize("mode", ["full", "same", "valid"])
-@pytest.mark.parametrize(
-    "lengths", [(1, 1), (7, 4), (4, 7), (6, 9), (64, 64), (5000, 13), (33, 5001)]
-)
-def test_correlate_is_scipys(real_device, mode, lengths):
-    a, b = (delayed_noise(n, [0], seed=n)[0] for n in lengths)
-    wanted = scipy.signal.correlate(a.astype(complex), b.astype(complex), mode, "fft")
-    assert_close(signal.correlate(a, b, mode, device=real_device), wanted)
-
-
-@pytest.mark.parametrize(
-    "types",
-    [
-        ("f4", "f4"),
-        ("f8", "f4"),
-        ("c8", "f4"),
-        ("f8", "c8"),
-        ("i2", "i2"),
-        ("i8", "u1"),
-        ("i2", "f4"),
-    ],
-)
-def test_correlate_gives_scipys_types(real_device, types):
-    a, b = np.array([1, 2, 3, 40], types[0]), np.array([5, 0, 7], types[1])
-    got, wanted = signal.correlate(a, b, device=real_device), scipy.signal.correlate(a, b)
-    assert got.dtype == wanted.dtype
-    assert_close(got, wanted)
-
-
-def test_what_correlate_refuses():
-    with pytest.raises(NotImplementedError, match=r"in1 has the shape \(2, 2\)"):
-        signal.correlate(np.eye(2), np.eye(2))
-    with pytest.raises(ValueError, match="in2 has 0 samples"):
-        signal.correlate([1.0], [])
-    with pytest.raises(ValueError, match="mode is 'wrap'"):
-        signal.correlate([1.0], [1.0], "wrap")
-    with pytest.raises(ValueError, match="method is 'quick'"):
-        signal.correlate([1.0], [1.0], method="quick")
-
-
 @pytest.mark.gpu
 @pytest.mark.parametrize("library", ["cupy", "torch"])
 def test_arrays_on_the_gpu_stay_there(library):
@@ -149,8 +109,6 @@ def test_arrays_on_the_gpu_stay_there(library):
         return there
 
     check(lambda v, **k: signal.fx_correlate(v, 64, **k), x)
-    check(signal.correlate, x[0].real.astype(float), x[1, :99].real.copy())
-    check(signal.correlate, np.arange(9, dtype=np.int32), np.arange(4, dtype=np.int32))
     assert signal.estimate_delay(*check(signal.correlate, *x)).delay == pytest.approx(
         4.5, abs=0.01
     )

@@ -7,8 +7,8 @@ import sys
 import pytest
 from judges.judge import HOME
 
-UNFINISHED = """resample_poly upfirdn correlate spectrogram stft istft
-decimate convolve fftconvolve oaconvolve hilbert""".split()
+UNFINISHED = """resample_poly upfirdn spectrogram stft istft
+decimate""".split()
 
 
 @pytest.mark.timeout(900)

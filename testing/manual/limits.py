@@ -498,8 +498,34 @@ PROBES = {
     "Lag correlator: (ninputs - 1) x max_lag of the block": [
         Probe("max_lag", lambda n: gpudsp.lag_correlator(4, 2**26, n), other_factor=3),
     ],
-    "correlate, estimate_delay: Samples": [
-        Probe("in1", lambda n: signal.correlate(many(n), X)),
+    "Convolutions: Samples along the convolved axes, with their padding": [
+        Probe("in1", lambda n: signal.correlate(many(n - 7), X)),
+        Probe(
+            "in1",
+            lambda n: signal.fftconvolve(many(n - 1, 3), many(2, 2)),
+            other_factor=4,
+        ),
+    ],
+    "Convolutions: Rows along the other axes": [
+        Probe("in1", lambda n: signal.oaconvolve(many(n, 2), many(1, 2))),
+    ],
+    "Convolutions: Convolved axes": [
+        Probe("in1", lambda n: signal.convolve(many(*[2] * n), many(*[2] * n)), 30),
+    ],
+    "Convolutions: Runs of other axes that are broadcast alike": [
+        Probe(
+            "in1",
+            lambda n: signal.fftconvolve(
+                many(*[2] * n, 2), many(*([1, 2] * n)[:n], 2), axes=-1
+            ),
+            30,
+        ),
+    ],
+    "hilbert: Samples of the result": [
+        Probe("N", lambda n: signal.hilbert(X.real, n)),
+        Probe("x", lambda n: signal.hilbert(many(n, 8)), other_factor=8),
+    ],
+    "estimate_delay: Samples": [
         Probe("x", lambda n: signal.estimate_delay(many(1024), many(n))),
         Probe(
             "length",

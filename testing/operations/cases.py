@@ -4,9 +4,11 @@ import itertools
 from functools import cached_property
 
 import numpy as np
+import scipy.signal
 from gnuradio.gpudsp.bench import reference
 from gpudsp import _c, _core
 
+from operations import convolutions
 from operations.delays import delayed_noise
 from operations.driver import Driver
 from operations.samples import random_samples
@@ -199,6 +201,60 @@ class Merger(Case):
         return np.array([spread(joined, "cf32"), spread(vectors, self.input_type)])
 
 
+class Convolver(Case):
+    """One that keeps NaN local is given one, and what that spoils is judged as 0."""
+
+    name = "convolver"
+
+    def __init__(self, method, shape):
+        self.method, self.shape = method, shape
+
+    def __str__(self):
+        return f"{self.method} {self.shape}"
+
+    @cached_property
+    def wanted(self):
+        wanted = self.shape.answer(*self.shape.samples())
+        if self.shape.confines_nan:
+            wanted.flat[: self.shape.summed[0][1]] = 0
+        return wanted
+
+    def compile(self, limits):
+        self.shape.request(self.method).compile(limits)
+
+    def run(self, caller):
+        a, b = self.shape.samples()
+        if self.shape.confines_nan:
+            a.flat[0] = np.nan
+        method = self.method if caller.queue.limits else convolutions.on_cpu(self.method)
+        return np.nan_to_num(self.shape.run(caller, method, a, b))
+
+
+class Hilbert(Case):
+    """Rows that are padded to an even length, and cut to an odd one."""
+
+    name, plain_kernels = "hilbert", ("ops/hilbert/hilbert.cu",)
+    x, lengths = convolutions.random_array((3, 500), "f4"), (600, 441)
+
+    @cached_property
+    def wanted(self):
+        return np.hstack([scipy.signal.hilbert(self.x, n) for n in self.lengths])
+
+    def run(self, caller):
+        return np.hstack([self.run_at(caller, length) for length in self.lengths])
+
+    def run_at(self, caller, length):
+        made = caller.do(
+            _core.Handle, self.name, caller.queue, *self.x.shape, length, False
+        )
+        scratch = caller.do(caller.queue.alloc, made.scratch_bytes() or 1)
+        return caller.call(
+            lambda x, out: made.run(*x, out, scratch.address), [self.x], (3, length)
+        )
+
+
 SMALL_STREAMS = [Streamed(*row) for row in every("SMALL")]
 EACH_OBJECT = [*SMALL_STREAMS, Delay(2048), Generator(), Splitter(), Merger("ci16")]
+EACH_OBJECT += [*(Convolver(*row) for row in convolutions.SMALL_JOBS), Hilbert()]
 EACH_PLAN = [*EACH_OBJECT, *(Streamed(*row) for row in every("EACH_PLAN")), Delay(20_000)]
+EACH_PLAN += [Convolver(*row) for row in convolutions.OTHER_PLANS]

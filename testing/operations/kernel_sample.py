@@ -8,10 +8,12 @@ import json
 
 from gpudsp import _core
 
+from operations import convolutions
 from operations.cases import EACH_OBJECT
 from operations.spec import CARDS, every
 
 PLANS = [(m, shape) for m, shape in every("COMPILED") if m not in shape.hoppers_own]
+PLANS += convolutions.PROGRAMS
 HOPPER_PLANS = [(m, shape) for m, shape in every("COMPILED") if m in shape.hoppers_own]
 WITHOUT_CONSTANTS = sorted(
     {

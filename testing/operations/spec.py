@@ -26,6 +26,7 @@ from gnuradio import gpudsp
 from gpudsp import _core
 from gpudsp import stream as classes
 
+from operations import convolutions
 from operations.delays import delayed_noise
 from operations.samples import random_taps
 
@@ -177,4 +178,4 @@ def specs():
 
 def every(name):
     """That list of every operation, joined."""
-    return [row for spec in specs() for row in getattr(spec, name, ())]
+    return [row for spec in (*specs(), convolutions) for row in getattr(spec, name, ())]

@@ -6,12 +6,14 @@ even for float64 input, and integers are never scaled.
 """
 
 from ._arb_resample import resample_arbitrary
+from ._convolve import convolve, correlate, fftconvolve, oaconvolve
 from ._decimate import decimate
 from ._demodulate import demodulate
 from ._feed_rotation import feed_rotation
 from ._filter_banks import channelize_poly, synthesize_poly
 from ._fx import fx_correlate
-from ._lag import correlate, estimate_delay
+from ._hilbert import hilbert
+from ._lag import estimate_delay
 from ._resample import resample_poly, upfirdn
 from ._tune import tune
 from ._welch import coherence, csd, periodogram, welch
@@ -19,13 +21,17 @@ from ._welch import coherence, csd, periodogram, welch
 __all__ = [
     "channelize_poly",
     "coherence",
+    "convolve",
     "correlate",
     "csd",
     "decimate",
     "demodulate",
     "estimate_delay",
     "feed_rotation",
+    "fftconvolve",
     "fx_correlate",
+    "hilbert",
+    "oaconvolve",
     "periodogram",
     "resample_arbitrary",
     "resample_poly",

@@ -1,4 +1,4 @@
-"""Correlation over lags, and the delay between two signals."""
+"""The delay between two signals."""
 
 import functools
 import threading
@@ -8,7 +8,6 @@ import numpy as np
 
 from .. import _arrays, _c, _core
 from .._arguments import whole
-from . import _kept
 
 _MOST_SAMPLES = 2**27
 _LEAST_TO_ESTIMATE = 1024
@@ -29,56 +28,6 @@ def _lengths(device: str, least: int, **signals: _arrays.Array) -> list[int]:
         if not least <= shape[0] <= _MOST_SAMPLES:
             raise ValueError(f"{name} has {shape[0]} samples; use {least} to 2**27")
     return [shape[0] for shape in shapes.values()]
-
-
-def correlate(
-    in1: _arrays.Array,
-    in2: _arrays.Array,
-    mode: str = "full",
-    method: str = "auto",
-    *,
-    device: str = "auto",
-) -> _arrays.Array:
-    """Cross-correlates two flat arrays, as scipy.signal.correlate does.
-
-    Args:
-        in1, in2: real or complex, of up to 2**27 samples each.
-        mode: "full", "same" or "valid".
-        method: "auto", "fft" or "direct". All three go by FFT in float32. So errors
-            are some 1e-7 of the largest value, for integers and float64 too, and a NaN
-            spoils every lag.
-        device: "auto", "cpu", "cuda" or "cuda:N", for arrays in host memory.
-
-    Returns:
-        sum(in1[n + lag] * conj(in2[n])). In full, lags start at 1 - len(in2).
-    """
-    if method not in ("auto", "fft", "direct"):
-        raise ValueError(f"method is {method!r}; use 'auto', 'fft' or 'direct'")
-    n1, n2 = _lengths(device, 1, in1=in1, in2=in2)
-    counts = {"full": n1 + n2 - 1, "same": n1, "valid": abs(n1 - n2) + 1}
-    if mode not in counts:
-        raise ValueError(f"mode is {mode!r}; use 'full', 'same' or 'valid'")
-    source = _arrays.Pair(in2, in1, -1, device)
-    longest = max(n1, n2)
-    # A power of two costs no more, and lets one kernel serve many lengths.
-    length = 1 << (longest - 1).bit_length()
-
-    def run(queue: _core.Queue, reference: int, x: int, out: int) -> None:
-        correlator = _kept.stream(
-            "lag_correlator",
-            queue,
-            kept=4,
-            ninputs=2,
-            length=length,
-            max_lag=length - 1,
-            input_type=source.input_type,
-        )
-        if not correlator.process([reference, x], longest, out, 1):
-            correlator.flush(out, 1)
-
-    lags = source.apply(run, (2 * length - 1,), is_complex=True, is_double=False)
-    first = length - n2 + (counts["full"] - counts[mode]) // 2
-    return _arrays.as_result_of(lags[first : first + counts[mode]], in1, in2)
 
 
 class DelayEstimate(NamedTuple):

@@ -103,4 +103,4 @@ BAD_CONFIGS = [
     ({"max_lag": 100}, "max_lag is 100; use less than the length, 100"),
 ]
 BLOCKS = [Block("lag_correlator", 1 / 64, {"ninputs": 2, "length": 64, "max_lag": 3})]
-CALLS = [("correlate", tuple(PAIR)), ("estimate_delay", tuple(PAIR))]
+CALLS = [("estimate_delay", tuple(PAIR))]

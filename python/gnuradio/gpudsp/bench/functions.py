@@ -60,6 +60,22 @@ SHAPES = [
     Shape("coherence", "1024 points", "complex64",
           lambda f, x, y: f(x, y, nperseg=1024), ((N,), (N,))),
 
+    *(Shape(function, case, dtype, lambda f, x, h: f(x, h), ((N,), (taps,)))
+      for function, case, taps in [
+          ("convolve", "31 taps", 31),
+          ("convolve", "4097 taps", 4097),
+          ("correlate", "equal lengths", N),
+          ("fftconvolve", "1001 taps", 1001),
+          ("fftconvolve", "equal lengths", N),
+          ("oaconvolve", "101 taps", 101),
+          ("oaconvolve", "65537 taps", 65537),
+      ]
+      for dtype in ("float32", "float64")),
+    Shape("fftconvolve", "image by 63 x 63", "float32",
+          lambda f, x, h: f(x, h, "same"), ((4096, 4096), (63, 63))),
+    *(Shape("hilbert", "one row", dtype, lambda f, x: f(x))
+      for dtype in ("float32", "float64")),
+
     Shape("resample_poly", "by 4/5", "complex64",
           lambda f, x: f(x, 4, 5)),
     Shape("decimate", "iir by 4", "float32",

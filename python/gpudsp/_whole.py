@@ -1,0 +1,133 @@
+"""Whole arrays of any shape and type, for the operations that are not streams."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _arrays, _core
+from ._arrays import Array, _from_host, _library
+
+
+def taken(name: str, x: Array) -> Array:
+    """A CuPy or PyTorch array as it is, and anything else as NumPy's."""
+    if _library(x) != "numpy":
+        return x
+    values = _from_host(name, x)
+    if values.dtype.kind not in "biufcO":
+        raise ValueError(f"{name} holds {values.dtype}; use real or complex numbers")
+    return values
+
+
+def together(in1: Array, in2: Array) -> tuple[Array, Array]:
+    """In one library and on one device. An array in host memory goes to the other."""
+    a, b = taken("in1", in1), taken("in2", in2)
+    libraries = _library(a), _library(b)
+    if libraries[0] == libraries[1] and (libraries[0] == "numpy" or a.device == b.device):
+        return a, b
+    if _arrays.is_on_gpu(a) and _arrays.is_on_gpu(b):
+        raise ValueError(
+            "in1 and in2 are in different places; use one library and device"
+        )
+    if _arrays.is_on_gpu(a) or (libraries[1] == "numpy"):
+        return a, _beside(a, "in2", b)
+    return _beside(b, "in1", a), b
+
+
+def _beside(other: Array, name: str, x: Array) -> Array:
+    if _library(x) == _library(other):
+        return x.to(other.device)
+    values = _arrays.to_numpy(name, x)
+    if values.dtype.char in "gG":
+        raise ValueError(f"{name} holds long doubles, which only NumPy has; use float64")
+    values = np.array(values, values.dtype.name, order="C")
+    if _library(other) == "torch":
+        return sys.modules["torch"].from_numpy(values).to(other.device)
+    with other.device:
+        return sys.modules["cupy"].asarray(values)
+
+
+@functools.lru_cache
+def _name_of(dtype: Any) -> str:
+    return str(getattr(dtype, "name", dtype)).removeprefix("torch.")
+
+
+def dtype_of(x: Array) -> str:
+    """By a name that each library knows."""
+    return _name_of(x.dtype)
+
+
+def cast(x: Array, dtype: str) -> Array:
+    if dtype_of(x) == dtype:
+        return x
+    if _library(x) == "torch":
+        return x.to(getattr(sys.modules["torch"], dtype))
+    with _arrays.device_of(x):
+        return x.astype(dtype, order="C")
+
+
+def transposed(x: Array, order: tuple[int, ...]) -> Array:
+    return x.permute(order) if _library(x) == "torch" else x.transpose(order)
+
+
+def flipped(x: Array, axes: tuple[int, ...]) -> Array:
+    return sys.modules[_library(x)].flip(x, axes)
+
+
+def empty(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+    """In the library of `like`, and on its device."""
+    module = sys.modules[_library(like)]
+    if _library(like) == "torch":
+        return like.new_empty(shape, dtype=getattr(module, dtype))
+    with _arrays.device_of(like):
+        return module.empty(shape, dtype)
+
+
+def run(
+    queue: _core.Queue,
+    call: Callable[..., object],
+    inputs: list[Array],
+    shape: tuple[int, ...],
+    dtype: str,
+    scratch_bytes: int,
+) -> Array:
+    """Gives call() the addresses of the inputs, of a new result and of a scratch.
+
+    On a GPU the arrays' library allocates, so its pool gets the scratch back at once.
+    """
+    first, library = inputs[0], _library(inputs[0])
+    if library == "cupy":
+        cupy = sys.modules["cupy"]
+        with first.device:
+            arrays = [*map(cupy.ascontiguousarray, inputs), cupy.empty(shape, dtype)]
+            scratch = cupy.cuda.alloc(scratch_bytes)
+            call(*(x.data.ptr for x in arrays), scratch.ptr)
+        return arrays[-1]
+    if library == "torch" and first.is_cuda:
+        arrays = [x.detach().resolve_conj().resolve_neg().contiguous() for x in inputs]
+        arrays += [empty(first, shape, dtype), empty(first, (scratch_bytes,), "uint8")]
+        call(*(x.data_ptr() for x in arrays))
+        return arrays[-2]
+    if library == "torch":
+        on_host = [x.numpy(force=True) for x in inputs]
+        out = run(queue, call, on_host, shape, dtype, scratch_bytes)
+        return sys.modules["torch"].from_numpy(out)
+    arrays = [x if _is_plain(x) else np.array(x, dtype_of(x), order="C") for x in inputs]
+    out = np.empty(shape, dtype)
+    if queue.device == "cpu":
+        scratch = np.empty(scratch_bytes, np.uint8)
+        call(*(x.ctypes.data for x in (*arrays, out, scratch)))
+        return out
+    sizes = [*(x.nbytes for x in arrays), out.nbytes, scratch_bytes]
+    memories = [queue.alloc(max(size, 1)) for size in sizes]
+    for x, memory in zip(arrays, memories, strict=False):
+        queue.upload(memory.address, x.ctypes.data, x.nbytes)
+    call(*(memory.address for memory in memories))
+    queue.download(out.ctypes.data, memories[-2].address, out.nbytes)
+    return out
+
+
+def _is_plain(x: Array) -> bool:
+    return _arrays.is_dense(x) and bool(x.dtype.isnative)
