@@ -171,45 +171,92 @@ def test_one_call_passes_2_to_the_32(up, down):
     assert relative_error(y, wanted[0, 100:]) < TOLERANCE
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf])
-@pytest.mark.parametrize(
-    "shape",
-    [
-        Shape(1, 4, 81, "f32"),
-        Shape(4, 5, 100),
-        Shape(384, 175, 7680, "f32"),
-        Shape(7, 64, 1281),
-    ],
-    ids=str,
-)
-def test_a_nan_spoils_only_the_outputs_that_it_reaches(real_device, shape, bad):
-    queue = _core.Queue(real_device)
-    raw, wanted = shape.case(30_000)
-    raw[0, 12_345] = bad
-    lags = np.arange(wanted.shape[1]) * shape.down - 12_345 * shape.up
-    reached = (lags >= 0) & (lags < shape.n_taps)
-    for method in ("direct", "tiled") if queue.limits else ("direct",):
-        y = Driver(queue, shape, method).stream(np.array_split(raw, [12_350], axis=1))[0]
-        assert np.array_equal(~np.isfinite(y), reached)
-        assert relative_error(y[~reached], wanted[0, ~reached]) < TOLERANCE
+def with_outliers(device, shape, outliers):
+    """For each method: its outputs, the true ones, and which the outliers reach."""
+    raw, x = shape.samples(12_000)
+    clean, parts = x.copy(), raw.reshape(*x.shape, -1)
+    clean[0, list(outliers)] = 0
+    wanted, taps = shape.answer(clean)[0], shape.taps()
+    reached = np.zeros(len(wanted), bool)
+    for place, value in outliers.items():
+        parts[0, place] = 0
+        parts[0, place, -1] = value
+        lags = np.arange(len(wanted)) * shape.down - place * shape.up
+        reaches = (lags >= 0) & (lags < shape.n_taps)
+        with np.errstate(invalid="ignore"):
+            products = taps[lags[reaches]] * parts[0, place, -1]
+            wanted[reaches] += products * (1j if parts.shape[-1] == 2 else 1)
+        reached |= reaches
+    queue = _core.Queue(device)
+    for method in set(shape.methods_on(queue.limits)) - {""}:
+        y = Driver(queue, shape, method).stream(np.array_split(raw, [5350], axis=1))[0]
+        assert relative_error(y[~reached], wanted[~reached]) < shape.allowed_error, method
+        yield y[reached], wanted[reached]
 
 
-def test_the_fft_recovers_from_a_nan(real_device):
-    shape = Shape(1, 1, 500, "f32")
-    raw, wanted = shape.case(100_000)
-    raw[0, 50_000] = np.nan
-    y = Driver(_core.Queue(real_device), shape, "fft").stream([raw])[0]
-    spoilt = np.flatnonzero(np.isnan(y))
-    assert 50_000 - 8192 < spoilt[0] <= 50_000 < 50_499 <= spoilt[-1] < 50_500 + 8192
-    assert relative_error(np.delete(y, spoilt), np.delete(wanted, spoilt)) < TOLERANCE
+OUTLIER_SHAPES = [
+    Shape(1, 2, 501, "f32"),
+    Shape(4, 5, 101),
+    Shape(6, 4, 200, "f64"),
+    Shape(7, 3, 5, "cf64", complex_taps=True),
+]
+
+
+@pytest.mark.parametrize("shape", [*OUTLIER_SHAPES, Shape(384, 175, 7681)], ids=str)
+def test_a_nan_spoils_only_the_outputs_that_it_reaches(real_device, shape):
+    """The gap's places have every phase, so some meet the padding of a short branch."""
+    gap = dict.fromkeys(range(9000, 9100), np.nan)
+    singles = {5345 + 101 * i: np.nan for i in range(5)}
+    for got, _ in with_outliers(real_device, shape, gap | singles | {40: np.inf}):
+        assert not np.isfinite(got).any()
+
+
+@pytest.mark.parametrize("shape", OUTLIER_SHAPES[::2], ids=str)
+def test_an_infinity_keeps_its_sign(real_device, shape):
+    for got, wanted in with_outliers(real_device, shape, {5345: -np.inf}):
+        assert np.array_equal(got, wanted)
+
+
+@pytest.mark.parametrize("size", [1e5, 1e20, 1e37])
+@pytest.mark.parametrize("shape", OUTLIER_SHAPES, ids=str)
+def test_a_huge_sample_costs_other_outputs_no_digits(real_device, shape, size):
+    outliers = {5345: size, 5346: -size / 9, 7000: 1e5}
+    for got, wanted in with_outliers(real_device, shape, outliers):
+        assert relative_error(got / size, wanted / size) < shape.allowed_error
+
+
+def test_a_stream_of_nan_takes_no_longer_for_a_long_filter(real_device):
+    """Term by term, this would be 10^11 products, and the test would not end."""
+    shape = Shape(1, 1, 300_000, "f32")
+    raw = np.full((1, 400_000, 1), np.nan, np.float32)
+    assert np.isnan(Driver(real_device, shape, "fft").process(raw)).all()
+
+
+def test_a_nan_counts_as_clipped_once_for_each_output_that_it_reaches(real_device):
+    shape, queue = Shape(4, 5, 101, output_type="ci16"), _core.Queue(real_device)
+    raw = np.zeros((1, 9000, 2), np.float32)
+    raw[0, 5000, 0] = np.nan
+    for method in shape.methods_on(queue.limits):
+        driver = Driver(queue, shape, method)
+        driver.process(raw)
+        assert driver.core.clipped_count() == len(range(0, 101, 5)), method
+
+
+def test_the_taps_are_kept_in_the_streams_precision():
+    taps = np.random.default_rng(0).normal(size=9)
+    assert np.array_equal(create(taps=taps, input_type="f64").taps("float64"), taps)
+    designed = create(output_type="cf64").taps("float64")
+    assert designed.sum() == pytest.approx(3, rel=1e-14)
+    assert np.array_equal(designed.astype(np.float32), create().taps())
 
 
 @pytest.mark.parametrize("align", ALIGNMENTS)
 @pytest.mark.parametrize(("before", "after"), [(90, 90), (900, 20), (20, 900)])
-def test_new_taps_carry_on_from_the_same_output(device, align, before, after):
+@pytest.mark.parametrize("kind", ["cf32", "cf64"])
+def test_new_taps_carry_on_from_the_same_output(device, align, before, after, kind):
     queue = _core.Queue(device)
     old, new = (
-        Driver(queue, Shape(6, 4, n, complex_taps=c, align=align, batch=2))
+        Driver(queue, Shape(6, 4, n, kind, complex_taps=c, align=align, batch=2))
         for n, c in ((before, False), (after, True))
     )
     raw, x = old.shape.samples(3000)
@@ -219,7 +266,7 @@ def test_new_taps_carry_on_from_the_same_output(device, align, before, after):
 
     x[:, : 1000 - -(-before // 6)] = 0  # which the old filter had no need to keep
     wanted = by_scipy(x, new.shape.taps(), 6, 4, align)
-    assert relative_error(tail, wanted[:, head.shape[1] :]) < TOLERANCE
+    assert relative_error(tail, wanted[:, head.shape[1] :]) < new.shape.allowed_error
 
 
 def test_take_over_refuses_another_ratio():

@@ -5,11 +5,20 @@
  * I outputs from D inputs. Output m of the call is number n = first + m, and is
  *
  *     y[m] = sum_k branches[n mod I][k] x[origin + floor(n D / I) + k]
+ *
+ * Unless I divides the filter's length, some branches are short. Their tap 0 is padding,
+ * and is left out of the sum, since 0 x NaN is NaN.
  */
 #ifndef GD_RESAMPLER_ARGUMENTS_H
 #define GD_RESAMPLER_ARGUMENTS_H
 
 #include "stream/arguments.h"
+
+/*
+ * Overlap-save keeps outliers out of its transforms (spectra.h). They are the samples
+ * over 2^ratio_bits times the usual peak, or within 2^headroom_bits of overflow, and NaN.
+ */
+enum { gd_outlier_ratio_bits = 10, gd_outlier_headroom_bits = 18 };
 
 typedef struct {
     gd_input input;
@@ -18,6 +27,7 @@ typedef struct {
     long long out_pitch; /* from one stream's output to the next's */
     long long origin;
     int first;
+    unsigned long long* clipped;
 
     /* The rest is for kernels. */
     const void* branches;

@@ -14,8 +14,11 @@ namespace direct {
 constexpr int LANES = DIRECT_LANES, CHUNK = DIRECT_CHUNK, WARP = 32;
 constexpr int CHUNKS = divide_up(K, LANES* CHUNK);
 
-inline output share_of_sum(const stream& x, long long start, const tap* branch, int lane)
+inline output share_of_sum(const arguments& a, const stream& x, long long n, int lane)
 {
+    const long long start = a.origin + window_start(n);
+    const tap* branch = branch_of(a, n);
+    const int padding = padding_of(n);
     // Skip the taps that lie before the history or after the input, over zeros.
     constexpr int stretch = LANES * CHUNK;
     const int begin = CHUNKS > 1 ? max(clamp_to_int(-x.n_history - start), 0) : 0;
@@ -30,6 +33,8 @@ inline output share_of_sum(const stream& x, long long start, const tap* branch, 
         for (int i = 0; i < CHUNK; i++)
             g[i] = k + i * LANES < K ? from_table(branch + k + i * LANES) : tap{};
         x.load<CHUNK, LANES>(start + k, window);
+        if (padding && k == 0)
+            window[0] = {};
         output chunk{};
 #pragma unroll
         for (int i = 0; i < CHUNK; i++)
@@ -82,11 +87,8 @@ extern "C" __global__ void __launch_bounds__(DIRECT_THREADS)
     const int lane = threadIdx.x % LANES;
     output sum{};
     if (wanted)
-        sum = share_of_sum(open_stream(a.input, index),
-                           a.origin + window_start(a.first + m),
-                           branch_of(a, a.first + m),
-                           lane);
+        sum = share_of_sum(a, open_stream(a.input, index), a.first + m, lane);
     sum = add_shares(sum);
     if (wanted && lane == 0)
-        *output_at(a, index, m) = sum;
+        store(output_at(a, index, m), sum, a.clipped);
 }

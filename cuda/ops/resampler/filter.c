@@ -7,7 +7,6 @@
 #include "dsp/lowpass.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { max_factor = 1 << 24, max_taps = 1 << 24, max_batch = 1 << 30 };
 
@@ -31,7 +30,8 @@ static gpudsp_status check(const gpudsp_resampler_config* config)
         return GD_REFUSE("align is %d; use a gpudsp_alignment", (int)config->align);
     GD_TRY(gd_check_taps(
         config->taps, config->taps_f64, config->n_taps, max_taps, config->tap_type));
-    if (!config->taps && !(config->fractional_bw >= 0.0 && config->fractional_bw < 0.5))
+    if (config->n_taps == 0 &&
+        !(config->fractional_bw >= 0.0 && config->fractional_bw < 0.5))
         return GD_REFUSE("fractional_bw is %g; use a value between 0 and 0.5",
                          config->fractional_bw);
     return GPUDSP_OK;
@@ -69,15 +69,12 @@ static gpudsp_status design(gd_pool* pool,
 
     filter->n_taps = (size_t)length | 1;
     GD_TRY(check_history(filter, histories));
-    GD_POOL_NEW(pool, filter->taps, filter->n_taps * floats);
-    GD_TRY(gd_lowpass(cutoff / up,
-                      gd_kaiser(beta),
-                      up,
-                      filter->n_taps,
-                      (gd_reals){ filter->taps, false }));
+    GD_TRY(gd_new_reals(
+        pool, filter->n_taps * floats, filter->shape.streams.in_double, &filter->taps));
+    GD_TRY(gd_lowpass(cutoff / up, gd_kaiser(beta), up, filter->n_taps, filter->taps));
     for (size_t i = filter->n_taps; floats == 2 && i-- > 0;) {
-        filter->taps[2 * i] = filter->taps[i];
-        filter->taps[2 * i + 1] = 0.0f;
+        gd_set_real(filter->taps, 2 * i, gd_real_at(filter->taps, i));
+        gd_set_real(filter->taps, 2 * i + 1, 0.0);
     }
     return GPUDSP_OK;
 }
@@ -89,10 +86,10 @@ static size_t start_of(gpudsp_alignment align, size_t n_taps, size_t interpolati
     return align == GPUDSP_ALIGN_CENTERED ? (n_taps - 1) / 2 : 0;
 }
 
-static bool has_imaginary_parts(const float* taps, size_t n_taps)
+static bool has_imaginary_parts(gd_reals taps, size_t n_taps)
 {
     for (size_t i = 0; i < n_taps; i++)
-        if (taps[2 * i + 1] != 0.0f)
+        if (gd_real_at(taps, 2 * i + 1) != 0.0)
             return true;
     return false;
 }
@@ -109,13 +106,17 @@ static gpudsp_status deal(gd_pool* pool,
     const size_t used = GD_DIVIDE_UP(filter->n_taps - offset, factor);
     const size_t length = GD_DIVIDE_UP(used, up);
     shape->branch_taps = (int)length;
-    GD_POOL_NEW(pool, filter->branches, up * length * kept);
+    shape->long_branches = (int)(used - (length - 1) * up);
+    GD_TRY(gd_new_reals(
+        pool, up * length * kept, shape->streams.in_double, &filter->branches));
     for (size_t n = 0; n < up; n++) {
         size_t k = length - 1;
         for (size_t i = n * (size_t)shape->down % up; i < used; i += up, k--)
-            memcpy(filter->branches + (n * length + k) * kept,
-                   filter->taps + (offset + i * factor) * floats,
-                   kept * sizeof(float));
+            for (size_t part = 0; part < kept; part++)
+                gd_set_real(
+                    filter->branches,
+                    (n * length + k) * kept + part,
+                    gd_real_at(filter->taps, (offset + i * factor) * floats + part));
     }
     return GPUDSP_OK;
 }
@@ -128,16 +129,32 @@ gpudsp_status gd_resampler_filter_make(gd_pool* pool,
     *filter = (gd_resampler_filter){ 0 };
     GD_TRY(check(config));
     const uint32_t common = (uint32_t)gd_gcd(config->interpolation, config->decimation);
-    const uint32_t factor = config->taps ? common : 1;
+    const gd_reals given = gd_given(config->taps, config->taps_f64);
+    const uint32_t factor = given.data ? common : 1;
     const size_t floats = config->tap_type == GPUDSP_COMPLEX_TAPS ? 2 : 1;
+    const bool real_input = gd_sample_floats(config->input_type) == 1;
+    gd_resampler_shape* shape = &filter->shape;
+    shape->up = (int)(config->interpolation / common);
+    shape->down = (int)(config->decimation / common);
+    GD_TRY(gd_output_type_of(config->input_type,
+                             config->output_type,
+                             floats == 2 || !real_input,
+                             &shape->output_type));
+    shape->streams = gd_streams_of(config->input_type, config->batch, config->layout);
+    shape->streams.in_double = gd_in_double(config->input_type, shape->output_type);
+
     filter->interpolation = config->interpolation / common * factor;
     filter->decimation = config->decimation / common * factor;
     const size_t histories = keeps_history ? config->batch : 0;
-    if (config->taps) {
+    if (given.data) {
         filter->n_taps = config->n_taps;
         GD_TRY(check_history(filter, histories));
-        GD_POOL_NEW(pool, filter->taps, filter->n_taps * floats);
-        memcpy(filter->taps, config->taps, filter->n_taps * floats * sizeof(float));
+        GD_TRY(gd_copy_reals(pool,
+                             "taps",
+                             given,
+                             filter->n_taps * floats,
+                             shape->streams.in_double,
+                             &filter->taps));
     } else {
         const double fractional_bw = config->fractional_bw ? config->fractional_bw : 0.4;
         GD_TRY(design(pool, filter, fractional_bw, floats, histories));
@@ -147,14 +164,8 @@ gpudsp_status gd_resampler_filter_make(gd_pool* pool,
     filter->start = (int64_t)(start / factor);
     filter->delay_samples =
         ((double)(filter->n_taps - 1) / 2.0 - (double)start) / filter->interpolation;
-    filter->shape = (gd_resampler_shape){
-        .up = (int)(config->interpolation / common),
-        .down = (int)(config->decimation / common),
-        /* Taps that are complex only in name would double the work. */
-        .complex_taps =
-            floats == 2 && (gd_sample_floats(config->input_type) == 1 ||
-                            has_imaginary_parts(filter->taps, filter->n_taps)),
-        .streams = gd_streams_of(config->input_type, config->batch, config->layout),
-    };
+    /* Taps that are complex only in name would double the work. */
+    shape->complex_taps =
+        floats == 2 && (real_input || has_imaginary_parts(filter->taps, filter->n_taps));
     return deal(pool, filter, floats, factor, start % factor);
 }

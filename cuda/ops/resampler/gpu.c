@@ -31,20 +31,20 @@ gpudsp_status gd_resampler_gpu_create(gd_pool* pool,
     };
     const size_t branch_floats =
         (size_t)shape->up * (size_t)shape->branch_taps * (size_t)gd_branch_floats(shape);
-    GD_TRY(gd_upload_table(
-        pool, filter->branches, branch_floats * sizeof(float), &gpu->branches));
+    GD_TRY(gd_upload_reals(pool, filter->branches, branch_floats, &gpu->branches));
 
     GD_TRY(gd_kernel_load(gpu->queue, program, "resample_directly", &gpu->direct));
     if (plan->method == gd_resampler_direct)
         return GPUDSP_OK;
     if (plan->method == gd_resampler_fft)
         GD_TRY(gd_fft_upload_twiddles(pool, &plan->fft, &gpu->twiddles));
-    float* table;
+    gd_reals table;
     size_t floats = gd_spectra_floats(shape, &plan->segments);
     GD_TRY(plan->method == gd_resampler_fft
-               ? gd_spectra_make(setup, filter, &plan->segments, &table)
+               ? GD_PICK(shape->streams.in_double,
+                         gd_spectra_make)(setup, filter, &plan->segments, &table)
                : gd_tiling_taps(setup, filter, &plan->tiling, &table, &floats));
-    GD_TRY(gd_upload_table(pool, table, floats * sizeof(float), &gpu->table));
+    GD_TRY(gd_upload_reals(pool, table, floats, &gpu->table));
     return gd_kernel_load(gpu->queue, program, "resample", &gpu->planned);
 }
 

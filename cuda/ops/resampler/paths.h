@@ -27,4 +27,8 @@ const char* gd_resampler_cpu_plan(const gd_resampler_cpu* cpu);
 gpudsp_status gd_resampler_cpu_process(gd_resampler_cpu* cpu, gd_resampler_arguments* a);
 gpudsp_status gd_resampler_gpu_process(gd_resampler_gpu* gpu, gd_resampler_arguments* a);
 
+GD_IN_DOUBLE_TOO(gd_resampler_cpu_create);
+GD_IN_DOUBLE_TOO(gd_resampler_cpu_plan);
+GD_IN_DOUBLE_TOO(gd_resampler_cpu_process);
+
 #endif

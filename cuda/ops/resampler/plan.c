@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { max_direct_chunk = 8, fft_points_per_thread = 16 };
+enum { max_direct_chunk = 8, fft_points_per_thread = 16, lanes_of_sm = 128 };
 
 static const double memory_latency = 700.0;
 
@@ -30,8 +30,11 @@ static int direct_chunks(const gd_resampler_shape* shape, const gd_resampler_pla
 static double direct_output_cycles(const gd_resampler_shape* shape,
                                    const gd_resampler_plan* plan)
 {
-    const double product =
-        shape->streams.interleaved ? 0.3 : 0.025 + 0.065 * gd_input_floats(shape);
+    const double loads =
+        shape->streams.interleaved ? 0.3 : 0.025 + 0.065 * gd_input_words(shape);
+    const double product = fmax(loads,
+                                plan->product_cost * gd_input_floats(shape) *
+                                    gd_branch_floats(shape) / lanes_of_sm);
     return plan->direct_lanes *
            (0.4 + product * plan->direct_chunk * direct_chunks(shape, plan));
 }
@@ -61,8 +64,8 @@ static bool plan_tiled(const gd_resampler_shape* shape,
     /* How many tiles a block takes. With fewer, the SMs share the work more evenly, but
      * every new block has to load its taps. */
     const double samples = (double)gd_tile_periods(t) * t->streams *
-                           (shape->up + shape->down) * gd_output_floats(shape) / t->slabs;
-    const double turns = 1 + 4.0 * t->threads * gd_patch_floats(shape, t) / samples;
+                           (shape->up + shape->down) * gd_sum_words(shape) / t->slabs;
+    const double turns = 1 + 4.0 * t->threads * gd_patch_words(shape, t) / samples;
     plan->method = gd_resampler_tiled;
     plan->tile = (gd_resampler_tile){
         .periods = gd_tile_periods(t),
@@ -96,6 +99,12 @@ static double spanned(const gd_resampler_shape* shape, int stride, size_t bytes,
                 most);
 }
 
+static int max_points(const gd_resampler_shape* shape,
+                      const gpudsp_internal_limits* limits)
+{
+    return limits->shared_bytes_per_block / (4 * gd_words(shape, 2));
+}
+
 static bool plan_fft_of(const gd_resampler_shape* shape,
                         const gpudsp_internal_limits* limits,
                         int size,
@@ -105,22 +114,24 @@ static bool plan_fft_of(const gd_resampler_shape* shape,
      * A filter that is only a little longer than that is left whole. */
     const int rows = gd_segment_rows(shape);
     const int parts = rows <= size * 2 / 3 ? 1 : GD_DIVIDE_UP(rows, size / 2);
-    const int max_pitch = limits->shared_bytes_per_block / 8;
-    if (size > max_pitch || (int64_t)size * shape->down > 1 << 29 ||
+    const int words = gd_words(shape, 1);
+    if (size > max_points(shape, limits) || (int64_t)size * shape->down > 1 << 29 ||
         !gd_segments_of(shape, size, parts, &plan->segments))
         return false;
-    gd_fft_factor(size, false, &plan->fft);
+    gd_fft_factor(size, shape->streams.in_double, &plan->fft);
 
     const int floats = gd_output_floats(shape), segments = 2 / floats;
     const double terms = (double)parts * plan->segments.columns;
     /* Cycles for each point. A strided load is cheaper in a short transform, where its
      * cache lines stay in L1 until the next column needs them. */
-    const double transform = size <= 4096 ? 0.78 : 1.15;
+    const double operations = 4.0 * log2(size);
+    const double transform = fmax(words * (size * words <= 4096 ? 0.78 : 1.15),
+                                  operations * plan->product_cost / lanes_of_sm);
     const size_t in_bytes = gpudsp_internal_sample_bytes(shape->streams.type);
+    const size_t out_bytes = gpudsp_internal_sample_bytes(shape->output_type);
     const double load =
         segments * spanned(shape, shape->down, in_bytes, 128) / (size <= 1024 ? 44 : 18);
-    const double store =
-        segments * spanned(shape, shape->up, (size_t)floats * sizeof(float), 32) / 16;
+    const double store = segments * spanned(shape, shape->up, out_bytes, 32) / 16;
     const int threads = size / fft_points_per_thread;
     plan->method = gd_resampler_fft;
     plan->tile = (gd_resampler_tile){
@@ -129,7 +140,7 @@ static bool plan_fft_of(const gd_resampler_shape* shape,
         .per_block = 1,
         .slabs = shape->up,
         .threads = threads,
-        .min_blocks = GD_MAX((terms > 1 ? 512 : 768) / threads, 1),
+        .min_blocks = GD_MAX((terms > 1 ? 512 : 768) / words / threads, 1),
         .cycles = size * (terms * fmax(transform, load) + fmax(transform, store)),
         .latency = 3 * memory_latency * (terms + 1),
     };
@@ -141,7 +152,7 @@ static bool plan_fft(const gd_resampler_shape* shape,
                      gd_resampler_plan* plan)
 {
     gd_resampler_plan trial = *plan;
-    for (int size = 1024; size <= 8192; size *= 2)
+    for (int size = 1024; gd_words(shape, size) <= 8192; size *= 2)
         if (plan_fft_of(shape, limits, size, &trial) &&
             (plan->method != gd_resampler_fft ||
              period_cycles(shape, &trial) < period_cycles(shape, plan)))
@@ -149,9 +160,8 @@ static bool plan_fft(const gd_resampler_shape* shape,
     if (plan->method != gd_resampler_fft)
         return false;
     const int size = plan->fft.size;
-    gd_fft_pad(
-        &plan->fft, 1, GD_MIN(size + size / 4, limits->shared_bytes_per_block / 8));
-    plan->tile.shared_bytes = 8 * plan->fft.pitch;
+    gd_fft_pad(&plan->fft, 1, GD_MIN(size + size / 4, max_points(shape, limits)));
+    plan->tile.shared_bytes = gd_fft_point_bytes(&plan->fft) * plan->fft.pitch;
     return true;
 }
 
@@ -160,7 +170,9 @@ gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
                                        const char* forced_method,
                                        gd_resampler_plan* plan)
 {
-    *plan = (gd_resampler_plan){ .forced = forced_method, .sm_count = limits->sm_count };
+    *plan = (gd_resampler_plan){ .forced = forced_method,
+                                 .sm_count = limits->sm_count,
+                                 .product_cost = gd_product_cost(shape, limits) };
     plan_direct(shape, plan);
     if (forced_method) {
         const bool fits =

@@ -31,6 +31,7 @@ typedef struct {
     gd_resampler_method method;
     bool forced; /* short calls go by that method too */
     int sm_count;
+    double product_cost;            /* over that of floats */
     int direct_lanes, direct_chunk; /* threads for an output, and products at once */
     gd_resampler_tile tile;
     gd_tiling tiling;

@@ -55,8 +55,9 @@ void gd_resampler_program(const gd_resampler_shape* shape,
     gd_define(program, "UP", "%d", shape->up);
     gd_define(program, "DOWN", "%d", shape->down);
     gd_define(program, "BRANCH_TAPS", "%d", shape->branch_taps);
+    gd_define(program, "LONG_BRANCHES", "%d", shape->long_branches);
     gd_define_streams(program, &shape->streams);
-    gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "float2" : "float");
+    gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "complex" : "real");
     gd_define(program, "DIRECT_THREADS", "%d", gd_resampler_direct_threads);
     gd_define(program, "DIRECT_LANES", "%d", plan->direct_lanes);
     gd_define(program, "DIRECT_CHUNK", "%d", plan->direct_chunk);

@@ -39,8 +39,9 @@ static gpudsp_status configure(gd_stream* s, const void* config)
     GD_TRY(gd_resampler_filter_make(
         &s->pool, config, !s->options.keeps_no_history, &r->filter));
     r->inverse_down = inverse_modulo(shape->down, shape->up);
-    s->format = gd_format_of(shape->streams,
-                             gd_output_floats(shape) == 2 ? GPUDSP_CF32 : GPUDSP_F32);
+    s->format = gd_format_of(shape->streams, shape->output_type);
+    s->taps = r->filter.taps;
+    s->n_taps = r->filter.n_taps;
     s->format.delay_samples = r->filter.delay_samples;
     return GPUDSP_OK;
 }
@@ -65,8 +66,12 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
     if (program)
         return gd_resampler_gpu_create(
             &s->pool, &s->setup, &r->filter, &r->plan, program, &r->gpu);
-    GD_TRY(gd_resampler_cpu_create(&s->pool, &r->filter, s->options.method, &r->cpu));
-    snprintf(s->plan, sizeof s->plan, "%s", gd_resampler_cpu_plan(r->cpu));
+    GD_TRY(GD_PICK(s->in_double, gd_resampler_cpu_create)(
+        &s->pool, &r->filter, s->options.method, &r->cpu));
+    snprintf(s->plan,
+             sizeof s->plan,
+             "%s",
+             GD_PICK(s->in_double, gd_resampler_cpu_plan)(r->cpu));
     return GPUDSP_OK;
 }
 
@@ -103,9 +108,10 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
         .out_pitch = shape->streams.interleaved ? 1 : (long long)call->capacity,
         .origin = (time - first * shape->down) / up - (shape->branch_taps - 1),
         .first = (int)first,
+        .clipped = call->clipped,
     };
     GD_TRY(r->gpu ? gd_resampler_gpu_process(r->gpu, &a)
-                  : gd_resampler_cpu_process(r->cpu, &a));
+                  : GD_PICK(s->in_double, gd_resampler_cpu_process)(r->cpu, &a));
     r->lead += (int64_t)call->n_out * shape->down - (int64_t)call->n_in[0] * up;
     return GPUDSP_OK;
 }
@@ -141,6 +147,7 @@ GD_OPERATION(resampler,
              .reset = reset,
              .take_over = take_over)
 GD_FILTER_CALLS(resampler)
+GD_TAPS_CALLS(resampler)
 
 gpudsp_status gpudsp_internal_resampler_advance(
     gpudsp_resampler* r, const void* in, size_t n_in, void* out, size_t n_out)
@@ -164,10 +171,4 @@ uint32_t gpudsp_resampler_interpolation(const gpudsp_resampler* r)
 uint32_t gpudsp_resampler_decimation(const gpudsp_resampler* r)
 {
     return r->filter.decimation;
-}
-
-const float* gpudsp_resampler_taps(const gpudsp_resampler* r, size_t* n_taps)
-{
-    *n_taps = r->filter.n_taps;
-    return r->filter.taps;
 }

@@ -3,6 +3,12 @@
  * each column of the input is correlated with a column of taps, at the rate of one row a
  * period, and a branch's output is the sum over the columns. A column too long for one
  * transform is cut into parts. A term is one part of one column.
+ *
+ * A transform spreads each sample's rounding error, or its NaN, over the whole segment.
+ * So outliers go in as 0, and their products are added one by one to the outputs that
+ * they reach. To find the usual peak, a segment's samples are dealt out in turn to some
+ * dozens of hands. It is the median of the hands' peaks, without those that are 0 or too
+ * large.
  */
 #ifndef GD_RESAMPLER_SPECTRA_H
 #define GD_RESAMPLER_SPECTRA_H
@@ -39,6 +45,7 @@ static inline size_t gd_spectra_floats(const gd_resampler_shape* shape,
 gpudsp_status gd_spectra_make(gd_pool* pool,
                               const gd_resampler_filter* filter,
                               const gd_segments* s,
-                              float** made);
+                              gd_reals* made);
+GD_IN_DOUBLE_TOO(gd_spectra_make);
 
 #endif

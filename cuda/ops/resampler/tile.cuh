@@ -15,8 +15,8 @@ struct alignas(sizeof(Value) * Count) pack {
 
 constexpr int STRIPS_ABREAST = THREADS / STREAMS / STRIP_LANES;
 
-// Integers must pass through registers to be converted. Only floats, in the overload
-// below, are copied asynchronously.
+// Other types must pass through registers to be converted. Only the working type, in the
+// overload below, is copied asynchronously.
 template <class Raw>
 __forceinline__ void copy_vector(sample* to, const Raw* from)
 {

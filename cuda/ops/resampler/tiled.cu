@@ -143,10 +143,16 @@ inline output exact_output(const arguments& a, unsigned index, long long m)
     const long long start = a.origin + window_start(a.first + m);
     const tap* branch = branch_of(a, a.first + m);
     long_sum<output, K> sum;
+    output others{}; // Kahan's method would turn an infinity into NaN
 #pragma unroll 1
-    for (int k = 0; k < K && !is_nan(sum.total); k++)
-        sum.add(branch[k] * x[start + k]);
-    return sum.total;
+    for (int k = padding_of(a.first + m); k < K && !is_nan(others); k++) {
+        const output product = branch[k] * x[start + k];
+        if (is_finite(product))
+            sum.add(product);
+        else
+            others = others + product;
+    }
+    return wholly_nan_if_any(sum.total + others);
 }
 
 __forceinline__ void
@@ -159,10 +165,10 @@ deliver(const arguments& a, const cursor& at, unsigned slab, const output* parti
     const int lane = thread / STREAMS, slab_first = slab * SLAB_OUTPUTS;
     const long long first = (long long)at.tile * PERIODS * I + slab_first - a.first;
     const int begin = clamp_to_int(-first), end = clamp_to_int(a.n_out - first);
-    output* out = output_at(a, at.stream_index(), first);
+    stored* out = output_at(a, at.stream_index(), first);
 
-    // Writes finish(sum, offset) for one of this thread's outputs, if it is in the call.
-    const auto write = [&](int turn, auto finish) {
+    // Calls take(sum, offset) for one of this thread's outputs, if it is in the call.
+    const auto visit = [&](int turn, auto take) {
         const int i = turn * abreast + lane, j = i % SLAB_OUTPUTS;
         const int offset = SLABS > 1 ? i / SLAB_OUTPUTS * I + j : i;
         if ((turn + 1) * abreast > count && i >= count)
@@ -175,20 +181,26 @@ deliver(const arguments& a, const cursor& at, unsigned slab, const output* parti
         const bool past_first_period = I == 1 || turn * abreast >= SLAB_OUTPUTS;
         if ((I % SLAB_OUTPUTS == 0 || slab_first + j < I) && offset < end &&
             (past_first_period || offset >= begin))
-            out[(long long)offset * INTERLEAVE] = finish(sum, offset);
+            take(sum, offset);
+    };
+    const auto write = [&](output sum, int offset) {
+        store(out + (long long)offset * INTERLEAVE, sum, a.clipped);
     };
 
     output all{};
 #pragma unroll
     for (int turn = 0; turn < turns; turn++)
-        write(turn, [&](output sum, int) {
+        visit(turn, [&](output sum, int offset) {
             all = all + sum;
-            return sum;
+            // As an integer, a NaN would count as clipped before it is known to be one.
+            if (sizeof(stored) >= sizeof(output) || !is_nan(sum))
+                write(sum, offset);
         });
 #pragma unroll 1
     for (int turn = 0; turn < turns && is_nan(all); turn++)
-        write(turn, [&](output sum, int offset) {
-            return is_nan(sum) ? exact_output(a, at.stream_index(), first + offset) : sum;
+        visit(turn, [&](output sum, int offset) {
+            if (is_nan(sum))
+                write(exact_output(a, at.stream_index(), first + offset), offset);
         });
 }
 

@@ -3,22 +3,18 @@
 #include "base/error.h"
 #include "base/integers.h"
 
-#include <string.h>
-
 enum {
     warp = 32,
-    pack_floats = 4,      /* the widest access */
-    bank_floats = 32,     /* one of each bank */
+    word_bytes = 4,
+    pack_words = 4,       /* the widest access */
+    bank_words = 32,      /* one of each bank */
     max_passes = 1024,    /* limits the rounding error of their float sum */
     other_registers = 36, /* beside taps, sums and samples */
     reserved_bytes = 1024 /* of shared memory, by the driver for each block */
 };
 
 /* The most values, of a power of two, that divide `count` and move in one access. */
-static int widest(int count, int floats)
-{
-    return (int)gd_gcd(count, pack_floats / floats);
-}
+static int widest(int count, int words) { return (int)gd_gcd(count, pack_words / words); }
 
 static int64_t band_start(const gd_resampler_shape* shape,
                           const gd_tiling* t,
@@ -78,11 +74,11 @@ static void share_out_threads(const gd_resampler_shape* shape, gd_tiling* t)
 
 static bool lay_out_tile(const gd_resampler_shape* shape, int most_samples, gd_tiling* t)
 {
-    const int floats = gd_input_floats(shape), down = shape->down;
+    const int words = gd_input_words(shape), down = shape->down;
     const int64_t spread = GD_DIVIDE_UP((t->groups - 1LL) * t->outputs * down, shape->up);
     int64_t width = GD_ROUND_UP(spread, t->vector) + t->column_lanes * t->columns;
     const bool rows_touch = width >= down && down % t->vector == 0;
-    t->copy_vector = t->streams > 1 ? 1 : widest(rows_touch ? pack_floats : down, floats);
+    t->copy_vector = t->streams > 1 ? 1 : widest(rows_touch ? pack_words : down, words);
 
     /* Leave room for the copy to start early, at an aligned address, and for a band to
      * start one vector later because of that. */
@@ -97,7 +93,7 @@ static bool lay_out_tile(const gd_resampler_shape* shape, int most_samples, gd_t
 
     t->strip_samples = (int)width;
     t->pitch = rows_touch ? down : t->strip_samples;
-    t->tile_samples = GD_ROUND_UP(t->strips * t->strip_samples * t->streams, pack_floats);
+    t->tile_samples = GD_ROUND_UP(t->strips * t->strip_samples * t->streams, pack_words);
     t->strip_lanes = (rows_touch ? t->threads : warp) / t->streams;
     while (!rows_touch && t->strip_lanes > 1 &&
            t->strip_lanes * t->copy_vector >= 2 * t->strip_samples)
@@ -111,9 +107,9 @@ static bool lay_out_tile(const gd_resampler_shape* shape, int most_samples, gd_t
  */
 static void lay_out_partial_sums(const gd_resampler_shape* shape, gd_tiling* t)
 {
-    const int floats = gd_output_floats(shape), outputs = gd_slab_outputs(shape, t);
-    t->sum_vector = t->streams > 1 ? 1 : widest((int)gd_gcd(t->outputs, outputs), floats);
-    const int banks = bank_floats / floats;
+    const int words = gd_sum_words(shape), outputs = gd_slab_outputs(shape, t);
+    t->sum_vector = t->streams > 1 ? 1 : widest((int)gd_gcd(t->outputs, outputs), words);
+    const int banks = bank_words / words;
     int offset = banks;
     for (int apart = 1; apart < t->row_lanes * t->column_lanes; apart *= 2)
         offset = GD_MAX(offset / 2, GD_MIN(t->sum_vector * t->streams, banks));
@@ -125,9 +121,9 @@ bool gd_tiling_derive(const gd_resampler_shape* shape,
                       const gpudsp_internal_limits* limits,
                       gd_tiling* t)
 {
-    const int sample_bytes = gd_input_floats(shape) * (int)sizeof(float),
+    const int sample_bytes = gd_input_words(shape) * word_bytes,
               room = limits->shared_bytes_per_block;
-    t->vector = t->streams > 1 ? 1 : widest(t->columns, gd_input_floats(shape));
+    t->vector = t->streams > 1 ? 1 : widest(t->columns, gd_input_words(shape));
     if (!cover_band(shape, t))
         return false;
     share_out_threads(shape, t);
@@ -138,12 +134,12 @@ bool gd_tiling_derive(const gd_resampler_shape* shape,
         return false;
     lay_out_partial_sums(shape, t);
 
-    const int sum_floats = gd_output_floats(shape);
+    const int sum_words = gd_sum_words(shape);
     t->shared_bytes = t->tile_samples * sample_bytes + t->row_lanes * t->column_lanes *
-                                                           t->split_pitch * sum_floats *
-                                                           (int)sizeof(float);
-    const int registers = gd_patch_floats(shape, t) + t->outputs * t->run * sum_floats +
-                          GD_MIN(t->columns * gd_input_floats(shape), 16) +
+                                                           t->split_pitch * sum_words *
+                                                           word_bytes;
+    const int registers = gd_patch_words(shape, t) + t->outputs * t->run * sum_words +
+                          GD_MIN(t->columns * gd_input_words(shape), 16) +
                           other_registers;
     /* Each quarter of an SM has 16384 registers, and holds whole warps. */
     const int warps = 4 * GD_MIN(16384 / warp / GD_ROUND_UP(registers, 8), 8);
@@ -152,22 +148,27 @@ bool gd_tiling_derive(const gd_resampler_shape* shape,
     return t->blocks > 0 && t->shared_bytes <= room && registers <= 255;
 }
 
+static int floats_in_pack(const gd_resampler_shape* shape)
+{
+    return pack_words / gd_words(shape, 1);
+}
+
 /* The table is [variant][slab][pass][pack][lane][taps of the pack]. */
 static void fill_patch(const gd_resampler_filter* filter,
                        const gd_tiling* t,
                        int64_t group,
                        int variant,
                        int64_t corner,
-                       float* first_pack)
+                       gd_reals table,
+                       size_t first_pack)
 {
     const gd_resampler_shape* shape = &filter->shape;
-    const int floats = gd_branch_floats(shape);
+    const int floats = gd_branch_floats(shape), pack_floats = floats_in_pack(shape);
     const int lanes = t->row_lanes * t->column_lanes * t->groups;
     for (int i = 0; i < t->rows * t->columns * t->outputs; i++) {
         const int column = i / t->outputs % t->columns, row = i / t->outputs / t->columns;
-        const float* tap =
+        const int64_t tap =
             gd_branch_tap(shape,
-                          filter->branches,
                           group * t->outputs + i % t->outputs,
                           band_start(shape, t, group, variant) - variant + corner +
                               (int64_t)row * shape->down + column);
@@ -175,31 +176,33 @@ static void fill_patch(const gd_resampler_filter* filter,
          * and another patch has their taps. */
         const bool overhangs =
             t->rows > 1 && corner % shape->down + column >= shape->down;
-        if (tap && !overhangs)
-            memcpy(first_pack + i * floats / pack_floats * lanes * pack_floats +
-                       i * floats % pack_floats,
-                   tap,
-                   (size_t)floats * sizeof(float));
+        const int place =
+            i * floats / pack_floats * lanes * pack_floats + i * floats % pack_floats;
+        for (int part = 0; tap >= 0 && !overhangs && part < floats; part++)
+            gd_set_real(table,
+                        first_pack + (size_t)(place + part),
+                        gd_real_at(filter->branches, (size_t)(tap + part)));
     }
 }
 
 gpudsp_status gd_tiling_taps(gd_pool* pool,
                              const gd_resampler_filter* filter,
                              const gd_tiling* t,
-                             float** made,
+                             gd_reals* made,
                              size_t* floats)
 {
     const gd_resampler_shape* shape = &filter->shape;
     const int splits = t->row_lanes * t->column_lanes, lanes = splits * t->groups;
-    const int patch_floats = gd_patch_floats(shape, t);
+    const int patch_floats = gd_patch_floats(shape, t),
+              pack_floats = floats_in_pack(shape);
     const size_t pass_floats = (size_t)(GD_ROUND_UP(patch_floats, pack_floats) * lanes);
     const int64_t slabs = (int64_t)GD_MIN(t->vector, t->copy_vector) * t->slabs;
     *floats = (size_t)slabs * (size_t)gd_tile_passes(t) * pass_floats;
-    GD_POOL_NEW(pool, *made, *floats);
+    GD_TRY(gd_new_reals(pool, *floats, shape->streams.in_double, made));
 
-    float* table = *made;
+    size_t first = 0;
     for (int64_t slab = 0; slab < slabs; slab++) {
-        for (int pass = 0; pass < gd_tile_passes(t); pass++, table += pass_floats) {
+        for (int pass = 0; pass < gd_tile_passes(t); pass++, first += pass_floats) {
             for (int lane = 0; lane < lanes; lane++) {
                 const int64_t row = (pass / t->column_passes * t->row_lanes +
                                      lane % splits / t->column_lanes) *
@@ -213,7 +216,8 @@ gpudsp_status gd_tiling_taps(gd_pool* pool,
                                slab % t->slabs * t->groups + lane / splits,
                                (int)(slab / t->slabs),
                                row * shape->down + column,
-                               table + lane * pack_floats);
+                               *made,
+                               first + (size_t)(lane * pack_floats));
             }
         }
     }

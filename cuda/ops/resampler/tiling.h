@@ -48,6 +48,11 @@ static inline int gd_patch_floats(const gd_resampler_shape* shape, const gd_tili
     return t->outputs * t->rows * t->columns * gd_branch_floats(shape);
 }
 
+static inline int gd_patch_words(const gd_resampler_shape* shape, const gd_tiling* t)
+{
+    return gd_words(shape, gd_patch_floats(shape, t));
+}
+
 static inline int gd_slab_outputs(const gd_resampler_shape* shape, const gd_tiling* t)
 {
     return t->slabs > 1 ? t->groups * t->outputs : shape->up;
@@ -66,6 +71,10 @@ bool gd_tiling_derive(const gd_resampler_shape* shape,
 
 /* The cycles that a patch's loads take, over those with no bank conflict. */
 double gd_tiling_conflicts(const gd_resampler_shape* shape, const gd_tiling* t);
+
+/* How many times as long a product takes as one of floats. */
+double gd_product_cost(const gd_resampler_shape* shape,
+                       const gpudsp_internal_limits* limits);
 
 /* The cycles that an SM should take for a tile of one slab. */
 double gd_tiling_cycles(const gd_resampler_shape* shape,
@@ -87,7 +96,7 @@ bool gd_tiling_search(const gd_resampler_shape* shape,
 gpudsp_status gd_tiling_taps(gd_pool* pool,
                              const gd_resampler_filter* filter,
                              const gd_tiling* t,
-                             float** made,
+                             gd_reals* made,
                              size_t* floats);
 
 #endif

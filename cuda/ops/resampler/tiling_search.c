@@ -7,12 +7,12 @@
 #include <stdio.h>
 
 enum {
-    line_floats = 32,
+    line_words = 32,
     max_outputs = 8,
     max_columns = 48,
     max_folded_columns = 16,
-    max_patch_floats = 132,
-    max_sum_floats = 64,
+    max_patch_words = 132,
+    max_sum_words = 64,
     max_products = 2200 /* unrolled, which costs compile time and instruction cache */
 };
 
@@ -80,10 +80,12 @@ static void try_runs(search* s, gd_tiling t, int64_t patches)
     /* Mostly odd, which puts neighbouring runs in different banks. */
     static const int runs[] = { 1, 2, 3, 4, 5, 7, 9, 13, 17 };
     const int patch_floats = gd_patch_floats(s->shape, &t);
-    for (size_t i = 0; i < GD_COUNT(runs) && patch_floats <= max_patch_floats; i++) {
+    for (size_t i = 0;
+         i < GD_COUNT(runs) && gd_patch_words(s->shape, &t) <= max_patch_words;
+         i++) {
         t.run = runs[i];
         if (t.run * patch_floats * gd_input_floats(s->shape) > max_products ||
-            t.run * t.outputs * gd_output_floats(s->shape) > max_sum_floats)
+            t.run * t.outputs * gd_sum_words(s->shape) > max_sum_words)
             break;
         for (t.runs = 1; t.runs <= 8; t.runs *= 2)
             try_blocks(s, t, patches);
@@ -112,7 +114,7 @@ static void try_folded_patches(search* s, gd_tiling t, int64_t band)
 
 static void try_patches(search* s, gd_tiling t)
 {
-    const int widest = t.streams > 1 ? 1 : 4 / gd_input_floats(s->shape);
+    const int widest = t.streams > 1 ? 1 : 4 / gd_input_words(s->shape);
     for (t.columns = 1; t.columns <= max_columns; t.columns++) {
         const int vector = (int)gd_gcd(t.columns, widest);
         const int64_t band = gd_band_samples(s->shape, t.outputs, vector);
@@ -135,7 +137,7 @@ static int streams_in_block(const gd_resampler_shape* shape)
 {
     int streams = 1;
     while (shape->streams.interleaved && streams < shape->streams.batch &&
-           streams * gd_input_floats(shape) < line_floats)
+           streams * gd_input_words(shape) < line_words)
         streams *= 2;
     return streams;
 }

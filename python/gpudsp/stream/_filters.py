@@ -107,6 +107,8 @@ class Resampler(Stream):
             "centered" those of its resample_poly, which have no delay.
     """
 
+    _precise = True
+
     def __init__(
         self,
         interpolation: int,
@@ -117,12 +119,14 @@ class Resampler(Stream):
         align: str = "stock",
         device: str = "auto",
         input_type: str | None = None,
+        output_type: str | None = None,
     ) -> None:
         super().__init__(
             "resampler",
             device,
             input_type,
             (),
+            output_type=output_type,
             interpolation=whole("interpolation", interpolation, 2**32 - 1),
             decimation=whole("decimation", decimation, 2**32 - 1),
             taps=Taps.if_any(taps, 2**24),

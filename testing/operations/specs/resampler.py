@@ -51,13 +51,14 @@ class Shape(Spec):
     align: str = "causal"
     batch: int = 1
     interleaved: bool = False
+    output_type: str = "auto"
 
     name = "resampler"
     methods: ClassVar = dict.fromkeys(("direct", "tiled", "fft"), 150)
     can_take_over = True
 
     def taps(self):
-        kind = "cf32" if self.complex_taps else "f32"
+        kind = self.tap_type(self.complex_taps)
         return random_samples(np.random.default_rng(self.n_taps), kind, (self.n_taps,))[1]
 
     def samples(self, n_in):

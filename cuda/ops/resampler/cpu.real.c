@@ -18,7 +18,8 @@ struct gd_resampler_cpu {
     gd_cpu_overlap_save overlap_save;
     int64_t piece_outputs; /* of the direct method */
     double worth_an_fft;   /* outputs of a segment from which overlap-save is cheaper */
-    float* line;
+    gd_real* line;
+    gd_real* results; /* of a piece, if the output has another type. Else NULL. */
     char plan[48];
 };
 
@@ -30,12 +31,13 @@ make_piece(const gd_resampler_cpu* cpu, const gd_resampler_arguments* a, int64_t
     const gd_segments* segments = &cpu->overlap_save.segments;
     const int64_t period = first / shape->up, call_end = a->first + a->n_out;
     const size_t floats = (size_t)gd_output_floats(shape);
+    const size_t stride = shape->streams.interleaved ? a->input.n_streams : 1;
     gd_cpu_piece piece = {
         .line = cpu->line,
         .line_start = period * shape->down,
         .first = first,
         .end = GD_MIN((period + segments->periods) * shape->up, call_end),
-        .out_stride = floats * (shape->streams.interleaved ? a->input.n_streams : 1),
+        .out_stride = floats * (cpu->results ? 1 : stride),
     };
     int64_t samples = (int64_t)segments->size * shape->down;
     const bool by_fft = (double)(piece.end - first) >= cpu->worth_an_fft;
@@ -52,12 +54,21 @@ make_piece(const gd_resampler_cpu* cpu, const gd_resampler_arguments* a, int64_t
                         a->origin + piece.line_start,
                         samples,
                         cpu->line);
-        piece.out = (float*)a->out + s * (size_t)a->out_pitch * floats +
-                    (size_t)(first - a->first) * piece.out_stride;
+        void* out = (char*)a->out +
+                    (s * (size_t)a->out_pitch + (size_t)(first - a->first) * stride) *
+                        gpudsp_internal_sample_bytes(shape->output_type);
+        piece.out = cpu->results ? cpu->results : out;
         if (by_fft)
             gd_cpu_overlap_save_run(&cpu->overlap_save, &piece);
         else
             gd_cpu_direct_run(&cpu->direct, &piece);
+        if (cpu->results)
+            gd_samples_from_real(shape->output_type,
+                                 cpu->results,
+                                 (size_t)(piece.end - first),
+                                 out,
+                                 stride,
+                                 a->clipped);
     }
     return piece.end;
 }
@@ -76,7 +87,8 @@ static void process(const void* copy)
     gd_input_move_history(&cpu->shape.streams, &a->input);
 }
 
-gpudsp_status gd_resampler_cpu_process(gd_resampler_cpu* cpu, gd_resampler_arguments* a)
+gpudsp_status GD_REAL(gd_resampler_cpu_process)(gd_resampler_cpu* cpu,
+                                                gd_resampler_arguments* a)
 {
     a->input = gd_input_for_job(cpu->queue, a->input);
     a->out = gd_job_address(cpu->queue, a->out);
@@ -89,9 +101,10 @@ gpudsp_status gd_resampler_cpu_process(gd_resampler_cpu* cpu, gd_resampler_argum
  */
 static double break_even(const gd_resampler_shape* shape, const gd_segments* s)
 {
-    const double output_ns = 3.0 + 0.06 * shape->branch_taps * gd_input_floats(shape) *
-                                       gd_branch_floats(shape);
-    const double transform_ns = 2.0 + 0.3 * log2(s->size) * (s->size > 1 << 14 ? 2 : 1);
+    const double output_ns =
+        3.0 + 0.06 * shape->branch_taps * gd_input_words(shape) * gd_branch_floats(shape);
+    const double transform_ns =
+        2.0 + 0.3 * gd_words(shape, 1) * log2(s->size) * (s->size > 1 << 14 ? 2 : 1);
     const double products = (double)shape->up * s->columns;
     return s->size * (transform_ns * (s->columns + shape->up) + 1.5 * products) /
            output_ns;
@@ -122,10 +135,10 @@ choose_method(gd_resampler_cpu* cpu, const char* forced_method, gd_segments* seg
     return GPUDSP_OK;
 }
 
-gpudsp_status gd_resampler_cpu_create(gd_pool* pool,
-                                      const gd_resampler_filter* filter,
-                                      const char* forced_method,
-                                      gd_resampler_cpu** made)
+gpudsp_status GD_REAL(gd_resampler_cpu_create)(gd_pool* pool,
+                                               const gd_resampler_filter* filter,
+                                               const char* forced_method,
+                                               gd_resampler_cpu** made)
 {
     GD_POOL_NEW(pool, *made, 1);
     gd_resampler_cpu* cpu = *made;
@@ -141,6 +154,7 @@ gpudsp_status gd_resampler_cpu_create(gd_pool* pool,
     const int64_t stretch = GD_MAX(periods * shape->down, shape->branch_taps);
     cpu->piece_outputs = GD_DIVIDE_UP(stretch * shape->up, shape->down);
     size_t line_samples = (size_t)(stretch + shape->branch_taps + gd_lanes);
+    int64_t most_outputs = cpu->piece_outputs;
     GD_TRY(gd_cpu_direct_create(pool, filter, &cpu->direct));
     snprintf(cpu->plan, sizeof cpu->plan, "cpu direct");
 
@@ -149,10 +163,17 @@ gpudsp_status gd_resampler_cpu_create(gd_pool* pool,
     if (isfinite(cpu->worth_an_fft)) {
         GD_TRY(gd_cpu_overlap_save_create(pool, filter, &segments, &cpu->overlap_save));
         line_samples = GD_MAX(line_samples, (size_t)segments.size * (size_t)shape->down);
+        most_outputs = GD_MAX(most_outputs, (int64_t)segments.periods * shape->up);
         snprintf(cpu->plan, sizeof cpu->plan, "cpu fft: %d points", segments.size);
     }
     GD_POOL_NEW(pool, cpu->line, line_samples * (size_t)gd_input_floats(shape));
+    const int floats = gd_output_floats(shape);
+    if (shape->output_type != gd_working_type(floats == 2, shape->streams.in_double))
+        GD_POOL_NEW(pool, cpu->results, (size_t)(most_outputs * floats));
     return GPUDSP_OK;
 }
 
-const char* gd_resampler_cpu_plan(const gd_resampler_cpu* cpu) { return cpu->plan; }
+const char* GD_REAL(gd_resampler_cpu_plan)(const gd_resampler_cpu* cpu)
+{
+    return cpu->plan;
+}

@@ -1,5 +1,5 @@
 /*
- * Windows and taps are flat runs of floats, so one loop serves real and complex samples.
+ * Windows and taps are flat runs of numbers, so one loop serves real and complex samples.
  * Outputs a period apart share a branch, so four of them are made with one load of it.
  */
 #include "base/error.h"
@@ -9,55 +9,64 @@
 
 enum {
     abreast = 4,
-    block_floats = 1024 /* summed in float; blocks add up in double */
+    block_floats = 1024 /* summed as gd_real; blocks add up in double */
 };
 
 /* Inlined, so that each count and each kind of CPU gets its own copy. */
 #define INLINED __attribute__((always_inline)) static inline
 
+/* One register of AVX. Eight doubles would take two, and the compiler then keeps the sums
+ * in memory. */
+enum { lanes = 32 / sizeof(gd_real) };
+typedef gd_real vector
+    __attribute__((vector_size(32), aligned(sizeof(gd_real)), may_alias));
 typedef int32_t mask
-    __attribute__((vector_size(sizeof(gd_vector)), aligned(sizeof(int32_t)), may_alias));
+    __attribute__((vector_size(32), aligned(sizeof(int32_t)), may_alias));
 
 /* The sums of the products in even and in odd places. */
 typedef struct {
-    float even, odd;
+    gd_real even, odd;
 } sums;
 
 /* Several windows of input, `step` floats apart. */
 typedef struct {
-    const float* first;
+    const gd_real* first;
     size_t step;
     int count;
 } windows;
 
-#define LOAD(from) (*(const gd_vector*)(from))
+#define LOAD(from) (*(const vector*)(from))
 
-INLINED void short_dots(const float* taps, windows x, size_t length, sums* out)
+INLINED void short_dots(const gd_real* taps, windows x, size_t length, sums* out)
 {
-    static const int32_t edge[2 * gd_lanes] = { -1, -1, -1, -1, -1, -1, -1, -1 };
-    const size_t last = (length - 1) / gd_lanes * gd_lanes;
+    static const int32_t edge[16] = { -1, -1, -1, -1, -1, -1, -1, -1 };
+    const size_t last = (length - (length > 0)) / lanes * lanes;
     /* Mask what lies past the window. Zero taps would not do, since 0 x NaN is NaN. */
-    const mask inside = *(const mask*)(edge + last + gd_lanes - length);
-    gd_vector totals[abreast];
+    const mask inside = *(const mask*)(edge + (last + lanes - length) * (8 / lanes));
+    vector totals[abreast];
 #pragma GCC unroll 4
     for (int w = 0; w < x.count; w++)
         totals[w] = LOAD(taps + last) *
-                    (gd_vector)((mask)LOAD(x.first + w * x.step + last) & inside);
-    for (size_t i = 0; i < last; i += gd_lanes) {
+                    (vector)((mask)LOAD(x.first + w * x.step + last) & inside);
+    for (size_t i = 0; i < last; i += lanes) {
 #pragma GCC unroll 4
         for (int w = 0; w < x.count; w++)
             totals[w] += LOAD(taps + i) * LOAD(x.first + w * x.step + i);
     }
 #pragma GCC unroll 4
     for (int w = 0; w < x.count; w++) {
-        gd_vector a = totals[w];
-        a += (gd_vector){ a[4], a[5], a[6], a[7], a[0], a[1], a[2], a[3] };
-        a += (gd_vector){ a[2], a[3], a[0], a[1], a[6], a[7], a[4], a[5] };
+        vector a = totals[w];
+#ifdef GD_IN_DOUBLE
+        a += (vector){ a[2], a[3], a[0], a[1] };
+#else
+        a += (vector){ a[4], a[5], a[6], a[7], a[0], a[1], a[2], a[3] };
+        a += (vector){ a[2], a[3], a[0], a[1], a[6], a[7], a[4], a[5] };
+#endif
         out[w] = (sums){ a[0], a[1] };
     }
 }
 
-INLINED void dots(const float* taps, windows x, size_t length, sums* out)
+INLINED void dots(const gd_real* taps, windows x, size_t length, sums* out)
 {
     if (length <= block_floats) {
         short_dots(taps, x, length, out);
@@ -72,17 +81,21 @@ INLINED void dots(const float* taps, windows x, size_t length, sums* out)
         }
     }
     for (int w = 0; w < x.count; w++)
-        out[w] = (sums){ (float)even[w], (float)odd[w] };
+        out[w] = (sums){ (gd_real)even[w], (gd_real)odd[w] };
 }
 
-INLINED void
-filter(const gd_cpu_direct* d, const float* taps, windows x, float* out, size_t out_step)
+INLINED void filter(const gd_cpu_direct* d,
+                    const gd_real* taps,
+                    size_t length,
+                    windows x,
+                    gd_real* out,
+                    size_t out_step)
 {
     const bool real_input = d->length == (size_t)d->shape.branch_taps;
     sums real[abreast] = { 0 }, imaginary[abreast] = { 0 };
-    dots(taps, x, d->length, real);
+    dots(taps, x, length, real);
     if (d->shape.complex_taps)
-        dots(taps + d->pitch, x, d->length, imaginary);
+        dots(taps + d->pitch, x, length, imaginary);
 #pragma GCC unroll 4
     for (int w = 0; w < x.count; w++, out += out_step) {
         if (d->shape.complex_taps) {
@@ -105,19 +118,22 @@ GD_WIDEST_VECTORS static void run(const gd_cpu_direct* d, const gd_cpu_piece* pi
                  out_step = piece->out_stride * (size_t)up;
     for (int64_t first = piece->first; first < GD_MIN(piece->end, piece->first + up);
          first++) {
-        const float* taps =
+        const gd_real* taps =
             d->taps + (size_t)(first % up * gd_branch_floats(shape)) * d->pitch;
-        const float* x =
-            piece->line + (gd_window_start(shape, first) - piece->line_start) * floats;
-        float* out = piece->out + (size_t)(first - piece->first) * piece->out_stride;
+        const int padding = gd_padding_of(shape, first);
+        const size_t length = d->length - (size_t)(padding * floats);
+        const gd_real* x =
+            piece->line +
+            (gd_window_start(shape, first) + padding - piece->line_start) * floats;
+        gd_real* out = piece->out + (size_t)(first - piece->first) * piece->out_stride;
         int64_t n = first;
         for (; n + (abreast - 1) * up < piece->end; n += abreast * up) {
-            filter(d, taps, (windows){ x, step, abreast }, out, out_step);
+            filter(d, taps, length, (windows){ x, step, abreast }, out, out_step);
             x += abreast * step;
             out += abreast * out_step;
         }
         for (; n < piece->end; n += up, x += step, out += out_step)
-            filter(d, taps, (windows){ x, step, 1 }, out, out_step);
+            filter(d, taps, length, (windows){ x, step, 1 }, out, out_step);
     }
 }
 
@@ -135,11 +151,15 @@ gd_cpu_direct_create(gd_pool* pool, const gd_resampler_filter* filter, gd_cpu_di
                  taps = (size_t)shape->branch_taps;
     *d = (gd_cpu_direct){ .shape = *shape,
                           .length = taps * floats,
-                          .pitch = GD_ROUND_UP(taps * floats, (size_t)gd_lanes) };
+                          .pitch = GD_ROUND_UP(taps * floats, (size_t)lanes) };
     GD_POOL_NEW(pool, d->taps, (size_t)shape->up * parts * d->pitch);
-    for (size_t row = 0; row < (size_t)shape->up * parts; row++)
-        for (size_t i = 0; i < d->length; i++)
+    const gd_real* branches = filter->branches.data;
+    for (size_t row = 0; row < (size_t)shape->up * parts; row++) {
+        const size_t branch = row / parts,
+                     padding = (size_t)gd_padding_of(shape, (int64_t)branch);
+        for (size_t i = 0; i < d->length - padding * floats; i++)
             d->taps[row * d->pitch + i] =
-                filter->branches[(row / parts * taps + i / floats) * parts + row % parts];
+                branches[(branch * taps + padding + i / floats) * parts + row % parts];
+    }
     return GPUDSP_OK;
 }
