@@ -51,11 +51,11 @@ inline real limit_from(real peak)
     int median = -MAX_EXPONENT; // its exponent, by bisection
 #pragma unroll 1
     for (int step = MAX_EXPONENT + 1; step > 0; step /= 2) {
-        const bool reaches = counts && peak >= ldexp(real(1), median + step);
+        const bool reaches = counts && peak >= real(ldexp(1.0, median + step));
         if (2 * __syncthreads_count(reaches) >= hands)
             median += step;
     }
-    return fmin(ldexp(RATIO, median), LARGEST);
+    return fmin(RATIO * real(ldexp(1.0, median)), LARGEST);
 }
 
 // What the outliers add to output n. A warp calls this together, for outputs that are a

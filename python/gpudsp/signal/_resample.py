@@ -68,7 +68,7 @@ class Filter(NamedTuple):
     def _sums(
         self, x: _arrays.Array, axis: int, n_out: int, device: str
     ) -> _arrays.Array:
-        source = _arrays.Input(x, device)
+        source = _arrays.Input(x, device, precise=True)
         is_complex = source.is_complex or self.taps.is_complex
         is_double = source.is_double or self.taps.is_double
         n_in = source.shape[axis]
@@ -85,6 +85,7 @@ class Filter(NamedTuple):
                 taps=self.taps,
                 align="causal",
                 input_type=source.input_type,
+                output_type=_arrays.working_type(is_complex, is_double),
                 batch=batch,
                 layout=layout,
             )
