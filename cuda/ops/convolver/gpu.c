@@ -21,7 +21,8 @@ static gpudsp_status
 upload_turns(gd_pool* pool, const gd_convolver_plan* plan, int level, void** made)
 {
     const gd_fft_layout* fft = &plan->level[level].fft;
-    const size_t bins = level ? (size_t)plan->level[level - 1].fft.size : 1, points = (size_t)fft->radix[0];
+    const size_t bins = level ? (size_t)plan->level[level - 1].fft.size : 1,
+                 points = (size_t)fft->radix[0];
     gd_pool setup = { 0 };
     gd_reals table;
     GD_TRY(gd_new_reals(&setup, 2 * bins * points, fft->in_double, &table));
@@ -41,12 +42,14 @@ upload_turns(gd_pool* pool, const gd_convolver_plan* plan, int level, void** mad
 static gpudsp_status
 open_level(gd_pool* pool, gd_convolver_gpu* gpu, const gd_program* program, int level)
 {
-    static const char* const entries[][2] = { { "begin", "end" }, { "descend", "ascend" }, { "keep", "multiply" } };
-    const char* const* entry = entries[level == gpu->plan.levels - 1 ? 2 : level];
+    const bool is_last = level == gpu->plan.levels - 1;
+    const char* there = is_last ? "keep" : level == 0 ? "begin" : "descend";
+    const char* back = is_last ? "multiply" : level == 0 ? "end" : "ascend";
     const gd_fft_strip* strip = &gpu->plan.level[level];
-    gpu->there[level] = gpu->back[level] = (gd_kernel){ .threads = strip->threads, .shared_bytes = strip->shared_bytes };
-    GD_TRY(gd_kernel_load(gpu->queue, program, entry[0], &gpu->there[level]));
-    GD_TRY(gd_kernel_load(gpu->queue, program, entry[1], &gpu->back[level]));
+    gpu->there[level] = gpu->back[level] =
+        (gd_kernel){ .threads = strip->threads, .shared_bytes = strip->shared_bytes };
+    GD_TRY(gd_kernel_load(gpu->queue, program, there, &gpu->there[level]));
+    GD_TRY(gd_kernel_load(gpu->queue, program, back, &gpu->back[level]));
     if (strip->fft.passes > 1)
         GD_TRY(gd_fft_upload_twiddles(pool, &strip->fft, &gpu->twiddles[level]));
     return upload_turns(pool, &gpu->plan, level, &gpu->turns[level]);
@@ -60,11 +63,13 @@ gpudsp_status gd_convolver_gpu_create(gd_pool* pool,
     GD_POOL_NEW(pool, *made, 1);
     gd_convolver_gpu* gpu = *made;
     *gpu = (gd_convolver_gpu){ .queue = pool->queue, .plan = *plan };
-    gpu->sum.threads = gpu->add_shares.threads = gpu->spoil.threads = gd_convolver_threads;
+    gpu->sum.threads = gpu->add_shares.threads = gpu->spoil.threads =
+        gd_convolver_threads;
     gd_program program;
     gd_convolver_program(shape, plan, &program);
     if (!plan->levels) {
-        GD_TRY(gd_kernel_load(gpu->queue, &program, plan->is_tiled ? "sum_tiles" : "sum_each", &gpu->sum));
+        GD_TRY(gd_kernel_load(
+            gpu->queue, &program, plan->is_tiled ? "sum_tiles" : "sum_each", &gpu->sum));
         return gd_kernel_load(gpu->queue, &program, "add_shares", &gpu->add_shares);
     }
     for (int level = 0; level < plan->levels; level++)
@@ -72,26 +77,42 @@ gpudsp_status gd_convolver_gpu_create(gd_pool* pool,
     return gd_kernel_load(gpu->queue, &program, "spoil", &gpu->spoil);
 }
 
-gpudsp_status gd_convolver_gpu_direct(const gd_convolver_gpu* gpu, const gd_convolution* g, void* scratch)
+gpudsp_status gd_convolver_gpu_direct(const gd_convolver_gpu* gpu,
+                                      const gd_convolution* g,
+                                      void* scratch)
 {
     const gd_convolver_plan* plan = &gpu->plan;
-    gd_direct_arguments a = { .g = *g, .sums = plan->shares > 1 ? scratch : g->out.data, .shares = plan->shares, .width = plan->width, .stage = plan->stage, .tiles = (unsigned)plan->tiles, .lines = (unsigned)(g->out.size / g->out.length[g->n_axes - 1]), };
+    gd_direct_arguments a = {
+        .g = *g,
+        .sums = plan->shares > 1 ? scratch : g->out.data,
+        .shares = plan->shares,
+        .width = plan->width,
+        .stage = plan->stage,
+        .tiles = (unsigned)plan->tiles,
+        .lines = (unsigned)(g->out.size / g->out.length[g->n_axes - 1]),
+    };
     GD_TRY(gd_kernel_launch(gpu->queue, &gpu->sum, plan->blocks, &a));
     if (plan->shares == 1)
         return GPUDSP_OK;
     a.width = plan->shares > 256 ? 2 : plan->shares > 16 ? 16 : gd_convolver_threads;
     const size_t outputs = g->rows * (size_t)g->out.size;
-    return gd_kernel_launch(gpu->queue, &gpu->add_shares, GD_DIVIDE_UP(outputs, (size_t)a.width), &a);
+    return gd_kernel_launch(
+        gpu->queue, &gpu->add_shares, GD_DIVIDE_UP(outputs, (size_t)a.width), &a);
 }
 
-static gpudsp_status launch(const gd_convolver_gpu* gpu, const gd_kernel* kernels, int level, size_t transforms, const gd_transform_arguments* a)
+static gpudsp_status launch(const gd_convolver_gpu* gpu,
+                            const gd_kernel* kernels,
+                            int level,
+                            size_t transforms,
+                            const gd_transform_arguments* a)
 {
     const gd_fft_strip* strip = &gpu->plan.level[level];
     const int blocks = gpu->plan.size / strip->fft.size / strip->columns;
     return gd_kernel_launch(gpu->queue, &kernels[level], transforms * (size_t)blocks, a);
 }
 
-gpudsp_status gd_convolver_gpu_transform(const gd_convolver_gpu* gpu, const gd_transform_arguments* given)
+gpudsp_status gd_convolver_gpu_transform(const gd_convolver_gpu* gpu,
+                                         const gd_transform_arguments* given)
 {
     gd_transform_arguments a = *given;
     const int last = gpu->plan.levels - 1;
@@ -100,7 +121,8 @@ gpudsp_status gd_convolver_gpu_transform(const gd_convolver_gpu* gpu, const gd_t
         a.turns[level] = gpu->turns[level];
     }
     const size_t segments = a.g.rows * (size_t)a.segments;
-    const bool is_left_to_multiply = a.takes_filter && last > 0 && segments == a.g.filter_rows;
+    const bool is_left_to_multiply =
+        a.takes_filter && last > 0 && segments == a.g.filter_rows;
     for (int level = 0; a.takes_filter && level <= last - is_left_to_multiply; level++)
         GD_TRY(launch(gpu, gpu->there, level, a.g.filter_rows, &a));
     a.takes_filter = false;
@@ -111,5 +133,6 @@ gpudsp_status gd_convolver_gpu_transform(const gd_convolver_gpu* gpu, const gd_t
         GD_TRY(launch(gpu, gpu->back, level, segments, &a));
     if (!a.has_spoiled)
         return GPUDSP_OK;
-    return gd_kernel_launch(gpu->queue, &gpu->spoil, (size_t)gpu->spoil.resident_blocks, &a);
+    return gd_kernel_launch(
+        gpu->queue, &gpu->spoil, (size_t)gpu->spoil.resident_blocks, &a);
 }

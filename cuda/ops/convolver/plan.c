@@ -1,4 +1,5 @@
-/* Chooses between the direct sum and the FFT, and the FFT's size, by their likely times. */
+/* Chooses between the direct sum and the FFT, and the FFT's size, by their likely times.
+ */
 #include "ops/convolver/plan.h"
 
 #include "base/error.h"
@@ -8,15 +9,18 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char* const level_names[] = { "direct", "one_level", "two_levels", "three_levels" };
+static const char* const level_names[] = {
+    "direct", "one_level", "two_levels", "three_levels"
+};
 
 /* Nanoseconds in float32. With 64 bits, all but a launch take twice as long. */
 typedef struct {
-    double product;     /* a real one, in a long run */
+    double product;      /* a real one, in a long run */
     double output, pair; /* an output of the direct sum, and each pair of lines in it */
-    double point, pass; /* a point's way there and back: in all, and for each factor of 2 */
-    double level;       /* and for each level beyond the first */
-    double launch;      /* on the CPU, this stands for the planning of a short job */
+    double point,
+        pass;      /* a point's way there and back: in all, and for each factor of 2 */
+    double level;  /* and for each level beyond the first */
+    double launch; /* on the CPU, this stands for the planning of a short job */
 } costs;
 
 /* From the times of 2^24 samples on an H200, and of 2^21 on one core of an AMD EPYC. */
@@ -25,7 +29,10 @@ static const costs on_cpu = { 0.035, 0.1, 0.2, 2.5, 0.25, 8, 20000 };
 
 enum { points_of_thread = 16, widest_row = 4096 };
 
-static int last_of(const gd_convolution* g, const gd_operand* x) { return x->length[g->n_axes - 1]; }
+static int last_of(const gd_convolution* g, const gd_operand* x)
+{
+    return x->length[g->n_axes - 1];
+}
 
 /* The most pairs of lines in an output's sum. */
 static double most_pairs(const gd_convolution* g)
@@ -59,7 +66,8 @@ static double direct_time(const gd_convolver_shape* shape, bool is_on_gpu)
     if (!is_on_gpu) /* an output near the end of a line is summed by itself */
         pair += 4 * fmin(1, (most_taps(g) + 8.0) / last_of(g, &g->out));
     const double output = c->output + most_pairs(g) * (pair + most_taps(g) * product);
-    return output * g->rows * g->out.size * (1 + gd_convolver_in_double(shape)) + c->launch;
+    return output * g->rows * g->out.size * (1 + gd_convolver_in_double(shape)) +
+           c->launch;
 }
 
 static void plan_direct(const gd_convolver_shape* shape,
@@ -68,17 +76,21 @@ static void plan_direct(const gd_convolver_shape* shape,
                         gd_convolver_plan* plan)
 {
     const gd_convolution* g = &shape->g;
-    *plan = (gd_convolver_plan){ .is_tiled = is_tiled, .width = gd_convolver_threads, .shares = 1 };
+    *plan = (gd_convolver_plan){ .is_tiled = is_tiled,
+                                 .width = gd_convolver_threads,
+                                 .shares = 1 };
     if (!limits)
         return;
     const size_t outputs = (size_t)g->rows * (size_t)g->out.size;
     double jobs = most_pairs(g);
     size_t threads = outputs;
     if (is_tiled) {
-        const int run = GD_RUN_OF(gd_convolver_sample_bytes(shape)), line = last_of(g, &g->out);
+        const int run = GD_RUN_OF(gd_convolver_sample_bytes(shape)),
+                  line = last_of(g, &g->out);
         while (plan->width > 1 && plan->width / 2 * run >= line)
             plan->width /= 2;
-        plan->stage = gd_convolver_threads / plan->width * GD_MIN(plan->width, gd_most_runs) * run;
+        plan->stage =
+            gd_convolver_threads / plan->width * GD_MIN(plan->width, gd_most_runs) * run;
         plan->tiles = GD_DIVIDE_UP(line, plan->width * run);
         jobs *= ceil((double)most_taps(g) / plan->stage);
         threads = outputs / (size_t)line * (size_t)plan->tiles * gd_convolver_threads;
@@ -97,7 +109,9 @@ static gd_fft_layout layout_of(int size, bool in_double)
 {
     const int first = size <= points_of_thread ? size : size % 32 ? 12 : points_of_thread;
     const int rest = size / first, last = (int)gd_gcd(rest, first);
-    gd_fft_layout layout = { .size = size, .passes = 1, .radix = { first }, .in_double = in_double };
+    gd_fft_layout layout = {
+        .size = size, .passes = 1, .radix = { first }, .in_double = in_double
+    };
     if (rest > last)
         layout.radix[layout.passes++] = rest / last;
     if (last > 1)
@@ -109,16 +123,22 @@ static gd_fft_layout layout_of(int size, bool in_double)
  * would have too many threads. */
 static int columns_of(int height, bool in_double)
 {
-    const int bytes = 2 * gd_real_bytes(in_double), least = (height > 2048 ? 32 : 64) / bytes;
+    const int bytes = 2 * gd_real_bytes(in_double),
+              least = (height > 2048 ? 32 : 64) / bytes;
     int columns = 256;
     while (columns > least && columns * height * bytes > 32768)
         columns /= 2;
     return columns;
 }
 
-static bool fits(int size, int columns, bool in_double, const gpudsp_internal_limits* limits)
+/* One that a single thread can hold needs no shared memory. */
+static bool
+fits(int size, int columns, bool in_double, const gpudsp_internal_limits* limits)
 {
-    return (size + size / 8 + 16) * columns * 2 * gd_real_bytes(in_double) <= limits->shared_bytes_per_block;
+    if (size <= points_of_thread)
+        return true;
+    return (size + size / 8 + 16) * columns * 2 * gd_real_bytes(in_double) <=
+           limits->shared_bytes_per_block;
 }
 
 static void lay_out(gd_fft_strip* strip, bool is_last, bool in_double)
@@ -131,17 +151,22 @@ static void lay_out(gd_fft_strip* strip, bool is_last, bool in_double)
     if (!is_last)
         gd_fft_stagger(&strip->fft, strip->columns);
     strip->threads = size / strip->fft.radix[0] * strip->columns;
-    strip->shared_bytes = strip->fft.passes > 1 ? gd_fft_point_bytes(&strip->fft) * strip->columns * strip->fft.pitch : 0;
+    strip->shared_bytes = strip->fft.passes > 1 ? gd_fft_point_bytes(&strip->fft) *
+                                                      strip->columns * strip->fft.pitch
+                                                : 0;
 }
 
 /* False if a segment would be too short for the filter. */
 static bool cut_segments(const gd_convolver_shape* shape, gd_convolver_plan* plan)
 {
     const gd_convolution* g = &shape->g;
-    const int places = plan->size * (g->is_complex ? 1 : 2), overlap = g->filter.places - 1;
-    /* One segment needs no samples from before the signal, if its end wraps harmlessly. */
+    const int places = plan->size * (g->is_complex ? 1 : 2),
+              overlap = g->filter.places - 1;
+    /* One segment needs no samples from before the signal, if its end wraps harmlessly.
+     */
     plan->lead = GD_MIN(shape->first_place, overlap);
-    const bool wraps = plan->lead < overlap && g->signal.places - plan->lead + overlap > places;
+    const bool wraps =
+        plan->lead < overlap && g->signal.places - plan->lead + overlap > places;
     if (wraps || places - plan->lead < g->out.places)
         plan->lead = GD_ROUND_UP(overlap, 32); /* which keeps the stores aligned */
     plan->origin = shape->first_place - plan->lead;
@@ -152,18 +177,24 @@ static bool cut_segments(const gd_convolver_shape* shape, gd_convolver_plan* pla
     return (double)plan->segments * g->rows <= INT32_MAX;
 }
 
-static double transform_time(const gd_convolver_shape* shape, const gd_convolver_plan* plan, bool is_on_gpu)
+static double transform_time(const gd_convolver_shape* shape,
+                             const gd_convolver_plan* plan,
+                             bool is_on_gpu)
 {
     const costs* c = is_on_gpu ? &on_gpu : &on_cpu;
     double point = c->point + c->pass * log2(plan->size);
     /* Tall columns are read in narrow strips, and leave room for fewer blocks. */
     for (int i = 0; i < plan->levels - 1; i++)
         point += c->level * (1 + plan->level[i].fft.size / 8192.0);
-    const double transforms = (double)shape->g.rows * plan->segments + 0.5 * shape->g.filter_rows;
+    const double transforms =
+        (double)shape->g.rows * plan->segments + 0.5 * shape->g.filter_rows;
     const double points = transforms * (plan->size + (is_on_gpu ? 0 : 32));
     /* Each size is a program to compile, so small jobs all take one of a few. */
-    const bool is_unusual = is_on_gpu && (plan->size % 3 == 0 || plan->level[plan->levels - 1].fft.size < widest_row);
-    return points * point * (1 + gd_convolver_in_double(shape)) + c->launch * (3 * plan->levels - 1 + is_unusual);
+    const bool is_unusual =
+        is_on_gpu &&
+        (plan->size % 3 == 0 || plan->level[plan->levels - 1].fft.size < widest_row);
+    return points * point * (1 + gd_convolver_in_double(shape)) +
+           c->launch * (3 * plan->levels - 1 + is_unusual);
 }
 
 typedef struct {
@@ -179,15 +210,18 @@ static bool may_be_size(const search* s, int size, bool is_last)
     if (!s->limits)
         return size <= 32768 && (!is_last || (size >= 32 && size % 8 == 0));
     if (is_last)
-        return size >= 512 && size <= widest_row && size % 3 && fits(size, 1, in_double, s->limits);
-    return size <= (in_double ? 2048 : 4096) && fits(size, columns_of(size, in_double), in_double, s->limits);
+        return size >= 512 && size <= widest_row && size % 3 &&
+               fits(size, 1, in_double, s->limits);
+    return size <= (in_double ? 2048 : 4096) &&
+           fits(size, columns_of(size, in_double), in_double, s->limits);
 }
 
 /* Tries every size of this level and of those before it. The later ones hold `points`. */
 static void try_sizes(search* s, gd_convolver_plan* plan, int level, int points)
 {
     const int most_points = (1 << 30) / (s->shape->g.is_complex ? 1 : 2);
-    for (int size = 2; size <= GD_MIN(most_points / points, 32768); size = next_size(size)) {
+    for (int size = 2; size <= GD_MIN(most_points / points, 32768);
+         size = next_size(size)) {
         if (!may_be_size(s, size, level == plan->levels - 1))
             continue;
         plan->level[level].fft.size = size;
@@ -216,7 +250,8 @@ static int choose_digits(const gd_convolver_shape* shape, gd_convolver_plan* pla
     int fewest = INT32_MAX;
     for (int bits = 1; bits < room; bits++) {
         const gd_digits signal = { bits, GD_DIVIDE_UP(shape->signal_bits, bits) },
-                        filter = { room - bits, GD_DIVIDE_UP(shape->filter_bits, room - bits) };
+                        filter = { room - bits,
+                                   GD_DIVIDE_UP(shape->filter_bits, room - bits) };
         int count = 0;
         for (int i = 0; i < signal.count; i++)
             for (int j = 0; j < filter.count; j++)
@@ -242,13 +277,16 @@ gpudsp_status gd_convolver_choose_plan(const gd_convolver_shape* shape,
 {
     if (limits && shape->number == GPUDSP_NUMBER_LONGDOUBLE)
         return GD_REFUSE("a GPU has no long double; use the device 'cpu', or float64");
-    const bool is_tiled = forced_method ? strcmp(forced_method, "tiled") == 0 : fills_tiles(&shape->g);
+    const bool is_tiled =
+        forced_method ? strcmp(forced_method, "tiled") == 0 : fills_tiles(&shape->g);
     plan_direct(shape, limits, limits && is_tiled, plan);
 
     search s = { .shape = shape, .limits = limits, .time = INFINITY };
     const int most_levels = shape->sums_directly ? 0 : limits ? gd_convolver_levels : 2;
     for (int levels = 1; levels <= most_levels; levels++) {
-        gd_convolver_plan tried = { .levels = levels, .signal_digits.count = 1, .filter_digits.count = 1 };
+        gd_convolver_plan tried = { .levels = levels,
+                                    .signal_digits.count = 1,
+                                    .filter_digits.count = 1 };
         if (!forced_method || strcmp(forced_method, level_names[levels]) == 0)
             try_sizes(&s, &tried, levels - 1, 1);
     }
@@ -257,7 +295,8 @@ gpudsp_status gd_convolver_choose_plan(const gd_convolver_shape* shape,
     if (s.best.levels && (forced_method || s.time < direct_time(shape, limits)))
         *plan = s.best;
     if (forced_method && strcmp(forced_method, name_of(plan)) != 0)
-        return GD_REFUSE("this device cannot run this shape by the method '%s'", forced_method);
+        return GD_REFUSE("this device cannot run this shape by the method '%s'",
+                         forced_method);
     for (int i = 0; limits && i < plan->levels; i++)
         lay_out(&plan->level[i], i == plan->levels - 1, gd_convolver_in_double(shape));
     return GPUDSP_OK;
@@ -268,10 +307,16 @@ void gd_convolver_program(const gd_convolver_shape* shape,
                           gd_program* program)
 {
     const bool in_double = gd_convolver_in_double(shape);
-    *program = (gd_program){ .path = plan->levels ? "ops/convolver/transforms.cu" : "ops/convolver/direct.cu" };
+    *program = (gd_program){ .path = plan->levels ? "ops/convolver/transforms.cu"
+                                                  : "ops/convolver/direct.cu" };
     if (in_double)
         gd_define(program, "IN_DOUBLE", "1");
-    gd_define(program, "SAMPLE", "%s", shape->number == GPUDSP_NUMBER_INT64 ? "integer" : shape->g.is_complex ? "complex" : "real");
+    gd_define(program,
+              "SAMPLE",
+              "%s",
+              shape->number == GPUDSP_NUMBER_INT64 ? "integer"
+              : shape->g.is_complex                ? "complex"
+                                                   : "real");
     if (!plan->levels)
         return;
     const gd_fft_strip* last = &plan->level[plan->levels - 1];
@@ -299,6 +344,16 @@ void gd_convolver_describe(const gd_convolver_plan* plan, char* text, size_t cap
     }
     char sizes[40] = "";
     for (int i = 0, used = 0; i < plan->levels; i++)
-        used += snprintf(sizes + used, sizeof sizes - (size_t)used, i ? " x %d" : "%d", plan->level[i].fft.size);
-    snprintf(text, capacity, "%s: %s points, %d segments, %d x %d digits", name_of(plan), sizes, plan->segments, plan->signal_digits.count, plan->filter_digits.count);
+        used += snprintf(sizes + used,
+                         sizeof sizes - (size_t)used,
+                         i ? " x %d" : "%d",
+                         plan->level[i].fft.size);
+    snprintf(text,
+             capacity,
+             "%s: %s points, %d segments, %d x %d digits",
+             name_of(plan),
+             sizes,
+             plan->segments,
+             plan->signal_digits.count,
+             plan->filter_digits.count);
 }

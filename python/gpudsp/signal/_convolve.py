@@ -246,6 +246,6 @@ def oaconvolve(
 
     Returns:
         What fftconvolve does. But where one array is over twice as long as the other, a
-        NaN or an infinity in it spoils only the outputs whose sums hold it.
+        NaN or an infinity in the larger spoils only the outputs whose sums hold it.
     """
     return _along_axes(in1, in2, mode, axes, True, device)
