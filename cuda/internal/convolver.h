@@ -38,8 +38,8 @@ typedef struct {
     /* The FFT is not to be used. It spreads rounding errors, NaN and infinity over
      * outputs whose sums do not hold their cause. */
     bool sums_directly;
-    /* With the FFT, a NaN or an infinity in the larger array makes NaN of only the outputs
-     * whose sums hold it. That takes one more kernel. */
+    /* With the FFT, a NaN or an infinity in the larger array makes NaN of only the
+     * outputs whose sums hold it. That takes one more kernel. */
     bool confines_nan;
     /* Integers lie from -2^bits to 2^bits - 1, and only the low out_bits of a result need
      * be right. Fewer bits take fewer transforms. 0 is as many as there can be. */
@@ -63,7 +63,8 @@ gpudsp_internal_convolver_preview(const gpudsp_internal_convolver_config* config
                                   char* text,
                                   size_t capacity);
 
-GPUDSP_EXPORT const char* gpudsp_internal_convolver_plan(const gpudsp_internal_convolver* c);
+GPUDSP_EXPORT const char*
+gpudsp_internal_convolver_plan(const gpudsp_internal_convolver* c);
 
 /* The caller lends the scratch to each call, so an idle object holds little memory. */
 GPUDSP_EXPORT size_t

@@ -158,7 +158,7 @@ def _sum_objects(a: Array, b: Array, layout: _Layout, correlates: bool) -> Array
         b = np.flip(b, tuple(range(-len(summed), 0))).conj()
     is_swapped = math.prod(x[1] for x in summed) > math.prod(x[0] for x in summed)
     signal, taps = (b, a) if is_swapped else (a, b)
-    out = np.zeros([axis[3] for axis in (*layout.rows, *summed)], object)
+    out: Array = np.zeros([axis[3] for axis in (*layout.rows, *summed)], object)
     for index in np.ndindex(taps.shape[-len(summed) :]):
         to, source = [], []
         for k, axis in zip(index, summed, strict=True):

@@ -65,9 +65,10 @@ typedef struct {
 
 typedef struct {
     gd_convolution g;
-    void* spectra;    /* of each row of the filter */
-    void* work;       /* the points of each segment, between kernels */
-    int* has_spoiled; /* whether a sample of the signal was left out; NULL to leave none */
+    void* spectra; /* of each row of the filter */
+    void* work;    /* the points of each segment, between kernels */
+    int*
+        has_spoiled; /* whether a sample of the signal was left out; NULL to leave none */
     const void* twiddles[gd_convolver_levels];
     const void* turns[gd_convolver_levels];
     /* Segment s starts at the signal's place origin + s hop. After `lead` places, it has

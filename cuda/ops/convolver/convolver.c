@@ -22,11 +22,12 @@ static gpudsp_status plan(gpudsp_internal_convolver* c,
     return gd_convolver_choose_plan(&c->shape, limits, config->method, &c->plan);
 }
 
-gpudsp_status gpudsp_internal_convolver_preview(const gpudsp_internal_convolver_config* config,
-                                                const gpudsp_internal_limits* limits,
-                                                bool compiles,
-                                                char* text,
-                                                size_t capacity)
+gpudsp_status
+gpudsp_internal_convolver_preview(const gpudsp_internal_convolver_config* config,
+                                  const gpudsp_internal_limits* limits,
+                                  bool compiles,
+                                  char* text,
+                                  size_t capacity)
 {
     gpudsp_internal_convolver c = { 0 };
     GD_TRY(plan(&c, config, limits));
@@ -49,13 +50,15 @@ static gpudsp_status set_up(gpudsp_internal_convolver* c,
         return gd_convolver_gpu_create(&c->pool, &c->shape, &c->plan, &c->gpu);
     if (!c->plan.levels)
         return GPUDSP_OK;
-    return GD_PICK(gd_convolver_in_double(&c->shape), gd_convolver_cpu_create)(&c->pool, &c->shape, &c->plan, &c->cpu);
+    return GD_PICK(gd_convolver_in_double(&c->shape),
+                   gd_convolver_cpu_create)(&c->pool, &c->shape, &c->plan, &c->cpu);
 }
 
-gpudsp_status gpudsp_internal_convolver_create(gpudsp_queue* queue,
-                                               const gpudsp_internal_convolver_config* config,
-                                               const gpudsp_internal_limits* limits,
-                                               gpudsp_internal_convolver** made)
+gpudsp_status
+gpudsp_internal_convolver_create(gpudsp_queue* queue,
+                                 const gpudsp_internal_convolver_config* config,
+                                 const gpudsp_internal_limits* limits,
+                                 gpudsp_internal_convolver** made)
 {
     gpudsp_internal_convolver* c;
     GD_NEW(c, 1);
@@ -77,11 +80,15 @@ void gpudsp_internal_convolver_destroy(gpudsp_internal_convolver* c)
     free(c);
 }
 
-const char* gpudsp_internal_convolver_plan(const gpudsp_internal_convolver* c) { return c->text; }
+const char* gpudsp_internal_convolver_plan(const gpudsp_internal_convolver* c)
+{
+    return c->text;
+}
 
 static size_t transform_bytes(const gpudsp_internal_convolver* c)
 {
-    return (size_t)c->plan.size * 2 * (size_t)gd_real_bytes(gd_convolver_in_double(&c->shape));
+    return (size_t)c->plan.size * 2 *
+           (size_t)gd_real_bytes(gd_convolver_in_double(&c->shape));
 }
 
 size_t gpudsp_internal_convolver_scratch_bytes(const gpudsp_internal_convolver* c)
@@ -89,15 +96,19 @@ size_t gpudsp_internal_convolver_scratch_bytes(const gpudsp_internal_convolver* 
     const gd_convolution* g = &c->shape.g;
     const gd_convolver_plan* p = &c->plan;
     if (!p->levels)
-        return p->shares == 1 ? 0 : (size_t)p->shares * g->rows * (size_t)g->out.size * gd_convolver_sample_bytes(&c->shape);
+        return p->shares == 1 ? 0
+                              : (size_t)p->shares * g->rows * (size_t)g->out.size *
+                                    gd_convolver_sample_bytes(&c->shape);
     /* The CPU works on one segment at a time. */
     const size_t at_once = c->gpu ? g->rows * (size_t)p->segments : 1;
-    return flag_bytes + (g->filter_rows + (p->levels > 1 ? at_once : 0)) * transform_bytes(c);
+    return flag_bytes +
+           (g->filter_rows + (p->levels > 1 ? at_once : 0)) * transform_bytes(c);
 }
 
 static gd_digit digit_of(gd_digits digits, int i)
 {
-    return (gd_digit){ i * digits.bits, i == digits.count - 1 ? -1 : (1LL << digits.bits) - 1 };
+    return (gd_digit){ i * digits.bits,
+                       i == digits.count - 1 ? -1 : (1LL << digits.bits) - 1 };
 }
 
 /* Floats have one digit each. */
@@ -124,7 +135,8 @@ transform_digits(gpudsp_internal_convolver* c, const gd_convolution* g, char* sc
             a.takes_filter = i == 0;
             a.adds = i > 0 || j > 0;
             GD_TRY(c->gpu ? gd_convolver_gpu_transform(c->gpu, &a)
-                          : GD_PICK(gd_convolver_in_double(&c->shape), gd_convolver_cpu_transform)(c->cpu, &a));
+                          : GD_PICK(gd_convolver_in_double(&c->shape),
+                                    gd_convolver_cpu_transform)(c->cpu, &a));
         }
     }
     return GPUDSP_OK;
@@ -142,5 +154,6 @@ gpudsp_status gpudsp_internal_convolver_run(
         return transform_digits(c, &g, gd_job_address(queue, scratch));
     if (c->gpu)
         return gd_convolver_gpu_direct(c->gpu, &g, scratch);
-    return queue->backend->run(queue, gd_convolver_cpu_direct(c->shape.number), &g, sizeof g);
+    return queue->backend->run(
+        queue, gd_convolver_cpu_direct(c->shape.number), &g, sizeof g);
 }

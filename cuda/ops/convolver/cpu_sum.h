@@ -7,11 +7,18 @@
 #define LANES ((ptrdiff_t)(vector_bytes / sizeof(PART)))
 #define AT(parts) (*(const VECTOR*)(parts))
 
-typedef PART VECTOR __attribute__((vector_size(vector_bytes), aligned(sizeof(PART)), may_alias));
+typedef PART VECTOR
+    __attribute__((vector_size(vector_bytes), aligned(sizeof(PART)), may_alias));
 
-/* `count` samples of a row, from `first` on by steps of 1 or -1. They are copied to `room`
- * unless they lie in that order. */
-INLINED const PART* NAMED(in_order)(const gd_operand* x, int parts, unsigned row, int first, int step, ptrdiff_t count, PART* room)
+/* `count` samples of a row, from `first` on by steps of 1 or -1. They are copied to
+ * `room` unless they lie in that order. */
+INLINED const PART* NAMED(in_order)(const gd_operand* x,
+                                    int parts,
+                                    unsigned row,
+                                    int first,
+                                    int step,
+                                    ptrdiff_t count,
+                                    PART* room)
 {
     const PART* from = (const PART*)x->data + parts * gd_address(x, row, first);
     const bool is_backwards = x->is_flipped != (step < 0);
@@ -27,7 +34,8 @@ INLINED const PART* NAMED(in_order)(const gd_operand* x, int parts, unsigned row
 }
 
 /* *out += the sum of x[u] taps[u], with vectors along the sum. */
-INLINED void NAMED(add_one)(const PART* x, const PART* taps, ptrdiff_t count, int parts, PART* out)
+INLINED void
+NAMED(add_one)(const PART* x, const PART* taps, ptrdiff_t count, int parts, PART* out)
 {
     VECTOR sums[4] = { 0 };
     const ptrdiff_t n = count * parts;
@@ -44,9 +52,11 @@ INLINED void NAMED(add_one)(const PART* x, const PART* taps, ptrdiff_t count, in
     }
     PART re = 0, im = 0;
     if (i > 0) {
-        const VECTOR all = (sums[0] + sums[1]) + (sums[2] + sums[3]), cross = sums[1] + sums[2];
+        const VECTOR all = (sums[0] + sums[1]) + (sums[2] + sums[3]),
+                     cross = sums[1] + sums[2];
         for (int lane = 0; lane < LANES; lane += 2) {
-            re += parts == 1 ? all[lane] + all[lane + 1] : sums[0][lane] - sums[0][lane + 1];
+            re += parts == 1 ? all[lane] + all[lane + 1]
+                             : sums[0][lane] - sums[0][lane + 1];
             im += cross[lane];
         }
     }
@@ -63,7 +73,8 @@ INLINED void NAMED(add_one)(const PART* x, const PART* taps, ptrdiff_t count, in
 }
 
 /* The same for so many vectors of outputs in a row, with vectors along the outputs. */
-INLINED void NAMED(add_many)(const PART* x, const PART* taps, ptrdiff_t count, int parts, int vectors, PART* out)
+INLINED void NAMED(add_many)(
+    const PART* x, const PART* taps, ptrdiff_t count, int parts, int vectors, PART* out)
 {
     VECTOR by_re[most_vectors], by_im[most_vectors];
     for (int v = 0; v < vectors; v++)
@@ -86,14 +97,23 @@ INLINED void NAMED(add_many)(const PART* x, const PART* taps, ptrdiff_t count, i
 }
 
 /* out[i] += the sum of x[oldest + i + u] taps[u], where x has n_in samples. */
-INLINED void NAMED(add_stage)(const PART* x, ptrdiff_t oldest, ptrdiff_t n_in, const PART* taps, ptrdiff_t n_taps, int parts, ptrdiff_t count, PART* out)
+INLINED void NAMED(add_stage)(const PART* x,
+                              ptrdiff_t oldest,
+                              ptrdiff_t n_in,
+                              const PART* taps,
+                              ptrdiff_t n_taps,
+                              int parts,
+                              ptrdiff_t count,
+                              PART* out)
 {
     const int vectors = most_vectors / parts;
-    const ptrdiff_t few = LANES / parts, whole_end = GD_MIN(count, n_in - n_taps + 1 - oldest);
+    const ptrdiff_t few = LANES / parts,
+                    whole_end = GD_MIN(count, n_in - n_taps + 1 - oldest);
     for (ptrdiff_t i = 0; i < count;) {
         const ptrdiff_t at = oldest + i;
         if (at >= 0 && i + few * vectors <= whole_end) {
-            NAMED(add_many)(x + parts * at, taps, n_taps, parts, vectors, out + parts * i);
+            NAMED(add_many)
+            (x + parts * at, taps, n_taps, parts, vectors, out + parts * i);
             i += few * vectors;
         } else if (at >= 0 && i + few <= whole_end) {
             NAMED(add_many)(x + parts * at, taps, n_taps, parts, 1, out + parts * i);
@@ -101,13 +121,24 @@ INLINED void NAMED(add_stage)(const PART* x, ptrdiff_t oldest, ptrdiff_t n_in, c
         } else {
             const ptrdiff_t low = GD_MAX(-at, 0), end = GD_MIN(n_taps, n_in - at);
             if (low < end)
-                NAMED(add_one)(x + parts * (at + low), taps + parts * low, end - low, parts, out + parts * i);
+                NAMED(add_one)
+            (x + parts * (at + low),
+             taps + parts * low,
+             end - low,
+             parts,
+             out + parts * i);
             i++;
         }
     }
 }
 
-INLINED void NAMED(sum_tile)(const gd_convolution* g, int parts, gd_rows rows, unsigned line, int begin, int count, PART* out)
+INLINED void NAMED(sum_tile)(const gd_convolution* g,
+                             int parts,
+                             gd_rows rows,
+                             unsigned line,
+                             int begin,
+                             int count,
+                             PART* out)
 {
     PART samples[2 * (tile + stage)], reversed[2 * stage];
     const int last = g->n_axes - 1, pairs = gd_pair_of(g, line, 0).count;
@@ -116,11 +147,20 @@ INLINED void NAMED(sum_tile)(const gd_convolution* g, int parts, gd_rows rows, u
     for (int index = 0; index < pairs; index++) {
         const gd_pair pair = gd_pair_of(g, line, (unsigned)index);
         for (int done = 0; done < reach.count; done += stage) {
-            const int n_taps = GD_MIN(stage, reach.count - done), last_tap = reach.low + done + n_taps - 1;
+            const int n_taps = GD_MIN(stage, reach.count - done),
+                      last_tap = reach.low + done + n_taps - 1;
             const int oldest = g->first[last] + begin - last_tap, low = GD_MAX(oldest, 0);
-            const int n_in = GD_MIN(oldest + count + n_taps - 1, g->signal.length[last]) - low;
-            const PART* x = NAMED(in_order)(&g->signal, parts, rows.signal, pair.signal + low, 1, n_in, samples);
-            const PART* taps = NAMED(in_order)(&g->filter, parts, rows.filter, pair.filter + last_tap, -1, n_taps, reversed);
+            const int n_in =
+                GD_MIN(oldest + count + n_taps - 1, g->signal.length[last]) - low;
+            const PART* x = NAMED(in_order)(
+                &g->signal, parts, rows.signal, pair.signal + low, 1, n_in, samples);
+            const PART* taps = NAMED(in_order)(&g->filter,
+                                               parts,
+                                               rows.filter,
+                                               pair.filter + last_tap,
+                                               -1,
+                                               n_taps,
+                                               reversed);
             NAMED(add_stage)(x, oldest - low, n_in, taps, n_taps, parts, count, out);
         }
     }

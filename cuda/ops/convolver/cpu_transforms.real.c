@@ -36,7 +36,8 @@ typedef struct {
     gd_transform_arguments a;
 } job;
 
-static gpudsp_status make_roots(gd_pool* pool, size_t count, double turns_each, root** made)
+static gpudsp_status
+make_roots(gd_pool* pool, size_t count, double turns_each, root** made)
 {
     GD_POOL_NEW(pool, *made, count);
     for (size_t i = 0; i < count; i++) {
@@ -62,16 +63,22 @@ gpudsp_status GD_REAL(gd_convolver_cpu_create)(gd_pool* pool,
                                .low_bits = ilogb(plan->size) / 2 + 1 };
     const size_t order = 4 * cpu->size, low_count = (size_t)1 << cpu->low_bits;
     GD_TRY(make_roots(pool, low_count, 1 / (double)order, &cpu->low));
-    GD_TRY(make_roots(pool, GD_DIVIDE_UP(order, low_count), (double)low_count / (double)order, &cpu->high));
+    GD_TRY(make_roots(pool,
+                      GD_DIVIDE_UP(order, low_count),
+                      (double)low_count / (double)order,
+                      &cpu->high));
     GD_TRY(gd_cpu_fft_create(pool, width, 1, false, &cpu->of_row));
-    return height == 1 ? GPUDSP_OK : gd_cpu_fft_create(pool, height, strip_columns, false, &cpu->of_strip);
+    return height == 1
+               ? GPUDSP_OK
+               : gd_cpu_fft_create(pool, height, strip_columns, false, &cpu->of_strip);
 }
 
 /* n may be negative, and is within one turn. */
 static inline point root_of(const gd_convolver_cpu* cpu, ptrdiff_t n)
 {
     const size_t index = (size_t)(n < 0 ? -n : n);
-    const root a = cpu->low[index & (((size_t)1 << cpu->low_bits) - 1)], b = cpu->high[index >> cpu->low_bits];
+    const root a = cpu->low[index & (((size_t)1 << cpu->low_bits) - 1)],
+               b = cpu->high[index >> cpu->low_bits];
     const double im = a.re * b.im + a.im * b.re;
     return (point){ (gd_real)(a.re * b.re - a.im * b.im), (gd_real)(n < 0 ? -im : im) };
 }
@@ -82,8 +89,11 @@ static inline point times(point a, point b)
 }
 
 /* to[n] = from[n] exp(-j 2 pi n step / 4 size). The two may be the same. */
-GD_WIDEST_VECTORS static void
-turn(const gd_convolver_cpu* cpu, const point* from, point* to, size_t count, ptrdiff_t step)
+GD_WIDEST_VECTORS static void turn(const gd_convolver_cpu* cpu,
+                                   const point* from,
+                                   point* to,
+                                   size_t count,
+                                   ptrdiff_t step)
 {
     point fine[fine_turns], turned[fine_turns];
     for (size_t i = 0; i < GD_MIN(count, fine_turns); i++)
@@ -132,7 +142,8 @@ typedef struct {
 static bool next_run(const gd_convolution* g, const gd_operand* x, run* r)
 {
     const int last = g->n_axes - 1;
-    for (r->first = GD_MAX(r->place, 0); r->first < GD_MIN(r->end, x->places); r->first = r->place) {
+    for (r->first = GD_MAX(r->place, 0); r->first < GD_MIN(r->end, x->places);
+         r->first = r->place) {
         const int64_t line = r->first - r->first % g->padded[last];
         r->place = line + g->padded[last];
         r->count = GD_MIN(GD_MIN(line + x->length[last], r->place), r->end) - r->first;
@@ -144,7 +155,12 @@ static bool next_run(const gd_convolution* g, const gd_operand* x, run* r)
 }
 
 /* Pads a segment of an array, and folds it if it is real. */
-static void read_segment(const job* j, const gd_operand* x, unsigned row, int64_t start, gd_digit digit, point* to)
+static void read_segment(const job* j,
+                         const gd_operand* x,
+                         unsigned row,
+                         int64_t start,
+                         gd_digit digit,
+                         point* to)
 {
     const gd_convolution* g = &j->a.g;
     const int64_t size = (int64_t)j->cpu->size;
@@ -183,7 +199,8 @@ static void write_segment(const job* j, unsigned row, int64_t first, const point
     int64_t start = first - a->lead;
     for (int half = 0; half < 2 - g->is_complex; half++, start += size) {
         const gd_real sign = half ? -1 : 1;
-        for (run r = { .place = GD_MAX(start, first), .end = start + size }; next_run(g, &g->out, &r);) {
+        for (run r = { .place = GD_MAX(start, first), .end = start + size };
+             next_run(g, &g->out, &r);) {
             const long long at = gd_address(&g->out, row, r.sample);
             const gd_real* parts = (const gd_real*)(from + (r.first - start)) + half;
             if (g->is_complex) {
@@ -219,7 +236,8 @@ GD_WIDEST_VECTORS static bool leave_out_wild(gd_real* parts, size_t count)
 
 static bool is_wild(const gd_convolution* g, unsigned row, int at)
 {
-    const gd_real* parts = (const gd_real*)g->signal.data + (gd_address(&g->signal, row, at) << g->is_complex);
+    const gd_real* parts = (const gd_real*)g->signal.data +
+                           (gd_address(&g->signal, row, at) << g->is_complex);
     return !isfinite(parts[0]) || !isfinite(parts[g->is_complex]);
 }
 
@@ -246,7 +264,11 @@ static void begin(const job* j, point* points)
 static void transform_row(const gd_convolver_cpu* cpu, const point* points, size_t k)
 {
     if (cpu->height > 1)
-        turn(cpu, points + k * cpu->width, (point*)cpu->of_row.in, cpu->width, 4 * (ptrdiff_t)k);
+        turn(cpu,
+             points + k * cpu->width,
+             (point*)cpu->of_row.in,
+             cpu->width,
+             4 * (ptrdiff_t)k);
     gd_cpu_fft_forward(&cpu->of_row);
 }
 
@@ -275,8 +297,10 @@ static bool convolve_segment(const job* j, unsigned row, int64_t first)
     const point* spectrum = (const point*)a->spectra + rows.filter * cpu->size;
     point *in = (point*)cpu->of_row.in, *out = (point*)cpu->of_row.out;
     point* points = cpu->height > 1 ? a->work : in;
-    read_segment(j, &a->g.signal, rows.signal, a->origin + first, a->signal_digit, points);
-    const bool has_spoiled = a->has_spoiled && leave_out_wild((gd_real*)points, 2 * cpu->size);
+    read_segment(
+        j, &a->g.signal, rows.signal, a->origin + first, a->signal_digit, points);
+    const bool has_spoiled =
+        a->has_spoiled && leave_out_wild((gd_real*)points, 2 * cpu->size);
     begin(j, points);
     for (size_t k = 0; k < cpu->height; k++) {
         transform_row(cpu, points, k);
@@ -312,7 +336,8 @@ static void convolve(const void* arguments)
     }
 }
 
-gpudsp_status GD_REAL(gd_convolver_cpu_transform)(gd_convolver_cpu* cpu, const gd_transform_arguments* a)
+gpudsp_status GD_REAL(gd_convolver_cpu_transform)(gd_convolver_cpu* cpu,
+                                                  const gd_transform_arguments* a)
 {
     const job j = { cpu, *a };
     return cpu->queue->backend->run(cpu->queue, convolve, &j, sizeof j);

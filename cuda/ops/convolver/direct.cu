@@ -4,8 +4,11 @@
 
 constexpr int THREADS = gd_convolver_threads, RUN = GD_RUN_OF(sizeof(sample));
 constexpr int MOST_TAPS = THREADS * RUN, MOST_SAMPLES = (THREADS + gd_most_runs) * RUN;
-// On an H200, 2^24 floats and 31 taps took 67 us with registers for 9 blocks, and 88 for 7.
-constexpr int TILE_BLOCKS = sizeof(sample) == 4 ? (__CUDA_ARCH__ == 750 ? 8 : 9) : sizeof(sample) == 8 ? 6 : 4;
+// On an H200, 2^24 floats and 31 taps took 67 us with registers for 9 blocks, and 88
+// for 7.
+constexpr int TILE_BLOCKS = sizeof(sample) == 4   ? (__CUDA_ARCH__ == 750 ? 8 : 9)
+                            : sizeof(sample) == 8 ? 6
+                                                  : 4;
 
 inline long long all_outputs(const gd_convolution& g)
 {
@@ -25,7 +28,8 @@ inline unsigned take_digit(unsigned& number, unsigned base)
 // The block starts to copy `count` samples, of which those from `low` to `end` are there,
 // and the others 0. They are not conjugated.
 template <int Step>
-__forceinline__ void start_copies(sample* to, const sample* from, int count, int low, int end)
+__forceinline__ void
+start_copies(sample* to, const sample* from, int count, int low, int end)
 {
     const int own = threadIdx.x;
     to += own, from += own * Step, count -= own, low -= own, end -= own;
@@ -85,8 +89,8 @@ __forceinline__ void slide(const sample* x, const sample* taps, int count, sampl
 
 // The same, where only x[low] to x[end - 1] are in the signal. The zeros beyond it would
 // make NaN of a tap that is not finite, in sums that do not hold that tap.
-__forceinline__ void
-slide_within(const sample* x, const sample* taps, int count, int low, int end, sample* sums)
+__forceinline__ void slide_within(
+    const sample* x, const sample* taps, int count, int low, int end, sample* sums)
 {
 #pragma unroll 1
     for (int u = 0; u < count; u++)
@@ -115,7 +119,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, TILE_BLOCKS)
     await_earlier_kernels();
     __shared__ sample samples[MOST_SAMPLES], taps[MOST_TAPS];
     const gd_convolution& g = a.g;
-    const int last = g.n_axes - 1, n_out = g.out.length[last], n_in = g.signal.length[last];
+    const int last = g.n_axes - 1, n_out = g.out.length[last],
+              n_in = g.signal.length[last];
     const int tile = a.width * RUN, own_taps = min(a.width, int(gd_most_runs)) * RUN;
     const int own_output = (threadIdx.x & a.width - 1) * RUN;
     const int own_tap = (threadIdx.x >> __ffs(a.width) - 1) * own_taps;
@@ -123,21 +128,25 @@ extern "C" __global__ void __launch_bounds__(THREADS, TILE_BLOCKS)
     unsigned index = blockIdx.x;
     const unsigned share = take_digit(index, a.shares);
     const int begin = take_digit(index, a.tiles) * tile, count = min(tile, n_out - begin);
-    const long long first_output = share * all_outputs(g) + (long long)index * n_out + begin;
+    const long long first_output =
+        share * all_outputs(g) + (long long)index * n_out + begin;
     const unsigned line = take_digit(index, a.lines);
     const gd_rows rows = gd_rows_of(&g, index);
     const gd_reach reach = gd_reach_of(&g, last, begin, count);
-    const unsigned stages = reach.count <= a.stage ? 1 : (reach.count + a.stage - 1) / a.stage;
+    const unsigned stages =
+        reach.count <= a.stage ? 1 : (reach.count + a.stage - 1) / a.stage;
     const unsigned jobs = gd_pair_of(&g, line, 0).count * stages;
 
     sample totals[RUN] = {};
 #pragma unroll 1
     for (unsigned job = share; job < jobs; job += a.shares) {
         index = job;
-        const int done = take_digit(index, stages) * a.stage, n_taps = min(a.stage, reach.count - done);
+        const int done = take_digit(index, stages) * a.stage,
+                  n_taps = min(a.stage, reach.count - done);
         const gd_pair pair = gd_pair_of(&g, line, index);
         const int last_tap = reach.low + done + n_taps - 1;
-        const int oldest = g.first[last] + begin - last_tap, n_samples = tile + n_taps - 1;
+        const int oldest = g.first[last] + begin - last_tap,
+                  n_samples = tile + n_taps - 1;
         const reader x(g.signal, rows.signal, pair.signal + oldest);
         if (g.signal.is_flipped)
             start_copies<-1>(samples, x.start, n_samples, -oldest, n_in - oldest);
@@ -153,7 +162,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, TILE_BLOCKS)
         if (own_count > 0 && own_output < count) {
             sample sums[RUN] = {};
             if (is_wild)
-                slide_within(samples + at, taps + own_tap, own_count, -oldest - at, n_in - oldest - at, sums);
+                slide_within(samples + at,
+                             taps + own_tap,
+                             own_count,
+                             -oldest - at,
+                             n_in - oldest - at,
+                             sums);
             else
                 slide(samples + at, taps + own_tap, own_count, sums);
 #pragma unroll
@@ -190,7 +204,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     if (index >= a.shares * all_outputs(g))
         return;
     const long long output = index - share * all_outputs(g);
-    const unsigned row = output / g.out.size, within = output - (long long)row * g.out.size;
+    const unsigned row = output / g.out.size,
+                   within = output - (long long)row * g.out.size;
     const int last = g.n_axes - 1, i = within % g.out.length[last];
     const unsigned line = within / g.out.length[last];
     const gd_rows rows = gd_rows_of(&g, row);
@@ -200,7 +215,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     sample total{};
     for (unsigned job = share; job < pairs; job += a.shares) {
         const gd_pair pair = gd_pair_of(&g, line, job);
-        const reader x(g.signal, rows.signal, pair.signal + g.first[last] + i - reach.low);
+        const reader x(
+            g.signal, rows.signal, pair.signal + g.first[last] + i - reach.low);
         const reader h(g.filter, rows.filter, pair.filter + reach.low);
         sample sum{};
         for (int k = 0; k < reach.count; k++)
@@ -219,10 +235,13 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     const long long output = (long long)blockIdx.x * a.width + threadIdx.x % a.width;
     const bool is_there = output < all_outputs(a.g);
     sample sum{};
-    for (int share = threadIdx.x / a.width; is_there && share < a.shares; share += THREADS / a.width)
-        sum = sum + from_input(static_cast<const sample*>(a.sums) + share * all_outputs(a.g) + output);
+    for (int share = threadIdx.x / a.width; is_there && share < a.shares;
+         share += THREADS / a.width)
+        sum = sum + from_input(static_cast<const sample*>(a.sums) +
+                               share * all_outputs(a.g) + output);
     sums[threadIdx.x] = sum;
     __syncthreads();
     if (is_there && threadIdx.x < a.width)
-        static_cast<sample*>(a.g.out.data)[output] = column_sum(sums, threadIdx.x, a.width, THREADS);
+        static_cast<sample*>(a.g.out.data)[output] =
+            column_sum(sums, threadIdx.x, a.width, THREADS);
 }

@@ -19,11 +19,15 @@ gpudsp_status gd_convolver_gpu_create(gd_pool* pool,
                                       const gd_convolver_plan* plan,
                                       gd_convolver_gpu** made);
 
-gpudsp_status gd_convolver_gpu_direct(const gd_convolver_gpu* gpu, const gd_convolution* g, void* scratch);
+gpudsp_status gd_convolver_gpu_direct(const gd_convolver_gpu* gpu,
+                                      const gd_convolution* g,
+                                      void* scratch);
 
 /* Unless takes_filter is set, these use the spectra that the last call has left. */
-gpudsp_status gd_convolver_cpu_transform(gd_convolver_cpu* cpu, const gd_transform_arguments* a);
-gpudsp_status gd_convolver_gpu_transform(const gd_convolver_gpu* gpu, const gd_transform_arguments* a);
+gpudsp_status gd_convolver_cpu_transform(gd_convolver_cpu* cpu,
+                                         const gd_transform_arguments* a);
+gpudsp_status gd_convolver_gpu_transform(const gd_convolver_gpu* gpu,
+                                         const gd_transform_arguments* a);
 
 GD_IN_DOUBLE_TOO(gd_convolver_cpu_create);
 GD_IN_DOUBLE_TOO(gd_convolver_cpu_transform);

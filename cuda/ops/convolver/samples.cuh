@@ -18,7 +18,10 @@ inline Real conjugate_if(bool, Real v)
 {
     return v;
 }
-inline complex conjugate_if(bool wanted, complex v) { return { v.x, wanted ? -v.y : v.y }; }
+inline complex conjugate_if(bool wanted, complex v)
+{
+    return { v.x, wanted ? -v.y : v.y };
+}
 
 // A row of an operand, from one of its samples on.
 struct reader {

@@ -72,8 +72,8 @@ struct level {
     static constexpr int MIN_BLOCKS = blocks_of(THREADS, RESIDENT);
     static constexpr unsigned LENGTH = Layout::size * Span, STRIDE = STEP * Span;
     static constexpr unsigned STRIPS = Span / Columns;
-    // The size of the level above. Its bin k is to be turned by k / BINS of a turn in each
-    // LENGTH. Folding is the same with a k of -1 in 4.
+    // The size of the level above. Its bin k is to be turned by k / BINS of a turn in
+    // each LENGTH. Folding is the same with a k of -1 in 4.
     static constexpr unsigned BINS = Index == 0 ? 4 : Index == 1 ? HEIGHT_0 : HEIGHT_1;
 
     const arguments& a;
@@ -83,7 +83,8 @@ struct level {
     __forceinline__ explicit level(const arguments& given)
         : a(given),
           sequence(blockIdx.x / STRIPS),
-          first(threadIdx.x / Columns * Span + blockIdx.x % STRIPS * Columns + threadIdx.x % Columns)
+          first(threadIdx.x / Columns * Span + blockIdx.x % STRIPS * Columns +
+                threadIdx.x % Columns)
     {
     }
 
@@ -114,7 +115,8 @@ struct level {
     {
         if constexpr (Index > 0 || IS_FOLDED) {
             const unsigned bin = Index ? sequence % BINS : 0;
-            const complex* coarse = static_cast<const complex*>(a.turns[Index]) + bin * POINTS;
+            const complex* coarse =
+                static_cast<const complex*>(a.turns[Index]) + bin * POINTS;
             const real angle = Index ? -real(bin * first) : real(first);
             const complex fine = half_turns(angle * real(2.0 / BINS / LENGTH));
 #pragma unroll
@@ -130,7 +132,8 @@ struct level {
         } else {
             using block = fft::block<Layout, Columns, THREADS>;
             int butterfly = 0;
-            block{ dynamic_shared_memory(), static_cast<const complex*>(a.twiddles[Index]) }
+            block{ dynamic_shared_memory(),
+                   static_cast<const complex*>(a.twiddles[Index]) }
                 .template from_into<true, true>(
                     [&](unsigned, unsigned, auto& points) {
 #pragma unroll
@@ -162,7 +165,8 @@ struct level {
     __forceinline__ void read_line(const sample* from, int low, int end, gd_digit digit)
     {
         each_sample([&](auto& number, int place) {
-            const sample x = place >= low && place < end ? from_input(from + place * Step) : sample{};
+            const sample x =
+                place >= low && place < end ? from_input(from + place * Step) : sample{};
             number = number_of(conjugate_if(Step < 0, x), digit);
         });
     }
@@ -171,8 +175,10 @@ struct level {
     {
         const gd_operand& x = is_filter ? a.g.filter : a.g.signal;
         const gd_digit digit = is_filter ? a.filter_digit : a.signal_digit;
-        const unsigned row = is_filter ? segment() : gd_rows_of(&a.g, segment() / a.segments).signal;
-        const int start = first + (is_filter ? 0 : a.origin + segment() % a.segments * a.hop);
+        const unsigned row =
+            is_filter ? segment() : gd_rows_of(&a.g, segment() / a.segments).signal;
+        const int start =
+            first + (is_filter ? 0 : a.origin + segment() % a.segments * a.hop);
         if constexpr (AXES > 1) {
             const reader from(x, row);
             each_sample([&](auto& number, unsigned place) {
@@ -208,7 +214,8 @@ struct level {
 
     __forceinline__ void write_outputs()
     {
-        sample* out = static_cast<sample*>(a.g.out.data) + (long long)(segment() / a.segments) * a.g.out.size;
+        sample* out = static_cast<sample*>(a.g.out.data) +
+                      (long long)(segment() / a.segments) * a.g.out.size;
         const int done = segment() % a.segments * a.hop;
         const int low = a.lead - first, end = low + min(a.hop, a.g.out.places - done);
 #pragma unroll
@@ -216,7 +223,10 @@ struct level {
             v[i] = conjugate(v[i]);
         out += AXES == 1 ? done - low : 0;
         each_sample([&](auto number, int place) {
-            const int at = AXES == 1 ? place : gd_sample_at(&a.g, &a.g.out, AXES, unsigned(done - low) + place);
+            const int at =
+                AXES == 1
+                    ? place
+                    : gd_sample_at(&a.g, &a.g.out, AXES, unsigned(done - low) + place);
             if (place >= low && place < end && at >= 0)
                 deliver(a, out + at, number);
         });
@@ -249,7 +259,9 @@ extern "C" __global__ void __launch_bounds__(last_level::THREADS, last_level::MI
 
 // A spectrum that only this block needs is made here, in place of `keep`. It waits in L2,
 // which leaves the registers free.
-extern "C" __global__ void __launch_bounds__(last_level::THREADS, blocks_of(last_level::THREADS, RESIDENT_IN_MULTIPLY))
+extern "C" __global__ void __launch_bounds__(last_level::THREADS,
+                                             blocks_of(last_level::THREADS,
+                                                       RESIDENT_IN_MULTIPLY))
     multiply(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
@@ -285,7 +297,8 @@ extern "C" __global__ void __launch_bounds__(last_level::THREADS, blocks_of(last
 #if LEVELS > 1
 using first_level = level<0, LAYOUT_0, COLUMNS_0, SIZE / HEIGHT_0>;
 
-extern "C" __global__ void __launch_bounds__(first_level::THREADS, first_level::MIN_BLOCKS)
+extern "C" __global__ void __launch_bounds__(first_level::THREADS,
+                                             first_level::MIN_BLOCKS)
     begin(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
@@ -296,7 +309,8 @@ extern "C" __global__ void __launch_bounds__(first_level::THREADS, first_level::
     own.store(own.in(a.takes_filter ? a.spectra : a.work, own.segment()));
 }
 
-extern "C" __global__ void __launch_bounds__(first_level::THREADS, first_level::MIN_BLOCKS)
+extern "C" __global__ void __launch_bounds__(first_level::THREADS,
+                                             first_level::MIN_BLOCKS)
     end(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
@@ -311,7 +325,8 @@ extern "C" __global__ void __launch_bounds__(first_level::THREADS, first_level::
 #if LEVELS > 2
 using middle_level = level<1, LAYOUT_1, COLUMNS_1, SIZE / HEIGHT_0 / HEIGHT_1>;
 
-extern "C" __global__ void __launch_bounds__(middle_level::THREADS, middle_level::MIN_BLOCKS)
+extern "C" __global__ void __launch_bounds__(middle_level::THREADS,
+                                             middle_level::MIN_BLOCKS)
     descend(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
@@ -323,7 +338,8 @@ extern "C" __global__ void __launch_bounds__(middle_level::THREADS, middle_level
     own.store(points);
 }
 
-extern "C" __global__ void __launch_bounds__(middle_level::THREADS, middle_level::MIN_BLOCKS)
+extern "C" __global__ void __launch_bounds__(middle_level::THREADS,
+                                             middle_level::MIN_BLOCKS)
     ascend(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
@@ -352,7 +368,8 @@ inline int first_lane_with(bool condition)
 inline void set_to_nan(const gd_convolution* g, long long output)
 {
     for (int part = 0; part <= IS_COMPLEX; part++)
-        static_cast<real*>(g->out.data)[(output << IS_COMPLEX) + part] = __int_as_float(0x7fc00000);
+        static_cast<real*>(g->out.data)[(output << IS_COMPLEX) + part] =
+            __int_as_float(0x7fc00000);
 }
 
 #include "ops/convolver/spoil.cuh"
@@ -365,11 +382,15 @@ extern "C" __global__ void __launch_bounds__(gd_convolver_threads)
     if (!from_input(a.has_spoiled))
         return;
     const int lane = threadIdx.x % LANES, size = a.g.signal.size;
-    const long long runs = (size + LANES - 1) / LANES, warps = gd_convolver_threads / LANES;
-    for (long long run = blockIdx.x * warps + threadIdx.x / LANES; run < runs * a.g.rows; run += gridDim.x * warps) {
+    const long long runs = (size + LANES - 1) / LANES,
+                    warps = gd_convolver_threads / LANES;
+    for (long long run = blockIdx.x * warps + threadIdx.x / LANES; run < runs * a.g.rows;
+         run += gridDim.x * warps) {
         const unsigned row = run / runs;
         const int first = run % runs * LANES;
-        const bool is_own_wild = first + lane < size && is_wild(&a.g, gd_rows_of(&a.g, row).signal, first + lane);
+        const bool is_own_wild =
+            first + lane < size &&
+            is_wild(&a.g, gd_rows_of(&a.g, row).signal, first + lane);
         for (unsigned left = __ballot_sync(~0u, is_own_wild); left; left &= left - 1)
             spoil_from(&a.g, row, first + __ffs(left) - 1, lane);
     }

@@ -30,7 +30,9 @@ static void fill_angles(angle* angles, size_t count, double step)
         angles[i] = (angle){ cos(step * (double)i), sin(step * (double)i) };
 }
 
-gpudsp_status GD_REAL(gd_hilbert_cpu_create)(gd_pool* pool, const gd_hilbert_arguments* shape, gd_hilbert_cpu** made)
+gpudsp_status GD_REAL(gd_hilbert_cpu_create)(gd_pool* pool,
+                                             const gd_hilbert_arguments* shape,
+                                             gd_hilbert_cpu** made)
 {
     GD_POOL_NEW(pool, *made, 1);
     gd_hilbert_cpu* cpu = *made;
@@ -51,8 +53,12 @@ static void turn(const gd_hilbert_cpu* cpu, size_t size, bool is_packed)
     y[0] = y[1] = 0;
     for (size_t k = 1; k <= size / 2; k++) {
         const angle a = cpu->coarse[k / fine_count], b = cpu->fine[k % fine_count];
-        const gd_real c = (gd_real)(is_packed ? scale * (a.cosine * b.cosine - a.sine * b.sine) : 0),
-                      s = (gd_real)(is_packed ? scale * (a.sine * b.cosine + a.cosine * b.sine) : -scale),
+        const gd_real c = (gd_real)(is_packed
+                                        ? scale * (a.cosine * b.cosine - a.sine * b.sine)
+                                        : 0),
+                      s = (gd_real)(is_packed
+                                        ? scale * (a.sine * b.cosine + a.cosine * b.sine)
+                                        : -scale),
                       mirror_s = is_packed ? s : -s;
         const size_t at = 2 * k, mirror = 2 * (size - k);
         y[mirror] = -mirror_s * z[mirror + 1] - c * z[at];
@@ -66,7 +72,8 @@ static void transform_rows(const void* arguments)
 {
     const job* j = arguments;
     const gd_cpu_fft* fft = &j->cpu->fft;
-    const size_t length = j->a.length, size = j->a.size, given = GD_MIN(j->a.n_in, length);
+    const size_t length = j->a.length, size = j->a.size,
+                 given = GD_MIN(j->a.n_in, length);
     const bool is_packed = size < length;
     const size_t step = is_packed ? 1 : 2;
     for (size_t row = 0; row < j->a.rows; row++) {
@@ -86,7 +93,8 @@ static void transform_rows(const void* arguments)
     }
 }
 
-gpudsp_status GD_REAL(gd_hilbert_cpu_run)(const gd_hilbert_cpu* cpu, const gd_hilbert_arguments* a)
+gpudsp_status GD_REAL(gd_hilbert_cpu_run)(const gd_hilbert_cpu* cpu,
+                                          const gd_hilbert_arguments* a)
 {
     const job j = { cpu, *a };
     return cpu->queue->backend->run(cpu->queue, transform_rows, &j, sizeof j);

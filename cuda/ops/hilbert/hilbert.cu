@@ -1,5 +1,5 @@
-// What goes before, between and after cuFFT's two transforms (arguments.h has the method).
-// One program serves both precisions and every size.
+// What goes before, between and after cuFFT's two transforms (arguments.h has the
+// method). One program serves both precisions and every size.
 #include "base/hardware.cuh"
 #include "ops/hilbert/arguments.h"
 
@@ -10,7 +10,8 @@ using arguments = gd_hilbert_arguments;
 template <class Get, class Put>
 __forceinline__ void each_item(unsigned rows, unsigned columns, Get get, Put put)
 {
-    const unsigned first = blockIdx.x * (gd_hilbert_threads * gd_hilbert_items) + threadIdx.x;
+    const unsigned first =
+        blockIdx.x * (gd_hilbert_threads * gd_hilbert_items) + threadIdx.x;
     decltype(get(0, 0)) values[gd_hilbert_items];
 #pragma unroll
     for (int i = 0; i < gd_hilbert_items; i++)
@@ -27,10 +28,14 @@ struct steps {
     const arguments& a;
 
     bool is_packed() const { return a.size < a.length; }
-    Complex* points(unsigned row) const { return static_cast<Complex*>(a.points) + row * a.size; }
+    Complex* points(unsigned row) const
+    {
+        return static_cast<Complex*>(a.points) + row * a.size;
+    }
     Real x(unsigned row, unsigned n) const
     {
-        return n < a.n_in ? from_input(static_cast<const Real*>(a.x) + row * a.n_in + n) : 0;
+        return n < a.n_in ? from_input(static_cast<const Real*>(a.x) + row * a.n_in + n)
+                          : 0;
     }
 
     __forceinline__ void pack() const
@@ -39,7 +44,8 @@ struct steps {
             a.rows,
             a.size,
             [&](unsigned row, unsigned n) {
-                return is_packed() ? Complex{ x(row, 2 * n), x(row, 2 * n + 1) } : Complex{ x(row, n), 0 };
+                return is_packed() ? Complex{ x(row, 2 * n), x(row, 2 * n + 1) }
+                                   : Complex{ x(row, n), 0 };
             },
             [&](unsigned row, unsigned n, Complex v) { points(row)[n] = v; });
     }
@@ -59,11 +65,13 @@ struct steps {
             },
             [&](unsigned row, unsigned k, both z) {
                 // For a length that is odd, this gives -j Z[k] and j Z[-k].
-                const Complex w = scale * (is_packed() ? half_turns(k * scale) : Complex{ 0, -1 });
+                const Complex w =
+                    scale * (is_packed() ? half_turns(k * scale) : Complex{ 0, -1 });
                 const Real mirror_sine = is_packed() ? w.y : -w.y;
                 points(row)[k] = w.y * times_minus_j(conjugate(z.bin)) + w.x * z.mirror;
                 if (k && 2 * k < a.size)
-                    points(row)[a.size - k] = mirror_sine * times_minus_j(conjugate(z.mirror)) - w.x * z.bin;
+                    points(row)[a.size - k] =
+                        mirror_sine * times_minus_j(conjugate(z.mirror)) - w.x * z.bin;
             });
     }
 
@@ -73,26 +81,32 @@ struct steps {
             a.rows,
             a.length,
             [&](unsigned row, unsigned n) {
-                const Real y = from_input(reinterpret_cast<const Real*>(points(row)) + (is_packed() ? n : 2 * n));
+                const Real y = from_input(reinterpret_cast<const Real*>(points(row)) +
+                                          (is_packed() ? n : 2 * n));
                 return Complex{ x(row, n), is_packed() && n % 2 ? -y : y };
             },
-            [&](unsigned row, unsigned n, Complex v) { static_cast<Complex*>(a.out)[row * a.length + n] = v; });
+            [&](unsigned row, unsigned n, Complex v) {
+                static_cast<Complex*>(a.out)[row * a.length + n] = v;
+            });
     }
 };
 
-extern "C" __global__ void __launch_bounds__(gd_hilbert_threads) pack(const __grid_constant__ arguments a)
+extern "C" __global__ void __launch_bounds__(gd_hilbert_threads)
+    pack(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
     a.in_double ? steps<double, double2>{ a }.pack() : steps<float, float2>{ a }.pack();
 }
 
-extern "C" __global__ void __launch_bounds__(gd_hilbert_threads) turn(const __grid_constant__ arguments a)
+extern "C" __global__ void __launch_bounds__(gd_hilbert_threads)
+    turn(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
     a.in_double ? steps<double, double2>{ a }.turn() : steps<float, float2>{ a }.turn();
 }
 
-extern "C" __global__ void __launch_bounds__(gd_hilbert_threads) join(const __grid_constant__ arguments a)
+extern "C" __global__ void __launch_bounds__(gd_hilbert_threads)
+    join(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
     a.in_double ? steps<double, double2>{ a }.join() : steps<float, float2>{ a }.join();
