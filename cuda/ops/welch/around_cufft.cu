@@ -34,7 +34,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) sum_units(const arguments 
     if (local >= a.n_units)
         return;
     const complex* bins = static_cast<const complex*>(a.scratch) +
-                         (long long)local * a.run * INPUTS * NFFT + k;
+                          (long long)local * a.run * INPUTS * NFFT + k;
     const int count = unit::number(a, a.first_unit + local).count;
     bin_sums sums;
 #pragma unroll 8

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/vectors.h"
 #include "dsp/fft/library.h"
+#include "dsp/segment.h"
 #include "ops/welch/cpu_steps.h"
 #include "ops/welch/paths.h"
 
@@ -30,27 +31,6 @@ static size_t state_doubles(const gd_welch_cpu* cpu)
 {
     const bool has_weights = cpu->shape.mode == GPUDSP_AVERAGE_EXPONENTIAL;
     return row_values(cpu) + (has_weights ? cpu->fft_bins : 0);
-}
-
-GD_WIDEST_VECTORS static void apply_window(const gd_welch_cpu* cpu, gd_real* x)
-{
-    const size_t n = (size_t)cpu->shape.nperseg;
-    const gd_real* window = cpu->weights.window.data;
-    if (cpu->shape.window_type == GPUDSP_WINDOW_COMPLEX) {
-        for (size_t i = 0; i < 2 * n; i += 2) {
-            const gd_real re = x[i], im = x[i + 1];
-            x[i] = re * window[i] - im * window[i + 1];
-            x[i + 1] = re * window[i + 1] + im * window[i];
-        }
-    } else if (window && cpu->parts == 1) {
-        for (size_t i = 0; i < n; i++)
-            x[i] *= window[i];
-    } else if (window) {
-        for (size_t i = 0; i < n; i++) {
-            x[2 * i] *= window[i];
-            x[2 * i + 1] *= window[i];
-        }
-    }
 }
 
 /* The two parts of conj(a) b. */
@@ -179,8 +159,14 @@ static void transform(const gd_welch_cpu* cpu,
                         call->first_sample + segment * shape->step,
                         shape->nperseg,
                         cpu->fft[i].in);
-        gd_welch_detrend(shape, cpu->fft[i].in);
-        apply_window(cpu, cpu->fft[i].in);
+        gd_remove_trend(
+            shape->detrend, (size_t)shape->nperseg, cpu->parts, cpu->fft[i].in);
+        if (cpu->weights.window.data)
+            gd_apply_window(cpu->weights.window.data,
+                            gd_welch_window_parts(shape),
+                            (size_t)shape->nperseg,
+                            cpu->parts,
+                            cpu->fft[i].in);
         gd_cpu_fft_forward(&cpu->fft[i]);
     }
 }

@@ -4,10 +4,7 @@
 
 #include "ops/welch/shape.h"
 
-#define gd_welch_detrend GD_REAL(gd_welch_detrend)
 #define gd_column_medians GD_REAL(gd_column_medians)
-
-void gd_welch_detrend(const gd_welch_shape* shape, gd_real* segment);
 
 /* So many columns are copied out together, to use the cache lines that are read. Each is
  * padded, or a power of two of rows would put them all in one set of the cache. */
@@ -19,10 +16,7 @@ static inline size_t gd_median_scratch(size_t rows)
 }
 
 /* A column that holds a NaN has a median of NaN. */
-void gd_column_medians(const gd_real* table,
-                       size_t rows,
-                       size_t columns,
-                       gd_real* scratch,
-                       double* medians);
+void gd_column_medians(
+    const gd_real* table, size_t rows, size_t columns, gd_real* scratch, double* medians);
 
 #endif

@@ -1,7 +1,7 @@
 // The last step of a median. Each segment's products are a row of `partials`, and
 // row_lanes threads find the middle of a column of them by radix selection: they count
-// the values by a digit of their bits, keep the bucket that holds the middle, and go on to
-// the next digit. Nothing is moved or sorted, and a block's columns stay in cache.
+// the values by a digit of their bits, keep the bucket that holds the middle, and go on
+// to the next digit. Nothing is moved or sorted, and a block's columns stay in cache.
 #pragma once
 
 #include "ops/welch/spectra.cuh"

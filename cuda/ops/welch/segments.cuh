@@ -3,8 +3,8 @@
 // thread sums for each bin. arguments.h says how a call is cut into units.
 #pragma once
 
+#include "dsp/trend.cuh"
 #include "ops/welch/arguments.h"
-#include "ops/welch/trend.cuh"
 
 using arguments = gd_welch_arguments;
 

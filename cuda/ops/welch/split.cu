@@ -13,7 +13,8 @@ static_assert(COUNT == 1 && SIZE % WARP == 0);
 #ifdef COLUMNS
 // For more residues than a thread can hold. A block owns COLUMNS neighbouring n of a
 // segment.
-extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, (sizeof(real) == 8 ? 512 : 1024) / COLUMN_THREADS)
+extern "C" __global__ void
+__launch_bounds__(COLUMN_THREADS, (sizeof(real) == 8 ? 512 : 1024) / COLUMN_THREADS)
     stage(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
@@ -69,7 +70,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     const unsigned local = blockIdx.x / RESIDUES, residue = blockIdx.x % RESIDUES;
     const int count = unit::number(a, a.first_unit + local).count;
     const complex* points = static_cast<const complex*>(a.scratch) +
-                           (long long)local * a.run * INPUTS * NFFT + residue * SIZE;
+                            (long long)local * a.run * INPUTS * NFFT + residue * SIZE;
     own_bins own;
 #pragma unroll 1
     for (int i = 0; i < count; i++, points += INPUTS * NFFT) {

@@ -18,9 +18,9 @@ extern "C" __global__ void __launch_bounds__(STAGING_THREADS)
     const unsigned job = (blockIdx.x * STAGING_THREADS + threadIdx.x) / WARP;
     if (job >= a.n_units * a.run * INPUTS * TREND_PARTS)
         return;
-    const trend sums = staged_segment(a, job / TREND_PARTS)
-                           .warp_sums<TREND_PARTS * WARP>(job % TREND_PARTS * WARP +
-                                                          threadIdx.x % WARP);
+    const trend sums =
+        staged_segment(a, job / TREND_PARTS)
+            .warp_sums<TREND_PARTS * WARP>(job % TREND_PARTS * WARP + threadIdx.x % WARP);
     if (threadIdx.x % WARP == 0)
         static_cast<trend*>(a.trends)[job] = sums;
 }

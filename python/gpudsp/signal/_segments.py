@@ -54,7 +54,7 @@ def _made(window: Any, length: int) -> Taps | None:
 _short, _long = (functools.lru_cache(count, typed=True)(_made) for count in (16, 2))
 
 
-def _named(window: Any, length: int) -> Taps | None:
+def named(window: Any, length: int) -> Taps | None:
     try:
         hash(window)
     except TypeError:  # a parameter is a list or an array
@@ -108,7 +108,7 @@ def chosen(
     )
     if shared >= size:
         raise ValueError(f"noverlap is {shared}; use less than nperseg ({size})")
-    return Segments(size, size - shared, points, values or _named(window, size))
+    return Segments(size, size - shared, points, values or named(window, size))
 
 
 def cut_out(x: Array, segments: Segments, detrend: Any) -> Array:
@@ -135,3 +135,32 @@ def _checked(segment: Array, wanted: tuple[int, ...]) -> Array:
             f"{wanted}"
         )
     return segment
+
+
+def _made_frequencies(
+    source: _arrays.Input, nfft: int, fs: float, onesided: bool
+) -> _arrays.Array:
+    """As NumPy's fftfreq, but on the device."""
+    freqs = source.counted(nfft // 2 + 1 if onesided else nfft)
+    with _arrays.device_of(freqs):
+        if not onesided:
+            freqs[(nfft + 1) // 2 :] -= nfft
+        freqs *= 1.0 / (nfft * (1 / fs))
+    return freqs
+
+
+@functools.lru_cache(maxsize=16)
+def _kept_frequencies(*_key: object) -> list[_arrays.Array]:
+    return []
+
+
+def frequencies(
+    source: _arrays.Input, nfft: int, fs: float, onesided: bool
+) -> _arrays.Array:
+    """Making a few takes longer than a short spectrum does, so those are copied."""
+    if nfft > 2**16:
+        return _made_frequencies(source, nfft, fs, onesided)
+    kept = _kept_frequencies(source.place, nfft, fs, onesided)
+    if not kept:
+        kept.append(_made_frequencies(source, nfft, fs, onesided))
+    return _arrays.copy_of(kept[0])

@@ -1,6 +1,5 @@
 """SciPy's welch, csd, coherence and periodogram."""
 
-import functools
 import math
 from typing import Any
 
@@ -26,35 +25,6 @@ def _check_options(fs: float, detrend: Any, scaling: str, average: str) -> None:
         raise ValueError(f"scaling is {scaling!r}; use 'density' or 'spectrum'")
     if average not in ("mean", "median"):
         raise ValueError(f"average is {average!r}; use 'mean' or 'median'")
-
-
-def _made_frequencies(
-    source: _arrays.Input, nfft: int, fs: float, onesided: bool
-) -> _arrays.Array:
-    """As NumPy's fftfreq, but on the device."""
-    freqs = source.counted(nfft // 2 + 1 if onesided else nfft)
-    with _arrays.device_of(freqs):
-        if not onesided:
-            freqs[(nfft + 1) // 2 :] -= nfft
-        freqs *= 1.0 / (nfft * (1 / fs))
-    return freqs
-
-
-@functools.lru_cache(maxsize=16)
-def _kept_frequencies(*_key: object) -> list[_arrays.Array]:
-    return []
-
-
-def _frequencies(
-    source: _arrays.Input, nfft: int, fs: float, onesided: bool
-) -> _arrays.Array:
-    """Making a few takes longer than a short spectrum does, so those are copied."""
-    if nfft > 2**16:
-        return _made_frequencies(source, nfft, fs, onesided)
-    kept = _kept_frequencies(source.place, nfft, fs, onesided)
-    if not kept:
-        kept.append(_made_frequencies(source, nfft, fs, onesided))
-    return _arrays.copy_of(kept[0])
 
 
 def _median_room(count: int, values_each: int) -> int:
@@ -125,7 +95,7 @@ def _estimate(
     if has_complex_window:
         input_type = _arrays.working_type(True, source.is_double)
         source.read_as = _arrays.DTYPES[input_type]
-    freqs = _frequencies(source, segments.nfft, float(fs), onesided)
+    freqs = _segments.frequencies(source, segments.nfft, float(fs), onesided)
 
     def run(queue: _core.Queue, *addresses: int) -> None:
         welch = _kept.as_left(

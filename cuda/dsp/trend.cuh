@@ -1,5 +1,6 @@
 // What is taken from a segment before it is windowed: its mean, or its best straight
 // line.
+// The program defines NPERSEG, and DETREND as a gpudsp_detrend.
 #pragma once
 
 #include "stream/input.cuh"
@@ -52,12 +53,13 @@ struct trend {
         return later;
     }
 
-    // Every lane of a warp gets their total.
+    // Each of so many neighbouring lanes gets their total.
+    template <int Lanes = 32>
     __forceinline__ trend across_lanes() const
     {
         trend total = *this;
 #pragma unroll
-        for (int distance = 1; distance < 32; distance *= 2) {
+        for (int distance = 1; distance < Lanes; distance *= 2) {
 #pragma unroll
             for (int i = 0; i <= SLOPES; i++)
                 total.terms[i] =

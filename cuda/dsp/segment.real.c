@@ -1,6 +1,6 @@
-/* Takes a segment's mean, or its least-squares line, from it. */
+#include "dsp/segment.h"
+
 #include "base/vectors.h"
-#include "ops/welch/cpu_steps.h"
 
 /* The first sample is taken from all, so that a large offset costs no precision. Each of
  * the lanes then has its own sums, of one part. Places count from the middle. */
@@ -44,7 +44,8 @@ take_trend(gd_real* x, size_t n, size_t parts, bool has_slope)
     }
 }
 
-GD_WIDEST_VECTORS static void detrend(gd_real* x, size_t n, bool is_complex, bool has_slope)
+GD_WIDEST_VECTORS static void
+detrend(gd_real* x, size_t n, bool is_complex, bool has_slope)
 {
     if (has_slope)
         is_complex ? take_trend(x, n, 2, true) : take_trend(x, n, 1, true);
@@ -52,11 +53,37 @@ GD_WIDEST_VECTORS static void detrend(gd_real* x, size_t n, bool is_complex, boo
         is_complex ? take_trend(x, n, 2, false) : take_trend(x, n, 1, false);
 }
 
-void gd_welch_detrend(const gd_welch_shape* shape, gd_real* segment)
+void gd_remove_trend(gpudsp_detrend kind, size_t n, size_t parts, gd_real* x)
 {
-    if (shape->detrend != GPUDSP_DETREND_NONE)
-        detrend(segment,
-                (size_t)shape->nperseg,
-                gd_sample_floats(shape->streams.type) == 2,
-                shape->detrend == GPUDSP_DETREND_LINEAR);
+    if (kind != GPUDSP_DETREND_NONE)
+        detrend(x, n, parts == 2, kind == GPUDSP_DETREND_LINEAR);
+}
+
+GD_WIDEST_VECTORS static void weigh(const gd_real* window,
+                                    size_t window_parts,
+                                    size_t n,
+                                    size_t parts,
+                                    gd_real* restrict x)
+{
+    if (window_parts == 2) {
+        for (size_t i = 0; i < 2 * n; i += 2) {
+            const gd_real re = x[i], im = x[i + 1];
+            x[i] = re * window[i] - im * window[i + 1];
+            x[i + 1] = re * window[i + 1] + im * window[i];
+        }
+    } else if (parts == 1) {
+        for (size_t i = 0; i < n; i++)
+            x[i] *= window[i];
+    } else {
+        for (size_t i = 0; i < n; i++) {
+            x[2 * i] *= window[i];
+            x[2 * i + 1] *= window[i];
+        }
+    }
+}
+
+void gd_apply_window(
+    const gd_real* window, size_t window_parts, size_t n, size_t parts, gd_real* x)
+{
+    weigh(window, window_parts, n, parts, x);
 }
