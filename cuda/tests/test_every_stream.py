@@ -35,7 +35,10 @@ def test_every_operation_has_a_spec_and_the_same_public_calls():
     assert flushed == {f"{shape.name}_flush" for _, shape, _ in every("SMALL")}
     for spec in specs():
         assert all(getattr(spec, name) for name in LISTS), spec.__name__
-        assert bool(spec.BLOCKS) == bool(spec.Shape.as_stream), spec.__name__
+        shape = spec.SMALL[0][1]
+        assert bool(spec.BLOCKS) == bool(
+            shape.as_stream and shape.as_stream()[1]
+        ), spec.__name__
     for name in flushed:
         for call in CALLS:
             assert (

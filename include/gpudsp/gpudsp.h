@@ -8,9 +8,11 @@
 #include <gpudsp/demodulator.h>
 #include <gpudsp/feed_rotation.h>
 #include <gpudsp/iir.h>
+#include <gpudsp/istft.h>
 #include <gpudsp/lag_correlator.h>
 #include <gpudsp/queue.h>
 #include <gpudsp/resampler.h>
+#include <gpudsp/stft.h>
 #include <gpudsp/synthesizer.h>
 #include <gpudsp/tuner.h>
 #include <gpudsp/types.h>

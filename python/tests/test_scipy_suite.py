@@ -7,8 +7,7 @@ import sys
 import pytest
 from judges.judge import HOME
 
-UNFINISHED = """resample_poly upfirdn spectrogram stft istft
-decimate""".split()
+UNFINISHED = """resample_poly upfirdn decimate""".split()
 
 
 @pytest.mark.timeout(900)

@@ -112,7 +112,7 @@ def test_out_gets_the_result_and_nothing_more(library, case, spare):
         assert (rest == 7).all()
 
 
-@each_case
+@pytest.mark.parametrize("case", [c for c in CASES if c.shape.as_stream()[1]], ids=str)
 def test_the_arguments_are_the_blocks(case):
     name, block, *_ = case.shape.as_stream()
     ours = inspect.signature(getattr(stream, name)).parameters.values()

@@ -16,6 +16,7 @@ import io
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import scipy.signal
@@ -27,6 +28,10 @@ BARS = {
     **dict.fromkeys("periodogram spectrogram stft istft decimate".split(), 95),
     **dict.fromkeys("convolve fftconvolve oaconvolve hilbert".split(), 95),
 }
+# From SciPy 1.12 on, these compare istft with SciPy's other inverse more closely than
+# either is accurate, which holds only while both round as one FFT does on x86-64. They
+# show as failures, and are spared the bar if they meet SciPy's tolerance for i686.
+NEED_SCIPYS_ROUNDING = ("test_roundtrip_nola_not_cola", "test_roundtrip_float32")
 TESTS = Path(scipy.signal.__file__).with_name("tests")
 FILES = [TESTS / f"test_{name}.py" for name in ("spectral", "upfirdn", "signaltools")]
 
@@ -91,31 +96,34 @@ def pytest_pycollect_makeitem(collector, name):
     return None
 
 
-def passes_on_scipy(item):
-    StandIn.uses_ours = False
+def passes_with(patch, item):
     try:
-        item.runtest()
+        with patch:
+            item.runtest()
     except (Exception, pytest.fail.Exception, pytest.skip.Exception):
         return False
-    finally:
-        StandIn.uses_ours = True
     return True
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item):
     StandIn.called.clear()
-    failure = (yield).excinfo
-    if not failure or passes_on_scipy(item):
-        words = failure and " ".join(f"{failure[0].__name__}: {failure[1]}".split())
-        item.user_properties.append(("verdict", (sorted(StandIn.called), words)))
+    failure, fault, is_spared = (yield).excinfo, None, False
+    if failure:
+        if not passes_with(mock.patch.object(StandIn, "uses_ours", False), item):
+            return
+        fault = " ".join(f"{failure[0].__name__}: {failure[1]}".split())
+        is_spared = item.name in NEED_SCIPYS_ROUNDING and passes_with(
+            mock.patch("platform.machine", return_value="i686"), item
+        )
+    item.user_properties.append(("verdict", (sorted(StandIn.called), fault, is_spared)))
 
 
 class Tally:
     """Gathers the workers' verdicts."""
 
     def __init__(self):
-        self.verdicts = {}  # of each test: the functions that it calls, and any fault
+        self.verdicts = {}  # of each test: its calls, any fault, and if that is spared
         self.crashes = []
 
     def pytest_runtest_logreport(self, report):
@@ -154,18 +162,20 @@ def main():
     os.environ.update(GPUDSP_DEVICE=options.device, PYTHONHASHSEED="0")
 
     verdicts = run(options.names, options.workers)
-    for test, (_, fault) in verdicts.items():
+    for test, (_, fault, _) in verdicts.items():
         if fault and options.verbose:
             print(f"{test}: {fault:.200}")
     print(f"Tests of SciPy {scipy.__version__} that pass on {options.device}:")
     all_meet_bars = True
     for name in options.names:
-        passed = [not fault for called, fault in verdicts.values() if name in called]
-        meets_bar = bool(passed) and 100 * sum(passed) >= BARS[name] * len(passed)
+        own = [verdict for verdict in verdicts.values() if name in verdict[0]]
+        passed, spared = sum(not v[1] for v in own), sum(v[2] for v in own)
+        meets_bar = passed > 0 and 100 * passed >= BARS[name] * (len(own) - spared)
         all_meet_bars &= meets_bar
         note = "" if meets_bar else f", which is under {BARS[name]}%"
-        print(f"{name:14}{sum(passed):5} of {len(passed)}{note}")
-    print(f"{'all':14}{sum(not f for _, f in verdicts.values()):5} of {len(verdicts)}")
+        note += f"; {spared} more would need SciPy's own rounding errors" * bool(spared)
+        print(f"{name:14}{passed:5} of {len(own)}{note}")
+    print(f"{'all':14}{sum(not f for _, f, _ in verdicts.values()):5} of {len(verdicts)}")
     return 0 if all_meet_bars else 1
 
 

@@ -49,7 +49,7 @@ class Spec:
 
     config()    the fields of its C config
     as_stream() its class in gpudsp.stream, its block, and their arguments and keywords.
-                An operation that has neither sets this to None, and has no BLOCKS.
+                With no block, that is None. With no class either, so is as_stream.
     samples(n)  random input, as raw parts and as the values that they stand for
     answer(x)   the float64 result for those values, with all that a flush gives
 

@@ -15,6 +15,7 @@ from ._fx import fx_correlate
 from ._hilbert import hilbert
 from ._lag import estimate_delay
 from ._resample import resample_poly, upfirdn
+from ._stft import istft, spectrogram, stft
 from ._tune import tune
 from ._welch import coherence, csd, periodogram, welch
 
@@ -31,10 +32,13 @@ __all__ = [
     "fftconvolve",
     "fx_correlate",
     "hilbert",
+    "istft",
     "oaconvolve",
     "periodogram",
     "resample_arbitrary",
     "resample_poly",
+    "spectrogram",
+    "stft",
     "synthesize_poly",
     "tune",
     "upfirdn",

@@ -14,6 +14,7 @@ from ._correlators import Correlator, LagCorrelator, XEngine
 from ._demodulator import Demodulator
 from ._feed_rotation import FeedRotation
 from ._filters import Channelizer, Resampler
+from ._stft import Istft, Stft
 from ._synthesizer import Synthesizer
 from ._tuner import Tuner
 from ._welch import Welch
@@ -24,8 +25,10 @@ __all__ = [
     "Correlator",
     "Demodulator",
     "FeedRotation",
+    "Istft",
     "LagCorrelator",
     "Resampler",
+    "Stft",
     "Synthesizer",
     "Tuner",
     "Welch",

@@ -35,6 +35,10 @@ class Shape(NamedTuple):
     tolerance: float = 1e-4
 
 
+def _segments_of(size: int, function: Callable[..., Any], x: Any) -> Any:
+    return function(x, nperseg=size)
+
+
 # fmt: off
 SHAPES = [
     Shape("welch", "1024 points", "complex64",
@@ -59,6 +63,19 @@ SHAPES = [
           lambda f, x, y: f(x, y, nperseg=1024), ((N,), (N,))),
     Shape("coherence", "1024 points", "complex64",
           lambda f, x, y: f(x, y, nperseg=1024), ((N,), (N,))),
+
+    *(Shape("stft", f"{size} points", dtype, partial(_segments_of, size))
+      for size, dtype in [(256, "float32"), (1024, "float32"), (1024, "complex64"),
+                          (1024, "float64"), (1009, "complex64"), (65536, "complex64")]),
+    *(Shape("spectrogram", "1024 points", dtype, partial(_segments_of, 1024))
+      for dtype in ("float32", "complex64")),
+    Shape("spectrogram", "magnitudes", "complex128",
+          lambda f, x: f(x, nperseg=4096, mode="magnitude"), tolerance=1e-12),
+    # These have time as their first axis, as in the memory of stft's result.
+    Shape("istft", "4096 points", "complex64",
+          lambda f, z: f(z.T), ((N // 2048, 2049),)),
+    Shape("istft", "two sides", "complex64",
+          lambda f, z: f(z.T, input_onesided=False), ((N // 2048, 4096),)),
 
     *(Shape(function, case, dtype, lambda f, x, h: f(x, h), ((N,), (taps,)))
       for function, case, taps in [
