@@ -212,8 +212,12 @@ static bool may_be_size(const search* s, int size, bool is_last)
     if (is_last)
         return size >= 512 && size <= widest_row && size % 3 &&
                fits(size, 1, in_double, s->limits);
+    /* A strip must read whole 32-byte sectors of the arrays. Two of 2^24 floats took an
+     * H200 690 us in strips of 16 bytes, and 610 with a third level. */
+    const int columns = columns_of(size, in_double);
     return size <= (in_double ? 2048 : 4096) &&
-           fits(size, columns_of(size, in_double), in_double, s->limits);
+           (size_t)columns * gd_convolver_sample_bytes(s->shape) >= 32 &&
+           fits(size, columns, in_double, s->limits);
 }
 
 /* Tries every size of this level and of those before it. The later ones hold `points`. */
