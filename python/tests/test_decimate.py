@@ -20,7 +20,7 @@ each_phase = pytest.mark.parametrize("zero_phase", [True, False])
 each_type = pytest.mark.parametrize("ftype", ["iir", "fir"])
 
 
-def check(x, *arguments, device="auto", tolerance=2e-6, **options):
+def check(x, *arguments, device="auto", tolerance=1e-12, **options):
     wanted = scipy.signal.decimate(x, *arguments, **options)
     got = decimate(x, *arguments, **options, device=device)
     assert got.dtype == wanted.dtype
@@ -61,7 +61,7 @@ def test_types_follow_scipy(ftype, dtype):
     got = decimate(x, 3, ftype=ftype)
     assert got.dtype == {"f4": "f4", ">f4": "f4", "c8": "c8"}.get(dtype, "f8")
     wanted = scipy.signal.decimate(x.astype(np.result_type(x, float)), 3, ftype=ftype)
-    assert_close(got, wanted, 2e-6 if got.dtype == "f8" else 2e-6)
+    assert_close(got, wanted, 1e-12 if got.dtype == "f8" else 2e-6)
 
 
 @pytest.mark.parametrize(("q", "n"), [(13, 8), (100, 8), (2000, 8), (4, 20)])
@@ -124,7 +124,7 @@ def test_a_dlti(name, dtype, zero_phase):
             b, a, wide
         )
     assert got.dtype == (x.dtype if has_real_poles else wide.dtype)
-    assert_close(got, wanted[::3], 2e-6 if got.dtype == "f4" else 2e-6)
+    assert_close(got, wanted[::3], 2e-6 if got.dtype == "f4" else 1e-12)
 
 
 @each_phase
@@ -135,7 +135,7 @@ def test_a_nan_spreads_no_further_than_in_scipy(real_device, ftype, zero_phase):
     wanted = scipy.signal.decimate(x, 3, ftype=ftype, zero_phase=zero_phase)
     got = decimate(x, 3, ftype=ftype, zero_phase=zero_phase, device=real_device)
     assert np.isnan(got[1, 34])
-    assert_close(got[np.isfinite(wanted)], wanted[np.isfinite(wanted)], 2e-6)
+    assert_close(got[np.isfinite(wanted)], wanted[np.isfinite(wanted)], 1e-12)
 
 
 @each_type
@@ -184,5 +184,5 @@ def test_gradients(place, ftype, zero_phase):
 
     for values in (WIDE[0, :20, :2], WIDE[0, :20, 0].real):
         x = torch.tensor(values, device=place, requires_grad=True)
-        assert torch.allclose(function(x), function(x.detach()), 0, 2e-6)
-        assert torch.autograd.gradcheck(function, x, eps=1e-2, atol=1e-3)
+        assert torch.allclose(function(x), function(x.detach()), 0, 1e-12)
+        assert torch.autograd.gradcheck(function, x)

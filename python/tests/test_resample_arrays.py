@@ -1,6 +1,7 @@
 """resample_poly and upfirdn, against SciPy's."""
 
 import inspect
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -17,7 +18,7 @@ WIDE = X.astype(np.complex128)
 
 
 PADTYPES = (*_padding.EXTENSIONS, *_padding.BACKGROUNDS)
-EXACT = 1e-5
+EXACT = 1e-13
 
 
 @pytest.mark.parametrize("function", [resample_poly, upfirdn])
@@ -138,6 +139,31 @@ def test_padding_in_other_libraries(library, padtype):
         assert_close(np.array(got.tolist()), wanted, EXACT)
 
 
+@pytest.mark.parametrize("padtype", PADTYPES)
+@pytest.mark.parametrize("place", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_gradients(place, padtype):
+    torch = pytest.importorskip("torch")
+    taps, cval = noise(11), 2 if padtype == "constant" else None
+    functions = [lambda x: resample_poly(x, 3, 2, 1, padtype=padtype, cval=cval)]
+    if padtype in _padding.EXTENSIONS:
+        functions += [lambda x: upfirdn(taps, x, 4, 6, 1, padtype)]
+    long = noise(20_000).reshape(2, -1, 2).astype(complex)
+    for function, values in itertools.product(functions, (WIDE[:2, :6, :2].real, long)):
+        x = torch.tensor(values, device=place, requires_grad=True)
+        if values is not long:
+            assert torch.autograd.gradcheck(function, x)
+            continue
+        # Too large for gradcheck, so along one direction, by a step that keeps x's order.
+        torch.manual_seed(0)
+        weights, step = torch.randn_like(function(x)), 1e-9 * torch.randn_like(x)
+        (gradient,) = torch.autograd.grad(function(x), x, weights)
+        change = function(x.detach() + step) - function(x.detach())
+        along = (gradient.conj() * step).real.sum().item()
+        assert along == pytest.approx(
+            (weights.conj() * change).real.sum().item(), abs=1e-11
+        )
+
+
 def test_no_gradient_reaches_the_taps():
     torch = pytest.importorskip("torch")
     x, taps = (torch.ones(5, requires_grad=True) for _ in range(2))
@@ -238,6 +264,18 @@ def test_views_and_lists():
 )
 def test_nothing_to_do(real_device, shape, result):
     assert resample_poly(np.ones(shape), 3, 2, device=real_device).shape == result
+
+
+@pytest.mark.gpu
+def test_small_arrays_of_new_shapes_compile_nothing(tmp_path, monkeypatch):
+    resample_poly(X, 2, 3, device="cuda")
+    monkeypatch.setenv("GPUDSP_CACHE_DIR", str(tmp_path))
+    for up, down, axis in [(17, 19, 0), (1, 23, 1), (29, 2, 2)]:
+        got = resample_poly(X, up, down, axis, device="cuda")
+        assert_close(got, scipy.signal.resample_poly(WIDE, up, down, axis))
+    assert not list(tmp_path.iterdir())
+    resample_poly(noise(2**19), 31, 37, device="cuda")
+    assert list(tmp_path.iterdir())
 
 
 def test_a_second_call_designs_and_plans_nothing(monkeypatch):

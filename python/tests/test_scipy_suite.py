@@ -7,8 +7,6 @@ import sys
 import pytest
 from judges.judge import HOME
 
-UNFINISHED = """resample_poly upfirdn decimate""".split()
-
 
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("release", ["system", "newest"])
@@ -26,5 +24,4 @@ def test_each_function_meets_its_bar(release, real_device):
         timeout=870,
     )
     assert f"that pass on {real_device}" in done.stdout, done.stderr
-    under = [line.split()[0] for line in done.stdout.splitlines() if "is under" in line]
-    assert set(under) <= set(UNFINISHED), done.stdout
+    assert done.returncode == 0, done.stdout

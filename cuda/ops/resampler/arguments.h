@@ -37,4 +37,11 @@ typedef struct {
     unsigned n_tiles; /* in each set */
 } gd_resampler_arguments;
 
+/* For general.cu, which is compiled for no shape. */
+typedef struct {
+    gd_resampler_arguments call;
+    int up, down, branch_taps, long_branches, is_interleaved;
+    int lanes; /* that share an output */
+} gd_resampler_general_arguments;
+
 #endif

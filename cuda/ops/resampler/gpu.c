@@ -33,6 +33,8 @@ gpudsp_status gd_resampler_gpu_create(gd_pool* pool,
         (size_t)shape->up * (size_t)shape->branch_taps * (size_t)gd_branch_floats(shape);
     GD_TRY(gd_upload_reals(pool, filter->branches, branch_floats, &gpu->branches));
 
+    if (plan->method == gd_resampler_general)
+        return gd_kernel_load(gpu->queue, program, "resample_generally", &gpu->direct);
     GD_TRY(gd_kernel_load(gpu->queue, program, "resample_directly", &gpu->direct));
     if (plan->method == gd_resampler_direct)
         return GPUDSP_OK;
@@ -57,6 +59,22 @@ static gpudsp_status launch(const gd_resampler_gpu* gpu,
     return blocks > 0 ? gd_kernel_launch(gpu->queue, kernel, blocks, a) : GPUDSP_OK;
 }
 
+static gpudsp_status launch_general(const gd_resampler_gpu* gpu,
+                                    size_t outputs,
+                                    const gd_resampler_arguments* a)
+{
+    const gd_resampler_shape* shape = &gpu->shape;
+    gd_resampler_general_arguments all = { .call = *a,
+                                           .up = shape->up,
+                                           .down = shape->down,
+                                           .branch_taps = shape->branch_taps,
+                                           .long_branches = shape->long_branches,
+                                           .is_interleaved = shape->streams.interleaved,
+                                           .lanes = gpu->plan.direct_lanes };
+    const size_t per_block = (size_t)(gpu->direct.threads / all.lanes);
+    return launch(gpu, &gpu->direct, GD_DIVIDE_UP(outputs, per_block), &all.call);
+}
+
 gpudsp_status gd_resampler_gpu_process(gd_resampler_gpu* gpu, gd_resampler_arguments* a)
 {
     const gd_resampler_plan* plan = &gpu->plan;
@@ -67,6 +85,8 @@ gpudsp_status gd_resampler_gpu_process(gd_resampler_gpu* gpu, gd_resampler_argum
 
     const size_t outputs = (size_t)a->n_out * a->input.n_streams,
                  slabs = (size_t)tile->slabs;
+    if (plan->method == gd_resampler_general)
+        return launch_general(gpu, outputs, a);
     if (plan->method != gd_resampler_direct && outputs > 0) {
         a->n_sets = GD_DIVIDE_UP(a->input.n_streams, (unsigned)tile->streams);
         a->n_tiles = (unsigned)GD_DIVIDE_UP(a->first + a->n_out,

@@ -174,6 +174,11 @@ gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
                                  .sm_count = limits->sm_count,
                                  .product_cost = gd_product_cost(shape, limits) };
     plan_direct(shape, plan);
+    if (forced_method && strcmp(forced_method, "general") == 0) {
+        plan->method = gd_resampler_general;
+        plan->direct_lanes = GD_MIN(plan->direct_lanes, 32);
+        return GPUDSP_OK;
+    }
     if (forced_method) {
         const bool fits =
             strcmp(forced_method, "direct") == 0 ||

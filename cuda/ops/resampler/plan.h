@@ -8,9 +8,10 @@
 #include "ops/resampler/tiling.h"
 
 typedef enum {
-    gd_resampler_direct, /* direct.cu, which also takes any plan's short calls */
-    gd_resampler_tiled,  /* tiled.cu */
-    gd_resampler_fft     /* overlap_save.cu */
+    gd_resampler_direct,  /* direct.cu, which also takes any plan's short calls */
+    gd_resampler_general, /* general.cu, only if it is asked for */
+    gd_resampler_tiled,   /* tiled.cu */
+    gd_resampler_fft      /* overlap_save.cu */
 } gd_resampler_method;
 
 enum { gd_resampler_direct_threads = 256 };

@@ -48,16 +48,22 @@ void gd_resampler_program(const gd_resampler_shape* shape,
 {
     static const char* const paths[] = {
         [gd_resampler_direct] = "ops/resampler/direct.cu",
+        [gd_resampler_general] = "ops/resampler/general.cu",
         [gd_resampler_tiled] = "ops/resampler/tiled.cu",
         [gd_resampler_fft] = "ops/resampler/overlap_save.cu",
     };
     *program = (gd_program){ .path = paths[plan->method] };
+    gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "complex" : "real");
+    if (plan->method == gd_resampler_general) {
+        gd_define(
+            program, "INPUT_FORMAT", "format::%s", gd_sample_name(shape->streams.type));
+        return;
+    }
     gd_define(program, "UP", "%d", shape->up);
     gd_define(program, "DOWN", "%d", shape->down);
     gd_define(program, "BRANCH_TAPS", "%d", shape->branch_taps);
     gd_define(program, "LONG_BRANCHES", "%d", shape->long_branches);
     gd_define_streams(program, &shape->streams);
-    gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "complex" : "real");
     gd_define(program, "DIRECT_THREADS", "%d", gd_resampler_direct_threads);
     gd_define(program, "DIRECT_LANES", "%d", plan->direct_lanes);
     gd_define(program, "DIRECT_CHUNK", "%d", plan->direct_chunk);
@@ -76,6 +82,8 @@ void gd_resampler_describe(const gd_resampler_plan* plan, char* text, size_t cap
     const gd_tiling* t = &plan->tiling;
     if (plan->method == gd_resampler_direct)
         snprintf(text, capacity, "direct: %d threads an output", plan->direct_lanes);
+    else if (plan->method == gd_resampler_general)
+        snprintf(text, capacity, "general: %d threads an output", plan->direct_lanes);
     else if (plan->method == gd_resampler_fft)
         snprintf(text,
                  capacity,

@@ -15,6 +15,9 @@ from . import _kept, _padding
 _MOST_FACTOR = 2**32 - 1  # before it is reduced
 _MOST_TERM = MOST_TAPS = 2**24
 _SMALL = 2**14  # samples, which are quicker to copy than to pad at each end apart
+# Products, for which the general kernel takes less time than Python does to start it.
+# Finding an output's place costs as much as 32.
+_BRIEF_SUM, _BRIEF_CALL = 2**12, 2**23
 
 
 def array_and_input(x: _arrays.Array, device: str) -> tuple[_arrays.Array, _arrays.Input]:
@@ -65,6 +68,11 @@ class Filter(NamedTuple):
     down: int
     start: int
 
+    def _is_brief(self, outputs: int) -> bool:
+        """Whether to spare a GPU the wait for a program of this shape's own."""
+        products = self.taps.length // self.up
+        return products <= _BRIEF_SUM and outputs * (products + 32) <= _BRIEF_CALL
+
     def _sums(
         self, x: _arrays.Array, axis: int, n_out: int, device: str
     ) -> _arrays.Array:
@@ -79,6 +87,9 @@ class Filter(NamedTuple):
             resampler = _kept.stream(
                 "resampler",
                 queue,
+                method="general"
+                if queue.limits and self._is_brief(batch * n_out)
+                else "",
                 keeps_no_history=True,
                 interpolation=self.up,
                 decimation=self.down,
@@ -176,7 +187,7 @@ def lowpass(n_taps: int, narrowing: int, gain: int, window: Any, is_double: bool
     """SciPy's firwin, for a band that is so many times narrower than the whole."""
     taps = np.sinc((np.arange(n_taps) - (n_taps - 1) / 2) / narrowing)
     taps *= _windows.values(window, n_taps, periodic=False)
-    taps *= gain / taps.sum()
+    taps = taps / taps.sum() * gain
     return Taps.of("window", taps.astype("f8" if is_double else "f4"), n_taps)
 
 

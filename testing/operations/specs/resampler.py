@@ -87,7 +87,8 @@ class Shape(Spec):
     def methods_on(self, limits):
         """Also none, which chooses for each call."""
         if limits:
-            return ["", *super().methods_on(limits)]
+            is_array = self.input_type[-3:] in ("f32", "f64")
+            return ["", *super().methods_on(limits)] + ["general"] * is_array
         # Each branch has a spectrum for each column, so a large ratio has too many.
         return ["", "direct"] + ["fft"] * (self.up * self.down < 5000)
 
@@ -144,6 +145,7 @@ SMALL = [
 EACH_PLAN = [
     ("direct", Shape(3, 7, 500, "i16", True, "stock", 2), 3000),
     ("direct", Shape(2, 1, 9, **SIDE_BY_SIDE), 1000),
+    ("general", Shape(3, 2, 100, **SIDE_BY_SIDE), 1000),
     ("tiled", Shape(1, 16, 321), 60_000),
     ("tiled", Shape(8, 1, 161, "f32", align="centered"), 9000),
     ("tiled", Shape(160, 147, 3201, "ci16", complex_taps=True), 9000),
@@ -153,6 +155,7 @@ EACH_PLAN = [
 ]
 COMPILED = [
     ("direct", Shape(1, 1000, 300_000, "i16", complex_taps=True)),
+    ("general", Shape(4, 5, 101, "f64", complex_taps=True)),
     ("tiled", Shape(4, 5, 101, "cu8")),
     ("tiled", Shape(384, 3125, 62_501, "f32", batch=2)),
     ("tiled", Shape(1, 192, 3841, batch=20, interleaved=True)),
