@@ -399,6 +399,24 @@ PROBES = {
             2**20,
         ),
     ],
+    "stft, istft, spectrogram: nperseg and nfft": [
+        Probe("nperseg", lambda n: signal.stft(many(n), nperseg=n)),
+        Probe("window", lambda n: signal.spectrogram(many(n), window=many(n))),
+        Probe("nfft", lambda n: signal.istft(many(5, 1), nfft=n)),
+        Probe("nperseg", lambda n: c("stft", n), UINT32),
+        Probe("nfft", lambda n: c("istft", 8, nfft=n), UINT32),
+    ],
+    "stft, istft, spectrogram: Streams": [
+        Probe("streams", lambda n: signal.stft(many(n, 8), nperseg=8)),
+        Probe("streams", lambda n: signal.istft(many(n, 5, 1))),
+        Probe("batch", lambda n: c("stft", 8, batch=n)),
+    ],
+    "stft, istft, spectrogram: Streams x nperseg": [
+        Probe(
+            "streams", lambda n: signal.stft(many(n, 2**24), nperseg=2**24), 2**24, 2**24
+        ),
+        Probe("batch", lambda n: c("istft", 2**24, batch=n), 2**24, 2**24),
+    ],
     "Correlators: ninputs": [
         Probe("ninputs", lambda n: gpudsp.xcorr(n, 8, 1)),
         Probe("ninputs", lambda n: gpudsp.x_engine(n, 8, 1)),

@@ -36,7 +36,10 @@ static bool plan_fused(const gd_stft_shape* shape,
 
     /* Interleaved streams need several in a block, to use each sector that they read. */
     const bool across = shape->streams.interleaved && !shape->is_inverse;
-    const int wanted = GD_MAX(block_bytes / bytes / size, across ? 8 : 1);
+    /* The inverse gains from more frames between its barriers: on 2^24 real samples in
+     * frames of 4096, an H200 took 177 us with two, and 241 with one. */
+    const int points = (shape->is_inverse ? 2 : 1) * block_bytes / bytes;
+    const int wanted = GD_MAX(points / size, across ? 8 : 1);
     const int most = GD_MIN(GD_MIN(most_in_a_block, most_hops / shape->hop),
                             GD_MIN(room, 4 * block_bytes / bytes + 1024) /
                                 (plan->fft.pitch + thread_points));

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .. import _arrays, _gradients, _windows
-from .._arguments import Taps, checked_axis
+from .._arguments import Taps, check_streams, checked_axis
 from .._arrays import Array
 from . import _segments, _short_time
 from ._segments import truncated
@@ -69,12 +69,13 @@ def _given_window(window: Array) -> Taps:
     return Taps.of("window", window, MOST_POINTS)
 
 
-def _named_window(window: Any, size: int) -> Taps:
+def _named_window(window: Any, size: int, streams: int) -> Taps:
     size = truncated("nperseg", size, MOST_POINTS)
+    check_streams(streams, 2**24, size)  # before a long window is made
     return _segments.named(window, size) or Taps(np.ones(size, np.float32).tobytes())
 
 
-def _window_for(window: Any, nperseg: Any, n_samples: int) -> Taps:
+def _window_for(window: Any, nperseg: Any, n_samples: int, streams: int) -> Taps:
     size = None if nperseg is None else _checked_nperseg(nperseg)
     if _windows.is_values(window):
         values = _given_window(window)
@@ -95,7 +96,7 @@ def _window_for(window: Any, nperseg: Any, n_samples: int) -> Taps:
             f"nperseg = {n_samples}",
             stacklevel=4,
         )
-    return _named_window(window, min(size, n_samples))
+    return _named_window(window, min(size, n_samples), streams)
 
 
 def _core_detrend(detrend: Any) -> str:
@@ -238,7 +239,8 @@ def _spectra(
         freqs, times, nothing = (source.like(np.empty(source.shape)) for _ in range(3))
         return freqs, times, nothing
     time_axis, fs = checked_axis(axis, source), _checked_rate(fs)
-    values = _window_for(window, nperseg, source.shape[time_axis])
+    n_samples = source.shape[time_axis]
+    values = _window_for(window, nperseg, n_samples, math.prod(source.shape) // n_samples)
     size = values.length
     points = size if nfft is None else _checked_nfft(nfft, size)
     hop = _hop_of(size // usual_share if noverlap is None else noverlap, size)
@@ -365,9 +367,9 @@ def _axes_of(shape: tuple[int, ...], time_axis: int, freq_axis: int) -> tuple[in
     return time_axis % ndim, freq_axis % ndim
 
 
-def _window_to_invert(window: Any, size: int) -> Taps:
+def _window_to_invert(window: Any, size: int, streams: int) -> Taps:
     if not _windows.is_values(window):
-        return _named_window(window, size)
+        return _named_window(window, size, streams)
     values = _given_window(window)
     if values.length != size:
         raise ValueError(
@@ -416,7 +418,8 @@ def istft(
         nfft = size if input_onesided and size == usual + 1 else usual
     points = _checked_nfft(nfft, size)
     hop = _hop_of(size // 2 if noverlap is None else noverlap, size)
-    values, fs = _window_to_invert(window, size), _checked_rate(fs)
+    streams = math.prod(source.shape) // (n_frames * bins)
+    values, fs = _window_to_invert(window, size, streams), _checked_rate(fs)
     framing = Framing(values, hop, points, not input_onesided, _core_scaling(scaling), fs)
 
     def prepared(whole: Array) -> Array:

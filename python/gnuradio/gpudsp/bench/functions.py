@@ -23,6 +23,7 @@ from . import reference, table
 
 N = 2**24
 RUNS_ON_GPU, RUNS_ON_CPU = 9, 3
+ENOUGH_S = 0.5  # of timed calls on a GPU, after which no more are made
 
 
 class Shape(NamedTuple):
@@ -150,6 +151,8 @@ def _timed(peer: SimpleNamespace, call: Callable[[], Any]) -> tuple[float, Any]:
         result = call()
         peer.wait()
         times.append(time.perf_counter() - started)
+        if peer.name == "cupy" and sum(times[1:]) > ENOUGH_S:
+            break
     return 1e6 * statistics.median(times[1:]), result
 
 
