@@ -50,6 +50,8 @@ inline float quick_reciprocal(float x)
 #endif
 }
 
+inline double quick_reciprocal(double x) { return 1 / x; }
+
 // Two halves in a word, the first in its low bits.
 inline float2 from_f16_pair(unsigned bits)
 {

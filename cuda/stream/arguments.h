@@ -2,6 +2,14 @@
 #ifndef GD_STREAM_ARGUMENTS_H
 #define GD_STREAM_ARGUMENTS_H
 
+/* Arguments may say gd_real, as long as their layout is the same in either precision. */
+#ifdef __CUDACC_RTC__
+#include "base/complex.cuh"
+typedef real gd_real;
+#else
+#include "base/reals.h"
+#endif
+
 /* Sample 0 is the call's first. Before it lies the history, and beyond both all is 0. */
 typedef struct {
     const void* in;

@@ -107,6 +107,13 @@ void gd_define_streams(gd_program* program, const gd_streams* streams)
     gd_define(program, "INTERLEAVE", "%d", streams->interleaved ? streams->batch : 1);
 }
 
+void gd_define_output(gd_program* program, gpudsp_sample_type type, bool in_double)
+{
+    gd_define(program, "OUTPUT_FORMAT", "format::%s", gd_sample_name(type));
+    if (in_double)
+        gd_define(program, "IN_DOUBLE", "1");
+}
+
 gd_input gd_input_for_job(const gpudsp_queue* queue, gd_input input)
 {
     input.in = gd_job_address(queue, input.in);

@@ -47,6 +47,8 @@ void gd_history_advance(gd_history* h, const gd_input* input);
 /* For a GPU path: sets input->movers for this kernel, and returns them. */
 unsigned gd_input_movers(gd_input* input, const gd_kernel* kernel);
 void gd_define_streams(gd_program* program, const gd_streams* streams);
+/* stream.c does this for the program that `plan` writes. Any other needs it too. */
+void gd_define_output(gd_program* program, gpudsp_sample_type type, bool in_double);
 
 /* For a CPU path: the same input at the addresses that a job sees. */
 gd_input gd_input_for_job(const gpudsp_queue* queue, gd_input input);

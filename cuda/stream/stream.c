@@ -46,9 +46,7 @@ static gpudsp_status plan_only_method(gd_stream* s, gd_program* program)
 static gpudsp_status write_program(gd_stream* s, gd_program* program)
 {
     GD_TRY((s->operation->plan ? s->operation->plan : plan_only_method)(s, program));
-    gd_define(program, "OUTPUT_FORMAT", "format::%s", gd_sample_name(s->format.out.type));
-    if (s->in_double)
-        gd_define(program, "IN_DOUBLE", "1");
+    gd_define_output(program, s->format.out.type, s->in_double);
     return GPUDSP_OK;
 }
 

@@ -1,10 +1,14 @@
 """What the demodulator's spec does not reach: records, long calls and changes of mode."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from gnuradio.gpudsp.bench.reference import relative_error
-from gpudsp import _core
+from gpudsp import _core, signal, stream
 from operations.driver import Driver, Guarded
+from operations.samples import stored_as
+from operations.spec import CARDS
 from operations.specs.demodulator import Shape
 
 RECORD = np.dtype([("power", "f4"), ("is_open", "u4")])
@@ -16,6 +20,7 @@ RECORD = np.dtype([("power", "f4"), ("is_open", "u4")])
         Shape("nfm", 24e3, 8e3, squelch_db=-20, batch=5, interleaved=True),
         Shape("usb", 25e3, 11025, squelch_db=-20, batch=2),
         Shape("fm", 8e3, 8e3),
+        Shape("nfm", 24e3, 8e3, "cf64", squelch_db=-20, batch=2),
     ],
     ids=str,
 )
@@ -42,7 +47,7 @@ def test_each_frame_has_its_power_and_says_whether_it_is_open(device, shape):
     audio = driver.join([*parts, recorded(driver.core.flush_count(), driver.flush)])
     wanted, powers, is_open = shape.answer_and_frames(x)
     records = np.concatenate(found).T
-    assert relative_error(audio, wanted) < shape.tolerance
+    assert relative_error(audio, wanted) < shape.allowed_error
     np.testing.assert_allclose(records["power"], powers, rtol=1e-5)
     assert (records["is_open"] == is_open).all()
     assert is_open.all() == (shape.squelch_db is None)
@@ -58,14 +63,14 @@ def test_each_frame_has_its_power_and_says_whether_it_is_open(device, shape):
     [
         (Shape("am", 500, 500, squelch_db=-20), 40_000),
         (Shape("nfm", 1000, 500, squelch_db=-20, batch=2, interleaved=True), 40_000),
+        (Shape("am", 500, 500, "cf64", squelch_db=-20), 40_000),
     ],
     ids=str,
 )
 def test_a_call_of_thousands_of_frames(real_device, shape, n_in):
     raw, wanted = shape.case(n_in)
-    assert (
-        relative_error(Driver(real_device, shape).stream([raw]), wanted) < shape.tolerance
-    )
+    got = Driver(real_device, shape).stream([raw])
+    assert relative_error(got, wanted) < shape.allowed_error
 
 
 @pytest.mark.gpu
@@ -75,6 +80,54 @@ def test_a_call_that_a_gpu_takes_in_pieces(batch):
     raw, _ = shape.samples(2_500_000 // batch)
     got, wanted = (Driver(device, shape).stream([raw]) for device in ("cuda", "cpu"))
     assert relative_error(got, wanted) < shape.tolerance
+
+
+@pytest.mark.parametrize(
+    ("shape", "n_in"),
+    [
+        (Shape("fm", 500, 500, batch=2), 3000),  # which needs no scratch
+        (Shape("wfm", 120e3, 60e3, stereo=True, batch=2, interleaved=True), 9000),
+        (Shape("am", 500, 500, agc=False, batch=2), 70_000),  # in several pieces
+    ],
+    ids=str,
+)
+def test_16_bit_audio(device, shape, n_in):
+    """It is the floats, rounded. Two programs may differ in their last bits."""
+    raw = 20 * shape.samples(n_in)[0]
+    wanted, clips = stored_as(Driver(device, shape).stream([raw]), "i16")
+    driver = Driver(device, replace(shape, output_type="i16"))
+    assert np.abs(driver.stream([raw]) - wanted[..., 0].astype(int)).max() <= 1
+    assert abs(driver.core.clipped_count() - clips.sum()) <= 1e-3 * clips.sum()
+
+
+def test_the_class_counts_clipped_audio(real_device):
+    made = stream.Demodulator("fm", 40e3, output_type="i16", device=real_device)
+    hz = np.repeat([2500, 6000], 1000)
+    audio = np.append(made(np.exp(2j * np.pi * np.cumsum(hz) / 40e3)), made.flush())
+    assert audio.dtype == np.int16
+    assert audio[1:].tolist() == [16384] * 999 + [32767] * 1000
+    assert made.clipped_count == 1000
+
+
+def test_doubles_keep_a_faint_signal_and_a_slight_deviation(real_device):
+    turns = 1e-9 * np.sin(np.arange(2000) / 10)
+    x = 1e-100 * np.exp(2j * np.pi * turns)
+    audio = signal.demodulate(x, "fm", 1, deviation_hz=1e-9, device=real_device)
+    assert np.abs(audio[1:] - 1e9 * np.diff(turns)).max() < 1e-6
+
+
+LONGEST_FILTERS = [
+    Shape("usb", 724e3, 3700, "cf64"),
+    Shape("wfm", 1024e3, 16400, "cf64", stereo=True),
+]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("shape", LONGEST_FILTERS, ids=str)
+def test_the_longest_filters_fit_a_small_card_in_double(shape):
+    raw, wanted = shape.case(int(300 * shape.step))
+    got = Driver("cuda", shape, limits=CARDS["RTX 2060"]).stream([raw])
+    assert relative_error(got, wanted) < shape.allowed_error
 
 
 def test_a_signal_between_the_thresholds_holds_the_squelch_for_ever(real_device):

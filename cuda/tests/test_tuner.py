@@ -10,10 +10,11 @@ import scipy.integrate
 import scipy.special
 from gnuradio.gpudsp.bench.reference import tuner_edge
 from gpudsp import _core, signal, stream
-from operations.driver import Driver
+from operations.driver import Driver, judge
 from operations.faults import Fault, sweep
 from operations.samples import noise
-from operations.specs.tuner import RATE, Shape
+from operations.spec import CARDS
+from operations.specs.tuner import RATE, Shape, turns_at
 
 SETTLED = 32  # frames from a break in the input, with the default bandwidth
 METHODS = {
@@ -36,14 +37,20 @@ def driver_for(device, method, freqs_hz):
     return Driver(device, METHODS[method], method, freqs_hz=freqs_hz, **taps)
 
 
-@pytest.mark.parametrize("atten", [40, 80, 120])
+def exact_tone(hz, n):
+    return np.exp(2j * np.pi * turns_at(np.array([hz]), np.arange(n))[0])
+
+
+@pytest.mark.parametrize("atten", [40, 80, 120, 260])
 @pytest.mark.parametrize("width", [1, 0.8, 0.1])
 def test_the_pass_band_is_flat_and_the_stop_band_is_down(real_device, width, atten):
     out_rate = 22050
     stop = min(0.75 * width, 0.6) * out_rate
     passed = np.linspace(-width / 2, width / 2, 41) * out_rate
     stopped = np.outer([-1, 1], np.geomspace(stop, 3e5, 60)).ravel()
-    x = tone(0.1234567 * np.arange(int(14_000 / width)))
+    x, rounding = tone(0.1234567 * np.arange(int(14_000 / width))), 2e-6
+    if atten > 120:
+        x, rounding = exact_tone(123_456.7, int(30_000 / width)), 2e-14
     offsets = np.concatenate([passed, stopped])
     y = signal.tune(
         x,
@@ -55,7 +62,7 @@ def test_the_pass_band_is_flat_and_the_stop_band_is_down(real_device, width, att
         device=real_device,
     )
     gains = np.abs(y[len(y) // 3 : -len(y) // 3])
-    floor = 10 ** (-atten / 20) + 2e-6
+    floor = 10 ** (-atten / 20) + rounding
     assert np.abs(gains[:, :41] - 1).max() < floor
     assert gains[:, 41:].max() < floor
 
@@ -100,6 +107,54 @@ def test_the_oscillator_and_the_clock_do_not_drift(real_device):
     step = (Fraction(cycles, n) * Fraction(RATE) - Fraction(freq)) / Fraction(out_rate)
     wanted = tone(float(frames * step % 1) + np.arange(len(y)) * float(step))
     assert np.abs(y - wanted).max() < 3e-6
+
+
+@pytest.mark.parametrize("taps", [None, [1.0]])
+def test_a_long_call_in_double_keeps_its_time_and_its_phase(real_device, taps):
+    n, out_rate = 400_000, 500_000 if taps else 300_007
+    x, freqs = exact_tone(400_001, n), np.array([300_000, 500_000])
+    y = signal.tune(x, freqs, RATE, out_rate, taps=taps, device=real_device)
+    turns = np.outer(np.arange(len(y)), 400_001 - freqs) % out_rate / out_rate
+    made = np.exp(2j * np.pi * turns)
+    if not taps:
+        cutoff, softness = tuner_edge(0.8 * out_rate, out_rate)
+        made *= scipy.special.erfc((np.abs(400_001 - freqs) - cutoff) / softness) / 2
+    assert np.abs(y - made)[100:-100].max() < 2e-13
+
+
+@pytest.mark.parametrize(
+    "shape", [Shape(2, 3, atten=20), Shape(3, 2.5, (1.0, 0.46, 0.3), atten=260)], ids=str
+)
+def test_the_softest_and_the_sharpest_edge_in_double(real_device, shape):
+    card = CARDS["RTX 2060"] if real_device == "cuda" else None
+    judge(_core.Queue(real_device), shape.doubled(), ["fft"], card)
+
+
+def test_a_window_too_long_for_a_small_card_in_double_is_zoomed():
+    shape, card = Shape(2000, 200_000, input_type="cf64"), CARDS["RTX 2060"]
+    assert shape.methods_on(card) == ["zoom"]
+    assert shape.request().plan(card).startswith("zoom")
+
+
+def test_a_retune_and_a_doppler_table_in_double(real_device):
+    """The retune comes at a whole turn. The table's 90 turns are rounded as a double."""
+    tuner = stream.Tuner(
+        [99_000], RATE, 25e3, atten=200, input_type="cf64", device=real_device
+    )
+    x = exact_tone(100_000, 60_000)
+    parts = [tuner(x[:30_000])]
+    tuner.set_freqs_hz([102_000])
+    y = np.concatenate([*parts, tuner(x[30_000:]), tuner.flush()])[:, 0]
+    m = np.arange(len(y))
+    turns = np.where(m < 750, 1000, -2000) * m % 25e3 / 25e3
+    assert np.abs(y - np.exp(2j * np.pi * turns))[150:-150].max() < 1e-13
+
+    table = [[0, 0], [0.06, 3000]]
+    y = signal.tune(
+        x, [100_000], RATE, 25e3, atten=260, doppler=table, device=real_device
+    )
+    turns = -(m**2) % 25e3 / 25e3
+    assert np.abs(y[:, 0] - np.exp(2j * np.pi * turns))[150:-150].max() < 1e-12
 
 
 def in_calls(driver, x, changes):

@@ -53,10 +53,10 @@ typedef struct {
     /* The flat band's top, or CW's width. 0 means the mode's. */
     double audio_bandwidth_hz;
     int no_agc;   /* if 1, AM, USB, LSB and CW have a gain of 1 */
-    int stereo;   /* if 1, each output of WFM is two floats: left, right */
+    int stereo;   /* if 1, each output of WFM is two samples: left, right */
     size_t batch; /* independent streams, up to 2^20; 0 means 1 */
     gpudsp_layout layout;
-    gpudsp_output_type output_type;
+    gpudsp_output_type output_type; /* a real one */
 } gpudsp_demodulator_config;
 
 #define GPUDSP_DEMODULATOR_CONFIG_INIT   \
@@ -86,7 +86,7 @@ GPUDSP_EXPORT size_t gpudsp_demodulator_output_count(const gpudsp_demodulator* d
 
 /*
  * Takes all n_in samples and queues the work. in and out are memory of the queue's
- * device, aligned to a sample. out is float.
+ * device, aligned to a sample. out holds output_type, which is real.
  *
  *     sequential   in[batch][n_in]   out[batch][out_capacity]
  *     interleaved  in[n_in][batch]   out[out_capacity][batch]

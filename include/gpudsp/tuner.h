@@ -35,13 +35,13 @@ typedef struct {
     size_t n_bandwidth_hz;
     const float* taps; /* a low-pass filter at samp_rate, in place of the designed one */
     size_t n_taps;     /* up to 2^24 */
-    double atten;      /* of the designed filter in dB, 20 to 120; 0 means 80 */
+    double atten; /* of the designed filter: 20 to 120 dB, or 260 in double; 0 means 80 */
     gpudsp_sample_type input_type;
     gpudsp_tap_type tap_type;
     size_t batch; /* independent streams, up to 65536 and 2^20 / n_freqs_hz; 0 means 1 */
     gpudsp_layout layout;
-    gpudsp_output_type output_type;
-    const double* taps_f64; /* in place of taps */
+    gpudsp_output_type output_type; /* a complex one */
+    const double* taps_f64;         /* in place of taps */
 } gpudsp_tuner_config;
 
 #define GPUDSP_TUNER_CONFIG_INIT   \
@@ -73,7 +73,7 @@ GPUDSP_EXPORT size_t gpudsp_tuner_output_count(const gpudsp_tuner* t, size_t n_i
 
 /*
  * Takes all n_in samples and queues the work. in and out are memory of the queue's
- * device, aligned to a sample. out is complex float; counts are in frames.
+ * device, aligned to a sample. out holds output_type; counts are in frames.
  *
  *     sequential   in[batch][n_in]   out[batch][out_capacity][n_freqs_hz]
  *     interleaved  in[n_in][batch]   out[out_capacity][batch][n_freqs_hz]

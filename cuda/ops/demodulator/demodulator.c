@@ -13,7 +13,7 @@ _Static_assert(sizeof(gd_squelch_record) == sizeof(gpudsp_internal_squelch_recor
 struct gpudsp_demodulator {
     gd_stream stream;
     gd_demod_shape shape;
-    gd_demod_cpu cpu;
+    gd_demod_cpu* cpu;
     gd_demod_gpu gpu;
 
     gd_demod_arguments lasting; /* those that are the same for every piece */
@@ -21,7 +21,9 @@ struct gpudsp_demodulator {
     /* The first is the stream's. Pieces write the others in turn, so a call that fails
      * has changed nothing. */
     gd_legacy* legacies[3];
-    float *host_thresholds, *thresholds;
+    void* scratch; /* for a piece's unfinished audio, or NULL */
+    gd_reals host_thresholds;
+    void* thresholds;
     bool has_squelch;
     gd_squelch_record* records;
     size_t record_capacity;
@@ -41,11 +43,23 @@ static int history_samples(const gd_demod_shape* s)
     return (int)(s->step * 2 * (gd_place)s->frame_size >> 64) + 2 * reach(s) + 3;
 }
 
+/* Of a real for each stream. */
+static size_t batch_bytes(const gd_stream* s)
+{
+    return s->format.batch * (size_t)gd_real_bytes(s->in_double);
+}
+
+/* Here gd_real is float, so a struct of reals takes up to twice its size in double. */
+static size_t in_precision(const gd_stream* s, size_t bytes)
+{
+    return bytes << s->in_double;
+}
+
 static gpudsp_status configure(gd_stream* s, const void* config)
 {
     gd_demod_shape* shape = &((gpudsp_demodulator*)s)->shape;
     GD_TRY(gd_demod_shape_of(config, shape));
-    s->format = gd_format_of(shape->streams, GPUDSP_F32);
+    s->format = gd_format_of(shape->streams, shape->output_type);
     s->format.out.width = (size_t)shape->channels;
     return gd_check_kept("batch", s->format.batch, (size_t)history_samples(shape));
 }
@@ -63,53 +77,44 @@ set_thresholds(gpudsp_demodulator* d, const double* squelch_db, size_t n)
     GD_TRY(gd_demod_check_squelch(squelch_db, n, batch));
     bool has_squelch = false;
     for (size_t i = 0; i < batch; i++) {
-        d->host_thresholds[i] = (float)pow(10, squelch_db[i % n] / 10);
-        has_squelch |= d->host_thresholds[i] > 0;
+        gd_set_real(d->host_thresholds, i, pow(10, squelch_db[i % n] / 10));
+        has_squelch |= gd_real_at(d->host_thresholds, i) > 0;
     }
-    GD_TRY(gpudsp_queue_upload(
-        d->stream.queue, d->thresholds, d->host_thresholds, batch * sizeof(float)));
+    GD_TRY(gpudsp_queue_upload(d->stream.queue,
+                               d->thresholds,
+                               d->host_thresholds.data,
+                               batch_bytes(&d->stream)));
     d->has_squelch = has_squelch;
     return gpudsp_queue_wait(d->stream.queue);
-}
-
-static gpudsp_status upload_filters(gpudsp_demodulator* d, float** host_taps)
-{
-    const gd_demod_shape* s = &d->shape;
-    const size_t hann_at = (size_t)s->rows * (size_t)s->terms * (size_t)s->tap_pitch;
-    const size_t pilot_at = hann_at + (size_t)s->frame_size;
-    const size_t count = pilot_at + 4 * (size_t)s->pilot_hop;
-    GD_POOL_NEW(&d->stream.setup, *host_taps, count);
-    gd_demod_design(s, *host_taps);
-    gd_demod_design_hann(s, *host_taps + hann_at);
-    gd_demod_design_pilot(s, *host_taps + pilot_at);
-    GD_TRY(gd_upload_table(
-        &d->stream.pool, *host_taps, count * sizeof(float), (void**)&d->lasting.taps));
-    d->lasting.hann = d->lasting.taps + hann_at;
-    d->lasting.pilot_taps = d->lasting.taps + pilot_at;
-    return GPUDSP_OK;
 }
 
 /* Each piece costs a GPU a few launches, so whole arrays get longer ones. */
 static gpudsp_status make_scratch(gpudsp_demodulator* d, bool is_for_gpu)
 {
+    const gd_stream* s = &d->stream;
     gd_pool* pool = &d->stream.pool;
     gd_demod_arguments* a = &d->lasting;
     const size_t batch = d->stream.format.batch;
     const size_t frames = !is_for_gpu                          ? 1 << 10
                           : d->stream.options.keeps_no_history ? 1 << 20
                                                                : 1 << 17;
-    const size_t each =
-        GD_MIN(frames / batch + 16, gd_demod_chunk * (size_t)gd_demod_chunk);
+    size_t each = GD_MIN(frames / batch + 16, gd_demod_chunk * (size_t)gd_demod_chunk);
+    if (gd_demod_narrows(&d->shape)) {
+        const size_t outputs = (size_t)d->shape.frame_size * (size_t)d->shape.channels;
+        each = GD_MIN(each, 32 * frames / outputs / batch + 2);
+        GD_TRY(gd_alloc(pool, each * outputs * batch_bytes(s), &d->scratch));
+    }
     const size_t all = batch * (each + 1) * (size_t)d->shape.channels;
     const size_t chunks = batch * GD_DIVIDE_UP(each, gd_demod_chunk);
     d->piece_frames = (int)each;
-    GD_TRY(gd_alloc(pool, all * sizeof *a->sums, (void**)&a->sums));
-    GD_TRY(gd_alloc(pool, all * sizeof *a->mixes, (void**)&a->mixes));
-    GD_TRY(gd_alloc(pool, chunks * sizeof(gd_legacy), (void**)&a->chunk_totals));
+    GD_TRY(gd_alloc(pool, in_precision(s, all * sizeof *a->sums), (void**)&a->sums));
+    GD_TRY(gd_alloc(pool, in_precision(s, all * sizeof *a->mixes), (void**)&a->mixes));
+    const size_t legacy_bytes = in_precision(s, sizeof(gd_legacy));
+    GD_TRY(gd_alloc(pool, chunks * legacy_bytes, (void**)&a->chunk_totals));
     for (size_t i = 0; i < GD_COUNT(d->legacies); i++)
-        GD_TRY(gd_alloc(pool, batch * sizeof(gd_legacy), (void**)&d->legacies[i]));
-    GD_POOL_NEW(pool, d->host_thresholds, batch);
-    return gd_alloc(pool, batch * sizeof(float), (void**)&d->thresholds);
+        GD_TRY(gd_alloc_zeros(pool, batch * legacy_bytes, (void**)&d->legacies[i]));
+    GD_TRY(gd_new_reals(pool, batch, s->in_double, &d->host_thresholds));
+    return gd_alloc(pool, batch_bytes(s), &d->thresholds);
 }
 
 static gpudsp_status
@@ -117,12 +122,12 @@ open_paths(gd_stream* s, const void* given, const gd_program* program)
 {
     gpudsp_demodulator* d = (gpudsp_demodulator*)s;
     const gpudsp_demodulator_config* config = given;
-    d->lasting = (gd_demod_arguments){ .settings = d->shape.settings,
-                                       .step = (long long)(d->shape.step >> 64),
+    d->lasting = (gd_demod_arguments){ .step = (long long)(d->shape.step >> 64),
                                        .step_fraction = (uint64_t)d->shape.step,
                                        .turn_step = d->shape.turn_step };
-    float* taps;
-    GD_TRY(upload_filters(d, &taps));
+    const void* taps;
+    GD_TRY(GD_PICK(s->in_double,
+                   gd_demod_design)(&d->shape, &s->pool, &s->setup, &d->lasting, &taps));
     GD_TRY(make_scratch(d, program != NULL));
     GD_TRY(config->squelch_db
                ? set_thresholds(d, config->squelch_db, config->n_squelch_db)
@@ -131,7 +136,8 @@ open_paths(gd_stream* s, const void* given, const gd_program* program)
     GD_TRY(
         gd_keep_history(s, GD_MAX(history_samples(&d->shape), s->options.least_history)));
     return program ? gd_demod_gpu_open(&d->gpu, &d->shape, s->queue, program, taps)
-                   : gd_demod_cpu_open(&d->cpu, &d->shape, &s->pool);
+                   : GD_PICK(s->in_double, gd_demod_cpu_open)(
+                         &d->shape, &d->lasting, &s->pool, &d->cpu);
 }
 
 static uint64_t outputs_before(gd_place step, uint64_t sample)
@@ -167,6 +173,32 @@ static gpudsp_status admit(const gd_stream* s, const gd_call* call)
     return GPUDSP_OK;
 }
 
+/* Where the call's outputs go, after the first `done`. */
+static gd_audio audio_of(const gpudsp_demodulator* d, const gd_call* call, size_t done)
+{
+    const gpudsp_internal_format* f = &d->stream.format;
+    const size_t bytes = gpudsp_internal_sample_bytes(f->out.type);
+    const size_t time_stride = f->out.width * (f->interleaved ? f->batch : 1);
+    gd_audio audio = { .stream_stride =
+                           (long long)(f->out.width *
+                                       (f->interleaved ? 1 : call->capacity)),
+                       .time_stride = (long long)time_stride };
+    for (size_t c = 0; call->n_out > 0 && c < (size_t)d->shape.channels; c++)
+        audio.first[c] = (char*)call->out[c / f->out.width] +
+                         (done * time_stride + c % f->out.width) * bytes;
+    return audio;
+}
+
+/* The channels lie one after the other. A GPU's streams lie as they do in the input. */
+static gd_audio scratch_for(const gpudsp_demodulator* d, size_t n_out)
+{
+    const gd_stream* s = &d->stream;
+    const bool interleaved = s->format.interleaved && s->queue->limits;
+    return (gd_audio){ { d->scratch, (char*)d->scratch + n_out * batch_bytes(s) },
+                       interleaved ? 1 : (long long)n_out,
+                       interleaved ? (long long)s->format.batch : 1 };
+}
+
 /* For n_out of the call's outputs, after the first `done`. */
 static gd_demod_arguments
 piece_of(const gpudsp_demodulator* d, const gd_call* call, size_t done, size_t n_out)
@@ -182,12 +214,9 @@ piece_of(const gpudsp_demodulator* d, const gd_call* call, size_t done, size_t n
     a.first = (long long)(first >> 64) - a.n_before;
     a.first_fraction = (uint64_t)first;
     a.turn = (d->n_out + done) * a.turn_step;
-    const long long width = (long long)f->out.width;
-    a.stream_stride = width * (f->interleaved ? 1 : (long long)call->capacity);
-    a.time_stride = width * (f->interleaved ? (long long)f->batch : 1);
-    for (int c = 0; n_out > 0 && c < s->channels; c++)
-        a.out[c] = (f->out.count > 1 ? (float*)call->out[c] : (float*)call->out[0] + c) +
-                   (long long)done * a.time_stride;
+    a.out = audio_of(d, call, done);
+    a.unfinished = d->scratch ? scratch_for(d, n_out) : a.out;
+    a.clipped = call->clipped;
     a.n_out = (int)n_out;
     a.n_frames = GD_DIVIDE_UP(a.n_out, s->frame_size);
     a.measures_power = d->has_squelch || d->records;
@@ -207,8 +236,9 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
         gd_demod_arguments a = piece_of(d, call, done, n_out);
         a.earlier = legacy;
         a.later = d->legacies[legacy == d->legacies[1] ? 2 : 1];
-        GD_TRY(s->queue->limits ? gd_demod_gpu_run(&d->gpu, &d->shape, s->queue, a)
-                                : gd_demod_cpu_run(&d->cpu, s->queue, a));
+        GD_TRY(s->queue->limits
+                   ? gd_demod_gpu_run(&d->gpu, &d->shape, s->queue, a)
+                   : GD_PICK(s->in_double, gd_demod_cpu_run)(d->cpu, s->queue, &a));
         if (n_out > 0)
             legacy = a.tracks ? a.later : NULL;
         done += n_out;
@@ -238,18 +268,20 @@ static gpudsp_status take_over(gd_stream* s, const gd_stream* given)
     const gd_demod_shape *now = &d->shape, *was = &previous->shape;
     if (fabs((double)now->step / (double)was->step - 1) > 1e-15)
         return GD_REFUSE("take_over needs the same ratio of rates");
-    const size_t batch = s->format.batch;
     GD_TRY(gd_history_copy(&s->history[0], &given->history[0], given->history[0].count));
     GD_TRY(gpudsp_internal_copy(
-        s->queue, d->thresholds, previous->thresholds, batch * sizeof(float)));
+        s->queue, d->thresholds, previous->thresholds, batch_bytes(s)));
     d->has_squelch = previous->has_squelch;
     /* Another detector's levels would mean nothing here. */
     d->has_legacy = previous->has_legacy && now->detector == was->detector &&
                     now->has_deemphasis == was->has_deemphasis &&
                     now->has_high_pass == was->has_high_pass;
     if (d->has_legacy)
-        GD_TRY(gpudsp_internal_copy(
-            s->queue, d->legacies[0], previous->legacies[0], batch * sizeof(gd_legacy)));
+        GD_TRY(
+            gpudsp_internal_copy(s->queue,
+                                 d->legacies[0],
+                                 previous->legacies[0],
+                                 in_precision(s, s->format.batch * sizeof(gd_legacy))));
     d->n_in = previous->n_in;
     d->n_out = previous->n_out;
     return GPUDSP_OK;
@@ -292,7 +324,7 @@ void gpudsp_internal_demodulator_set_records(gpudsp_demodulator* d,
 void gpudsp_internal_demodulator_split_channels(gpudsp_demodulator* d)
 {
     d->stream.format.out =
-        (gpudsp_internal_ports){ (uint32_t)d->shape.channels, GPUDSP_F32, 1 };
+        (gpudsp_internal_ports){ (uint32_t)d->shape.channels, d->shape.output_type, 1 };
 }
 
 int gpudsp_internal_demodulator_reach(const gpudsp_demodulator* d)

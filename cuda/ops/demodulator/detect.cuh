@@ -11,8 +11,25 @@
 constexpr gd_detector detector = gd_detector(DETECTOR);
 constexpr int margin = 2 * PILOT_HOP;
 
-// The unrolled filter's threads start `period` samples apart, and read four at a time. A
-// gap of four after each period puts their loads in different banks.
+// The reals that one load or store moves.
+struct alignas(16) packet {
+    static constexpr int size = 16 / sizeof(real);
+    real at[size];
+
+    static packet from_table(const real* place)
+    {
+#ifdef IN_DOUBLE
+        const double2 v = ::from_table(reinterpret_cast<const double2*>(place));
+        return { v.x, v.y };
+#else
+        const float4 v = ::from_table(reinterpret_cast<const float4*>(place));
+        return { v.x, v.y, v.z, v.w };
+#endif
+    }
+};
+
+// The unrolled filter's threads start `period` samples apart, and read a packet at a
+// time. A gap of a packet after each period puts their loads in different banks.
 constexpr int period = gd_demod_own * DECIMATION;
 
 // Where sample n of a row lies. The margin comes before sample 0.
@@ -21,7 +38,7 @@ inline int place_in_row(int n)
     if constexpr (period > 0) {
         constexpr int divisor = period > 0 ? period : 1;
         const unsigned from_start = n + divide_up(margin, divisor) * period;
-        return from_start + from_start / divisor * 4;
+        return from_start + from_start / divisor * packet::size;
     }
     return n + margin;
 }
@@ -40,28 +57,27 @@ struct seat {
     }
 
     // The stream's rows, and after them its stereo pilots and its audio.
-    float* shared() const
+    real* shared() const
     {
-        return reinterpret_cast<float*>(dynamic_shared_memory()) + stream * STREAM_PITCH;
+        return reinterpret_cast<real*>(dynamic_shared_memory()) + stream * STREAM_PITCH;
     }
 };
 
-inline float power_of(float2 x)
+inline real power_of(complex x)
 {
-    const float power = x.x * x.x + x.y * x.y;
+    const real power = x.x * x.x + x.y * x.y;
     return power < GD_MOST_POWER ? power : 0;
 }
 
 // It measures from the diagonal of the product's quadrant, and so needs no octants.
-inline float angle_between(float2 before, float2 now)
+inline real angle_between(complex before, complex now)
 {
-    const float x = fmaf(now.x, before.x, now.y * before.y);
+    const real x = fma(now.x, before.x, now.y * before.y);
     // Adding 0 turns -0 into 0, so that half a turn is +pi.
-    const float y = fmaf(now.y, before.x, fmaf(-now.x, before.y, 0));
-    const float t = (fabsf(x) - fabsf(y)) * quick_reciprocal(fabsf(x) + fabsf(y)),
-                s = t * t;
-    const float from_y_axis = fmaf(t, GD_ARCTANGENT(s), 0.785398163f);
-    const float angle = copysignf(1.57079633f - copysignf(from_y_axis, x), y);
+    const real y = fma(now.y, before.x, fma(-now.x, before.y, real(0)));
+    const real t = (fabs(x) - fabs(y)) * quick_reciprocal(fabs(x) + fabs(y)), s = t * t;
+    const real from_y_axis = fma(t, GD_ARCTANGENT(s), real(0.78539816339744831));
+    const real angle = copysign(real(1.5707963267948966) - copysign(from_y_axis, x), y);
     return s < 2 ? angle : 0; // s is NaN if the product is 0 or not finite
 }
 
@@ -70,17 +86,18 @@ inline float angle_between(float2 before, float2 now)
 template <int Count, bool NeedsBefore, class Load, class Use>
 __forceinline__ void use_samples(int n, Load load, Use use)
 {
-    float2 before[Count] = {}, now[Count];
+    complex before[Count] = {}, now[Count];
     load(n, now);
     if constexpr (NeedsBefore)
         load(n - 1, before);
     // Places repeat after this many, which saves working each one out.
     constexpr int cycle = period > 0 ? DECIMATION : 1;
-    constexpr int cycle_floats =
-        cycle * TILE_THREADS + (period > 0 ? TILE_THREADS / 2 : 0);
+    constexpr int cycle_reals =
+        cycle * TILE_THREADS +
+        (period > 0 ? TILE_THREADS / gd_demod_own * packet::size : 0);
 #pragma unroll
     for (int i = 0; i < Count; i++)
-        use(place_in_row(n + i % cycle * TILE_THREADS) + i / cycle * cycle_floats,
+        use(place_in_row(n + i % cycle * TILE_THREADS) + i / cycle * cycle_reals,
             before[i],
             now[i]);
 }
@@ -125,25 +142,34 @@ for_samples(const stream& x, long long first, int begin, int end, Use use)
         use_samples<2, NeedsBefore>(n, load, use);
 }
 
-// Turns row 0 into left, and row 1 into right. design.c says how the pilot is found.
-inline void decode_stereo(const gd_demod_arguments& a, long long first, int count)
+// Stores a sample of both rows, or of `first_row` alone if they take turns.
+inline void hold_pair(real* to, int first_row, real of_row_0, real of_row_1)
+{
+    to[0] = first_row == 0 ? of_row_0 : of_row_1;
+    if constexpr (HELD_ROWS > 1)
+        to[ROW_PITCH] = of_row_1;
+}
+
+// Turns the first row into left and right. design.real.c says how the pilot is found.
+inline void
+decode_stereo(const gd_demod_arguments& a, long long first, int count, int first_row)
 {
     constexpr int hop = PILOT_HOP > 0 ? PILOT_HOP : 1;
     const seat me = seat::for_arithmetic();
-    float *left = me.shared(), *right = left + ROW_PITCH;
-    float2* pilots = reinterpret_cast<float2*>(right + ROW_PITCH);
+    real* rows = me.shared();
+    complex* pilots = reinterpret_cast<complex*>(rows + HELD_ROWS * ROW_PITCH);
     const auto tap = [&](int i) {
-        return float2{ from_table(a.pilot_taps + i),
-                       from_table(a.pilot_taps + margin + i) };
+        return complex{ from_table(a.pilot_taps + i),
+                        from_table(a.pilot_taps + margin + i) };
     };
     // The pilot is measured at multiples of the hop, counted from the stream's start.
     const int lead = int(((a.n_before + first) % hop + hop) % hop), lane = me.thread % 32;
     __syncthreads();
     for (int k = me.thread / 32; (k - 1) * hop < lead + count - 1;
          k += TILE_THREADS / 32) {
-        float2 sum{};
+        complex sum{};
         for (int i = lane; i < margin; i += 32)
-            sum = multiply_add(left[place_in_row((k - 1) * hop - lead + i)], tap(i), sum);
+            sum = multiply_add(rows[place_in_row((k - 1) * hop - lead + i)], tap(i), sum);
         for (int distance = 16; distance > 0; distance /= 2)
             sum = sum + from_lane_across(sum, distance);
         if (lane == 0)
@@ -152,37 +178,38 @@ inline void decode_stereo(const gd_demod_arguments& a, long long first, int coun
     __syncthreads();
     for (int n = me.thread; n < count; n += TILE_THREADS) {
         const int k = unsigned(n + lead) / hop, i = n + lead - k * hop;
-        float2 pilot = pilots[k] * tap(hop + i);
+        complex pilot = pilots[k] * tap(hop + i);
         if (i > 0)
             pilot = multiply_add(pilots[k + 1], tap(i), pilot);
-        const float sum = left[place_in_row(n)];
-        const float difference = sum * gd_subcarrier(&a.settings, pilot.x, pilot.y);
-        left[place_in_row(n)] = sum + difference;
-        right[place_in_row(n)] = sum - difference;
+        const real sum = rows[place_in_row(n)];
+        const real difference = sum * gd_subcarrier(&a.settings, pilot.x, pilot.y);
+        hold_pair(rows + place_in_row(n), first_row, sum + difference, sum - difference);
     }
 }
 
-// Fills the rows from samples first to first + count - 1. A barrier must follow.
-__forceinline__ void
-detect(const gd_demod_arguments& a, const stream& x, long long first, int count)
+// Fills HELD_ROWS rows from samples first to first + count - 1. A barrier must follow.
+__forceinline__ void detect(const gd_demod_arguments& a,
+                            const stream& x,
+                            long long first,
+                            int count,
+                            int first_row)
 {
     constexpr bool is_fm = detector == gd_detect_angle || detector == gd_detect_stereo;
-    float* row = seat::for_memory().shared();
+    real* row = seat::for_memory().shared();
     constexpr int usual = (ROUND - 1) * DECIMATION + N_TAPS + 2 * margin;
     for_samples<is_fm, usual>(
-        x, first, -margin, count + margin, [=](int place, float2 before, float2 now) {
-            float* to = row + place;
+        x, first, -margin, count + margin, [=](int place, complex before, complex now) {
+            real* to = row + place;
             if constexpr (is_fm) {
                 *to = angle_between(before, now);
             } else if constexpr (detector == gd_detect_envelope) {
-                const float power = power_of(now);
-                *to = power * rsqrtf(fmaxf(power, GD_LEAST_PRODUCT));
+                const real power = power_of(now);
+                *to = power * rsqrt(fmax(power, GD_LEAST_PRODUCT));
             } else {
                 const bool is_sane = now.x * now.x + now.y * now.y < GD_MOST_POWER;
-                to[0] = is_sane ? now.x : 0;
-                to[ROW_PITCH] = is_sane ? now.y : 0;
+                hold_pair(to, first_row, is_sane ? now.x : 0, is_sane ? now.y : 0);
             }
         });
     if constexpr (detector == gd_detect_stereo)
-        decode_stereo(a, first, count);
+        decode_stereo(a, first, count, first_row);
 }

@@ -3,17 +3,40 @@
 // A thread owns eight consecutive outputs, so a frame is a few neighbouring lanes. There
 // are two ways to sum them:
 //
-//     unrolled  The step is whole. A thread slides over its samples once, and gives each
-//     to
-//               all eight sums, with taps that are operands in constant memory.
+//     unrolled  The step is whole. A thread slides over its samples once, and gives
+//               each to all eight sums, with taps that are operands in constant memory.
 //     general   Any step. A team of lanes shares the taps of each output, and the tile
 //               goes through shared memory in rounds, if it is too long to fit at once.
 #pragma once
 
+#include "base/store.cuh"
 #include "ops/demodulator/detect.cuh"
 
 constexpr int own = gd_demod_own, tile_outputs = own * TILE_THREADS;
 constexpr int frame_lanes = FRAME_SIZE / own;
+
+template <class Stored>
+constexpr bool is_real = false;
+template <>
+constexpr bool is_real<real> = true;
+
+constexpr bool has_scratch = !is_real<stored>;
+
+// One channel of one stream, from its output `first` on. A scratch has its channels
+// apart.
+template <class Sample, bool IsScratch = false>
+struct audio_view {
+    long long stride;
+    Sample* start;
+
+    audio_view(const gd_audio& audio, int channel, unsigned stream, long long first)
+        : stride(CHANNELS > 1 && !IsScratch ? audio.time_stride : INTERLEAVE),
+          start(static_cast<Sample*>(audio.first[channel]) +
+                stream * audio.stream_stride + first * stride)
+    {
+    }
+    Sample* at(int m) const { return start + m * stride; }
+};
 
 // A block's part of a piece.
 struct tile {
@@ -37,28 +60,31 @@ struct tile {
 
 // The sum of |x|^2 over the samples that this thread's outputs stand for, over their
 // frame's count. The filter will find these samples in the cache.
-inline float share_of_power(const gd_demod_arguments& a, const stream& x, const tile& t)
+inline real share_of_power(const gd_demod_arguments& a, const stream& x, const tile& t)
 {
     const seat me = seat::for_arithmetic();
     const int mine = me.thread * own, frame = mine / FRAME_SIZE * FRAME_SIZE;
-    float* row = seat::for_memory().shared();
-    float sum = 0;
+    real* row = seat::for_memory().shared();
+    real sum = 0;
 #pragma unroll 1
     for (int m = 0; m < t.count; m += ROUND) {
         const long long first = t.sample_at(a, m);
         const int count = t.sample_at(a, min(m + ROUND, t.count)) - first;
         for_samples<false, ROUND * DECIMATION>(
-            x, first, 0, count, [=](int place, float2, float2 now) {
+            x, first, 0, count, [=](int place, complex, complex now) {
                 row[place] = power_of(now);
             });
         __syncthreads();
         if (mine >= m && mine < min(m + ROUND, t.count)) {
-            const float* from = me.shared() + place_in_row(t.sample_at(a, mine) - first);
+            const real* from = me.shared() + place_in_row(t.sample_at(a, mine) - first);
             if constexpr (period > 0) {
 #pragma unroll
-                for (int i = 0; i < period; i += 4) {
-                    const float4 four = *reinterpret_cast<const float4*>(from + i);
-                    sum += (four.x + four.y) + (four.z + four.w);
+                for (int i = 0; i < period; i += packet::size) {
+                    const packet p = *reinterpret_cast<const packet*>(from + i);
+                    real part = p.at[0] + p.at[1];
+                    if constexpr (packet::size > 2)
+                        part += p.at[packet::size - 2] + p.at[packet::size - 1];
+                    sum += part;
                 }
             } else {
                 const int n = t.sample_at(a, mine + own) - t.sample_at(a, mine);
@@ -76,31 +102,32 @@ inline float share_of_power(const gd_demod_arguments& a, const stream& x, const 
 __forceinline__ void sum_taps(const gd_demod_filter_arguments& given,
                               const stream& x,
                               const tile& t,
-                              float (&u)[ROWS][own])
+                              real (&u)[ROWS][own])
 {
     detect(given.a,
            x,
            t.sample_at(given.a, 0) - BEFORE,
-           (t.count - 1) * DECIMATION + N_TAPS);
+           (t.count - 1) * DECIMATION + N_TAPS,
+           0);
     __syncthreads();
     const seat me = seat::for_arithmetic();
     if (me.thread * own >= t.count)
         return;
-    const float* from = me.shared() + place_in_row(0) + me.thread * (period + 4);
+    const real* from =
+        me.shared() + place_in_row(0) + me.thread * (period + packet::size);
 #pragma unroll
     for (int row = 0; row < ROWS; row++)
 #pragma unroll
-        for (int n = 0; n < (own - 1) * DECIMATION + N_TAPS; n += 4) {
-            const float4 four = *reinterpret_cast<const float4*>(from + row * ROW_PITCH +
-                                                                 n + n / period * 4);
-            const float samples[] = { four.x, four.y, four.z, four.w };
+        for (int n = 0; n < (own - 1) * DECIMATION + N_TAPS; n += packet::size) {
+            const packet samples = *reinterpret_cast<const packet*>(
+                from + row * ROW_PITCH + n + n / period * packet::size);
             const int taps = detector == gd_detect_sideband ? row * TAP_PITCH : 0;
 #pragma unroll
-            for (int i = 0; i < 4; i++)
+            for (int i = 0; i < packet::size; i++)
 #pragma unroll
                 for (int m = 0; m < own; m++)
                     if (const int k = n + i - m * DECIMATION; k >= 0 && k < N_TAPS)
-                        u[row][m] = fmaf(given.taps[taps + k], samples[i], u[row][m]);
+                        u[row][m] = fma(given.taps[taps + k], samples.at[i], u[row][m]);
         }
 }
 
@@ -114,38 +141,40 @@ __forceinline__ void sum_in_team(const gd_demod_arguments& a,
                                  long long first,
                                  int m,
                                  int end,
-                                 float* audio)
+                                 int first_row,
+                                 real* audio)
 {
     const seat me = seat::for_arithmetic();
     const int lane = me.thread % TEAM;
     int starts[Count];
-    float fractions[Count];
+    real fractions[Count];
 #pragma unroll
     for (int i = 0; i < Count; i++) {
         const int output = min(m + i * Teams, end - 1);
         starts[i] = place_in_row(t.sample_at(a, output) - first);
-        fractions[i] = int(t.fraction_at(a, output) >> 40) * 0x1p-24f - 0.5f;
+        fractions[i] = gd_from_halfway(t.fraction_at(a, output));
     }
 #pragma unroll 1
-    for (int row = 0; row < ROWS; row++) {
-        const float* samples = me.shared() + row * ROW_PITCH + lane;
-        const float* taps = a.taps + row * TERMS * TAP_PITCH + lane;
-        float sums[Count] = {};
-#pragma unroll 4
+    for (int row = first_row; row < first_row + HELD_ROWS; row++) {
+        const real* samples = me.shared() + (row - first_row) * ROW_PITCH + lane;
+        const real* taps = a.taps + row * TERMS * TAP_PITCH + lane;
+        real sums[Count] = {};
+        constexpr int unroll = TERMS > 8 ? 1 : 4;
+#pragma unroll unroll
         for (int k = 0; k < N_TAPS; k += TEAM) {
             if (TAP_PITCH % TEAM != 0 && k + lane >= TAP_PITCH)
                 break;
-            float terms[TERMS];
+            real terms[TERMS];
 #pragma unroll
             for (int j = 0; j < TERMS; j++)
                 terms[j] = from_table(taps + j * TAP_PITCH + k);
 #pragma unroll
             for (int i = 0; i < Count; i++) {
-                float tap = terms[TERMS - 1];
+                real tap = terms[TERMS - 1];
 #pragma unroll
                 for (int j = TERMS - 2; j >= 0; j--)
-                    tap = fmaf(tap, fractions[i], terms[j]);
-                sums[i] = fmaf(tap, samples[starts[i] + k], sums[i]);
+                    tap = fma(tap, fractions[i], terms[j]);
+                sums[i] = fma(tap, samples[starts[i] + k], sums[i]);
             }
         }
 #pragma unroll
@@ -162,23 +191,31 @@ __forceinline__ void sum_in_team(const gd_demod_arguments& a,
 __forceinline__ void sum_taps(const gd_demod_filter_arguments& given,
                               const stream& x,
                               const tile& t,
-                              float (&u)[ROWS][own])
+                              real (&u)[ROWS][own])
 {
     constexpr int teams = TILE_THREADS / TEAM,
                   at_once = ROUND < own * teams ? ROUND / teams : own;
     const gd_demod_arguments& a = given.a;
     const seat me = seat::for_arithmetic();
-    float* audio = me.shared() + AUDIO_AT;
+    real* audio = me.shared() + AUDIO_AT;
 #pragma unroll 1
     for (int round = 0; round < t.count; round += ROUND) {
         const int end = min(round + ROUND, t.count);
         const long long first = t.sample_at(a, round);
-        detect(a, x, first - BEFORE, int(t.sample_at(a, end - 1) - first) + TAP_PITCH);
-        __syncthreads();
+#pragma unroll
+        for (int row = 0; row < ROWS; row += HELD_ROWS) {
+            detect(a,
+                   x,
+                   first - BEFORE,
+                   int(t.sample_at(a, end - 1) - first) + TAP_PITCH,
+                   row);
+            __syncthreads();
 #pragma unroll 1
-        for (int m = round; m < end; m += at_once * teams)
-            sum_in_team<at_once, teams>(a, t, first, m + me.thread / TEAM, end, audio);
-        __syncthreads();
+            for (int m = round; m < end; m += at_once * teams)
+                sum_in_team<at_once, teams>(
+                    a, t, first, m + me.thread / TEAM, end, row, audio);
+            __syncthreads();
+        }
     }
 #pragma unroll
     for (int row = 0; row < ROWS; row++)
@@ -191,22 +228,20 @@ __forceinline__ void sum_taps(const gd_demod_filter_arguments& given,
 
 // Makes one channel of I and Q.
 __forceinline__ void
-join_rows(const gd_demod_arguments& a, int first, float (&u)[ROWS][own])
+join_rows(const gd_demod_arguments& a, int first, real (&u)[ROWS][own])
 {
 #pragma unroll
     for (int m = 0; m < own; m++) {
         if constexpr (detector == gd_detect_sideband)
             u[0][m] += u[ROWS - 1][m];
         if constexpr (detector == gd_detect_tone) {
-            float sine, cosine;
-            const int turn = (a.turn + (first + m) * a.turn_step) >> 32;
-            sincospif(turn * 0x1p-31f, &sine, &cosine);
-            u[0][m] = u[0][m] * cosine - u[ROWS - 1][m] * sine;
+            const complex tone = fixed_turns(a.turn + (first + m) * a.turn_step);
+            u[0][m] = u[0][m] * tone.x - u[ROWS - 1][m] * tone.y;
         }
     }
 }
 
-inline float sum_over_frame(float v)
+inline real sum_over_frame(real v)
 {
 #pragma unroll
     for (int distance = frame_lanes / 2; distance > 0; distance /= 2)
@@ -214,56 +249,56 @@ inline float sum_over_frame(float v)
     return v;
 }
 
-__forceinline__ float level_of_frame(const gd_demod_arguments& a, const float (&u)[own])
+__forceinline__ real level_of_frame(const gd_demod_arguments& a, const real (&u)[own])
 {
-    const float4* hann =
-        reinterpret_cast<const float4*>(a.hann + threadIdx.x % frame_lanes * own);
-    const float4 low = from_table(hann), high = from_table(hann + 1);
-    const float weights[own] = { low.x,  low.y,  low.z,  low.w,
-                                 high.x, high.y, high.z, high.w };
-    float peak = 0, mean = 0;
+    packet hann[own / packet::size];
+#pragma unroll
+    for (int i = 0; i < own / packet::size; i++)
+        hann[i] = packet::from_table(a.hann + threadIdx.x % frame_lanes * own +
+                                     i * packet::size);
+    real peak = 0, mean = 0;
 #pragma unroll
     for (int m = 0; m < own; m++) {
-        mean =
-            fmaf(weights[m], detector == gd_detect_envelope ? u[m] : u[m] * u[m], mean);
-        peak = fmaxf(peak, fabsf(u[m]));
+        mean = fma(hann[m / packet::size].at[m % packet::size],
+                   detector == gd_detect_envelope ? u[m] : u[m] * u[m],
+                   mean);
+        peak = fmax(peak, fabs(u[m]));
     }
 #pragma unroll
     for (int distance = frame_lanes / 2; distance > 0; distance /= 2)
-        peak = fmaxf(peak, from_lane_across(peak, distance));
+        peak = fmax(peak, from_lane_across(peak, distance));
     return gd_level_of(detector, peak, sum_over_frame(mean));
 }
 
 // Runs a pole over each frame, from rest.
-__forceinline__ void
-run_pole(float pole, float decay, const float (&u)[own], float (&v)[own])
+__forceinline__ void run_pole(real pole, real decay, const real (&u)[own], real (&v)[own])
 {
     const int lane = threadIdx.x % frame_lanes;
-    float end = 0;
+    real end = 0;
 #pragma unroll
     for (int m = 0; m < own; m++)
-        end = fmaf(pole, end, u[m]);
-    float left = exp2f(decay * own);
+        end = fma(pole, end, u[m]);
+    real left = exp2(decay * own);
 #pragma unroll
     for (int distance = 1; distance < frame_lanes; distance *= 2, left *= left) {
-        const float earlier = __shfl_up_sync(~0u, end, distance);
-        end = lane >= distance ? fmaf(left, earlier, end) : end;
+        const real earlier = __shfl_up_sync(~0u, end, distance);
+        end = lane >= distance ? fma(left, earlier, end) : end;
     }
     end = __shfl_up_sync(~0u, end, 1);
     end = lane > 0 ? end : 0;
 #pragma unroll
     for (int m = 0; m < own; m++) {
-        end = fmaf(pole, end, u[m]);
+        end = fma(pole, end, u[m]);
         v[m] = (1 - pole) * end;
     }
 }
 
 // Runs the poles in place. The sums are right in the frame's last lane.
-__forceinline__ gd_frame_sums sum_frame(const gd_demod_arguments& a, float (&u)[own])
+__forceinline__ gd_frame_sums sum_frame(const gd_demod_arguments& a, real (&u)[own])
 {
     const gd_demod_settings& s = a.settings;
     gd_frame_sums sums{};
-    float drift[own] = {};
+    real drift[own] = {};
     if constexpr (HAS_AGC)
         sums.level = level_of_frame(a, u);
     if constexpr (HAS_HIGH_PASS)
@@ -279,32 +314,38 @@ __forceinline__ gd_frame_sums sum_frame(const gd_demod_arguments& a, float (&u)[
     return sums;
 }
 
-// Through shared memory, so that neighbouring threads write neighbouring floats.
+// Through shared memory, so that neighbouring threads write neighbouring samples.
 __forceinline__ void
-store_audio(const gd_demod_arguments& a, const tile& t, const float (&u)[ROWS][own])
+store_audio(const gd_demod_arguments& a, const tile& t, const real (&u)[ROWS][own])
 {
     const seat me = seat::for_arithmetic(), writer = seat::for_memory();
     __syncthreads();
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++)
 #pragma unroll
-        for (int m = 0; m < own; m += 4)
-            *reinterpret_cast<float4*>(
-                me.shared() + c * tile_outputs + me.thread * own +
-                m) = { u[c][m], u[c][m + 1], u[c][m + 2], u[c][m + 3] };
+        for (int m = 0; m < own; m += packet::size) {
+            packet p;
+#pragma unroll
+            for (int i = 0; i < packet::size; i++)
+                p.at[i] = u[c][m + i];
+            *reinterpret_cast<packet*>(me.shared() + c * tile_outputs + me.thread * own +
+                                       m) = p;
+        }
     __syncthreads();
     const unsigned index = t.first_stream + writer.stream;
     const int first = t.first + writer.thread;
     const int count = index < a.input.n_streams ? a.n_out - first : 0;
-    const long long stride = CHANNELS > 1 ? a.time_stride : INTERLEAVE;
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
-        float* to = a.out[c] + index * a.stream_stride + first * stride;
-        const float* from = writer.shared() + c * tile_outputs + writer.thread;
+        const audio_view<stored> out(a.out, c, index, first);
+        const audio_view<real, true> scratch(a.unfinished, c, index, first);
+        const real* from = writer.shared() + c * tile_outputs + writer.thread;
 #pragma unroll
         for (int m = 0; m < tile_outputs; m += TILE_THREADS)
-            if (m < count)
-                to[m * stride] = from[m];
+            if (m < count && has_scratch && a.tracks)
+                *scratch.at(m) = from[m];
+            else if (m < count)
+                store(out.at(m), from[m], a.clipped);
     }
 }
 
@@ -328,8 +369,8 @@ extern "C" __global__ void __launch_bounds__(TILE_STREAMS* TILE_THREADS, LEAST_B
         a.input, min(t.first_stream + seat::for_memory().stream, a.input.n_streams - 1));
 
     const seat me = seat::for_arithmetic();
-    const float power = a.measures_power ? sum_over_frame(share_of_power(a, x, t)) : 0;
-    float u[ROWS][own] = {};
+    const real power = a.measures_power ? sum_over_frame(share_of_power(a, x, t)) : 0;
+    real u[ROWS][own] = {};
     sum_taps(given, x, t, u);
     join_rows(a, t.first + me.thread * own, u);
 

@@ -5,36 +5,41 @@
 #include <stdio.h>
 #include <string.h>
 
-/* How a block of `filter` is laid out. Sizes in shared memory are in floats. */
+/* How a block of `filter` is laid out. Sizes in shared memory are in reals. */
 typedef struct {
+    int real_bytes;
     int streams, threads; /* the threads are of each stream */
     int decimation;       /* 0 for the general method */
     int round, team;
+    int held_rows; /* that are in shared memory at once */
     int row_pitch, audio_at, stream_pitch;
 } tiling;
 
 static int shared_bytes(const tiling* t)
 {
-    return t->streams * t->stream_pitch * (int)sizeof(float);
+    return t->streams * t->stream_pitch * t->real_bytes;
 }
 
-static int unrolled_taps(const gd_demod_shape* s)
+static int unrolled_bytes(const gd_demod_shape* s)
 {
-    return s->tap_pitch * (s->detector == gd_detect_sideband ? 2 : 1);
+    return s->tap_pitch * (s->detector == gd_detect_sideband ? 2 : 1) *
+           gd_real_bytes(s->streams.in_double);
 }
 
 static void lay_out(const gd_demod_shape* s, tiling* t)
 {
+    const int packet = 16 / t->real_bytes, banks = 128 / t->real_bytes;
     const int period = gd_demod_own * t->decimation, outputs = gd_demod_own * t->threads;
     const int margin = gd_demod_margin(s), span = gd_demod_span(s, t->round);
     const int samples =
         (period ? GD_ROUND_UP(margin, period) : margin) + span + margin + t->threads;
     const int pilots = s->pilot_hop ? 2 * (span / s->pilot_hop + 3) : 0;
-    t->row_pitch = GD_ROUND_UP(samples + (period ? samples / period * 4 : 0), 4);
-    t->audio_at = s->rows * t->row_pitch + GD_ROUND_UP(pilots, 4);
-    const int floats = t->audio_at + (period ? 0 : s->rows * outputs);
+    t->row_pitch =
+        GD_ROUND_UP(samples + (period ? samples / period * packet : 0), packet);
+    t->audio_at = t->held_rows * t->row_pitch + GD_ROUND_UP(pilots, packet);
+    const int reals = t->audio_at + (period ? 0 : s->rows * outputs);
     /* A warp writes a few samples of every stream, and these go to different banks. */
-    t->stream_pitch = GD_ROUND_UP(floats, 32) + 32 / t->streams % 32;
+    t->stream_pitch = GD_ROUND_UP(reals, banks) + banks / t->streams % banks;
 }
 
 /* The first that fits, of fewer and fewer streams, and then of shorter and shorter tiles.
@@ -42,9 +47,13 @@ static void lay_out(const gd_demod_shape* s, tiling* t)
 static bool find_tiling(const gd_demod_shape* s, bool is_unrolled, int room, tiling* t)
 {
     const int step = (int)GD_DIVIDE_UP(s->step, (gd_place)1 << 64);
-    if (is_unrolled && (s->terms > 1 || unrolled_taps(s) > gd_demod_most_unrolled))
+    if (is_unrolled && (s->terms > 1 || unrolled_bytes(s) > gd_demod_unrolled_bytes))
         return false;
-    *t = (tiling){ .streams = 1, .decimation = is_unrolled ? step : 0, .team = 1 };
+    *t = (tiling){ .real_bytes = gd_real_bytes(s->streams.in_double),
+                   .streams = 1,
+                   .decimation = is_unrolled ? step : 0,
+                   .team = 1,
+                   .held_rows = s->rows };
     while (s->streams.interleaved && t->streams < GD_MIN(s->streams.batch, 8))
         t->streams *= 2;
     /* Then a warp's teams read one run of samples, and so from different banks. */
@@ -66,27 +75,47 @@ static bool find_tiling(const gd_demod_shape* s, bool is_unrolled, int room, til
     return false;
 }
 
+/* In double, two rows for the longest filters overflow 64 KiB. So they take turns. This
+ * goes on from the general method's smallest tiling. */
+static bool hold_one_row(const gd_demod_shape* s, int room, tiling* t)
+{
+    t->streams = t->held_rows = 1;
+    for (t->threads = 128; t->threads >= 32; t->threads /= 2)
+        for (t->round = gd_demod_own * t->threads;
+             t->round >= GD_MAX(t->threads / t->team, gd_demod_own);
+             t->round /= 2) {
+            lay_out(s, t);
+            if (shared_bytes(t) <= room)
+                return true;
+        }
+    return false;
+}
+
 /* If it can, it leaves room for several blocks on an SM, so that some load while others
  * filter. Short tiles and part sectors cost more than that gains, up to 64 KiB. */
 static bool choose_tiling(const gd_demod_shape* s, const gd_stream* stream, tiling* t)
 {
     const char* method = stream->options.method;
     const int most = stream->options.limits->shared_bytes_per_block;
+    const int room = GD_MIN(most, 64 << 10 << s->streams.in_double);
     for (int is_unrolled = 1; is_unrolled >= 0; is_unrolled--) {
         const int wanted = is_unrolled || s->streams.interleaved ? 64 << 10 : 32 << 10;
         if ((!method || !strcmp(method, is_unrolled ? "unrolled" : "general")) &&
             (find_tiling(s, is_unrolled, GD_MIN(most / 2, wanted), t) ||
-             find_tiling(s, is_unrolled, GD_MIN(most, 64 << 10), t)))
+             find_tiling(s, is_unrolled, room, t) ||
+             (!is_unrolled && hold_one_row(s, room, t))))
             return true;
     }
     return false;
 }
 
 /* The blocks that an SM is to have registers for. On an H200, 1280 threads were 2 to 3%
- * faster than 1024 where a thread loads few samples, and 1536 were 4% faster for AM. */
+ * faster than 1024 where a thread loads few samples, and 1536 were 4% faster for AM.
+ * Doubles take twice the registers. */
 static int least_blocks(const gd_demod_shape* s, const tiling* t, int arch)
 {
-    const int threads = arch < 80 || !t->decimation         ? 1024
+    const int threads = s->streams.in_double                ? 512
+                        : arch < 80 || !t->decimation       ? 1024
                         : s->detector == gd_detect_envelope ? 1536
                         : t->decimation == 1                ? 1280
                                                             : 1024;
@@ -122,6 +151,7 @@ gpudsp_status gd_demod_gpu_plan(gd_demod_gpu* gpu,
     const gd_constant constants[] = {
         { "DETECTOR", (int)s->detector },
         { "ROWS", s->rows },
+        { "HELD_ROWS", t.held_rows },
         { "CHANNELS", s->channels },
         { "HAS_DEEMPHASIS", s->has_deemphasis },
         { "HAS_HIGH_PASS", s->has_high_pass },
@@ -152,10 +182,10 @@ gpudsp_status gd_demod_gpu_open(gd_demod_gpu* gpu,
                                 const gd_demod_shape* s,
                                 gpudsp_queue* queue,
                                 const gd_program* program,
-                                const float* host_taps)
+                                const void* host_taps)
 {
     if (gpu->is_unrolled)
-        memcpy(gpu->arguments.taps, host_taps, (size_t)unrolled_taps(s) * sizeof(float));
+        memcpy(gpu->arguments.taps, host_taps, (size_t)unrolled_bytes(s));
     GD_TRY(gd_kernel_load(queue, program, "filter", &gpu->filter));
     GD_TRY(gd_kernel_load(queue, program, "total", &gpu->total));
     GD_TRY(gd_kernel_load(queue, program, "track", &gpu->track));

@@ -5,18 +5,17 @@
 #include "ops/demodulator/shape.h"
 #include "stream/stream.h"
 
-typedef struct {
-    gd_demod_shape shape;
-    int run_frames; /* that are detected and filtered at once */
-    size_t row_pitch;
-    float *samples, *rows, *audio;
-    float treble_left[32 * gd_demod_own], drift_left[32 * gd_demod_own];
-} gd_demod_cpu;
+typedef struct gd_demod_cpu gd_demod_cpu;
 
-gpudsp_status
-gd_demod_cpu_open(gd_demod_cpu* cpu, const gd_demod_shape* s, gd_pool* pool);
-gpudsp_status
-gd_demod_cpu_run(const gd_demod_cpu* cpu, gpudsp_queue* queue, gd_demod_arguments a);
+gpudsp_status gd_demod_cpu_open(const gd_demod_shape* s,
+                                const gd_demod_arguments* lasting,
+                                gd_pool* pool,
+                                gd_demod_cpu** made);
+gpudsp_status gd_demod_cpu_run(const gd_demod_cpu* cpu,
+                               gpudsp_queue* queue,
+                               const gd_demod_arguments* piece);
+GD_IN_DOUBLE_TOO(gd_demod_cpu_open);
+GD_IN_DOUBLE_TOO(gd_demod_cpu_run);
 
 typedef struct {
     bool is_unrolled;
@@ -33,7 +32,7 @@ gpudsp_status gd_demod_gpu_open(gd_demod_gpu* gpu,
                                 const gd_demod_shape* s,
                                 gpudsp_queue* queue,
                                 const gd_program* program,
-                                const float* host_taps);
+                                const void* host_taps);
 gpudsp_status gd_demod_gpu_run(gd_demod_gpu* gpu,
                                const gd_demod_shape* s,
                                gpudsp_queue* queue,

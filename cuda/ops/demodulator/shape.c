@@ -3,12 +3,13 @@
 #include "base/checks.h"
 #include "base/error.h"
 #include "base/integers.h"
-#include "base/turns.h"
 #include "base/vectors.h"
+
+#include <math.h>
 
 enum { most_streams = 1 << 20, most_taps = 4096, most_interpolation = 128 };
 
-static const double tone_hz = 700, pilot_hz = 19000, agc_release_db_per_s = 30;
+static const double tone_hz = 700, pilot_hz = 19000;
 
 typedef struct {
     const char* name;
@@ -126,12 +127,12 @@ find_top_hz(const gpudsp_demodulator_config* c, const mode* m, double* top_hz)
     return GPUDSP_OK;
 }
 
-/* Chebyshev's bound on a polynomial that follows a tone for one sample is 74 dB down. */
-static int terms_for(double cycles)
+/* By Chebyshev's bound on a polynomial that follows a tone for one sample. */
+static int terms_for(double cycles, double most_error)
 {
     int terms = 0;
     double error = 2;
-    while (error > 2e-4)
+    while (error > most_error)
         error *= M_PI * cycles / 2 / ++terms;
     return GD_MAX(terms, 3);
 }
@@ -169,7 +170,11 @@ size_filter(const gpudsp_demodulator_config* c, const mode* m, gd_demod_shape* s
     s->after = needs_filter ? (int)half : 0;
     s->before = needs_filter ? s->after - 1 : 0;
     s->tap_pitch = GD_ROUND_UP(gd_demod_n_taps(s), gd_lanes);
-    s->terms = (uint64_t)s->step == 0 ? 1 : terms_for(top / rate);
+    /* In float, a tone at the flat band's top is right to 74 dB. In double each tap is
+     * right, out to the end of the edge. */
+    s->terms = (uint64_t)s->step == 0 ? 1
+               : s->streams.in_double ? terms_for((top + edge) / rate, 1e-16)
+                                      : terms_for(top / rate, 2e-4);
     s->filter_gain =
         m->detector == gd_detect_angle ? rate / (2 * M_PI * c->deviation_hz) : 1;
     s->deemphasis_samples = c->deemphasis_s * rate;
@@ -183,37 +188,6 @@ static int frame_size_for(const gpudsp_demodulator_config* c)
     while (size < least && size < 32 * gd_demod_own)
         size *= 2;
     return size;
-}
-
-static gd_demod_settings
-settings_for(const gpudsp_demodulator_config* c, const mode* m, const gd_demod_shape* s)
-{
-    const double period_s = 1 / c->audio_rate_hz;
-    /* The logarithms are of the poles as rounded, which are the ones that are run. */
-    const float treble =
-        s->has_deemphasis ? (float)exp(-fmin(period_s / c->deemphasis_s, 40)) : 0;
-    const float drift = (float)exp(-2 * M_PI * m->high_pass_hz * period_s);
-    double gain = s->has_agc || s->has_high_pass ? 0.9 : 1;
-    if (m->detector != gd_detect_angle && !s->has_agc)
-        gain = 1;
-    /* The difference of the two poles is de-emphasis and then the high-pass, but for
-     * this. */
-    if (s->has_high_pass)
-        gain *= (1.0 + drift) / 2 * (1.0 - treble) / ((double)drift - treble);
-    /* A difference of angles is a mean over one sample, which weakens the subcarrier. */
-    const double droop_rad = M_PI * 2 * pilot_hz / c->samp_rate;
-    return (gd_demod_settings){
-        .treble_pole = treble,
-        .drift_pole = drift,
-        .treble_decay = s->has_deemphasis ? (float)log2((double)treble) : 0,
-        .drift_decay = (float)log2((double)drift),
-        .level_decay = (float)(-agc_release_db_per_s / 20 * log2(10) * period_s),
-        .gain = (float)gain,
-        .hysteresis = (float)pow(10, -c->squelch_hysteresis_db / 10),
-        .hang_frames = (int)fmin(c->squelch_hang_s / period_s / s->frame_size + 0.5, 1e9),
-        .full_pilot = (float)(2 * M_PI * 4000 / c->samp_rate), /* stations send 6750 Hz */
-        .difference_gain = c->stereo ? (float)(4 * droop_rad / sin(droop_rad)) : 0,
-    };
 }
 
 gpudsp_status gd_demod_shape_of(const gpudsp_demodulator_config* given, gd_demod_shape* s)
@@ -246,13 +220,19 @@ gpudsp_status gd_demod_shape_of(const gpudsp_demodulator_config* given, gd_demod
         .has_agc = !c.no_agc && m->detector != gd_detect_angle,
         .frame_size = frame_size_for(&c),
         .step = step_of(c.samp_rate, c.audio_rate_hz),
-        .turn_step = gd_fixed_turns(tone_hz / c.audio_rate_hz),
+        .turn_step = m->detector == gd_detect_tone
+                         ? (uint64_t)step_of(tone_hz, c.audio_rate_hz)
+                         : 0,
+        .config = c,
+        .high_pass_hz = m->high_pass_hz,
         .pilot_hop = c.stereo ? (int)ceil(c.samp_rate / 1000) : 0,
         .pilot_cycles = pilot_hz / c.samp_rate,
     };
     if (c.squelch_db || c.n_squelch_db)
         GD_TRY(gd_demod_check_squelch(
             c.squelch_db, c.n_squelch_db, (size_t)s->streams.batch));
-    s->settings = settings_for(&c, m, s);
+    s->config.squelch_db = NULL;
+    GD_TRY(gd_output_type_of(c.input_type, c.output_type, false, &s->output_type));
+    s->streams.in_double = gd_in_double(c.input_type, s->output_type);
     return size_filter(&c, m, s);
 }

@@ -2,6 +2,7 @@
 #ifndef GD_DEMOD_SHAPE_H
 #define GD_DEMOD_SHAPE_H
 
+#include "base/samples.h"
 #include "ops/demodulator/arguments.h"
 #include "stream/history.h"
 
@@ -12,6 +13,7 @@ __extension__ typedef unsigned __int128 gd_place;
 
 typedef struct {
     gd_streams streams;
+    gpudsp_sample_type output_type;
     gd_detector detector;
     int rows;     /* real signals that the detector gives the filter */
     int channels; /* of audio */
@@ -19,7 +21,8 @@ typedef struct {
     int frame_size;
     gd_place step; /* from one output to the next */
     unsigned long long turn_step;
-    gd_demod_settings settings;
+    gpudsp_demodulator_config config; /* with the mode's defaults, and no squelch_db */
+    double high_pass_hz;
 
     /*
      * An output at n + f, for a whole n, reads the samples n - before to n + after. Each
@@ -51,9 +54,18 @@ static inline int gd_demod_span(const gd_demod_shape* s, int outputs)
     return (int)(s->step * (gd_place)outputs >> 64) + 1 + s->tap_pitch;
 }
 
-/* These fill the tables of gd_demod_arguments, which start as zeros. */
-void gd_demod_design(const gd_demod_shape* s, float* taps);
-void gd_demod_design_hann(const gd_demod_shape* s, float* weights);
-void gd_demod_design_pilot(const gd_demod_shape* s, float* taps);
+/* Whether unfinished audio needs a scratch. */
+static inline bool gd_demod_narrows(const gd_demod_shape* s)
+{
+    return s->output_type != gd_working_type(false, s->streams.in_double);
+}
+
+/* Sets a's settings, and uploads its filters. Leaves a copy of a->taps in `setup`. */
+gpudsp_status gd_demod_design(const gd_demod_shape* s,
+                              gd_pool* pool,
+                              gd_pool* setup,
+                              gd_demod_arguments* a,
+                              const void** host_taps);
+GD_IN_DOUBLE_TOO(gd_demod_design);
 
 #endif

@@ -68,7 +68,7 @@ struct own_frames {
     unsigned stream;
     int first;
     gd_legacy each[gd_demod_own_frames + 1], together;
-    float powers[gd_demod_own_frames + 1];
+    real powers[gd_demod_own_frames + 1];
 
     __forceinline__ explicit own_frames(const gd_demod_arguments& a)
         : stream(blockIdx.x / a.tiles),
@@ -76,7 +76,7 @@ struct own_frames {
                 threadIdx.x * gd_demod_own_frames),
           together{}
     {
-        const float threshold = from_input(a.thresholds + stream);
+        const real threshold = from_input(a.thresholds + stream);
 #pragma unroll
         for (int i = 0; i <= gd_demod_own_frames; i++) {
             const unsigned frame = stream * (a.n_frames + 1) + min(first + i, a.n_frames);
@@ -127,15 +127,15 @@ extern "C" __global__ void __launch_bounds__(gd_demod_threads)
     before = joined(a, before, scan_block(a, mine.together, all));
 
     gd_legacy now = joined(a, before, mine.each[0]);
-    float gain = gd_gain_of(&a.settings, HAS_AGC, now);
+    real gain = gd_gain_of(&a.settings, HAS_AGC, now);
 #pragma unroll
     for (int i = 0; i < gd_demod_own_frames; i++) {
         const int frame = mine.first + i;
         if (frame >= a.n_frames)
             break;
         const gd_legacy next = joined(a, now, mine.each[i + 1]);
-        const float next_gain = gd_gain_of(&a.settings, HAS_AGC, next);
-        const float slope = (next_gain - gain) / FRAME_SIZE;
+        const real next_gain = gd_gain_of(&a.settings, HAS_AGC, next);
+        const real slope = (next_gain - gain) / FRAME_SIZE;
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++)
             a.mixes[place_of_mix(a, mine.stream, frame) + c] = {
@@ -143,7 +143,7 @@ extern "C" __global__ void __launch_bounds__(gd_demod_threads)
             };
         if (a.records)
             a.records[frame * a.input.n_streams + mine.stream] = {
-                mine.powers[i], gain > 0 || slope > 0
+                float(mine.powers[i]), gain > 0 || slope > 0
             };
         if (frame == a.n_frames - 1) {
             now.frames = 0;

@@ -1,97 +1,20 @@
 #include "ops/tuner/bank.h"
 
 #include "base/integers.h"
-#include "dsp/window.h"
 
-/* The main lobe of a window's response ends at beta / (pi gd_kaiser_taps) cycles a point,
- * which is where the first image of the band that it must pass begins. */
-static const double grid_beta = M_PI * gd_kaiser_taps * 0.66;
-static const double zoom_beta = M_PI * gd_kaiser_taps * 0.75;
-
-/* The response of I0(beta sqrt(1 - x^2)), spread over gd_kaiser_taps points. */
-static double kaiser_response(double beta, double cycles)
+static gd_exact_time exact_time(gd_time time, int64_t origin)
 {
-    const double square = beta * beta - pow(M_PI * gd_kaiser_taps * cycles, 2);
-    const double root = sqrt(fabs(square));
-    return gd_kaiser_taps *
-           (root < 1e-6 ? 1.0 : (square > 0 ? sinh(root) : sin(root)) / root);
-}
-
-/* Each tap is the polynomial through its values at Chebyshev's nodes. */
-static void fit_interpolator(float polynomials[][8], double scale)
-{
-    enum { n = 8 };
-    const gd_window window = gd_kaiser(grid_beta);
-    const double half = gd_kaiser_taps / 2.0;
-    for (int tap = 0; tap < gd_kaiser_taps / 2; tap++) {
-        double x[n], c[n];
-        for (int i = 0; i < n; i++) {
-            x[i] = cos(M_PI * (i + 0.5) / n) / 2;
-            c[i] = scale * gd_window_at(&window, (x[i] + half - 0.5 - tap) / half);
-        }
-        for (int order = 1; order < n; order++) /* Newton's divided differences */
-            for (int i = n - 1; i >= order; i--)
-                c[i] = (c[i] - c[i - 1]) / (x[i] - x[i - order]);
-        for (int node = n - 2; node >= 0; node--) /* multiplied out */
-            for (int i = node; i < n - 1; i++)
-                c[i] -= x[node] * c[i + 1];
-        for (int i = 0; i < n; i++)
-            polynomials[tap][i] = (float)c[i];
-    }
-}
-
-static gpudsp_status
-upload(gd_pool* pool, const float* table, int count, const float** made)
-{
-    return gd_upload_table(pool, table, sizeof *table * (size_t)count, (void**)made);
-}
-
-static gpudsp_status make_gains(gd_pool* pool, gd_pool* setup, gd_bank_arguments* a)
-{
-    const gd_bank_shape* b = &a->shape;
-    float* table;
-    GD_POOL_NEW(setup,
-                table,
-                (size_t)(b->grid + (b->zoom_bins ? b->zoom_bins + b->spectrum : 0)));
-    const double grid_peak = kaiser_response(grid_beta, 0),
-                 zoom_peak = kaiser_response(zoom_beta, 0);
-    fit_interpolator(a->polynomials, 1 / grid_peak);
-    for (int i = 0; i < b->grid; i++)
-        table[i] =
-            (float)(grid_peak / b->spectrum /
-                    kaiser_response(grid_beta, (double)GD_MIN(i, b->grid - i) / b->grid));
-    GD_TRY(upload(pool, table, b->grid, &a->grid_gains));
-    if (!b->zoom_bins)
-        return GPUDSP_OK;
-    for (int i = 0; i <= b->zoom_bins; i++)
-        table[i] = (float)(kaiser_response(zoom_beta, (double)i / b->zoom_bins) /
-                           zoom_peak / gd_zoom_size);
-    GD_TRY(upload(pool, table, b->zoom_bins + 1, &a->zoom_gains));
-    for (int i = 0; i <= b->spectrum / 2; i++)
-        table[i] =
-            (float)(zoom_peak / kaiser_response(zoom_beta, (double)i / b->spectrum));
-    return upload(pool, table, b->spectrum / 2 + 1, &a->lift);
+    return (gd_exact_time){ (uint64_t)(time >> 64) - (uint64_t)origin, (uint64_t)time };
 }
 
 gpudsp_status gd_bank_open(gd_pool* pool, gd_pool* setup, gd_bank* bank)
 {
-    gd_bank_arguments* a = &bank->fixed;
-    const gd_bank_shape* b = &a->shape;
-    a->shape = bank->plan.shape;
-    const size_t tuners = (size_t)b->tuners,
-                 aims = tuners * (size_t)bank->plan.most_windows;
-    GD_TRY(make_gains(pool, setup, a));
-    GD_TRY(gd_upload_table(
-        pool, bank->responses, tuners * sizeof *a->responses, (void**)&a->responses));
-    GD_TRY(gd_alloc(pool, aims * sizeof *a->aims, (void**)&a->aims));
-    const size_t weights = tuners * (size_t)bank->plan.most_weighed * (size_t)b->grid;
-    GD_TRY(gd_alloc(pool, weights * sizeof *a->weights, (void**)&a->weights));
-    if (b->zoom_bins)
-        GD_TRY(gd_alloc(pool,
-                        aims * (size_t)(b->spectrum + b->zoom_bins) * 2 * sizeof(float),
-                        &a->zoomed));
+    const bool in_double = bank->plan.shape.in_double;
+    bank->fixed.shape = bank->plan.shape;
+    bank->fixed.exact_frame_samples = exact_time(bank->whole->frame_time, 0);
+    GD_TRY(GD_PICK(in_double, gd_bank_make_tables)(pool, setup, bank));
     return bank->queue->limits ? gd_bank_gpu_open(pool, bank)
-                               : gd_bank_cpu_open(pool, bank);
+                               : GD_PICK(in_double, gd_bank_cpu_open)(pool, bank);
 }
 
 size_t gd_bank_mask_words(const gd_bank* bank)
@@ -111,7 +34,7 @@ void gd_bank_mark_bins(const gd_bank* bank, const gd_oscillator* each, unsigned*
     for (size_t i = 0; i < words; i++)
         mask[i] = 0;
     for (int i = 0; words > 0 && i < b->tuners; i++) {
-        const gd_response* r = &bank->responses[i];
+        const gd_band* r = &bank->bands[i];
         /* A zoomed tuner is within half a bin of the zoom from the centre. */
         const double reach =
             r->edge + 1 + (b->zoom_bins ? 0.5 * b->spectrum / b->zoom_bins : 0);
@@ -133,12 +56,14 @@ static void place_piece(const gd_bank* bank, uint64_t first_frame, gd_bank_argum
         (int64_t)(first_frame * bank->whole->frame_time >> 64) - position;
     a->origin = (sample - b->reach) & -16; /* so that loads take whole cache lines */
     a->first_time = gd_frame_time(bank->whole, first_frame, position + a->origin);
+    a->exact_first_time =
+        exact_time(first_frame * bank->whole->frame_time, position + a->origin);
     a->n_windows = (unsigned)GD_DIVIDE_UP(a->n_frames, b->hop);
     if (b->zoom_bins) {
         const int points =
-            gd_window_start(a, a->n_windows - 1) / (gd_zoom_size / b->zoom_bins) +
-            b->spectrum;
-        a->zoom_steps = (unsigned)GD_DIVIDE_UP(points, b->zoom_bins - gd_kaiser_taps);
+            gd_window_start(a, a->n_windows - 1) / gd_zoom_of(b) + b->spectrum;
+        a->zoom_steps =
+            (unsigned)GD_DIVIDE_UP(points, b->zoom_bins - GD_KAISER_TAPS(b->in_double));
     }
 }
 
@@ -189,6 +114,7 @@ gpudsp_status gd_bank_process(gd_bank* bank,
     a.input = call->input;
     a.oscillators = call->oscillators;
     a.wanted = has_doppler && !a.shape.zoom_bins ? NULL : call->wanted;
+    a.clipped = call->clipped;
     a.frame_pitch = call->frame_pitch;
     a.stream_pitch = call->stream_pitch;
 
@@ -204,11 +130,13 @@ gpudsp_status gd_bank_process(gd_bank* bank,
         place_piece(bank, first_frame + (uint64_t)done, &a);
         for (a.first_stream = 0; a.first_stream < batch; a.first_stream += together) {
             a.n_streams = GD_MIN(together, batch - a.first_stream);
-            a.out = (float*)call->out +
-                    2 * (a.first_stream * a.stream_pitch + done * a.frame_pitch);
+            a.out = gd_outputs_on(bank->whole,
+                                  call->out,
+                                  a.first_stream * a.stream_pitch + done * a.frame_pitch);
             a.n_weighed = has_doppler ? a.n_windows : bank->weighed_for != tuning;
             bank->weighed_for = 0;
-            GD_TRY(bank->gpu ? gd_bank_gpu_piece(bank, &a) : gd_bank_cpu_piece(bank, &a));
+            GD_TRY(bank->gpu ? gd_bank_gpu_piece(bank, &a)
+                             : GD_PICK(a.shape.in_double, gd_bank_cpu_piece)(bank, &a));
             bank->weighed_for = tuning;
         }
     }

@@ -1,7 +1,9 @@
 // A bank of tuners with the designed filter. This file has steps 3 and 4 of arguments.h.
 //
 // A block owns one window of a few neighbouring tuners. Their grids stay in shared
-// memory, so memory moves about 12 bytes of bins and 8 of output for each tuner's frame.
+// memory, so memory moves about 12 bytes of bins and 8 of output for each tuner's frame,
+// in float.
+#include "base/store.cuh"
 #include "ops/tuner/spectra.cuh"
 
 using grids = transforms<GRIDS>;
@@ -36,20 +38,20 @@ extern "C" __global__ void __launch_bounds__(gd_tuner_threads)
 // Points j + i input_step of a grid. Most tuners' bins lie in one piece, and then their
 // addresses need no arithmetic.
 template <bool Wraps>
-__forceinline__ void weigh_bins(const float2* spectrum,
+__forceinline__ void weigh_bins(const complex* spectrum,
                                 int first_bin,
                                 int below,
                                 int above,
-                                const float* weights,
-                                float2 (&v)[grids::first_radix])
+                                const real* weights,
+                                complex (&v)[grids::first_radix])
 {
 #pragma unroll
     for (int i = 0; i < grids::first_radix; i++) {
         const int point = i * grids::input_step;
         const int step = (2 * i < grids::first_radix ? 0 : int(grids::size)) - point;
-        const float2* bin = Wraps ? spectrum + unsigned(first_bin + step) % SPECTRUM
-                                  : spectrum + first_bin + step;
-        v[i] = (step > 0 ? step <= above : -step <= below) ? from_input(bin) : float2{};
+        const complex* bin = Wraps ? spectrum + unsigned(first_bin + step) % SPECTRUM
+                                   : spectrum + first_bin + step;
+        v[i] = (step > 0 ? step <= above : -step <= below) ? from_input(bin) : complex{};
     }
 #pragma unroll
     for (int i = 0; i < grids::first_radix; i++)
@@ -61,9 +63,9 @@ template <class Give>
 __forceinline__ void make_grids(const arguments& a, Give give)
 {
     constexpr int rounds = divide_up(grids::count * grids::bin_step, grids::threads);
-    float2 held[rounds][grids::last_radix];
+    complex held[rounds][grids::last_radix];
     int round = 0;
-    float2* points = dynamic_shared_memory();
+    complex* points = dynamic_shared_memory();
     grids{ points, a.grid_twiddles }.from_into<false, true>(
         give, [&](unsigned, unsigned, const auto& v) {
 #pragma unroll
@@ -106,7 +108,8 @@ __forceinline__ void make_frames(const arguments& a,
     const auto sample_of = [&](unsigned n) {
         return fma(double(n), a.shape.frame_samples, first_sample);
     };
-    // A frame's place is in 2^-48 points of the grid.
+    // A frame's place, in 2^-48 points of the grid. Adding up steps is exact enough for
+    // float.
     const double scale = double(grids::size) * double(1ull << (48 - a.shape.size_bits));
     unsigned long long place = sample_of(frame) * scale;
     const unsigned long long step = FRAMES_AT_ONCE * a.shape.frame_samples * scale;
@@ -114,7 +117,7 @@ __forceinline__ void make_frames(const arguments& a,
     // Neighbouring frames take the tuners in different orders, and so use other banks.
     unsigned own[OWN];
     int output[OWN];
-    float turns[OWN], offset[OWN];
+    real turns[OWN], offset[OWN];
 #pragma unroll
     for (int i = 0; i < OWN; i++) {
         own[i] = (threadIdx.x + i * LANES) % grids::count;
@@ -123,41 +126,48 @@ __forceinline__ void make_frames(const arguments& a,
         turns[i] = aim.turns;
         offset[i] = aim.offset;
     }
-    float2* out = static_cast<float2*>(a.out) + index * a.stream_pitch +
+    stored* out = static_cast<stored*>(a.out) + index * a.stream_pitch +
                   (before + frame) * a.frame_pitch;
 #pragma unroll 1
     for (; frame < end;
          frame += FRAMES_AT_ONCE, place += step, out += FRAMES_AT_ONCE * a.frame_pitch) {
-        float taps[gd_kaiser_taps];
-        gd_interpolator(&a, unsigned(place >> 16) * 0x1p-32f - 0.5f, taps);
-        const float2* points =
-            dynamic_shared_memory() + (unsigned(place >> 48) - 3) * grids::count;
-        const float from_middle = unsigned(place >> 32) * (0x1p-16f / grids::size) - 0.5f;
-        // Two points of eight tuners span the banks once. So of the two frames in a half
-        // warp that read the same tuners, one takes an odd point while the other takes an
-        // even one.
-        const int swaps =
-            grids::count == 8 && (unsigned(place >> 48) ^ threadIdx.x / 8) % 2;
+        const gd_frame_place at =
+            gd_real_is_double
+                ? gd_exact_place(&a, window, start, frame)
+                : gd_frame_place{ int(place >> 48),
+                                  unsigned(place >> 16) * 0x1p-32f - 0.5f,
+                                  unsigned(place >> 32) * (0x1p-16f / grids::size) -
+                                      0.5f };
+        real taps[gd_kaiser_taps];
+        gd_interpolator(&a, at.fraction, taps);
+        const complex* points =
+            dynamic_shared_memory() +
+            (unsigned(at.point) + 1 - gd_kaiser_taps / 2) * grids::count;
+        // In float, two points of eight tuners span the banks once. So of the two frames
+        // in a half warp that read the same tuners, one takes an odd point while the
+        // other takes an even one.
+        const int swaps = grids::count == 8 && !gd_real_is_double &&
+                          (unsigned(at.point) ^ threadIdx.x / 8) % 2;
 #pragma unroll
         for (int t = 0; t < gd_kaiser_taps; t += 2) {
-            const float first = taps[t], second = taps[t + 1];
+            const real first = taps[t], second = taps[t + 1];
             taps[t] = swaps ? second : first;
             taps[t + 1] = swaps ? first : second;
         }
 #pragma unroll
         for (int i = 0; i < OWN; i++) {
-            const float2* pair[] = { points + own[i] + swaps * grids::count,
-                                     points + own[i] + !swaps * grids::count };
-            float2 sum = taps[0] * *pair[0];
+            const complex* pair[] = { points + own[i] + swaps * grids::count,
+                                      points + own[i] + !swaps * grids::count };
+            complex sum = taps[0] * *pair[0];
 #pragma unroll
             for (int t = 1; t < gd_kaiser_taps; t++)
                 sum = multiply_add(taps[t], pair[t % 2][(t - t % 2) * grids::count], sum);
             if (output[i] < 0)
                 continue;
-            float rotation = fmaf(-offset[i], from_middle, turns[i]);
+            real rotation = fma(-offset[i], at.from_middle, turns[i]);
             if constexpr (HasDoppler)
                 rotation += gd_doppler_turns(&a, aims + own[i], start, sample_of(frame));
-            out[output[i]] = sum * phasor(rotation);
+            store(out + output[i], sum * phasor(rotation), a.clipped);
         }
     }
 }
@@ -179,11 +189,11 @@ extern "C" __global__ void __launch_bounds__(grids::threads, grids::resident)
         t = min(t, present - 1);
         const unsigned row =
             index * spectra_each(a) + min(first + t, spectra_each(a) - 1);
-        const float2* spectrum = static_cast<const float2*>(a.spectra) +
-                                 (long long)(row * a.n_windows + window) * SPECTRUM;
+        const complex* spectrum = static_cast<const complex*>(a.spectra) +
+                                  (long long)(row * a.n_windows + window) * SPECTRUM;
         const unsigned centre = unsigned(aims[t].bin + SPECTRUM / 2) % SPECTRUM;
         const int below = aims[t].below - j, above = aims[t].above + j;
-        const float* weights = gd_weights_of(&a, window, first + t) + j;
+        const real* weights = gd_weights_of(&a, window, first + t) + j;
         if (centre >= grids::size / 2 && centre + grids::size / 2 < SPECTRUM)
             weigh_bins<false>(spectrum, centre - j, below, above, weights, v);
         else

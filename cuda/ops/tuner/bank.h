@@ -10,7 +10,7 @@ typedef struct gd_bank_cpu gd_bank_cpu;
 typedef struct {
     gpudsp_queue* queue;
     const gd_tuner_shape* whole;
-    const gd_response* responses; /* on the host */
+    const gd_band* bands;
     gd_bank_plan plan;
     gd_bank_arguments fixed; /* what is the same in every piece */
     uint64_t weighed_for;    /* the tuning whose weights it holds, or 0 */
@@ -20,6 +20,10 @@ typedef struct {
 
 /* The caller has set the fields up to the plan. */
 gpudsp_status gd_bank_open(gd_pool* pool, gd_pool* setup, gd_bank* bank);
+
+/* Fills `fixed` with the filters and the scratch that every device needs. */
+gpudsp_status gd_bank_make_tables(gd_pool* pool, gd_pool* setup, gd_bank* bank);
+GD_IN_DOUBLE_TOO(gd_bank_make_tables);
 
 /* The words of arguments.h's `wanted` for this bank. The CPU has none. */
 size_t gd_bank_mask_words(const gd_bank* bank);
@@ -41,5 +45,8 @@ gpudsp_status gd_bank_gpu_keep_history(const gd_bank* bank, const gd_input* inpu
 gpudsp_status gd_bank_cpu_open(gd_pool* pool, gd_bank* bank);
 gpudsp_status gd_bank_cpu_piece(const gd_bank* bank, const gd_bank_arguments* piece);
 gpudsp_status gd_bank_cpu_keep_history(const gd_bank* bank, const gd_input* input);
+GD_IN_DOUBLE_TOO(gd_bank_cpu_open);
+GD_IN_DOUBLE_TOO(gd_bank_cpu_piece);
+GD_IN_DOUBLE_TOO(gd_bank_cpu_keep_history);
 
 #endif

@@ -13,16 +13,19 @@ struct transforms : fft::block<Layout, Count, Threads> {
     using layout = Layout;
     static constexpr unsigned size = Layout::size, count = Count, threads = Threads;
     // Blocks on an SM, whose threads have 64 registers, or 80 for a large radix.
-    static constexpr int room = (Layout::radix(0) > 20 ? 800 : 1024) / Threads;
+    // Doubles take twice as many.
+    static constexpr int room =
+        (Layout::radix(0) > 20 ? 800 : 1024) / (1 + gd_real_is_double) / Threads;
     static constexpr int resident = room > 16 ? 16 : room < 1 ? 1 : room;
 
-    transforms(float2* data, const void* twiddles)
-        : fft::block<Layout, Count, Threads>{ data, static_cast<const float2*>(twiddles) }
+    transforms(complex* data, const void* twiddles)
+        : fft::block<Layout, Count, Threads>{ data,
+                                              static_cast<const complex*>(twiddles) }
     {
     }
 };
 
-// exp(j 2 pi turns), to within 5e-7 for about a turn either way.
+// exp(j 2 pi turns). In float it is within 5e-7 for about a turn either way.
 inline float2 phasor(float turns)
 {
     float2 w;
@@ -30,9 +33,11 @@ inline float2 phasor(float turns)
     return w;
 }
 
+inline double2 phasor(double turns) { return half_turns(2 * turns); }
+
 template <int Step, int Count>
 __forceinline__ void
-load_input(const arguments& a, unsigned index, long long first, float2 (&v)[Count])
+load_input(const arguments& a, unsigned index, long long first, complex (&v)[Count])
 {
     sample x[Count];
     open_stream(a.input, a.first_stream + index).load<Count, Step>(a.origin + first, x);

@@ -25,6 +25,7 @@ gpudsp_status gd_bank_gpu_open(gd_pool* pool, gd_bank* bank)
     gd_bank_arguments* a = &bank->fixed;
     gd_program program;
     gd_bank_program(plan, &bank->whole->streams, &program);
+    gd_define_output(&program, bank->whole->output_type, a->shape.in_double);
     GD_POOL_NEW(pool, bank->gpu, 1);
     gd_bank_gpu* g = bank->gpu;
     g->keep_history.threads = g->take_aim.threads = gd_tuner_threads;
@@ -36,8 +37,9 @@ gpudsp_status gd_bank_gpu_open(gd_pool* pool, gd_bank* bank)
         GD_TRY(
             gd_fft_upload_twiddles(pool, &plan->zoomed.fft, (void**)&a->zoomed_twiddles));
     }
-    const size_t bytes = 2 * sizeof(float) * (size_t)plan->most_windows *
-                         (size_t)gd_spectra_each(&a->shape) * (size_t)a->shape.spectrum;
+    const size_t bytes = (size_t)gd_fft_point_bytes(&plan->rows.fft) *
+                         (size_t)plan->most_windows * (size_t)gd_spectra_each(&a->shape) *
+                         (size_t)a->shape.spectrum;
     if (plan->columns.columns) {
         GD_TRY(load(pool,
                     &program,
@@ -50,7 +52,8 @@ gpudsp_status gd_bank_gpu_open(gd_pool* pool, gd_bank* bank)
                   width = plan->rows.fft.size;
         const gd_fft_layout join = { .size = radix * width,
                                      .passes = 2,
-                                     .radix = { radix, width } };
+                                     .radix = { radix, width },
+                                     .in_double = a->shape.in_double };
         GD_TRY(gd_fft_upload_twiddles(pool, &join, (void**)&a->join_twiddles));
         GD_TRY(gd_alloc(pool, bytes, &a->tables));
     }

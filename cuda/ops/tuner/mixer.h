@@ -24,7 +24,21 @@ gpudsp_status gd_mixer_open(gd_stream* s,
                             gd_mixer* mixer);
 
 /* `call` has the input, the oscillators, the output and its pitches. */
-gpudsp_status
-gd_mixer_process(gd_stream* s, const gd_mixer* mixer, const gd_mixer_arguments* call);
+gpudsp_status gd_mixer_process(gd_stream* s,
+                               const gd_tuner_shape* shape,
+                               const gd_mixer* mixer,
+                               const gd_mixer_arguments* call);
+
+/* What stands for mixer.cu's kernels on the CPU. */
+typedef struct {
+    gd_mixer_arguments a;
+    gd_streams streams;
+    gpudsp_sample_type output_type;
+} gd_mixer_job;
+
+void gd_mix_on_cpu(const void* job);
+void gd_arrange_on_cpu(const void* job);
+GD_IN_DOUBLE_TOO(gd_mix_on_cpu);
+GD_IN_DOUBLE_TOO(gd_arrange_on_cpu);
 
 #endif

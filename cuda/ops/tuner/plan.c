@@ -5,26 +5,47 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { point_bytes = 8, points_each = 16 /* that a thread holds */ };
+enum { points_each = 16 /* that a thread holds */ };
 
-static int largest_on_chip(const gpudsp_internal_limits* limits)
+static int point_bytes_of(const gd_bank_shape* b)
 {
-    int size = 1 << 14;
-    while (point_bytes * (size + size / 8) > limits->shared_bytes_per_block)
+    return 2 * gd_real_bytes(b->in_double);
+}
+
+/* Sizes here were chosen in float. This gives the points that take as much room. */
+static int like_floats(const gd_bank_shape* b, int points)
+{
+    return points >> b->in_double;
+}
+
+static int largest_on_chip(const gd_bank_shape* b, const gpudsp_internal_limits* limits)
+{
+    int size = like_floats(b, 1 << 14);
+    while (point_bytes_of(b) * (size + size / 8) > limits->shared_bytes_per_block)
         size /= 2;
     return size;
 }
 
+/* Whether the longer side of a table of a whole window fits in shared memory. */
+static bool fits_unzoomed(const gd_bank_shape* b, const gpudsp_internal_limits* limits)
+{
+    return !limits ||
+           point_bytes_of(b) << (b->size_bits + 1) / 2 <= limits->shared_bytes_per_block;
+}
+
 /* These costs are for each point: in microseconds for 2^26 on an H200, or in nanoseconds
  * on an AMD EPYC. */
-static double transform_cost(double size, const gpudsp_internal_limits* limits)
+static double
+transform_cost(const gd_bank_shape* b, double size, const gpudsp_internal_limits* limits)
 {
     if (!limits)
-        return size > 65536 ? 11 : size > 8192 ? 4.9 : 2.2;
-    return size > largest_on_chip(limits) ? 470
-           : size > 8192                  ? 330
-           : size > 4096                  ? 240
-                                          : 190;
+        return size > like_floats(b, 65536)  ? 11
+               : size > like_floats(b, 8192) ? 4.9
+                                             : 2.2;
+    return size > largest_on_chip(b, limits) ? 470
+           : size > like_floats(b, 8192)     ? 330
+           : size > like_floats(b, 4096)     ? 240
+                                             : 190;
 }
 
 static double
@@ -32,11 +53,12 @@ cost_of(const gd_bank_shape* b, int zoom_bins, const gpudsp_internal_limits* lim
 {
     const double size = b->spectrum, overlap = size / (b->hop * b->frame_samples);
     if (!zoom_bins)
-        return overlap * transform_cost(size, limits);
-    const double share = (double)zoom_bins / gd_zoom_size, zoomed = b->tuners * share;
+        return overlap * transform_cost(b, size, limits);
+    const double share = (double)zoom_bins / gd_zoom_size_in(b->in_double),
+                 zoomed = b->tuners * share;
     const double zoom = limits ? 160 + 290 * zoomed : overlap * (3 + 3.5 * zoomed);
-    return zoom * zoom_bins / (zoom_bins - gd_kaiser_taps) +
-           zoomed * overlap * transform_cost(size * share, limits);
+    return zoom * zoom_bins / (zoom_bins - GD_KAISER_TAPS(b->in_double)) +
+           zoomed * overlap * transform_cost(b, size * share, limits);
 }
 
 static gpudsp_status choose_zoom(const gd_tuner_bank* bank,
@@ -44,31 +66,38 @@ static gpudsp_status choose_zoom(const gd_tuner_bank* bank,
                                  const char* method,
                                  gd_bank_shape* b)
 {
-    const bool must_zoom = method && strcmp(method, "zoom") == 0;
-    if (must_zoom ? !bank->least_zoom_bins : method && strcmp(method, "fft") != 0)
-        return GD_REFUSE("this shape cannot run by the method '%s'", method);
+    const bool fits = fits_unzoomed(b, limits);
+    const bool must_zoom = method ? strcmp(method, "zoom") == 0 : !fits;
+    if (must_zoom ? !bank->least_zoom_bins
+                  : method && (strcmp(method, "fft") != 0 || !fits))
+        return GD_REFUSE("this shape cannot run by the method '%s'",
+                         method ? method : "zoom");
     if (!bank->least_zoom_bins || (method && !must_zoom))
         return GPUDSP_OK;
     double best = must_zoom ? INFINITY : cost_of(b, 0, limits);
-    for (int bins = bank->least_zoom_bins; bins <= gd_most_zoom_bins; bins *= 2)
+    for (int bins = bank->least_zoom_bins;
+         bins * gd_least_zoom <= gd_zoom_size_in(b->in_double);
+         bins *= 2)
         if (cost_of(b, bins, limits) < best) {
             best = cost_of(b, bins, limits);
             b->zoom_bins = bins;
         }
     if (b->zoom_bins)
-        b->spectrum /= gd_zoom_size / b->zoom_bins;
+        b->spectrum /= gd_zoom_of(b);
     return GPUDSP_OK;
 }
 
 /* Up to `count` transforms in one block: half as many until they fit. */
 static gd_fft_strip side_by_side(gd_fft_layout fft, int count, int most_bytes)
 {
+    const int point_bytes = gd_fft_point_bytes(&fft),
+              most_threads = fft.in_double ? 512 : 1024;
     const int size = fft.size,
               each = fft.radix[0] > points_each ? fft.radix[1] : points_each;
     gd_fft_strip strip = { .fft = fft, .columns = count };
     while (strip.columns > 1 &&
            (point_bytes * strip.columns * (size + size / 8 + 16) > most_bytes ||
-            strip.columns * size > 1024 * points_each))
+            strip.columns * size > most_threads * points_each))
         strip.columns /= 2;
     gd_fft_pad(&strip.fft, 1, GD_MIN(size + size / 8, most_bytes / point_bytes));
     if (strip.columns > 1)
@@ -78,27 +107,35 @@ static gd_fft_strip side_by_side(gd_fft_layout fft, int count, int most_bytes)
     return strip;
 }
 
-static gd_fft_layout passes_of(int size)
+static gd_fft_layout passes_of(const gd_bank_shape* b, int size)
 {
     gd_fft_layout fft;
-    gd_fft_factor(size, false, &fft);
+    gd_fft_factor(size, b->in_double, &fft);
     return fft;
 }
 
 static void plan_transform(const gpudsp_internal_limits* limits, gd_bank_plan* plan)
 {
-    const int size = plan->shape.spectrum, bytes = limits->shared_bytes_per_block;
-    if (size <= largest_on_chip(limits)) {
-        plan->rows = side_by_side(passes_of(size), GD_MAX(2048 / size, 1), bytes);
+    const gd_bank_shape* b = &plan->shape;
+    const int size = b->spectrum, bytes = limits->shared_bytes_per_block;
+    if (size <= largest_on_chip(b, limits)) {
+        plan->rows = side_by_side(
+            passes_of(b, size), GD_MAX(like_floats(b, 2048) / size, 1), bytes);
         return;
     }
-    /* Columns of 256 points need only two passes, and keep up with memory. */
-    int width = GD_MIN(GD_MAX(size / 256, 256), 2048);
+    /* Columns of 256 points need only two passes, and keep up with memory. Those of
+     * under 32 would have just one, which is too few. */
+    int width = GD_MIN(GD_MAX(size / 256, GD_MIN(size / 32, 256)), 2048);
     while (width * width < size)
         width *= 2;
     const int height = size / width;
-    plan->columns = side_by_side(passes_of(height), GD_MAX(4096 / height, 16), bytes);
-    plan->rows = side_by_side(passes_of(width), GD_MAX(4096 / width, 4), bytes);
+    plan->columns =
+        side_by_side(passes_of(b, height),
+                     GD_MAX(like_floats(b, 4096) / height, like_floats(b, 16)),
+                     bytes);
+    plan->rows = side_by_side(passes_of(b, width),
+                              GD_MAX(like_floats(b, 4096) / width, like_floats(b, 4)),
+                              bytes);
 }
 
 /* A block takes neighbouring tuners, so that it writes whole sectors of each frame. */
@@ -106,15 +143,15 @@ static void plan_grid(const gpudsp_internal_limits* limits, gd_bank_plan* plan)
 {
     const gd_bank_shape* b = &plan->shape;
     const int bytes = limits->shared_bytes_per_block;
-    const int first = gd_first_of_two_radices(b->grid);
+    const int first = gd_first_of_two_radices(b->grid, b->in_double);
     const gd_fft_layout two = { .size = b->grid,
                                 .passes = 2,
                                 .radix = { first, b->grid / GD_MAX(first, 1) } };
     int count = 8;
-    while (count > 1 &&
-           (count * b->grid > 8192 || 5 * GD_ROUND_UP(b->tuners, count) > 6 * b->tuners))
+    while (count > 1 && (count * b->grid > like_floats(b, 8192) ||
+                         5 * GD_ROUND_UP(b->tuners, count) > 6 * b->tuners))
         count /= 2;
-    plan->grid = side_by_side(first ? two : passes_of(b->grid), count, bytes);
+    plan->grid = side_by_side(first ? two : passes_of(b, b->grid), count, bytes);
 }
 
 gpudsp_status gd_bank_choose_plan(const gd_tuner_bank* bank,
@@ -137,11 +174,13 @@ gpudsp_status gd_bank_choose_plan(const gd_tuner_bank* bank,
                       ? is_live ? GD_DIVIDE_UP(limits->sm_count, 4) : 2 * limits->sm_count
                       : 1)
         << 20;
-    const int64_t window_bytes = (int64_t)gd_spectra_each(b) * b->spectrum * point_bytes +
-                                 (int64_t)sizeof(gd_aim) * b->tuners;
+    const int64_t window_bytes =
+        (int64_t)gd_spectra_each(b) * b->spectrum * point_bytes_of(b) +
+        (int64_t)sizeof(gd_aim) * b->tuners;
     plan->most_windows =
         (int)GD_MAX(GD_MIN(scratch_bytes / window_bytes, 1 << (27 - b->size_bits)), 1);
-    const int64_t weight_bytes = (int64_t)sizeof(float) * b->tuners * b->grid;
+    const int64_t weight_bytes =
+        (int64_t)gd_real_bytes(b->in_double) * b->tuners * b->grid;
     /* A piece zooms in on one place for each tuner, so Doppler must not move it far. */
     plan->most_weighed =
         b->zoom_bins
@@ -151,12 +190,14 @@ gpudsp_status gd_bank_choose_plan(const gd_tuner_bank* bank,
     if (!limits)
         return GPUDSP_OK;
     if (b->zoom_bins) {
-        plan->zoom =
-            side_by_side(passes_of(gd_zoom_size), 1, limits->shared_bytes_per_block);
-        const int rounds = GD_DIVIDE_UP(b->tuners * b->zoom_bins, 2048);
-        plan->zoomed = side_by_side(passes_of(b->zoom_bins),
-                                    GD_DIVIDE_UP(b->tuners, rounds),
-                                    limits->shared_bytes_per_block);
+        plan->zoom = side_by_side(passes_of(b, gd_zoom_size_in(b->in_double)),
+                                  1,
+                                  limits->shared_bytes_per_block);
+        const int rounds = GD_DIVIDE_UP(b->tuners * b->zoom_bins, like_floats(b, 2048));
+        plan->zoomed =
+            side_by_side(passes_of(b, b->zoom_bins),
+                         GD_DIVIDE_UP(b->tuners, rounds),
+                         limits->shared_bytes_per_block - plan->zoom.shared_bytes);
     }
     plan_transform(limits, plan);
     plan_grid(limits, plan);
@@ -168,7 +209,7 @@ void gd_bank_describe(const gd_bank_plan* plan, int n_banks, char* text, size_t 
     const gd_bank_shape* b = &plan->shape;
     char zoom[32] = "fft:", others[40] = "";
     if (b->zoom_bins)
-        snprintf(zoom, sizeof zoom, "zoom: by %d, then", gd_zoom_size / b->zoom_bins);
+        snprintf(zoom, sizeof zoom, "zoom: by %d, then", gd_zoom_of(b));
     if (n_banks > 1)
         snprintf(others, sizeof others, ", in the widest of %d banks", n_banks);
     snprintf(text,

@@ -5,9 +5,24 @@
 
 enum { most_tuners = 1 << 16, most_outputs = 1 << 20, most_size_bits = 26 };
 
-/* Both the response and its impulse response fall as Gaussians. They are cut where they
- * are below float32's rounding, at so many of their own widths. */
-static const double edge_widths = 3.75, reach_widths = 3.3;
+/* What follows from the precision. Widths are the softness of the filter's edge. */
+typedef struct {
+    /* Both the response and its impulse response fall as Gaussians. They are cut where
+     * they are below rounding, at so many of their own widths. */
+    double edge_widths, reach_widths;
+    /* So are the interpolator's images, if the grid has so many points in a cycle of the
+     * frequency that is so many widths past the cutoff. */
+    double points_per_cycle, shoulder_widths;
+    /* A bank's widest cutoff over its narrowest half edge. With the shortest window, that
+     * gives a grid of at most most_grid points, which fits in 64 KiB. */
+    double spread, most_grid;
+    double most_atten;
+} depth;
+
+static const depth depths[2] = {
+    { 3.75, 3.3, 3, 1.4, 16.01, 8192, 120 },
+    { 5.6, 5.55, 4, 2.5, 11.01, 3840, 260 },
+};
 
 /* A window's length over its overlap with the next: for speed, and at the least. */
 static const double efficient_length = 4.6, least_length = 2.0;
@@ -22,15 +37,18 @@ typedef struct {
 /* The x at which erfc(x) / 2 is `atten` dB down. */
 static double widths_for(double atten)
 {
-    double low = 0.0, high = 4.0;
-    for (int i = 0; i < 60; i++) {
+    double low = 0.0, high = 8.0;
+    for (int i = 0; i < 61; i++) {
         const double middle = (low + high) / 2;
         *(erfc(middle) / 2 > pow(10.0, -atten / 20) ? &low : &high) = middle;
     }
     return high;
 }
 
-static double reach_of(double softness) { return ceil(reach_widths / M_PI / softness); }
+static double reach_of(const depth* d, double softness)
+{
+    return ceil(d->reach_widths / M_PI / softness);
+}
 
 static int widest_first(const void* a, const void* b)
 {
@@ -40,12 +58,12 @@ static int widest_first(const void* a, const void* b)
 
 static int by_output(const void* a, const void* b)
 {
-    return ((const gd_response*)a)->tuner - ((const gd_response*)b)->tuner;
+    return ((const gd_band*)a)->tuner - ((const gd_band*)b)->tuner;
 }
 
-int gd_first_of_two_radices(int grid)
+int gd_first_of_two_radices(int grid, bool in_double)
 {
-    for (int first = 18; first <= 30; first += 2) {
+    for (int first = 18; !in_double && first <= 30; first += 2) {
         const int second = grid / first;
         if (first * second == grid && second <= first && 5 * second >= 4 * first &&
             gd_gcd(grid, 11 * 13 * 17 * 19 * 23 * 29) == 1)
@@ -55,22 +73,23 @@ int gd_first_of_two_radices(int grid)
 }
 
 /* The least size from there up whose transform is fast, and has an even first radix. */
-static int grid_from(double least)
+static int grid_from(double least, bool in_double)
 {
     for (int grid = GD_MAX((int)ceil(least), 32);; grid++) {
-        const bool may_be_two = grid > 256 && grid <= 30 * 30;
-        if (may_be_two ? gd_first_of_two_radices(grid)
+        const bool may_be_two = !in_double && grid > 256 && grid <= 30 * 30;
+        if (may_be_two ? gd_first_of_two_radices(grid, in_double)
                        : grid % 16 == 0 && 4096 * 9 * 5 % grid == 0)
             return grid;
     }
 }
 
-static int size_bits_for(double overlap, double least, double samp_rate, bool is_live)
+static int
+size_bits_for(double overlap, double least, double most, double samp_rate, bool is_live)
 {
     const int fewest = (int)ceil(log2(fmax(least_length * overlap, least)));
     int bits = GD_MAX((int)ceil(log2(efficient_length * overlap)), fewest);
     while (bits > fewest &&
-           (bits > most_size_bits - 2 ||
+           (bits > most_size_bits - 2 || ldexp(1.0, bits) > most ||
             (is_live && ldexp(1.0, bits) - overlap > longest_live_hop_s * samp_rate)))
         bits--;
     return GD_MIN(bits, most_size_bits);
@@ -79,50 +98,57 @@ static int size_bits_for(double overlap, double least, double samp_rate, bool is
 static gpudsp_status add_bank(
     gd_pool* pool, const design* designs, int count, bool is_live, gd_tuner_shape* shape)
 {
+    const bool in_double = shape->streams.in_double;
+    const depth* d = &depths[in_double];
+    const int zoom_size = gd_zoom_size_in(in_double);
     gd_tuner_bank* bank = &shape->banks[shape->n_banks++];
     double softness = INFINITY, edge = 0.0, shoulder = 0.0;
     for (int i = 0; i < count; i++) {
         softness = fmin(softness, designs[i].softness);
-        edge = fmax(edge, designs[i].cutoff + edge_widths * designs[i].softness);
-        shoulder = fmax(shoulder, designs[i].cutoff + 1.4 * designs[i].softness);
+        edge = fmax(edge, designs[i].cutoff + d->edge_widths * designs[i].softness);
+        shoulder =
+            fmax(shoulder, designs[i].cutoff + d->shoulder_widths * designs[i].softness);
     }
     /* A zoom is clean over the middle half of its bins, and is centred on a whole one. */
-    for (int bins = gd_most_zoom_bins; bins >= gd_least_zoom_bins; bins /= 2)
-        if (bins / 4.0 >= edge * gd_zoom_size + 0.5)
+    for (int bins = zoom_size / gd_least_zoom; bins >= gd_least_zoom_bins; bins /= 2)
+        if (bins / 4.0 >= edge * zoom_size + 0.5)
             bank->least_zoom_bins = bins;
-    const int zoom = bank->least_zoom_bins ? gd_zoom_size / bank->least_zoom_bins : 0;
+    const int zoom = bank->least_zoom_bins ? zoom_size / bank->least_zoom_bins : 0;
 
     gd_bank_shape* b = &bank->shape;
     *b = (gd_bank_shape){ .tuners = count,
-                          .reach = (int)reach_of(softness),
+                          .reach = (int)reach_of(d, softness),
                           .alignment = GD_MAX(zoom, 16),
+                          .in_double = in_double,
                           .frame_samples = gd_frame_time(shape, 1, 0) };
     const double overlap = 2.0 * b->reach + b->alignment + 1;
-    b->size_bits =
-        size_bits_for(overlap, 256.0 * GD_MAX(zoom, 1), shape->samp_rate, is_live);
+    const double points_per_sample = d->points_per_cycle * shoulder;
+    b->size_bits = size_bits_for(overlap,
+                                 256.0 * GD_MAX(zoom, 1),
+                                 d->most_grid / points_per_sample,
+                                 shape->samp_rate,
+                                 is_live);
     b->spectrum = 1 << b->size_bits;
     b->hop = (int)((b->spectrum - overlap) / b->frame_samples) + 1;
-    /* The interpolator's images are 120 dB down if the gain has fallen by a third of
-     * the grid's rate. */
-    b->grid = grid_from(fmax(2 * edge * b->spectrum + 4, 3 * shoulder * b->spectrum));
+    b->grid = grid_from(fmax(2 * edge * b->spectrum + 4, points_per_sample * b->spectrum),
+                        in_double);
     shape->hop = GD_MAX(shape->hop, b->hop);
-    shape->wait = GD_MAX(shape->wait, b->reach + gd_kaiser_taps / 2 * zoom);
+    shape->wait = GD_MAX(shape->wait, b->reach + GD_KAISER_TAPS(in_double) / 2 * zoom);
 
-    GD_POOL_NEW(pool, bank->responses, (size_t)count);
+    GD_POOL_NEW(pool, bank->bands, (size_t)count);
     for (int i = 0; i < count; i++) {
         const double cutoff = designs[i].cutoff * b->spectrum,
                      soft = designs[i].softness * b->spectrum;
-        bank->responses[i] = (gd_response){ designs[i].tuner,
-                                            (float)cutoff,
-                                            (float)(1 / soft),
-                                            (float)(cutoff + edge_widths * soft) };
+        bank->bands[i] = (gd_band){
+            designs[i].tuner, cutoff, 1 / soft, cutoff + d->edge_widths * soft
+        };
     }
-    qsort(bank->responses, (size_t)count, sizeof *bank->responses, by_output);
+    qsort(bank->bands, (size_t)count, sizeof *bank->bands, by_output);
     return GPUDSP_OK;
 }
 
-static gpudsp_status
-design_one(const gpudsp_tuner_config* c, int tuner, double widths, design* made)
+static gpudsp_status design_one(
+    const gpudsp_tuner_config* c, const depth* d, int tuner, double widths, design* made)
 {
     const double hz = c->bandwidth_hz ? c->bandwidth_hz[c->n_bandwidth_hz > 1 ? tuner : 0]
                                       : 0.8 * c->out_rate_hz;
@@ -135,7 +161,7 @@ design_one(const gpudsp_tuner_config* c, int tuner, double widths, design* made)
     const double stop = fmin(0.75 * hz, 0.6 * c->out_rate_hz) / c->samp_rate;
     *made = (design){ tuner, (pass + stop) / 2, (stop - pass) / 2 / widths };
     const double excess =
-        2 * least_length * reach_of(made->softness) / (1 << most_size_bits);
+        2 * least_length * reach_of(d, made->softness) / (1 << most_size_bits);
     if (excess > 1)
         return GD_REFUSE(
             "a band of %.15g Hz is too narrow a part of a samp_rate of %.15g; make "
@@ -152,8 +178,13 @@ static gpudsp_status make_banks(gd_pool* pool,
                                 gd_tuner_shape* shape)
 {
     const double atten = c->atten == 0 ? 80.0 : c->atten;
-    if (!(atten >= 20 && atten <= 120))
-        return GD_REFUSE("atten is %g; use 20 to 120 dB", atten);
+    const depth* d = &depths[shape->streams.in_double];
+    if (!(atten >= 20 && atten <= d->most_atten))
+        return GD_REFUSE("atten is %g; use 20 to %g dB, or to %g with an input_type or "
+                         "output_type of doubles",
+                         atten,
+                         depths[false].most_atten,
+                         depths[true].most_atten);
     const size_t given = c->bandwidth_hz ? c->n_bandwidth_hz : 1;
     if (given != 1 && given != c->n_freqs_hz)
         return GD_REFUSE(
@@ -164,14 +195,14 @@ static gpudsp_status make_banks(gd_pool* pool,
     design* designs;
     GD_POOL_NEW(pool, designs, c->n_freqs_hz);
     for (int i = 0; i < shape->tuners; i++)
-        GD_TRY(design_one(c, i, widths, &designs[i]));
+        GD_TRY(design_one(c, d, i, widths, &designs[i]));
     qsort(designs, c->n_freqs_hz, sizeof *designs, widest_first);
 
     /* The sharpest edge sets the window, and then the widest band sets the grid. This
      * keeps that to a size that fits on any card. */
     for (int first = 0, end = 0; first < shape->tuners; first = end) {
         while (end < shape->tuners &&
-               designs[first].cutoff <= 16.01 * widths * designs[end].softness)
+               designs[first].cutoff <= d->spread * widths * designs[end].softness)
             end++;
         GD_TRY(add_bank(pool, designs + first, end - first, is_live, shape));
     }
@@ -256,8 +287,10 @@ gpudsp_status gd_tuner_shape_make(gd_pool* pool,
                           .frame_time = frame_time_of(c->samp_rate, c->out_rate_hz),
                           .n_taps = c->n_taps,
                           .hop = 1 };
+    GD_TRY(gd_output_type_of(c->input_type, c->output_type, true, &shape->output_type));
+    shape->streams.in_double = gd_in_double(c->input_type, shape->output_type);
     GD_TRY(gd_tuner_check_freqs(shape, c->freqs_hz, c->n_freqs_hz, false));
-    if (c->taps)
+    if (c->n_taps > 0)
         return check_given_taps(c, shape);
     GD_TRY(make_banks(pool, c, is_live, shape));
     shape->history =

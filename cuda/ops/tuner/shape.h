@@ -2,25 +2,33 @@
 #ifndef GD_TUNER_SHAPE_H
 #define GD_TUNER_SHAPE_H
 
+#include "base/samples.h"
 #include "ops/tuner/arguments.h"
 #include "stream/history.h"
 
 #include <gpudsp/tuner.h>
 
-/* Each bank's widest tuner is under a third of the last one's, so these are enough. */
-enum { gd_max_banks = 48, gd_least_zoom_bins = 32, gd_most_zoom_bins = 1024 };
+/* Each bank's widest tuner is under half of the last one's, so these are enough. */
+enum { gd_max_banks = 48, gd_least_zoom_bins = 32, gd_least_zoom = 4 };
 
 /* Input samples, with 64 bits after the point. */
 __extension__ typedef unsigned __int128 gd_time;
 
+/* A gd_response, before it is rounded to the stream's precision. */
 typedef struct {
-    gd_bank_shape shape;    /* as it is with no zoom */
-    gd_response* responses; /* in the order of the outputs */
-    int least_zoom_bins;    /* that pass its widest tuner; 0 if no zoom does */
+    int tuner;
+    double cutoff, sharpness, edge;
+} gd_band;
+
+typedef struct {
+    gd_bank_shape shape; /* as it is with no zoom */
+    gd_band* bands;      /* in the order of the outputs */
+    int least_zoom_bins; /* that pass its widest tuner; 0 if no zoom does */
 } gd_tuner_bank;
 
 typedef struct {
     gd_streams streams;
+    gpudsp_sample_type output_type;
     int tuners;
     double samp_rate;
     gd_time frame_time; /* from one frame to the next */
@@ -46,8 +54,24 @@ gpudsp_status gd_tuner_check_freqs(const gd_tuner_shape* shape,
                                    bool nan_is_off);
 
 /* The larger of two like radices that make up a grid, or 0. On an H200, two such passes
- * take a sixth off the time of steps 3 and 4, though they need more registers. */
-int gd_first_of_two_radices(int grid);
+ * take a sixth off the time of steps 3 and 4, though they need more registers than
+ * doubles leave. */
+int gd_first_of_two_radices(int grid, bool in_double);
+
+static inline int gd_zoom_size_in(bool in_double) { return 1 << GD_ZOOM_BITS(in_double); }
+
+/* The decimation of a bank that zooms. */
+static inline int gd_zoom_of(const gd_bank_shape* b)
+{
+    return gd_zoom_size_in(b->in_double) / b->zoom_bins;
+}
+
+/* The address so many outputs on. */
+static inline void* gd_outputs_on(const gd_tuner_shape* shape, void* out, long long count)
+{
+    return (char*)out +
+           count * (long long)gpudsp_internal_sample_bytes(shape->output_type);
+}
 
 /* The frames whose times are before that sample. */
 static inline uint64_t gd_frames_before(const gd_tuner_shape* shape, uint64_t sample)

@@ -3,7 +3,7 @@
 // One too long for shared memory is a table of HEIGHT rows, with sample n in row
 // n / WIDTH. One kernel transforms its columns, and the next its rows, which leaves bin k
 // in row k % HEIGHT. Only bins that a tuner reads are stored, so memory moves 24 to 32
-// bytes a point, or 8 to 16 for a spectrum of one row.
+// bytes a point, or 8 to 16 for a spectrum of one row, and twice that in double.
 #pragma once
 
 #include "ops/tuner/common.cuh"
@@ -27,10 +27,10 @@ inline unsigned spectra_each(const arguments& a) { return a.shape.tuners; }
 
 template <int Step, int Count>
 __forceinline__ void
-load_window(const arguments& a, unsigned index, unsigned first, float2 (&v)[Count])
+load_window(const arguments& a, unsigned index, unsigned first, complex (&v)[Count])
 {
-    const float2* from = zoomed_stream(a, index / a.n_windows) + first +
-                         gd_window_start(&a, index % a.n_windows) / ZOOM_DECIMATION;
+    const complex* from = zoomed_stream(a, index / a.n_windows) + first +
+                          gd_window_start(&a, index % a.n_windows) / ZOOM_DECIMATION;
 #pragma unroll
     for (int i = 0; i < Count; i++)
         v[i] = from_input(from + i * Step);
@@ -40,7 +40,7 @@ inline unsigned spectra_each(const arguments&) { return 1; }
 
 template <int Step, int Count>
 __forceinline__ void
-load_window(const arguments& a, unsigned index, unsigned first, float2 (&v)[Count])
+load_window(const arguments& a, unsigned index, unsigned first, complex (&v)[Count])
 {
     load_input<Step>(
         a, index / a.n_windows, gd_window_start(&a, index % a.n_windows) + first, v);
@@ -56,18 +56,18 @@ extern "C" __global__ void __launch_bounds__(column_strip::threads,
     constexpr unsigned strips = WIDTH / column_strip::count;
     const unsigned index = blockIdx.x / strips,
                    first = blockIdx.x % strips * column_strip::count;
-    float2* table = static_cast<float2*>(a.tables) + (long long)index * SPECTRUM;
+    complex* table = static_cast<complex*>(a.tables) + (long long)index * SPECTRUM;
     // Row r = k + i bin_step needs the factor exp(-j 2 pi r column / SPECTRUM). The part
     // for k is computed, and the rest comes from a table.
     const auto take = [&](unsigned t, unsigned k, const auto& bins) {
         const unsigned column = first + t;
-        float2 turn, v[column_strip::last_radix];
-        sincospif(column * k * (-2.0f / SPECTRUM), &turn.y, &turn.x);
+        const complex turn = half_turns(column * k * (-real(2) / SPECTRUM));
+        complex v[column_strip::last_radix];
 #pragma unroll
         for (int i = 0; i < column_strip::last_radix; i++)
             v[i] = bins[i] * turn;
         column_strip::apply_twiddles<WIDTH>(
-            v, static_cast<const float2*>(a.join_twiddles) + column);
+            v, static_cast<const complex*>(a.join_twiddles) + column);
 #pragma unroll
         for (int i = 0; i < column_strip::last_radix; i++)
             table[(k + i * column_strip::bin_step) * WIDTH + column] = v[i];
@@ -90,8 +90,8 @@ extern "C" __global__ void __launch_bounds__(row_strip::threads, row_strip::resi
     const unsigned last = a.n_streams * spectra_each(a) * a.n_windows * HEIGHT - 1;
     const auto give = [&](unsigned t, unsigned j, auto& v) {
         if constexpr (HEIGHT > 1) {
-            const float2* from =
-                static_cast<const float2*>(a.tables) + (long long)(first + t) * WIDTH + j;
+            const complex* from = static_cast<const complex*>(a.tables) +
+                                  (long long)(first + t) * WIDTH + j;
 #pragma unroll
             for (int i = 0; i < row_strip::first_radix; i++)
                 v[i] = from_input(from + i * row_strip::input_step);
@@ -104,8 +104,8 @@ extern "C" __global__ void __launch_bounds__(row_strip::threads, row_strip::resi
         const unsigned wanted = row > last ? 0
                                 : a.wanted ? from_table(a.wanted + bin / gd_mask_bins)
                                            : ~0u;
-        float2* to =
-            static_cast<float2*>(a.spectra) + (long long)(row / HEIGHT) * SPECTRUM + bin;
+        complex* to =
+            static_cast<complex*>(a.spectra) + (long long)(row / HEIGHT) * SPECTRUM + bin;
 #pragma unroll
         for (int i = 0; i < row_strip::last_radix; i++)
             if (wanted >> i & 1)

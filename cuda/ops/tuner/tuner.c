@@ -21,7 +21,7 @@ static gpudsp_status configure(gd_stream* s, const void* config)
 {
     gd_tuner_shape* shape = &((gpudsp_tuner*)s)->shape;
     GD_TRY(gd_tuner_shape_make(&s->pool, config, !s->options.keeps_no_history, shape));
-    s->format = gd_format_of(shape->streams, GPUDSP_CF32);
+    s->format = gd_format_of(shape->streams, shape->output_type);
     s->format.out.width = (size_t)shape->tuners;
     s->format.delay_samples = shape->n_taps ? (double)(shape->n_taps - 1) / 2 : 0.0;
     return GPUDSP_OK;
@@ -46,7 +46,7 @@ static gpudsp_status plan(gd_stream* s, gd_program* program)
     for (int i = 0; i < shape->n_banks; i++) {
         t->banks[i] = (gd_bank){ .queue = s->queue,
                                  .whole = shape,
-                                 .responses = shape->banks[i].responses };
+                                 .bands = shape->banks[i].bands };
         GD_TRY(gd_bank_choose_plan(&shape->banks[i],
                                    program ? s->options.limits : NULL,
                                    method,
@@ -114,13 +114,14 @@ static gpudsp_status run_banks(const gpudsp_tuner* t, gd_bank_arguments* a, uint
             GD_TRY(gd_bank_process(&t->banks[i], a, &travel, frame, tuning->number));
             a->wanted += gd_bank_mask_words(&t->banks[i]);
         }
-        a->out = (float*)a->out + 2 * a->n_frames * a->frame_pitch;
+        a->out = gd_outputs_on(&t->shape, a->out, a->n_frames * a->frame_pitch);
         frame = until;
     }
     if (a->input.next_n_history == 0)
         return GPUDSP_OK;
     return t->banks->gpu ? gd_bank_gpu_keep_history(t->banks, &a->input)
-                         : gd_bank_cpu_keep_history(t->banks, &a->input);
+                         : GD_PICK(t->stream.in_double,
+                                   gd_bank_cpu_keep_history)(t->banks, &a->input);
 }
 
 static void reset(gd_stream* s)
@@ -139,6 +140,7 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
     const bool interleaved = s->format.interleaved;
     gd_bank_arguments a = { .input = gd_input_for_job(s->queue, call->joined[0]),
                             .out = gd_job_address(s->queue, call->out[0]),
+                            .clipped = call->clipped,
                             .frame_pitch =
                                 tuners * (interleaved ? t->shape.streams.batch : 1),
                             .stream_pitch =
@@ -150,11 +152,12 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
             .input = a.input,
             .oscillators = gd_oscillators_of(&t->tunings, t->tunings.oldest, t->samples),
             .out = a.out,
+            .clipped = a.clipped,
             .frame_pitch = a.frame_pitch,
             .stream_pitch = a.stream_pitch,
             .tuners = (unsigned)tuners
         };
-        GD_TRY(gd_mixer_process(s, &t->mixer, &mixing));
+        GD_TRY(gd_mixer_process(s, &t->shape, &t->mixer, &mixing));
     }
     t->samples += call->n_in[0];
     t->frames += call->n_out;

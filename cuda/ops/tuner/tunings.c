@@ -154,7 +154,7 @@ static void set_phases(const gd_tunings* t,
 static uint64_t step_for(double hz, double samp_rate)
 {
     const long double step = ldexpl((long double)hz / samp_rate, 64);
-    return (uint64_t)llrintl(fminl(step, 0x1p63L - 1024));
+    return rintl(step) < 0x1p63L ? (uint64_t)llrintl(step) : INT64_MAX;
 }
 
 gpudsp_status gd_tunings_add(gd_tunings* t,

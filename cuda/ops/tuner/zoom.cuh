@@ -15,9 +15,9 @@ using narrow = transforms<ZOOMED>;
 constexpr int ZOOM_DECIMATION = wide::size / narrow::size;
 constexpr int ZOOM_SKIPS = gd_kaiser_taps / 2, ZOOM_KEEPS = narrow::size - gd_kaiser_taps;
 
-inline float2* zoomed_stream(const arguments& a, unsigned row)
+inline complex* zoomed_stream(const arguments& a, unsigned row)
 {
-    return static_cast<float2*>(a.zoomed) + (long long)row * a.zoom_steps * ZOOM_KEEPS;
+    return static_cast<complex*>(a.zoomed) + (long long)row * a.zoom_steps * ZOOM_KEEPS;
 }
 
 extern "C" __global__ void __launch_bounds__(wide::threads, wide::resident)
@@ -26,14 +26,14 @@ extern "C" __global__ void __launch_bounds__(wide::threads, wide::resident)
     await_earlier_kernels();
     const unsigned index = blockIdx.x / a.zoom_steps, tuners = a.shape.tuners;
     const int first = int(blockIdx.x % a.zoom_steps) * ZOOM_KEEPS - ZOOM_SKIPS;
-    float2* bins = dynamic_shared_memory();
+    complex* bins = dynamic_shared_memory();
     wide{ bins, a.zoom_twiddles }.from_into<false>(
         [&](unsigned, unsigned j, auto& v) {
             load_input<wide::input_step>(a, index, first * ZOOM_DECIMATION + int(j), v);
         },
         [&](unsigned, unsigned k, const auto& v) {
             constexpr int last = wide::layout::passes - 1;
-            float2* own = bins + wide::layout::output<last - 1>(k);
+            complex* own = bins + wide::layout::output<last - 1>(k);
 #pragma unroll
             for (int i = 0; i < wide::last_radix; i++)
                 own[i * wide::layout::stride(last)] = v[i];
@@ -63,10 +63,10 @@ extern "C" __global__ void __launch_bounds__(wide::threads, wide::resident)
         back.into([&](unsigned t, unsigned k, const auto& v) {
             if (done + t >= tuners)
                 return;
-            const float2 turn =
-                phasor(0.5f - (unsigned(centre(t)) * first + narrow::size / 2) %
-                                  narrow::size * (1.0f / narrow::size));
-            float2* to = zoomed_stream(a, index * tuners + done + t) + first;
+            const complex turn =
+                phasor(real(0.5) - (unsigned(centre(t)) * first + narrow::size / 2) %
+                                       narrow::size * (real(1) / narrow::size));
+            complex* to = zoomed_stream(a, index * tuners + done + t) + first;
 #pragma unroll
             for (int i = 0; i < narrow::last_radix; i++)
                 if (const unsigned p = k + i * narrow::bin_step;

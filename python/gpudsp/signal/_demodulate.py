@@ -62,7 +62,10 @@ def demodulate(
         agc=agc,
         stereo=stereo,
     )
-    levels, source = _demodulation.levels(squelch_db), _arrays.Input(x, device)
+    levels, source = (
+        _demodulation.levels(squelch_db),
+        _arrays.Input(x, device, precise=True),
+    )
     *rows, n_in = source.shape
     batch = math.prod(rows)
     check_streams(batch, 2**20)

@@ -31,7 +31,7 @@ def tune(
         bandwidth_hz: the flat, two-sided pass band, for all tuners or for each. None is
             0.8 out_rate_hz. Frame m is then the input at exactly m / out_rate_hz seconds.
         taps: a low-pass filter at fs, in place of that. fs / out_rate_hz must be whole.
-        atten: the designed filter's stop band, in dB.
+        atten: the designed filter's stop band, in dB: 20 to 120, or to 260 for doubles.
         doppler: rows of a time in seconds from x's start, and then the Hz to add to all
             the frequencies, or to each; or the path of a text file of those.
         start_time: of x's first sample, for a table in Unix time.
@@ -45,7 +45,7 @@ def tune(
     config = _tuning.filter_config(
         positive("fs", fs), out_rate_hz, bandwidth_hz, taps, atten
     )
-    source = _arrays.Input(x, device)
+    source = _arrays.Input(x, device, precise=True)
     *rows, n_samples = source.shape
     batch = math.prod(rows)
     check_streams(batch, min(2**16, 2**20 // len(freqs)))

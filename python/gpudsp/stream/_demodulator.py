@@ -12,6 +12,8 @@ class Demodulator(Stream):
     milliseconds, and in stereo has a last axis for left and right.
     """
 
+    _precise = True
+
     def __init__(
         self,
         mode: str,
@@ -28,6 +30,7 @@ class Demodulator(Stream):
         stereo: bool = False,
         device: str = "auto",
         input_type: str | None = None,
+        output_type: str | None = None,
     ) -> None:
         self._levels = _demodulation.levels(squelch_db)
         config = _demodulation.config(
@@ -43,7 +46,9 @@ class Demodulator(Stream):
             stereo=stereo,
         )
         item = (2,) if stereo else ()
-        super().__init__("demodulator", device, input_type, item, **config)
+        super().__init__(
+            "demodulator", device, input_type, item, output_type=output_type, **config
+        )
 
     def set_squelch_db(self, squelch_db: _demodulation.Levels) -> None:
         """One level or one for each stream, or None, from the next audio on."""

@@ -22,11 +22,14 @@ class Tuner(Stream):
         bandwidth_hz: the flat, two-sided pass band, for all tuners or for each. None is
             0.8 out_rate_hz.
         taps: a low-pass filter at samp_rate, in place of that, for a whole decimation.
-        atten: the designed filter's stop band, in dB.
+        atten: the designed filter's stop band, in dB: 20 to 120, or to 260 if input_type
+            or output_type is of doubles.
         doppler: rows of a time in seconds from the stream's start, and then the Hz to add
             to all the frequencies, or to each; or the path of a text file of those.
         start_time: of the first sample, for a table in Unix time.
     """
+
+    _precise = True
 
     def __init__(
         self,
@@ -41,6 +44,7 @@ class Tuner(Stream):
         start_time: Time | None = None,
         device: str = "auto",
         input_type: str | None = None,
+        output_type: str | None = None,
         center_freq: float = 0.0,
     ) -> None:
         if not math.isfinite(center_freq):
@@ -53,6 +57,7 @@ class Tuner(Stream):
             device,
             input_type,
             (-1,),
+            output_type=output_type,
             freqs_hz=self._offsets(freqs_hz),
             **_tuning.filter_config(rate, out_rate_hz, bandwidth_hz, taps, atten),
         )
@@ -65,7 +70,8 @@ class Tuner(Stream):
         self.output_count(0)
         with self._lock:
             config: dict[str, Any] = self._config | {"freqs_hz": offsets}
-            _core.Request("tuner", **config).format()  # it refuses NaN too
+            request = _core.Request("tuner", input_type=self._input_type, **config)
+            request.format()  # it refuses NaN too
             self._core.set_freqs_hz(offsets, len(offsets))
             self._config = config
 

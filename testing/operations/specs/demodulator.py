@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from gnuradio.gpudsp.bench.demodulation_reference import BANDS, Definition
 
-from operations.samples import FORMATS, random_samples, values_of
+from operations.samples import random_samples, stored_as, values_of
 from operations.spec import PAIR, SIDE_BY_SIDE, Block, Spec
 
 
@@ -15,10 +15,11 @@ from operations.spec import PAIR, SIDE_BY_SIDE, Block, Spec
 class Shape(Definition, Spec):
     batch: int = 1
     interleaved: bool = False
+    output_type: str = "auto"
 
     name = "demodulator"
     methods: ClassVar = {"unrolled": 12, "general": 40}
-    can_take_over = True
+    can_take_over, takes_real = True, False
 
     def as_stream(self):
         names = ("deemphasis_s", "squelch_db", "agc", "stereo")
@@ -48,9 +49,7 @@ class Shape(Definition, Spec):
         stay = math.ceil(1.7 * self.frame_size * self.step)
         levels_db = rng.choice([-12, -21.5, -21.5, -30, -30, -30], (self.batch, n_in))
         x *= 10 ** (levels_db[:, np.arange(n_in) // stay] / 20)
-        dtype, _, offset, scale = FORMATS[self.input_type]
-        parts = np.stack([x.real, x.imag], -1) * scale + offset
-        raw = (parts if scale == 1 else np.rint(parts)).astype(dtype)
+        raw = stored_as(x, self.input_type)[0]
         return raw, values_of(raw, self.input_type)
 
     def answer(self, x):

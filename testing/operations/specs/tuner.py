@@ -1,6 +1,7 @@
 """The tuner, judged by its defining sum."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +12,12 @@ from operations.samples import USUAL_FORMATS, random_samples
 from operations.spec import CARDS, PAIR, SIDE_BY_SIDE, TAPS, Block, Spec
 
 RATE = 1e6
+
+
+def turns_at(freqs_hz, samples):
+    """[tuner, sample], modulo 1. Whole hertz go apart, so that no digits are lost."""
+    whole = np.rint(freqs_hz)[:, None]
+    return (whole * samples % RATE + (freqs_hz[:, None] - whole) * samples) / RATE
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,7 @@ class Shape(Spec):
     atten: float = 80
     batch: int = 1
     interleaved: bool = False
+    output_type: str = "auto"
 
     name = "tuner"
     methods: ClassVar = {"fft": 20, "zoom": 8, "mix": 6}
@@ -36,7 +44,7 @@ class Shape(Spec):
 
     def filter_arguments(self):
         if self.n_taps:
-            rng, kind = np.random.default_rng(1), "cf32" if self.complex_taps else "f32"
+            rng, kind = np.random.default_rng(1), self.tap_type(self.complex_taps)
             return {"taps": random_samples(rng, kind, (self.n_taps,))[1]}
         widths = np.resize(self.widths, self.tuners) * (RATE / self.ratio)
         return {"atten": self.atten} | ({"bandwidth_hz": widths} if self.widths else {})
@@ -59,11 +67,12 @@ class Shape(Spec):
         return random_samples(rng, self.input_type, (self.batch, n_in))
 
     def answer(self, x):
-        n, cycles = np.arange(x.shape[1]), self.freqs_hz()[:, None] / RATE
-        mixed = x[:, None] * np.exp(
-            -2j * np.pi * cycles * (n + max(self.n_taps - 1, 0) / 2)
-        )
-        times = np.arange(np.ceil(len(n) / self.ratio - 1e-9)) * self.ratio
+        n = np.arange(x.shape[1])
+        turns = turns_at(self.freqs_hz(), n + max(self.n_taps - 1, 0) / 2)
+        mixed = x[:, None] * np.exp(-2j * np.pi * turns)
+        step = Fraction(RATE) / Fraction(RATE / self.ratio)
+        step = round(step) if self.ratio % 1 == 0 else step
+        times = np.arange(int(np.ceil(len(n) / self.ratio - 1e-9)), dtype=object) * step
         if self.n_taps:
             taps = self.filter_arguments()["taps"][None, None]
             y = scipy.signal.fftconvolve(mixed, taps, axes=-1)
@@ -71,7 +80,12 @@ class Shape(Spec):
         y = np.empty((len(x), len(times), self.tuners), complex)
         widths = np.resize(self.widths or 0.8, self.tuners)
         for width in set(widths):
-            design = (width / self.ratio, 1 / self.ratio, self.atten)
+            design = (
+                width / self.ratio,
+                1 / self.ratio,
+                self.atten,
+                4 + 2 * self.in_double,
+            )
             own = np.ascontiguousarray(mixed[:, widths == width])
             y[..., widths == width] = reference.tuner_filter(
                 own, times, *design
@@ -173,7 +187,8 @@ BAD_CONFIGS = [
         {"bandwidth_hz": [1]},
         "a band of 1 Hz is too narrow a part of .*; make .* 1.33 times",
     ),
-    ({"atten": 121}, "atten is 121; use 20 to 120 dB"),
+    ({"atten": 121}, "atten is 121; use 20 to 120 dB, or to 260 with an input_type"),
+    ({"atten": 261, "output_type": "cf64"}, "atten is 261; use 20 to 120 dB, or to 260"),
     ({"taps": TAPS}, "taps and bandwidth_hz are both given; use one"),
     (
         {"taps": TAPS, "bandwidth_hz": None},

@@ -87,7 +87,7 @@ class Definition:
         for middle in range(n[0] // hop * hop, n[-1], hop):
             near = abs(n - middle) < hop
             wave = np.cos(np.pi / 2 * (n[near] - middle) / hop) ** 2
-            wave = wave * np.exp(2j * np.pi * 19000 / self.samp_rate * n[near])
+            wave = wave * np.exp(2j * np.pi * 19000 / self.samp_rate * (n[near] - middle))
             pilot[:, near] += np.outer(hz[:, near] @ wave.conj() * 2 / hop, wave)
         share = np.clip((abs(pilot) ** 2 - 2000**2) / (4000**2 - 2000**2), 0, 1)
         subcarrier = np.sin(2 * np.angle(1j * pilot)) / np.sinc(38000 / self.samp_rate)
@@ -108,8 +108,8 @@ class Definition:
         t = distinct[:, None] - np.arange(1 - half, half + 1)
         h = np.sinc(2 * cutoff * t)
         if tau := self.tau_s * rate:  # the first audio period of exp(-t / tau)
-            nodes, weights = legendre.leggauss(16)  # type: ignore[no-untyped-call]
-            delays = (nodes + 1) / 2 * min(float(self.step), 20 * tau)
+            nodes, weights = legendre.leggauss(24)  # type: ignore[no-untyped-call]
+            delays = (nodes + 1) / 2 * min(float(self.step), 36 * tau)
             h = np.sinc(2 * cutoff * (t[..., None] - delays)) @ (
                 weights * np.exp(-delays / tau)
             )
@@ -152,15 +152,15 @@ class Definition:
         m = np.arange((-(-n_out // size) + 1) * size + 1)
         scaled = m.astype(object) * self.step.numerator
         whole = (scaled // self.step.denominator).astype(int)
-        taps = self.taps_at(
-            (scaled[:-1] / self.step.denominator).astype(float) - whole[:-1]
-        )
+        rest = scaled[:-1] % self.step.denominator
+        taps = self.taps_at((rest / self.step.denominator).astype(float))
         half, pad = taps.shape[1] // 2, taps.shape[1] + 2100
         x = np.pad(x, [(0, 0), (pad, pad + whole[-1] - x.shape[1])])
         windows = pad + whole[:-1, None] + np.arange(1 - half, half + 1)
         u = np.einsum("csmk,mk->csm", self.detected(x, pad)[..., windows], taps)
         if self.mode == "cw":
-            u = u * np.exp(2j * np.pi * 700 / self.audio_rate_hz * m[:-1])
+            turns = 700 * m[:-1] % self.audio_rate_hz / self.audio_rate_hz
+            u = u * np.exp(2j * np.pi * turns)
         y = u = u.real
         if self.tau_s:
             pole = math.exp(-1 / self.audio_rate_hz / self.tau_s)

@@ -95,14 +95,19 @@ def tuner_filter(
     bandwidth: float,
     out_rate: float,
     atten: float = 80,
+    widths: float = 4,
 ) -> NDArray[np.complex128]:
-    """[..., samples] through that filter, as [times, ...]. The input's rate is 1."""
+    """[..., samples] through that filter, as [times, ...]. The input's rate is 1.
+
+    What it leaves out of the impulse response is under exp(-widths^2). Times may be
+    Fractions.
+    """
     cutoff, softness = tuner_edge(bandwidth, out_rate, atten)
-    reach, n = int(4 / np.pi / softness), mixed.shape[-1]
+    reach, n = int(widths / np.pi / softness), mixed.shape[-1]
     y = np.empty((len(times), *mixed.shape[:-1]), complex)
     for m, time in enumerate(times):
         first, end = max(int(time) - reach, 0), min(int(time) + reach, n)
-        t = time - np.arange(first, end)
+        t = float(time - int(time)) + (int(time) - np.arange(first, end))
         h = 2 * cutoff * np.sinc(2 * cutoff * t) * np.exp(-((np.pi * softness * t) ** 2))
         y[m] = mixed[..., first:end] @ h
     return y

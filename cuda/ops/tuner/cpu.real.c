@@ -1,23 +1,24 @@
 /* The steps of arguments.h on the CPU, one window at a time. */
 #include "base/integers.h"
-#include "base/samples.h"
 #include "base/vectors.h"
 #include "dsp/fft/library.h"
 #include "ops/tuner/bank.h"
+#include "ops/tuner/points.h"
 
-#include <complex.h>
 #include <string.h>
 
 /* Where a frame lies on the grid, and its taps, once for I and once for Q. */
 typedef struct {
     int first_point;
-    float taps[2 * gd_kaiser_taps];
+    gd_real from_middle;
+    gd_real taps[2 * gd_kaiser_taps];
 } stencil;
 
 struct gd_bank_cpu {
-    gd_streams streams;
+    const gd_tuner_shape* whole;
     gd_cpu_fft zoom, zoomed, spectrum, grid;
     stencil stencils[gd_slice_frames];
+    point frames[gd_slice_frames]; /* for an output of another type */
 };
 
 typedef struct {
@@ -25,38 +26,33 @@ typedef struct {
     gd_bank_cpu* cpu;
 } job;
 
-/* C's own product also mends infinities, which makes it several times slower. */
-#define TIMES(a, b)                                                          \
-    __builtin_complex(__real__(a) * __real__(b) - __imag__(a) * __imag__(b), \
-                      __real__(a) * __imag__(b) + __imag__(a) * __real__(b))
-
 static double complex phasor(double turns) { return cexp(2 * M_PI * I * turns); }
 
 static void transform_input(
     const job* j, unsigned index, int64_t first, int count, const gd_cpu_fft* fft)
 {
-    gd_input_gather(&j->cpu->streams,
+    gd_input_gather(&j->cpu->whole->streams,
                     &j->a.input,
                     j->a.first_stream + index,
                     j->a.origin + first,
                     count,
                     fft->in);
     for (size_t i = (size_t)count;
-         gd_sample_floats(j->cpu->streams.type) == 1 && i-- > 0;)
-        ((float complex*)fft->in)[i] = fft->in[i];
+         gd_sample_floats(j->cpu->whole->streams.type) == 1 && i-- > 0;)
+        ((point*)fft->in)[i] = fft->in[i];
     gd_cpu_fft_forward(fft);
 }
 
-static float complex* zoomed_stream(const gd_bank_arguments* a, int member)
+static point* zoomed_stream(const gd_bank_arguments* a, int member)
 {
-    return (float complex*)a->zoomed +
+    return (point*)a->zoomed +
            (size_t)member * a->zoom_steps * (size_t)(a->shape.zoom_bins - gd_kaiser_taps);
 }
 
 /* to[i] += weights[i] bins[first - i], for the bins of a transform of that size. */
 GD_WIDEST_VECTORS
-static void add_backwards(float complex* to,
-                          const float* weights,
+static void add_backwards(point* to,
+                          const gd_real* weights,
                           int count,
                           const gd_cpu_fft* fft,
                           int size,
@@ -64,10 +60,10 @@ static void add_backwards(float complex* to,
 {
     for (int i = 0; i < count;) {
         const int from = (first - i) & (size - 1), end = GD_MIN(count, i + from + 1);
-        const float complex* bin = (const float complex*)fft->out + from;
+        const point* bin = (const point*)fft->out + from;
         for (; i + 4 <= end; i += 4, bin -= 4) {
             const gd_vector v = *(const gd_vector*)(bin - 3);
-            const float* w = weights + i;
+            const gd_real* w = weights + i;
             *(gd_vector*)(to + i) +=
                 (gd_vector){ w[0], w[0], w[1], w[1], w[2], w[2], w[3], w[3] } *
                 (gd_vector){ v[6], v[7], v[4], v[5], v[2], v[3], v[0], v[1] };
@@ -81,11 +77,11 @@ static void zoom(const job* j, unsigned index)
 {
     const gd_bank_arguments* a = &j->a;
     const int n = a->shape.zoom_bins, skips = gd_kaiser_taps / 2;
-    const float complex* points = (float complex*)j->cpu->zoomed.out;
-    float inwards[gd_most_zoom_bins];
+    const point* points = (point*)j->cpu->zoomed.out;
+    gd_real inwards[gd_zoom_size / gd_least_zoom];
     for (int i = 0; i < n; i++)
         inwards[i] = a->zoom_gains[n - i];
-    float complex* folded = (float complex*)j->cpu->zoomed.in;
+    point* folded = (point*)j->cpu->zoomed.in;
     for (int step = 0; step < (int)a->zoom_steps; step++) {
         const int first = step * (n - gd_kaiser_taps) - skips;
         transform_input(
@@ -96,20 +92,19 @@ static void zoom(const job* j, unsigned index)
             add_backwards(folded, a->zoom_gains, n, &j->cpu->zoom, gd_zoom_size, centre);
             add_backwards(folded, inwards, n, &j->cpu->zoom, gd_zoom_size, centre + n);
             gd_cpu_fft_forward(&j->cpu->zoomed);
-            const float complex turn =
-                (float complex)phasor(-(double)((int64_t)centre * first % n) / n);
-            float complex* to = zoomed_stream(a, member);
+            const point turn = (point)phasor(-(double)((int64_t)centre * first % n) / n);
+            point* to = zoomed_stream(a, member);
             for (int i = skips; i < n - skips; i++)
                 to[first + i] = TIMES(points[i], turn);
         }
     }
 }
 
-static void make_grid(const job* j, const gd_aim* aim, const float* weights)
+static void make_grid(const job* j, const gd_aim* aim, const gd_real* weights)
 {
     const int n = j->a.shape.grid, size = j->a.shape.spectrum;
     const gd_cpu_fft* bins = &j->cpu->spectrum;
-    float complex* points = (float complex*)j->cpu->grid.in;
+    point* points = (point*)j->cpu->grid.in;
     memset(points, 0, sizeof *points * (size_t)n);
     add_backwards(points, weights, aim->below + 1, bins, size, aim->bin);
     if (aim->above > 0)
@@ -122,47 +117,53 @@ static void make_grid(const job* j, const gd_aim* aim, const float* weights)
     gd_cpu_fft_forward(&j->cpu->grid);
 }
 
-/* `sample` is the first frame's place in the window. */
-static void make_stencils(const job* j, double sample, int count)
+static void make_stencils(const job* j, unsigned window, unsigned first, int count)
 {
-    const gd_bank_shape* b = &j->a.shape;
-    const double points_per_sample = ldexp(b->grid, -b->size_bits);
+    const int start = gd_window_start(&j->a, window);
     for (int i = 0; i < count; i++) {
-        const double place = (sample + i * b->frame_samples) * points_per_sample;
+        const gd_frame_place place =
+            gd_exact_place(&j->a, window, start, first + (unsigned)i);
         stencil* s = &j->cpu->stencils[i];
-        float taps[gd_kaiser_taps];
-        gd_interpolator(&j->a, (float)(place - (int)place - 0.5), taps);
-        s->first_point = (int)place - 3;
+        gd_real taps[gd_kaiser_taps];
+        gd_interpolator(&j->a, place.fraction, taps);
+        s->first_point = place.point + 1 - gd_kaiser_taps / 2;
+        s->from_middle = place.from_middle;
         for (int t = 0; t < 2 * gd_kaiser_taps; t++)
             s->taps[t] = taps[t / 2];
     }
 }
 
+/* `sample` is the first frame's place in the window. */
 GD_WIDEST_VECTORS
 static void make_frames(const job* j,
                         const gd_aim* aim,
                         int start,
                         double sample,
                         int count,
-                        float complex* out)
+                        point* out,
+                        long long pitch)
 {
     const gd_bank_arguments* a = &j->a;
-    const double slope = -ldexp(aim->offset, -a->shape.size_bits);
+    const double slope = -ldexp((double)aim->offset, -a->shape.size_bits);
     double complex turn = phasor(aim->turns + 0.5 * aim->offset + slope * sample);
     const double complex step = phasor(slope * a->shape.frame_samples);
     for (int i = 0; i < count; i++, turn = TIMES(turn, step)) {
         const stencil* s = &j->cpu->stencils[i];
+        if (gd_real_is_double && i % gd_most_steps == 0)
+            turn = phasor(aim->turns - aim->offset * s->from_middle);
         const gd_vector *points = (const gd_vector*)(j->cpu->grid.out +
                                                      2 * (ptrdiff_t)s->first_point),
                         *taps = (const gd_vector*)s->taps;
-        const gd_vector v = points[0] * taps[0] + points[1] * taps[1];
-        const float complex sum = __builtin_complex((v[0] + v[4]) + (v[2] + v[6]),
-                                                    (v[1] + v[5]) + (v[3] + v[7]));
-        float complex rotation = (float complex)turn;
+        gd_vector v = points[0] * taps[0] + points[1] * taps[1];
+        for (int k = 2; k < 2 * gd_kaiser_taps / gd_lanes; k++)
+            v += points[k] * taps[k];
+        const point sum = __builtin_complex((v[0] + v[4]) + (v[2] + v[6]),
+                                            (v[1] + v[5]) + (v[3] + v[7]));
+        point rotation = (point)turn;
         if (a->oscillators.rows)
-            rotation *= (float complex)phasor(
+            rotation *= (point)phasor(
                 gd_doppler_turns(a, aim, start, sample + i * a->shape.frame_samples));
-        out[i * a->frame_pitch] = TIMES(sum, rotation);
+        out[i * pitch] = TIMES(sum, rotation);
     }
 }
 
@@ -174,8 +175,7 @@ static void run_window(const job* j, unsigned index, unsigned window)
     const int64_t before = (int64_t)window * b->hop,
                   frames = GD_MIN(a->n_frames - before, b->hop);
     const double first_sample = gd_first_frame_time(a, window) - start;
-    float complex* out =
-        (float complex*)a->out + index * a->stream_pitch + before * a->frame_pitch;
+    const gd_tuner_shape* whole = j->cpu->whole;
     if (!b->zoom_bins)
         transform_input(j, index, start, b->spectrum, &j->cpu->spectrum);
     for (int member = 0; member < b->tuners; member++) {
@@ -183,7 +183,7 @@ static void run_window(const job* j, unsigned index, unsigned window)
         if (b->zoom_bins) {
             memcpy(j->cpu->spectrum.in,
                    zoomed_stream(a, member) + start / (gd_zoom_size / b->zoom_bins),
-                   sizeof *out * (size_t)b->spectrum);
+                   sizeof(point) * (size_t)b->spectrum);
             gd_cpu_fft_forward(&j->cpu->spectrum);
         }
         make_grid(j, aim, gd_weights_of(a, window, member));
@@ -191,9 +191,22 @@ static void run_window(const job* j, unsigned index, unsigned window)
             const int count = (int)GD_MIN(frames - done, gd_slice_frames);
             const double sample = first_sample + (double)done * b->frame_samples;
             if (member == 0 || frames > gd_slice_frames)
-                make_stencils(j, sample, count);
-            make_frames(
-                j, aim, start, sample, count, out + done * a->frame_pitch + aim->tuner);
+                make_stencils(j, window, (unsigned)done, count);
+            void* to = gd_outputs_on(whole,
+                                     a->out,
+                                     index * a->stream_pitch +
+                                         (before + done) * a->frame_pitch + aim->tuner);
+            if (whole->output_type == gd_working_type(true, gd_real_is_double)) {
+                make_frames(j, aim, start, sample, count, to, a->frame_pitch);
+                continue;
+            }
+            make_frames(j, aim, start, sample, count, j->cpu->frames, 1);
+            gd_samples_from_real(whole->output_type,
+                                 (const gd_real*)j->cpu->frames,
+                                 (size_t)count,
+                                 to,
+                                 (size_t)a->frame_pitch,
+                                 a->clipped);
         }
     }
 }
@@ -206,9 +219,8 @@ static void run_piece(const void* arguments)
     for (unsigned window = 0; window < a->n_windows; window++)
         for (int member = 0; member < a->shape.tuners; member++, aim++) {
             *aim = gd_take_aim(a, window, member);
-            for (int point = 0; window < a->n_weighed && point < a->shape.grid; point++)
-                gd_weights_of(a, window, member)[point] =
-                    gd_weight(a, aim, member, point);
+            for (int at = 0; window < a->n_weighed && at < a->shape.grid; at++)
+                gd_weights_of(a, window, member)[at] = gd_weight(a, aim, member, at);
         }
     for (unsigned index = 0; index < a->n_streams; index++) {
         if (a->shape.zoom_bins)
@@ -218,12 +230,12 @@ static void run_piece(const void* arguments)
     }
 }
 
-gpudsp_status gd_bank_cpu_open(gd_pool* pool, gd_bank* bank)
+gpudsp_status GD_REAL(gd_bank_cpu_open)(gd_pool* pool, gd_bank* bank)
 {
     gd_bank_arguments* a = &bank->fixed;
     GD_POOL_NEW(pool, bank->cpu, 1);
     gd_bank_cpu* cpu = bank->cpu;
-    cpu->streams = bank->whole->streams;
+    cpu->whole = bank->whole;
     a->responses = gd_job_address(bank->queue, a->responses);
     a->grid_gains = gd_job_address(bank->queue, a->grid_gains);
     a->zoom_gains = gd_job_address(bank->queue, a->zoom_gains);
@@ -239,7 +251,8 @@ gpudsp_status gd_bank_cpu_open(gd_pool* pool, gd_bank* bank)
     return gd_cpu_fft_create(pool, a->shape.grid, 1, false, &cpu->grid);
 }
 
-gpudsp_status gd_bank_cpu_piece(const gd_bank* bank, const gd_bank_arguments* piece)
+gpudsp_status GD_REAL(gd_bank_cpu_piece)(const gd_bank* bank,
+                                         const gd_bank_arguments* piece)
 {
     const job j = { *piece, bank->cpu };
     return bank->queue->backend->run(bank->queue, run_piece, &j, sizeof j);
@@ -248,10 +261,11 @@ gpudsp_status gd_bank_cpu_piece(const gd_bank* bank, const gd_bank_arguments* pi
 static void keep_history(const void* arguments)
 {
     const job* j = arguments;
-    gd_input_move_history(&j->cpu->streams, &j->a.input);
+    gd_input_move_history(&j->cpu->whole->streams, &j->a.input);
 }
 
-gpudsp_status gd_bank_cpu_keep_history(const gd_bank* bank, const gd_input* input)
+gpudsp_status GD_REAL(gd_bank_cpu_keep_history)(const gd_bank* bank,
+                                                const gd_input* input)
 {
     const job j = { .a.input = *input, .cpu = bank->cpu };
     return bank->queue->backend->run(bank->queue, keep_history, &j, sizeof j);

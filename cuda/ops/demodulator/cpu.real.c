@@ -8,6 +8,16 @@
 #include <complex.h>
 #include <volk/volk.h>
 
+enum { lanes = gd_register_lanes, in_double = sizeof(gd_real) == 8 };
+
+struct gd_demod_cpu {
+    gd_demod_shape shape;
+    int run_frames; /* that are detected and filtered at once */
+    size_t row_pitch;
+    gd_real *samples, *rows, *audio;
+    gd_real treble_left[32 * gd_demod_own], drift_left[32 * gd_demod_own];
+};
+
 typedef struct {
     const gd_demod_cpu* cpu;
     gd_demod_arguments a;
@@ -21,37 +31,42 @@ typedef struct {
     int count;
 } run;
 
-typedef int mask __attribute__((vector_size(sizeof(gd_vector))));
+typedef __typeof__((gd_register){ 0 } < 0) mask;
 
-#define VECTOR_AT(floats) (*(gd_vector*)(floats))
+#define VECTOR_AT(floats) (*(gd_register*)(floats))
 #define EITHER(is_first, first, second) \
-    ((gd_vector)(((is_first) & (mask)(first)) | (~(is_first) & (mask)(second))))
-#define SIZE_OF(v) ((gd_vector)((mask)(v) & 0x7fffffff))
+    ((gd_register)(((is_first) & (mask)(first)) | (~(is_first) & (mask)(second))))
+#define SIZE_OF(v) ((gd_register)((mask)(v) & ~(mask)(-(gd_register){ 0 })))
 
-gpudsp_status gd_demod_cpu_open(gd_demod_cpu* cpu, const gd_demod_shape* s, gd_pool* pool)
+gpudsp_status GD_REAL(gd_demod_cpu_open)(const gd_demod_shape* s,
+                                         const gd_demod_arguments* lasting,
+                                         gd_pool* pool,
+                                         gd_demod_cpu** made)
 {
+    GD_POOL_NEW(pool, *made, 1);
+    gd_demod_cpu* cpu = *made;
     const int wanted = 2048; /* samples, which stay in the cache from step to step */
     const int frame_samples = gd_demod_span(s, s->frame_size) - s->tap_pitch;
     cpu->shape = *s;
     cpu->run_frames = GD_MIN(GD_DIVIDE_UP(wanted, frame_samples), 4096 / s->frame_size);
     const int outputs = cpu->run_frames * s->frame_size;
     cpu->row_pitch = (size_t)GD_ROUND_UP(
-        gd_demod_span(s, outputs) + 2 * gd_demod_margin(s) + 2 * gd_lanes, gd_lanes);
+        gd_demod_span(s, outputs) + 2 * gd_demod_margin(s) + 2 * lanes, lanes);
     GD_POOL_NEW(pool, cpu->samples, 2 * cpu->row_pitch);
     GD_POOL_NEW(pool, cpu->rows, 4 * cpu->row_pitch);
     GD_POOL_NEW(pool, cpu->audio, 2 * (size_t)outputs);
     for (int i = 0; i < s->frame_size; i++) {
-        const gd_demod_settings* t = &s->settings;
-        const float treble =
+        const gd_demod_settings* t = &lasting->settings;
+        const gd_real treble =
             s->has_deemphasis ? gd_decayed(1, t->treble_decay, i + 1) : 0;
-        cpu->treble_left[i] = treble < 1e-10f ? 0 : treble;
+        cpu->treble_left[i] = treble < (gd_real)(in_double ? 1e-20 : 1e-10) ? 0 : treble;
         cpu->drift_left[i] = s->has_high_pass ? gd_decayed(1, t->drift_decay, i + 1) : 0;
     }
     return GPUDSP_OK;
 }
 
 /* Rows 0 and 1 are the detector's. I and Q, from one sample earlier, are 2 and 3. */
-static float* row_of(const gd_demod_cpu* cpu, int row)
+static gd_real* row_of(const gd_demod_cpu* cpu, int row)
 {
     return cpu->rows + (size_t)row * cpu->row_pitch;
 }
@@ -69,47 +84,65 @@ static int64_t index_of(const job* j, const run* r, int m)
 }
 
 GD_WIDEST_VECTORS static void
-split(const float* restrict x, size_t n, float* restrict re, float* restrict im)
+split(const gd_real* restrict x, size_t n, gd_real* restrict re, gd_real* restrict im)
 {
     for (size_t i = 0; i < n; i++) {
         re[i] = x[2 * i];
         im[i] = x[2 * i + 1];
     }
-    for (size_t i = 0; i < n; i += gd_lanes) {
-        const gd_vector a = VECTOR_AT(re + i), b = VECTOR_AT(im + i);
+    for (size_t i = 0; i < n; i += lanes) {
+        const gd_register a = VECTOR_AT(re + i), b = VECTOR_AT(im + i);
         const mask is_sane = a * a + b * b < GD_MOST_POWER;
-        VECTOR_AT(re + i) = (gd_vector)(is_sane & (mask)a);
-        VECTOR_AT(im + i) = (gd_vector)(is_sane & (mask)b);
+        VECTOR_AT(re + i) = (gd_register)(is_sane & (mask)a);
+        VECTOR_AT(im + i) = (gd_register)(is_sane & (mask)b);
     }
 }
 
-GD_WIDEST_VECTORS static void angles(const float* re, const float* im, int n, float* to)
+GD_WIDEST_VECTORS static void
+angles(const gd_real* re, const gd_real* im, int n, gd_real* to)
 {
-    for (int i = 0; i < n; i += gd_lanes) {
-        const gd_vector a = VECTOR_AT(re + i), b = VECTOR_AT(im + i);
-        const gd_vector c = VECTOR_AT(re + i + 1), d = VECTOR_AT(im + i + 1);
-        const gd_vector x = c * a + d * b, y = d * a - c * b;
+    for (int i = 0; i < n; i += lanes) {
+        const gd_register a = VECTOR_AT(re + i), b = VECTOR_AT(im + i);
+        const gd_register c = VECTOR_AT(re + i + 1), d = VECTOR_AT(im + i + 1);
+        const gd_register x = c * a + d * b, y = d * a - c * b;
         const mask is_steep = SIZE_OF(y) > SIZE_OF(x);
-        const gd_vector larger = EITHER(is_steep, SIZE_OF(y), SIZE_OF(x));
-        const gd_vector t = EITHER(is_steep, SIZE_OF(x), SIZE_OF(y)) / larger, s = t * t;
-        gd_vector angle = t * GD_ARCTANGENT(s);
-        angle = EITHER(is_steep, (float)M_PI_2 - angle, angle);
-        angle = EITHER(x < 0, (float)M_PI - angle, angle);
+        const gd_register larger = EITHER(is_steep, SIZE_OF(y), SIZE_OF(x));
+        const gd_register t = EITHER(is_steep, SIZE_OF(x), SIZE_OF(y)) / larger,
+                          s = t * t;
+        gd_register angle = t * GD_ARCTANGENT(s);
+        angle = EITHER(is_steep, (gd_real)M_PI_2 - angle, angle);
+        angle = EITHER(x < 0, (gd_real)M_PI - angle, angle);
         angle = EITHER(y < 0, -angle, angle);
-        VECTOR_AT(to + i) = (gd_vector)((larger > GD_LEAST_PRODUCT) & (mask)angle);
+        VECTOR_AT(to + i) = (gd_register)((larger > GD_LEAST_PRODUCT) & (mask)angle);
     }
 }
 
-GD_WIDEST_VECTORS static float dot(const float* a, const float* b, int n)
+static void magnitudes(const gd_real* x, size_t n, gd_real* to)
 {
-    gd_vector sums = { 0 };
-    float sum = 0;
+#ifdef GD_IN_DOUBLE
+    for (size_t i = 0; i < n; i++)
+        to[i] = sqrt(x[2 * i] * x[2 * i] + x[2 * i + 1] * x[2 * i + 1]);
+#else
+    volk_32fc_magnitude_32f(to, (const lv_32fc_t*)x, (unsigned)n);
+#endif
+}
+
+GD_WIDEST_VECTORS static void scale(const gd_real* x, gd_real gain, int n, gd_real* to)
+{
+    for (int i = 0; i < n; i += lanes)
+        VECTOR_AT(to + i) = VECTOR_AT(x + i) * gain;
+}
+
+GD_WIDEST_VECTORS static gd_real dot(const gd_real* a, const gd_real* b, int n)
+{
+    gd_register sums = { 0 };
+    gd_real sum = 0;
     int i = 0;
-    for (; i + gd_lanes <= n; i += gd_lanes)
+    for (; i + lanes <= n; i += lanes)
         sums += VECTOR_AT(a + i) * VECTOR_AT(b + i);
     for (; i < n; i++)
         sum += a[i] * b[i];
-    for (i = 0; i < gd_lanes; i++)
+    for (i = 0; i < lanes; i++)
         sum += sums[i];
     return sum;
 }
@@ -118,18 +151,18 @@ GD_WIDEST_VECTORS static float dot(const float* a, const float* b, int n)
 GD_WIDEST_VECTORS static void decode_stereo(const job* j, const run* r)
 {
     const int hop = j->cpu->shape.pilot_hop, margin = 2 * hop;
-    const float *re = j->a.pilot_taps, *im = re + margin;
-    float *left = row_of(j->cpu, 0), *right = row_of(j->cpu, 1);
+    const gd_real *re = j->a.pilot_taps, *im = re + margin;
+    gd_real *left = row_of(j->cpu, 0), *right = row_of(j->cpu, 1);
     /* The pilot is measured at multiples of the hop, counted from the stream's start. */
     const int first = margin - (int)(((j->a.n_before + r->start) % hop + hop) % hop);
-    float a = dot(left + first - hop, re, margin),
-          b = -dot(left + first - hop, im, margin);
+    gd_real a = dot(left + first - hop, re, margin),
+            b = -dot(left + first - hop, im, margin);
     for (int at = first; at < r->count - margin; at += hop) {
-        const float c = dot(left + at, re, margin), d = -dot(left + at, im, margin);
+        const gd_real c = dot(left + at, re, margin), d = -dot(left + at, im, margin);
         for (int i = 0; i < hop; i++) {
-            const float x = a * re[hop + i] - b * im[hop + i] + c * re[i] - d * im[i];
-            const float y = a * im[hop + i] + b * re[hop + i] + c * im[i] + d * re[i];
-            const float difference = left[at + i] * gd_subcarrier(&j->a.settings, x, y);
+            const gd_real x = a * re[hop + i] - b * im[hop + i] + c * re[i] - d * im[i];
+            const gd_real y = a * im[hop + i] + b * re[hop + i] + c * im[i] + d * re[i];
+            const gd_real difference = left[at + i] * gd_subcarrier(&j->a.settings, x, y);
             right[at + i] = left[at + i] - difference;
             left[at + i] += difference;
         }
@@ -139,11 +172,11 @@ GD_WIDEST_VECTORS static void decode_stereo(const job* j, const run* r)
 }
 
 /* Sets where the filter is to read each row. */
-static void detect(const job* j, const run* r, const float** rows)
+static void detect(const job* j, const run* r, const gd_real** rows)
 {
     const gd_demod_cpu* cpu = j->cpu;
     const gd_detector detector = cpu->shape.detector;
-    float *re = row_of(cpu, 2), *im = row_of(cpu, 3), *detected = row_of(cpu, 0);
+    gd_real *re = row_of(cpu, 2), *im = row_of(cpu, 3), *detected = row_of(cpu, 0);
     gd_input_gather(&cpu->shape.streams,
                     &j->a.input,
                     r->stream,
@@ -155,8 +188,7 @@ static void detect(const job* j, const run* r, const float** rows)
     rows[0] = is_linear ? re + 1 : detected;
     rows[1] = is_linear ? im + 1 : row_of(cpu, 1);
     if (detector == gd_detect_envelope)
-        volk_32fc_magnitude_32f(
-            detected, (const lv_32fc_t*)cpu->samples + 1, (unsigned)r->count);
+        magnitudes(cpu->samples + 2, (size_t)r->count, detected);
     else if (!is_linear)
         angles(re, im, r->count, detected);
     for (int i = 0; detector == gd_detect_envelope && i < r->count; i++)
@@ -166,46 +198,63 @@ static void detect(const job* j, const run* r, const float** rows)
 }
 
 /* Four outputs at a time share each load of the taps. */
-GD_WIDEST_VECTORS static void
-filter_row(const job* j, const run* r, const float* row, const float* taps, float* to)
+GD_WIDEST_VECTORS static void filter_row(
+    const job* j, const run* r, const gd_real* row, const gd_real* taps, gd_real* to)
 {
     enum { together = 4 };
     const gd_demod_shape* s = &j->cpu->shape;
     const int first = r->first_frame * s->frame_size, pitch = s->tap_pitch;
-    const float* origin =
+    const gd_real* origin =
         row + (j->a.first - r->start - s->before + (int64_t)(place_of(j, first) >> 64));
     gd_place place = (uint64_t)place_of(j, first);
     for (int m = 0; m < r->frames * s->frame_size; m += together) {
-        const float* from[together];
-        float fraction[together];
-        gd_vector sums[together] = { 0 };
+        const gd_real* from[together];
+        gd_real fraction[together];
+        gd_register sums[together] = { 0 };
         for (int i = 0; i < together; i++, place += s->step) {
             from[i] = origin + (int64_t)(place >> 64);
-            fraction[i] = (float)(int)((uint64_t)place >> 40) * 0x1p-24f - 0.5f;
+            fraction[i] = gd_from_halfway((uint64_t)place);
         }
         for (int term = s->terms - 1; term >= 0; term--) {
-            const float* these = taps + (size_t)term * (size_t)pitch;
+            const gd_real* these = taps + (size_t)term * (size_t)pitch;
             for (int i = 0; i < together; i++)
                 sums[i] *= fraction[i];
-            for (int k = 0; k < pitch; k += gd_lanes)
+            for (int k = 0; k < pitch; k += lanes)
                 for (int i = 0; i < together; i++)
                     sums[i] += VECTOR_AT(these + k) * VECTOR_AT(from[i] + k);
         }
         for (int i = 0; i < together; i++) {
-            const gd_vector v = sums[i];
-            to[m + i] = ((v[0] + v[4]) + (v[1] + v[5])) + ((v[2] + v[6]) + (v[3] + v[7]));
+            const gd_register v = sums[i];
+            gd_real sum = (gd_real)-0.0; /* which changes nothing that is added to it */
+            for (int k = 0, half = lanes / 2; k < half; k += 2)
+                sum += (v[k] + v[half + k]) + (v[k + 1] + v[half + k + 1]);
+            to[m + i] = sum;
         }
+    }
+}
+
+/* Each step of the tone rounds, so in double it is often set anew. */
+static void move_to_tone(const job* j, int first, int n, gd_real* const* audio)
+{
+    const int stretch = in_double ? 32 : n;
+    const double complex step = cexp(I * gd_radians(j->a.turn_step));
+    for (int m = 0; m < n;) {
+        double complex turn =
+            cexp(I * gd_radians(j->a.turn + (uint64_t)(first + m) * j->a.turn_step));
+        for (const int end = GD_MIN(m + stretch, n); m < end; m++, turn *= step)
+            audio[0][m] =
+                (gd_real)(audio[0][m] * creal(turn) - audio[1][m] * cimag(turn));
     }
 }
 
 /* Leaves each channel's filtered audio in `audio`. */
 static void
-filter(const job* j, const run* r, const float* const* rows, float* const* audio)
+filter(const job* j, const run* r, const gd_real* const* rows, gd_real* const* audio)
 {
     const gd_demod_shape* s = &j->cpu->shape;
     const int first = r->first_frame * s->frame_size, n = r->frames * s->frame_size;
     if (gd_demod_n_taps(s) == 1)
-        volk_32f_s32f_multiply_32f(audio[0], rows[0], j->a.taps[0], (unsigned)n);
+        scale(rows[0], j->a.taps[0], n, audio[0]);
     else
         for (int row = 0; row < s->rows && row < 2; row++)
             filter_row(j,
@@ -213,31 +262,26 @@ filter(const job* j, const run* r, const float* const* rows, float* const* audio
                        rows[row],
                        j->a.taps + (ptrdiff_t)row * s->terms * s->tap_pitch,
                        audio[row]);
-    if (s->detector == gd_detect_sideband)
-        volk_32f_x2_add_32f(audio[0], audio[0], audio[1], (unsigned)n);
-    if (s->detector == gd_detect_tone) {
-        const double complex step = cexp(I * gd_radians(s->turn_step));
-        double complex turn =
-            cexp(I * gd_radians(j->a.turn + (uint64_t)first * s->turn_step));
-        for (int m = 0; m < n; m++, turn *= step)
-            audio[0][m] = (float)(audio[0][m] * creal(turn) - audio[1][m] * cimag(turn));
-    }
+    for (int m = 0; s->detector == gd_detect_sideband && m < n; m += lanes)
+        VECTOR_AT(audio[0] + m) += VECTOR_AT(audio[1] + m);
+    if (s->detector == gd_detect_tone)
+        move_to_tone(j, first, n, audio);
 }
 
-GD_WIDEST_VECTORS static float level_of_frame(const job* j, const float* u)
+GD_WIDEST_VECTORS static gd_real level_of_frame(const job* j, const gd_real* u)
 {
     const gd_demod_shape* s = &j->cpu->shape;
-    gd_vector peaks = { 0 }, means = { 0 };
-    for (int i = 0; i < s->frame_size; i += gd_lanes) {
-        const gd_vector v = VECTOR_AT(u + i);
+    gd_register peaks = { 0 }, means = { 0 };
+    for (int i = 0; i < s->frame_size; i += lanes) {
+        const gd_register v = VECTOR_AT(u + i);
         peaks = EITHER(SIZE_OF(v) > peaks, SIZE_OF(v), peaks);
-        gd_vector weighted = VECTOR_AT(j->a.hann + i) * v;
+        gd_register weighted = VECTOR_AT(j->a.hann + i) * v;
         if (s->detector != gd_detect_envelope)
             weighted *= v;
         means += weighted;
     }
-    float peak = 0, mean = 0;
-    for (int i = 0; i < gd_lanes; i++) {
+    gd_real peak = 0, mean = 0;
+    for (int i = 0; i < lanes; i++) {
         peak = GD_MAX(peak, peaks[i]);
         mean += means[i];
     }
@@ -245,11 +289,11 @@ GD_WIDEST_VECTORS static float level_of_frame(const job* j, const float* u)
 }
 
 /* Runs the poles over one frame, from rest and in place. */
-GD_WIDEST_VECTORS static gd_frame_sums sum_frame(const job* j, float* u)
+GD_WIDEST_VECTORS static gd_frame_sums sum_frame(const job* j, gd_real* u)
 {
     const gd_demod_shape* s = &j->cpu->shape;
     gd_frame_sums sums = { .level = s->has_agc ? level_of_frame(j, u) : 0 };
-    const float p = s->settings.treble_pole, q = s->settings.drift_pole;
+    const gd_real p = j->a.settings.treble_pole, q = j->a.settings.drift_pole;
     for (int i = 0; (s->has_deemphasis || s->has_high_pass) && i < s->frame_size; i++) {
         sums.treble = (1 - p) * u[i] + p * sums.treble;
         sums.drift = (1 - q) * u[i] + q * sums.drift;
@@ -258,13 +302,14 @@ GD_WIDEST_VECTORS static gd_frame_sums sum_frame(const job* j, float* u)
     return sums;
 }
 
-static float power_of(const job* j, const run* r, int frame)
+static gd_real power_of(const job* j, const run* r, int frame)
 {
     const int size = j->cpu->shape.frame_size;
     const int64_t first = index_of(j, r, frame * size);
     const int n = (int)(index_of(j, r, (frame + 1) * size) - first);
-    const float *re = row_of(j->cpu, 2) + 1 + first, *im = row_of(j->cpu, 3) + 1 + first;
-    return (dot(re, re, n) + dot(im, im, n)) / (float)n;
+    const gd_real *re = row_of(j->cpu, 2) + 1 + first,
+                  *im = row_of(j->cpu, 3) + 1 + first;
+    return (dot(re, re, n) + dot(im, im, n)) / (gd_real)n;
 }
 
 static size_t first_sums(const job* j, size_t stream)
@@ -272,10 +317,11 @@ static size_t first_sums(const job* j, size_t stream)
     return stream * (size_t)(j->a.n_frames + 1) * (size_t)j->cpu->shape.channels;
 }
 
-static float* out_of(const job* j, int channel, size_t stream, int m)
+static gd_real* unfinished_at(const job* j, int channel, size_t stream, int m)
 {
-    return j->a.out[channel] + (long long)stream * j->a.stream_stride +
-           m * j->a.time_stride;
+    const gd_audio* audio = &j->a.unfinished;
+    return (gd_real*)audio->first[channel] + (long long)stream * audio->stream_stride +
+           m * audio->time_stride;
 }
 
 static void filter_run(const job* j, size_t stream, int first_frame, int frames)
@@ -289,9 +335,9 @@ static void filter_run(const job* j, size_t stream, int first_frame, int frames)
                     frames,
                     j->a.first + (int64_t)(place_of(j, first) >> 64) - s->before - margin,
                     gd_demod_span(s, frames * size) + 2 * margin };
-    const float* rows[2];
-    float* const audio[2] = { cpu->audio,
-                              cpu->audio + (ptrdiff_t)cpu->run_frames * size };
+    const gd_real* rows[2];
+    gd_real* const audio[2] = { cpu->audio,
+                                cpu->audio + (ptrdiff_t)cpu->run_frames * size };
     detect(j, &r, rows);
     filter(j, &r, rows, audio);
     for (int c = 0; c < s->channels && c < 2; c++) {
@@ -302,21 +348,21 @@ static void filter_run(const job* j, size_t stream, int first_frame, int frames)
                       (size_t)((first_frame + f) * s->channels + c)] = sums;
         }
         const int n = GD_MIN(frames * size, j->a.n_out - first);
-        float* out = n > 0 ? out_of(j, c, stream, first) : NULL;
+        gd_real* out = n > 0 ? unfinished_at(j, c, stream, first) : NULL;
         for (int m = 0; m < n; m++)
-            out[m * j->a.time_stride] = audio[c][m];
+            out[m * j->a.unfinished.time_stride] = audio[c][m];
     }
 }
 
 GD_WIDEST_VECTORS static void finish_frame(
-    const gd_demod_cpu* cpu, gd_frame_mix mix, float* out, long long stride, int n)
+    const gd_demod_cpu* cpu, gd_frame_mix mix, gd_real* out, long long stride, int n)
 {
-    const float most = cpu->shape.has_agc ? 1 : INFINITY;
+    const gd_real most = cpu->shape.has_agc ? 1 : INFINITY;
     for (int i = 0; i < n; i++) {
-        const float y = (out[i * stride] + mix.treble * cpu->treble_left[i] -
-                         mix.drift * cpu->drift_left[i]) *
-                        (mix.gain + mix.slope * (float)i);
-        const float under = y < most ? y : most;
+        const gd_real y = (out[i * stride] + mix.treble * cpu->treble_left[i] -
+                           mix.drift * cpu->drift_left[i]) *
+                          (mix.gain + mix.slope * (gd_real)i);
+        const gd_real under = y < most ? y : most;
         out[i * stride] = under > -most ? under : -most;
     }
 }
@@ -328,29 +374,44 @@ static void track_and_finish(const job* j, size_t stream)
     const gd_demod_settings* t = &a->settings;
     const gd_frame_sums* sums = a->sums + first_sums(j, stream);
     const int size = s->frame_size;
-    const float threshold = a->thresholds[stream];
+    const gd_real threshold = a->thresholds[stream];
     gd_legacy before = a->earlier ? a->earlier[stream] : gd_legacy_at_start();
     gd_legacy now =
         gd_joined(t, size, before, gd_legacy_of(t, sums, s->channels, threshold));
     for (int f = 0; f < a->n_frames; f++, sums += s->channels) {
         const gd_legacy next = gd_joined(
             t, size, now, gd_legacy_of(t, sums + s->channels, s->channels, threshold));
-        const float gain = gd_gain_of(t, s->has_agc, now);
-        const float slope = (gd_gain_of(t, s->has_agc, next) - gain) / (float)size;
+        const gd_real gain = gd_gain_of(t, s->has_agc, now);
+        const gd_real slope = (gd_gain_of(t, s->has_agc, next) - gain) / (gd_real)size;
         for (int c = 0; c < s->channels && c < 2; c++)
             finish_frame(j->cpu,
                          (gd_frame_mix){ before.treble[c], before.drift[c], gain, slope },
-                         out_of(j, c, stream, f * size),
-                         a->time_stride,
+                         unfinished_at(j, c, stream, f * size),
+                         a->unfinished.time_stride,
                          GD_MIN(size, a->n_out - f * size));
         if (a->records)
             a->records[(size_t)f * a->input.n_streams + stream] =
-                (gd_squelch_record){ sums->power, gain > 0 || slope > 0 };
+                (gd_squelch_record){ (float)sums->power, gain > 0 || slope > 0 };
         before = now;
         now = next;
     }
     before.frames = 0;
     a->later[stream] = before;
+}
+
+static void store_from_scratch(const job* j, size_t stream)
+{
+    const gd_demod_shape* s = &j->cpu->shape;
+    const gd_audio* out = &j->a.out;
+    const size_t offset = stream * (size_t)out->stream_stride *
+                          gpudsp_internal_sample_bytes(s->output_type);
+    for (int c = 0; c < s->channels && c < 2; c++)
+        gd_samples_from_real(s->output_type,
+                             unfinished_at(j, c, stream, 0),
+                             (size_t)j->a.n_out,
+                             (char*)out->first[c] + offset,
+                             (size_t)out->time_stride,
+                             j->a.clipped);
 }
 
 static void run_piece(const void* arguments)
@@ -362,20 +423,26 @@ static void run_piece(const void* arguments)
             filter_run(j, stream, f, GD_MIN(j->cpu->run_frames, frames - f));
         if (j->a.tracks)
             track_and_finish(j, stream);
+        if (gd_demod_narrows(&j->cpu->shape))
+            store_from_scratch(j, stream);
     }
     gd_input_move_history(&j->cpu->shape.streams, &j->a.input);
 }
 
-gpudsp_status
-gd_demod_cpu_run(const gd_demod_cpu* cpu, gpudsp_queue* queue, gd_demod_arguments a)
+gpudsp_status GD_REAL(gd_demod_cpu_run)(const gd_demod_cpu* cpu,
+                                        gpudsp_queue* queue,
+                                        const gd_demod_arguments* piece)
 {
+    gd_demod_arguments a = *piece;
     a.input = gd_input_for_job(queue, a.input);
     a.taps = gd_job_address(queue, a.taps);
     a.pilot_taps = gd_job_address(queue, a.pilot_taps);
     a.hann = gd_job_address(queue, a.hann);
     a.thresholds = gd_job_address(queue, a.thresholds);
-    a.out[0] = gd_job_address(queue, a.out[0]);
-    a.out[1] = gd_job_address(queue, a.out[1]);
+    for (int c = 0; c < 2; c++) {
+        a.out.first[c] = gd_job_address(queue, a.out.first[c]);
+        a.unfinished.first[c] = gd_job_address(queue, a.unfinished.first[c]);
+    }
     a.sums = gd_job_address(queue, a.sums);
     a.earlier = gd_job_address(queue, a.earlier);
     a.later = gd_job_address(queue, a.later);
