@@ -63,12 +63,14 @@ gpudsp_status gd_iir_choose_plan(const gd_cascade* c,
         plan->lanes = GD_MIN(1 << log_above(c->streams.batch),
                              plan->threads / (c->streams.batch >= 256 ? 8 : 32));
     gd_define(program, "TERM_FORMAT", c->complex_taps ? "complex" : "real");
+    /* With three blocks, a larger state spills its registers. On an H200, 2^24 doubles
+     * through four sections then took 582 us both ways, and with two blocks 514. */
     const gd_constant constants[] = {
         { "SECTIONS", c->n_sections },
         { "THREADS", plan->threads },
         { "LANES", plan->lanes },
         { "MIN_BLOCKS",
-          state_bytes(c) <= 64    ? 3
+          state_bytes(c) <= 32    ? 3
           : state_bytes(c) <= 128 ? 2
                                   : 1 },
     };

@@ -52,37 +52,50 @@ def _is_tensor(x: _arrays.Array) -> bool:
     return bool(_arrays.module_of(x).__name__ == "torch")
 
 
-def _beside(x: _arrays.Array, values: Any) -> _arrays.Array:
-    """A small table, on x's device and of its type."""
-    if _is_tensor(x):
-        return x.new_tensor(np.array(values))
-    return _arrays.module_of(x).asarray(values, x.dtype)
-
-
 def converted(x: _arrays.Array, kind: str) -> _arrays.Array:
     if _is_tensor(x):
         return x.to(getattr(_arrays.module_of(x), kind))
     return x.astype(kind, copy=False)
 
 
+def _picked(x: _arrays.Array, places: NDArray[Any]) -> _arrays.Array:
+    """x[..., places], or one sample if they are all the same. A table of places would
+    have to be sent to a GPU, so a run of them is taken as a slice."""
+    first, last = int(places[0]), int(places[-1])
+    steps = set(np.diff(places).tolist())
+    if steps <= {0} or steps == {1}:
+        return x[..., first : last + 1]
+    if steps == {-1}:
+        return _arrays.module_of(x).flip(x[..., last : first + 1], (-1,))
+    return x[..., places]
+
+
+def _times(values: _arrays.Array, weights: _Numbers) -> _arrays.Array:
+    weights = np.array(weights, float, ndmin=1)
+    if (weights == weights[0]).all():
+        return values if weights[0] == 1 else values * float(weights[0])
+    if _is_tensor(values):
+        return values * values.new_tensor(weights)
+    return values * _arrays.module_of(values).asarray(weights, values.dtype)
+
+
 def _extension(
     x: _arrays.Array, beyond: NDArray[Any], is_end: bool, mode: str, kind: str
 ) -> _arrays.Array:
+    """The samples that lie so far beyond an end, or one if they are all the same."""
     n = x.shape[-1]
     sign, base, differences = _rule(mode, beyond, n)
 
     def at(place: _Numbers) -> _arrays.Array:
-        place = place + np.zeros_like(beyond)
-        return converted(x[..., n - 1 - place if is_end else place], kind)
+        places = place + np.zeros_like(beyond)
+        return converted(_picked(x, n - 1 - places if is_end else places), kind)
 
-    made = at(base)
-    if np.ndim(sign):
-        made = made * _beside(made, sign)
+    made = _times(at(base), sign)
     for weight, *pair in differences:
         if np.any(weight):
             # A NaN must not come in by a weight of 0.
             one, other = (at(np.where(weight, place, base)) for place in pair)
-            made = made + _beside(made, weight) * (one - other)
+            made = made + _times(one - other, weight)
     return made
 
 
@@ -90,21 +103,23 @@ def samples(
     x: _arrays.Array, first: int, end: int, mode: str, cval: complex, kind: str
 ) -> _arrays.Array:
     """x[..., first:end] as that type, where either index may lie outside x."""
-    n = x.shape[-1]
+    n, module = x.shape[-1], _arrays.module_of(x)
     inside = converted(x[..., max(first, 0) : max(end, 0)], kind)
 
     def outside(beyond: NDArray[Any], is_end: bool) -> _arrays.Array:
-        if mode != "constant":
-            return _extension(x, beyond, is_end, mode, kind)
         shape = (*x.shape[:-1], len(beyond))
-        return _arrays.module_of(x).broadcast_to(_beside(inside, cval), shape)
+        if mode != "constant":
+            return module.broadcast_to(_extension(x, beyond, is_end, mode, kind), shape)
+        if _is_tensor(x):
+            return inside.new_full(shape, cval)
+        return module.full(shape, cval, kind)
 
     parts = [inside]
     if first < 0:
         parts.insert(0, outside(-np.arange(first, min(end, 0)), False))
     if end > n:
         parts.append(outside(np.arange(max(first, n), end) - (n - 1), True))
-    return _arrays.module_of(x).concatenate(parts, -1)
+    return module.concatenate(parts, -1)
 
 
 def _ranked(x: _arrays.Array, ranks: list[int]) -> _arrays.Array:

@@ -15,8 +15,8 @@ from . import _kept, _padding
 _MOST_FACTOR = 2**32 - 1  # before it is reduced
 _MOST_TERM = MOST_TAPS = 2**24
 _SMALL = 2**14  # samples, which are quicker to copy than to pad at each end apart
-# Products, for which the general kernel takes less time than Python does to start it.
-# Finding an output's place costs as much as 32.
+# The most products for the general kernel, in a sum and in a call. Finding an output's
+# place counts as 32. At this size an H200 took 72 us by it, and 61 by a shape's own.
 _BRIEF_SUM, _BRIEF_CALL = 2**12, 2**23
 
 
