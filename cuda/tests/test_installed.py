@@ -95,6 +95,7 @@ def test_the_core_builds_alone_and_without_cuda(tmp_path):
         tmp_path,
         "-DGPUDSP_CUDA=OFF",
         "-DGPUDSP_WERROR=ON",
+        "-DCMAKE_BUILD_TYPE=None",  # the usual build has optimised the same files
     )
     output_of("cmake", "--build", tmp_path)
     program = tmp_path / "a"

@@ -5,6 +5,7 @@
 #include "device/nvidia/cache.h"
 #include "device/nvidia/libraries.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,13 +34,24 @@ static const char* prefix_of(gd_target target)
 }
 static const char* suffix_of(gd_target target) { return target.is_ptx ? "ptx" : "cubin"; }
 
+/* Made once, since it takes longer than all else in loading a kernel that is cached. */
+static uint64_t hash_of_sources(void)
+{
+    static atomic_uint_fast64_t known;
+    if (!known) {
+        uint64_t hash = GD_HASH_START;
+        for (size_t i = 0; i < gd_source_count; i++)
+            hash = hash_text(hash, gd_sources[i].text);
+        known = hash;
+    }
+    return known;
+}
+
 uint64_t gd_program_key(const gd_program* program, gd_target target)
 {
     const int numbers[] = { target.arch, target.is_ptx, gd_nvrtc.major, gd_nvrtc.minor };
-    uint64_t key = gd_hash(GD_HASH_START, numbers, sizeof numbers);
+    uint64_t key = gd_hash(hash_of_sources(), numbers, sizeof numbers);
     key = hash_text(hash_text(key, standard_option), device_option);
-    for (size_t i = 0; i < gd_source_count; i++)
-        key = hash_text(key, gd_sources[i].text);
     return hash_text(hash_text(key, program->path), program->constants);
 }
 
