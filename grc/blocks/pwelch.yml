@@ -92,7 +92,7 @@ documentation: |-
 
     Mode: Mean takes each spectrum's own segments. So does Median, which ignores bursts that hit under half of them. Max hold and Exponential go on over all segments, and Alpha is the newest one's weight.
 
-    Spectral kurtosis gives no power, but shows interference: a bin reads 1 for Gaussian noise of any level, near 0 for a carrier, and above 1 for pulses. With 100 Averages, one bin of noise in 1000 is outside 0.56 to 2.2. The block's kurtosis_thresholds(false_alarm_rate) gives those for any setting.
+    Spectral kurtosis gives no power, but shows interference: a bin reads 1 for Gaussian noise of any level, near 0 for a carrier, and above 1 for pulses. With 100 Averages and the default window and overlap, one bin of noise in 1000 is outside 0.53 to 2.05. The block's kurtosis_thresholds(false_alarm_rate) gives those for any setting.
 
     Vector Length: each element is a stream of its own, such as a GPU Channelizer's channel. The output holds their spectra one after another.
 

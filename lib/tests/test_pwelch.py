@@ -189,6 +189,11 @@ def test_the_kurtosis_flags_a_carrier_and_pulses(device):
     assert (low, high) == pytest.approx(same)
 
 
+def test_the_thresholds_that_the_help_in_grc_gives():
+    block = gpudsp.pwelch(1024, 100, mode="kurtosis", device="cpu")
+    assert block.kurtosis_thresholds(1e-3) == pytest.approx((0.53, 2.05), abs=0.005)
+
+
 def test_setters_close_the_open_average(device, log):
     x, block = noise(1300), gpudsp.pwelch(100, 4, noverlap=0, device=device)
     graph, feed, sink = gr.top_block(), Feed(x), sink_for(block)

@@ -58,12 +58,13 @@ def test_defaults_on_every_axis(device, name, part, axis):
         {"window": "boxcar", "nperseg": 1, "detrend": False},
         {"nperseg": 50.5, "noverlap": 0.75 * 50, "nfft": 64.0, "detrend": "linear"},
         {"nperseg": 50, "noverlap": -30, "detrend": "l"},
+        {"nperseg": 50, "noverlap": -(2**40)},
         {"nperseg": 20, "average": "median"},
         {"nperseg": 100, "noverlap": 0, "average": "median", "detrend": None},
         {"nperseg": 400, "average": "median", **TWO_SIDES},
         {"window": ("general_cosine", [0.6, 0.4]), "nperseg": 64},
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_options(name, options):
     check(name, X[0, :, 0].real, Y[0, :, 0].real, **options)

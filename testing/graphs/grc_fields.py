@@ -22,6 +22,7 @@ every_block = pytest.mark.parametrize("kind", BLOCKS)
 
 # Good values that are not the defaults, where other_value cannot make one up.
 GOOD = {
+    "detrend": True,
     "audio_rate_hz": 8e3,
     "deemphasis_s": 50e-6,
     "squelch_db": [-40],

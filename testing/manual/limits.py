@@ -396,7 +396,7 @@ PROBES = {
         Probe(
             "noverlap",
             lambda n: gpudsp.pwelch(n, 2, noverlap=n - 1, mode="kurtosis"),
-            2**20,
+            2**12,
         ),
     ],
     "stft, istft, spectrogram: nperseg and nfft": [

@@ -14,8 +14,9 @@ static gpudsp_status make_window(gd_pool* pool,
     if (given.data) {
         for (size_t i = 0; i < parts * n; i++)
             if (!isfinite(gd_real_at(given, i)))
-                return GD_REFUSE(
-                    "window[%zu] is %g; use finite values", i / parts, gd_real_at(given, i));
+                return GD_REFUSE("window[%zu] is %g; use finite values",
+                                 i / parts,
+                                 gd_real_at(given, i));
         return gd_copy_reals(pool, "window", given, parts * n, in_double, made);
     }
     GD_TRY(gd_new_reals(pool, n, in_double, made));
@@ -56,7 +57,9 @@ static double overlap(const gd_welch_shape* shape, gd_reals window, size_t shift
 static double squared_sum(const gd_welch_shape* shape, gd_reals window)
 {
     const size_t parts = gd_welch_window_parts(shape);
-    double total = window.data ? 0.0 : (double)shape->nperseg * shape->nperseg;
+    if (!window.data)
+        return (double)shape->nperseg * shape->nperseg;
+    double total = 0.0;
     for (size_t part = 0; part < parts; part++) {
         long_sum s = { 0 };
         for (size_t i = 0; i < (size_t)shape->nperseg; i++)
@@ -78,17 +81,17 @@ gpudsp_status gd_welch_weights_of(gd_pool* pool,
     if (energy == 0.0)
         return GD_REFUSE("the window is all zeros; use one that lets the signal through");
     const double gain = c->scaling == GPUDSP_SCALE_DENSITY ? energy
-                        : c->scaling == GPUDSP_SCALE_RAW   ? 1.0
-                                                         : squared_sum(shape, made->window);
+                        : c->scaling == GPUDSP_SCALE_RAW
+                            ? 1.0
+                            : squared_sum(shape, made->window);
     if (gain == 0.0)
         return GD_REFUSE("the window sums to 0; use another, or scale as a density");
     made->scale = 1.0 / gain;
 
     const double alpha = c->alpha > 0.0 ? c->alpha : 0.1;
     made->decay = c->mode == GPUDSP_AVERAGE_EXPONENTIAL ? 1.0 - alpha : 1.0;
-    const int lags = c->mode == GPUDSP_AVERAGE_KURTOSIS
-                         ? (shape->nperseg - 1) / shape->step + 1
-                         : 0;
+    const int lags =
+        c->mode == GPUDSP_AVERAGE_KURTOSIS ? (shape->nperseg - 1) / shape->step + 1 : 0;
     for (int lag = 0; lag < lags; lag++)
         made->correlations[lag] = pow(
             overlap(shape, made->window, (size_t)lag * (size_t)shape->step) / energy, 2);

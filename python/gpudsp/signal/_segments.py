@@ -122,6 +122,7 @@ def cut_out(x: Array, segments: Segments, detrend: Any) -> Array:
             rows[..., s, :] = x[..., s * step : s * step + size]
             rows[..., s, :] = _checked(detrend(rows[..., s, :]), (*others, size))
     else:  # they have gaps between them
+        step = min(step, n_samples)  # any longer one also gives one segment
         last = (count - 1) * step
         rows[..., :-1, :] = x[..., :last].reshape(*others, count - 1, step)[..., :size]
         rows[..., -1, :] = x[..., last : last + size]
