@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arrays, _core, _windows
+from .. import _arrays, _c, _core, _windows
 from .._arguments import check_streams, checked_axis
 from . import _kept, _segments
 
@@ -119,7 +119,7 @@ def _estimate(
         )
         n_in = source.shape[0 if is_interleaved else -1]
         x, y, out = addresses[0], addresses[-2], addresses[-1]
-        _core.function("welch_estimate")(welch, x, y, n_in, float(fs), out)
+        _c.function("welch_estimate")(welch, x, y, n_in, float(fs), out)
 
     kinds = {"is_complex": result == "cross", "is_double": source.is_double}
     spectra = source.apply(run, (*others, len(freqs)), **kinds)
