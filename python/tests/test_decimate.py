@@ -127,6 +127,12 @@ def test_a_dlti(name, dtype, zero_phase):
     assert_close(got, wanted[::3], 2e-6 if got.dtype == "f4" else 1e-12)
 
 
+def test_a_sharp_dlti_keeps_the_accuracy_of_its_roots(real_device):
+    roots = butter(8, 0.01, "high", output="zpk")
+    wanted = scipy.signal.sosfiltfilt(scipy.signal.zpk2sos(*roots), LINE)[::2]
+    assert_close(decimate(LINE, 2, ftype=dlti(*roots), device=real_device), wanted, 1e-11)
+
+
 @each_phase
 @each_type
 def test_a_nan_spreads_no_further_than_in_scipy(real_device, ftype, zero_phase):

@@ -20,7 +20,7 @@ static gpudsp_status read_section(const double* sos, int index, gd_cascade* c)
             if (!isfinite(term[part]))
                 return GD_REFUSE(
                     "sos[%d][%d] is %g; use finite values", index, i, term[part]);
-        terms[i] = CMPLXL(term[0], c->complex_taps ? term[1] : 0.0);
+        terms[i] = term[0] + I * (c->complex_taps ? term[1] : 0.0);
     }
     if (terms[3] == 0)
         return GD_REFUSE("sos[%d][3] is 0; that is a0, so use 1", index);

@@ -26,6 +26,7 @@ static inline pair complex_product(pair a, pair b)
 
 #define PRODUCT(a, b) ((a) * (b))
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): term and sample are types */
 /* Defines a function that takes a line of samples through up to `at_once` sections. */
 #define DEFINE_FILTER(name, term, sample, times)                                         \
     __attribute__((always_inline)) static inline void name##_by(                         \
@@ -64,6 +65,7 @@ static inline pair complex_product(pair a, pair b)
             name##_by(at_once, terms, state, line, n);                                   \
         }                                                                                \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 DEFINE_FILTER(filter_real, double, double, PRODUCT)
 DEFINE_FILTER(filter_complex_samples, double, pair, PRODUCT)
@@ -217,7 +219,7 @@ static void run(const void* copy)
     const size_t doubles = 2 * (size_t)p->n_sections * j->parts;
     const size_t together = p->is_interleaved ? group_streams : 1;
     const int64_t steps = p->n_in + 2 * p->pad;
-    double states[group_streams][4 * gd_iir_max_sections], line[2 * piece_steps];
+    double states[group_streams][4 * gd_iir_max_sections], line[2 * piece_steps] = { 0 };
     for (size_t first = 0; first < (size_t)p->n_streams; first += together) {
         const size_t streams = GD_MIN(together, (size_t)p->n_streams - first);
         for (size_t s = 0; s < streams; s++)

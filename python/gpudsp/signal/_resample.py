@@ -49,7 +49,7 @@ def along_axis(
         return _arrays.move_axis(y, -1, axis)
     layout = "interleaved" if math.prod(after) > 1 else "sequential"
     return source.apply(
-        lambda *places: run(*places, batch, layout) if batch else None,
+        lambda queue, x, out: run(queue, x, out, batch, layout) if batch else None,
         (*before, n_out, *after),
         is_complex=is_complex,
         is_double=is_double,
