@@ -14,6 +14,17 @@ enum { gd_register_lanes = 32 / sizeof(gd_real) };
 
 typedef gd_real gd_register
     __attribute__((vector_size(32), aligned(sizeof(gd_real)), may_alias));
+typedef int gd_lane_mask
+    __attribute__((vector_size(32), aligned(sizeof(int)), may_alias));
+
+/* Keeps 0 to all of a register's first lanes. Unlike a weight of 0, it also stops NaN. */
+static inline const gd_lane_mask* gd_first_lanes(size_t count)
+{
+    static const int edge[16] = { -1, -1, -1, -1, -1, -1, -1, -1 };
+    return (const gd_lane_mask*)(edge + 8 - count * (8 / gd_register_lanes));
+}
+
+#define GD_MASKED(values, mask) ((gd_register)((gd_lane_mask)(values) & (mask)))
 
 /*
  * Compiles a function for several instruction sets, of which the loader picks one. They

@@ -69,4 +69,10 @@ gpudsp_status gd_launch_or_run(gpudsp_queue* queue,
                                const void* arguments,
                                size_t bytes);
 
+/* The products that an SM makes. Only the data-centre cards have more than a few. */
+static inline int gd_doubles_per_cycle(int arch)
+{
+    return arch == 80 ? 32 : arch == 90 || arch == 100 ? 64 : 2;
+}
+
 #endif

@@ -11,11 +11,11 @@ from gnuradio.gpudsp.bench import arb_reference
 from gnuradio.gpudsp.bench.reference import relative_error
 from gpudsp import _core, signal
 from operations.driver import Driver
-from operations.spec import SIDE_BY_SIDE, TOLERANCE
+from operations.spec import SIDE_BY_SIDE, TOLERANCE, TOLERANCE_IN_DOUBLE
 from operations.specs.arb_resampler import Shape, exact, times_of
 
 
-@pytest.mark.parametrize("atten", [*range(40, 131, 5), 42.8, 57.1, 99.9, 100.1, 128.5])
+@pytest.mark.parametrize("atten", [*range(40, 261, 5), 42.8, 57.1, 99.9, 100.1, 128.5])
 def test_the_designed_filter_meets_its_atten(atten):
     """In its stop band and in all images. The pass band may be out by 4 times that."""
     g, reach = arb_reference.designed_filter(atten)
@@ -36,6 +36,40 @@ def test_a_tone_comes_out_on_time_and_alone(device, rate):
     wanted = np.exp(2j * np.pi * cycles * np.arange(y.shape[1]) / rate)
     ends = round(20 * max(rate, 1))
     assert abs(y - wanted)[:, ends:-ends].max() < 5e-5
+
+
+@pytest.mark.parametrize("atten", [165, 260])
+@pytest.mark.parametrize(
+    ("rate", "dtype"), [(0.37, "c16"), (7 / 200, "c16"), (2.3, "f8")]
+)
+def test_doubles_reach_a_deeper_atten(real_device, atten, rate, dtype):
+    """A tone at the edge of the pass band, and below a rate of 1 one that must go."""
+    ratio, lower = exact(rate), exact(min(rate, 1))
+
+    def tone(cycles, count):
+        y = np.exp([2j * np.pi * float(cycles * n % 1) for n in range(count)])
+        return y if dtype == "c16" else y.real
+
+    n = round(200 / lower)
+    x = tone(lower * 2 / 5, n) + (rate < 1) * tone(lower * 3 / 5, n)
+    y = signal.resample_arbitrary(x, rate, atten=atten, device=real_device)
+    ends = round(52 * max(rate, 1))
+    error = abs(y - tone(lower * 2 / 5 / ratio, len(y)))[ends:-ends]
+    assert error.max() < 5 * 10 ** (-atten / 20)
+    wanted = arb_reference.by_design(x, times_of(n, rate), rate, atten)
+    assert relative_error(y, wanted) < TOLERANCE_IN_DOUBLE
+
+
+@pytest.mark.parametrize("n_taps", [0, 200])
+@pytest.mark.parametrize("rate", [0.7 * math.e, 1 / math.pi])
+def test_time_keeps_a_doubles_digits_to_the_end_of_a_long_call(real_device, rate, n_taps):
+    """A step with 64 bits of fraction would be some 1e-13 samples out by then."""
+    shape, n = Shape(rate, n_taps, input_type="f64"), round(2**22 / max(rate, 0.5))
+    x = np.zeros(n)
+    x[-400:] = np.random.default_rng(0).standard_normal(400)
+    y = signal.resample_arbitrary(x, rate, shape.taps(), device=real_device)
+    times = [m / exact(rate) for m in range(len(y) - 99, len(y))]
+    assert relative_error(y[-99:], shape.answer_at(x, times, rate)) < 2e-14
 
 
 @pytest.mark.parametrize(
@@ -105,7 +139,12 @@ def through_changes(driver, raw, x, steps):
 
 @pytest.mark.parametrize(
     "shape",
-    [Shape(2.0), Shape(0.3, input_type="i16", **SIDE_BY_SIDE), Shape(2.0, 301, batch=2)],
+    [
+        Shape(2.0),
+        Shape(0.3, input_type="i16", **SIDE_BY_SIDE),
+        Shape(2.0, 301, batch=2),
+        Shape(2.0, input_type="cf64"),
+    ],
     ids=str,
 )
 def test_a_new_rate_starts_at_the_next_output(device, shape):
@@ -114,7 +153,7 @@ def test_a_new_rate_starts_at_the_next_output(device, shape):
     driver, (raw, x) = Driver(device, shape), shape.samples(6000)
     got, wanted, starts = through_changes(driver, raw, x, steps)
     assert got.shape == wanted.shape
-    assert relative_error(got, wanted) < TOLERANCE
+    assert relative_error(got, wanted) < shape.allowed_error
     assert len(starts) == len(steps) + 1
 
 
@@ -199,15 +238,24 @@ def test_another_filter_takes_over_at_the_same_time(device, old, new):
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30])
 @pytest.mark.parametrize(
     "shape",
-    [Shape(0.02), Shape(0.7, input_type="f32"), Shape(2.3), Shape(0.7, 640)],
+    [
+        Shape(0.02),
+        Shape(0.7, input_type="f32"),
+        Shape(2.3),
+        Shape(2.3, input_type="f32"),
+        Shape(0.7, input_type="cf64"),
+        Shape(1.37, 211, input_type="cf64"),
+        Shape(0.7, 640),
+    ],
     ids=str,
 )
-def test_a_bad_sample_spoils_only_the_outputs_near_it(device, shape, bad):
+def test_a_bad_sample_spoils_only_the_outputs_that_it_reaches(device, shape, bad):
     raw, x = shape.samples(6000)
-    raw[0, 3000] = bad
+    raw[0, 3001] = bad
+    impulse = np.arange(6000)[None] == 3001
     got, wanted = Driver(device, shape).stream(shape.ragged(raw)), shape.answer(x)
-    far = abs(np.arange(got.shape[1]) / shape.rate - 3000) > 25 / min(shape.rate, 1)
-    assert relative_error(got[:, far], wanted[:, far]) < TOLERANCE
+    far = shape.answer(impulse)[0] == 0
+    assert relative_error(got[:, far], wanted[:, far]) < shape.allowed_error
     assert not abs(got[:, ~far]).max() < 1e20
 
 
@@ -236,7 +284,8 @@ def test_an_array_is_resampled_along_any_axis(device, dtype, axis, taps):
         else:
             wanted = arb_reference.by_taps(rows, times, taps, 8)
         assert y.dtype == dtype
-        assert relative_error(np.moveaxis(y, axis, -1), wanted) < TOLERANCE
+        allowed = TOLERANCE if dtype == "float32" else TOLERANCE_IN_DOUBLE
+        assert relative_error(np.moveaxis(y, axis, -1), wanted) < allowed
 
 
 def test_an_empty_array_gives_one_and_a_bad_rate_is_refused():

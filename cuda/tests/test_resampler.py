@@ -225,6 +225,23 @@ def test_a_huge_sample_costs_other_outputs_no_digits(real_device, shape, size):
         assert relative_error(got / size, wanted / size) < shape.allowed_error
 
 
+@pytest.mark.parametrize("shape", OUTLIER_SHAPES[:2], ids=str)
+def test_nor_does_a_run_of_a_dozen(real_device, shape):
+    for got, wanted in with_outliers(
+        real_device, shape, dict.fromkeys(range(6000, 6012), 1e4)
+    ):
+        assert relative_error(got, wanted) < shape.allowed_error
+
+
+def test_a_long_burst_shares_only_its_rounding_error(real_device):
+    shape = Shape(1, 2, 501, "f32")
+    raw, _ = shape.samples(12_000)
+    raw[0, 6000:7000] *= 2**20
+    wanted = shape.answer(raw[..., 0])
+    error = abs(Driver(real_device, shape, "fft").stream([raw]) - wanted)
+    assert error.max() < 1e-6 * abs(wanted).max()
+
+
 def test_a_stream_of_nan_takes_no_longer_for_a_long_filter(real_device):
     """Term by term, this would be 10^11 products, and the test would not end."""
     shape = Shape(1, 1, 300_000, "f32")

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t flt_size;  /* given taps for each input sample, up to 2^16; 0 means 32 */
     gpudsp_sample_type input_type;
     /* The designed filter is flat to 0.4 of the lower rate, and down by so many dB from
-     * 0.6. Up to 130; 0 means 100. */
+     * 0.6. Up to 130, or 260 for a stream in double; 0 means 100. */
     double atten;
     size_t batch; /* independent streams, up to 2^30; 0 means 1 */
     gpudsp_layout layout;
@@ -62,8 +62,8 @@ GPUDSP_EXPORT size_t gpudsp_arb_resampler_output_count(const gpudsp_arb_resample
 
 /*
  * Takes all n_in samples, up to 2^38, and queues the work. in and out are memory of the
- * queue's device, aligned to a sample. out is float for real samples, and else complex
- * float.
+ * queue's device, aligned to a sample. out is of output_type: real for real samples,
+ * and else complex.
  *
  *     sequential   in[batch][n_in]   out[batch][out_capacity]
  *     interleaved  in[n_in][batch]   out[out_capacity][batch]

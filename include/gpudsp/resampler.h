@@ -63,8 +63,8 @@ GPUDSP_EXPORT size_t gpudsp_resampler_output_count(const gpudsp_resampler* r,
 
 /*
  * Takes all n_in samples, up to 2^38, and queues the work. in and out are memory of the
- * queue's device, aligned to a sample. out is float if the samples and the taps are both
- * real, and else complex float.
+ * queue's device, aligned to a sample. out is of output_type: real if the samples and
+ * the taps are both real, and else complex.
  *
  *     sequential   in[batch][n_in]   out[batch][out_capacity]
  *     interleaved  in[n_in][batch]   out[out_capacity][batch]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.signal
 from gnuradio.gpudsp.bench import reference
 from gnuradio.gpudsp.bench.reference import relative_error
 from gpudsp import signal, stream
@@ -114,6 +115,42 @@ def test_gradients_pass_through_the_filter_banks(tensor, part, taps, hop):
     assert gradcheck(lambda v: signal.synthesize_poly(v, taps, hop), frames)
 
 
+@pytest.mark.parametrize("rate", [0.37, 1, 160 / 147])
+def test_gradients_pass_through_the_designed_filter_of_any_rate(tensor, rate):
+    from torch.autograd import gradcheck
+
+    x = tensor(X[:46].reshape(23, 2)).requires_grad_()
+    assert gradcheck(lambda v: signal.resample_arbitrary(v, rate, axis=0), x)
+
+
+def test_resample_poly_keeps_small_noise_on_a_large_offset(device):
+    x = 1e6 + 1e-3 * X.real
+    got = signal.resample_poly(x, 1, 2, device=device)
+    assert abs(got - scipy.signal.resample_poly(x, 1, 2)).max() < 1e-8
+
+
+def test_floats_under_taps_of_doubles_are_computed_in_double(device):
+    x = X.astype(np.complex64)
+    got = signal.upfirdn(TAPS, x, 3, 2, device=device)
+    assert got.dtype == np.complex128
+    assert relative_error(got, scipy.signal.upfirdn(TAPS, x, 3, 2)) < TOLERANCE_IN_DOUBLE
+
+
+@pytest.mark.parametrize(("up", "down"), [(1, 2), (7, 2)])
+def test_a_nan_spoils_no_more_than_in_scipy(device, up, down):
+    x, taps = np.tile(X.real, 20), np.hanning(503)[1:-1]
+    x[10_001] = np.nan
+    for name, given in (
+        ("upfirdn", (taps, x, up, down)),
+        ("resample_poly", (x, up, down, 0, taps)),
+    ):
+        got = getattr(signal, name)(*given, device=device)
+        wanted = getattr(scipy.signal, name)(*given)
+        kept = np.isfinite(wanted)
+        assert np.isnan(got).sum() >= len(taps) // down
+        assert relative_error(got[kept], wanted[kept]) < TOLERANCE_IN_DOUBLE
+
+
 def test_no_gradient_is_lost_in_silence(tensor):
     import torch
 
@@ -121,6 +158,7 @@ def test_no_gradient_is_lost_in_silence(tensor):
     for call in (
         lambda: signal.fx_correlate(x, 8),
         lambda: signal.welch(x),
+        lambda: signal.resample_arbitrary(x, 0.7, TAPS),
         lambda: signal.channelize_poly(x.detach(), taps, 8),
         lambda: stream.Channelizer(8)(x),
     ):

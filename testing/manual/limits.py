@@ -325,6 +325,10 @@ PROBES = {
         Probe("atten", lambda n: signal.resample_arbitrary(X, 1, atten=n)),
         Probe("atten", lambda n: c("arb_resampler", 1, atten=n)),
     ],
+    "Arbitrary resampler: atten in double, in dB": [
+        Probe("atten", lambda n: signal.resample_arbitrary(np.ones(8), 1, atten=n)),
+        Probe("atten", lambda n: c("arb_resampler", 1, atten=n, input_type="f64")),
+    ],
     "Arbitrary resampler: Streams": [
         Probe("streams", lambda n: signal.resample_arbitrary(many(n, 8), 1)),
         Probe("batch", lambda n: c("arb_resampler", 1, keeps_no_history=True, batch=n)),

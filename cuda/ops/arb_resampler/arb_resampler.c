@@ -83,9 +83,7 @@ static gpudsp_status configure(gd_stream* s, const void* config)
     GD_TRY(gd_arb_clock_start(c->rate, &r->clock));
     GD_TRY(gd_arb_filter_make(c, &r->filter));
     r->coming = r->clock;
-    s->format =
-        gd_format_of(r->filter.streams,
-                     gd_sample_floats(c->input_type) == 2 ? GPUDSP_CF32 : GPUDSP_F32);
+    s->format = gd_format_of(r->filter.streams, r->filter.output_type);
     s->format.delay_samples = r->filter.delay_samples;
     return check_history(r, &r->clock);
 }
@@ -104,7 +102,10 @@ static gpudsp_status
 open_path(gd_stream* s, const void* config, const gd_program* program)
 {
     gpudsp_arb_resampler* r = (gpudsp_arb_resampler*)s;
-    const float* given = ((const gpudsp_arb_resampler_config*)config)->taps;
+    const gpudsp_arb_resampler_config* c = config;
+    gd_reals given = gd_given(c->taps, c->taps_f64);
+    if (given.data)
+        GD_TRY(gd_copy_reals(&s->setup, "taps", given, c->n_taps, s->in_double, &given));
     GD_TRY(gd_keep_history(s, history_wanted(r, &r->clock)));
     if (program)
         return gd_arb_gpu_create(
@@ -113,7 +114,7 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
     if (forced && strcmp(forced, method) != 0)
         return GD_REFUSE("the CPU cannot run this shape by the method '%s'", forced);
     snprintf(s->plan, sizeof s->plan, "cpu %s", method);
-    return gd_arb_cpu_create(&s->pool, &r->filter, given, &r->cpu);
+    return GD_PICK(s->in_double, gd_arb_cpu_create)(&s->pool, &r->filter, given, &r->cpu);
 }
 
 /* The clock as it will be at the first output of the rate that was last set. */
@@ -164,23 +165,26 @@ static gpudsp_status run(gpudsp_arb_resampler* r,
                          bool is_last)
 {
     const gd_streams* streams = &r->filter.streams;
-    const size_t item_floats = gd_sample_floats(streams->type) *
-                               (streams->interleaved ? (size_t)streams->batch : 1);
+    const size_t item_bytes = gpudsp_internal_sample_bytes(r->filter.output_type) *
+                              (streams->interleaved ? (size_t)streams->batch : 1);
     gd_arb_arguments a = {
         .input = call->joined[0],
-        .out = count > 0 ? (float*)call->out[0] + first * item_floats : NULL,
+        .out = count > 0 ? (char*)call->out[0] + first * item_bytes : NULL,
         .n_out = (long long)count,
         .out_pitch = streams->interleaved ? 1 : (long long)call->capacity,
         .origin = gd_arb_time_of(clock, clock->next - window_of(&r->filter, clock).back),
         .step = gd_arb_time_of(clock, clock->step),
-        .rate = (float)clock->rate,
+        .step_excess = gd_arb_step_excess(clock),
+        .rate = clock->rate,
+        .clipped = call->clipped,
     };
     /* The other two sums count from the first sample after the window's start. */
     a.origin.whole += !(gd_arb_is_designed(&r->filter) && gd_arb_decimates(&a));
     if (!is_last)
         a.input.next_n_history = 0;
     GD_TRY(r->gpu ? gd_arb_gpu_process(r->gpu, &a)
-                  : gd_arb_cpu_process(r->cpu, &a, r->continues));
+                  : GD_PICK(streams->in_double,
+                            gd_arb_cpu_process)(r->cpu, &a, r->continues));
     r->continues |= count > 0;
     return GPUDSP_OK;
 }

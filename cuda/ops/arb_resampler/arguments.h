@@ -19,13 +19,16 @@
  * Given taps are F branches of K taps, each with its slope towards the next branch:
  *
  *     y[m] = sum_k (tap[f][k] + u slope[f][k]) x[n + k],   where n + (f + u) / F = p
+ *
+ * Unless F divides their length, the last branches are short. Their tap 0 is padding, and
+ * is left out of the sum, since 0 x NaN is NaN.
  */
 #ifndef GD_ARB_RESAMPLER_ARGUMENTS_H
 #define GD_ARB_RESAMPLER_ARGUMENTS_H
 
 #include "stream/arguments.h"
 
-enum { gd_arb_most_taps = 46 };
+enum { gd_arb_most_taps = 94, gd_arb_most_float_taps = 46, gd_arb_widest_pulse = 16 };
 
 /* In samples: whole + fraction / 2^64. */
 typedef struct {
@@ -39,7 +42,10 @@ typedef struct {
     long long n_out;
     long long out_pitch; /* from one stream's output to the next's */
     gd_arb_time origin, step;
-    float rate;
+    /* What the step was rounded up by, in 2^-128 samples. Doubles would notice that. */
+    unsigned long long step_excess;
+    double rate;
+    unsigned long long* clipped;
 
     /* The rest is for kernels. */
     int tile_outputs;
@@ -50,8 +56,21 @@ typedef struct {
     int halvings, parts_each;
     int skew; /* 1 to leave a gap after every 16 staged samples, or 0 */
     const void* branches;
-    /* The first K of c, which is symmetric. Here, a tap takes no register and no load. */
-    float sharp[gd_arb_most_taps];
 } gd_arb_arguments;
+
+/* Both of the designed filters are symmetric, so these are the first half of each. */
+typedef struct {
+    double sharp[gd_arb_most_taps];
+    double pulse[gd_arb_widest_pulse / 2][gd_arb_widest_pulse]; /* [i][power of u] */
+} gd_arb_design;
+
+/*
+ * A kernel's arguments end in the design, or if it computes in float, in this. There, a
+ * tap takes no register and no load. A pulse of floats is in the source.
+ */
+typedef struct {
+    float sharp[gd_arb_most_float_taps];
+    float rate;
+} gd_arb_float_design;
 
 #endif

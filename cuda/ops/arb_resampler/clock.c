@@ -74,3 +74,9 @@ gd_arb_time gd_arb_time_of(const gd_arb_clock* clock, gd_ticks time)
     return (gd_arb_time){ (long long)whole,
                           (unsigned long long)GD_DIVIDE_UP(rest, clock->sample) };
 }
+
+uint64_t gd_arb_step_excess(const gd_arb_clock* clock)
+{
+    const gd_ticks rest = (clock->step % clock->sample << 64) % clock->sample;
+    return rest > 0 ? (uint64_t)(((clock->sample - rest) << 64) / clock->sample) : 0;
+}

@@ -30,6 +30,9 @@ size_t gd_arb_outputs_before(const gd_arb_clock* clock, gd_ticks time);
 /* It rounds up, so that a time which is exactly on a tap does not fall short of it. */
 gd_arb_time gd_arb_time_of(const gd_arb_clock* clock, gd_ticks time);
 
+/* By how much that rounds the step up, in 2^-128 samples. */
+uint64_t gd_arb_step_excess(const gd_arb_clock* clock);
+
 /* A time as one number, in units of 2^-64 samples. */
 static inline gd_ticks gd_arb_joined(gd_arb_time time)
 {

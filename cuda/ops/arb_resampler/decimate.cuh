@@ -16,7 +16,7 @@ namespace decimator {
 constexpr int PAIRS = ROWS * RUN + K + W / 2;
 
 // Two cells, which the sharp filter loads at once.
-struct alignas(2 * sizeof(sample)) pair {
+struct alignas(sizeof(sample) < 16 ? 2 * sizeof(sample) : 16) pair {
     sample cell[2];
 };
 
@@ -31,38 +31,40 @@ inline sample& cell_at(pair* cells, unsigned k)
 // A thread's share of a round. Times and samples count from the round's first sample.
 struct share {
     unsigned first_part;
-    unsigned long long edge; // of that part, plus 1, in fixed point
-    int end;                 // of its samples
+    short_time edge; // of that part, plus 1
+    int end;         // of its samples
 };
 
 // Stores the cells that no later sample of the share adds to, and leaves the last W.
 __forceinline__ void
 spread(const arguments& a, const sample* staged, share s, pair* cells, sample (&sums)[W])
 {
-    const unsigned long long length = fixed_point(a.part);
+    const short_time length(a.part);
     const unsigned into_cell = (unsigned long long)s.first_part << (32 - a.halvings);
-    const float per_sample = 2 * a.rate, offset = fmaf(float(into_cell), 0x1p-32f, -0.5f);
-    int i = s.edge >> 32;
-    float weights[W];
+    const real per_sample = 2 * a.real_rate(),
+               offset = fma(real(into_cell), real(0x1p-32), -real(0.5));
+    int i = s.edge.whole();
+    real weights[W];
 #pragma unroll 1
     for (int part = 0;; part++) {
-        const float u = fmaf(float(~unsigned(s.edge)), per_sample * 0x1p-32f, offset);
+        const real u =
+            fma(real(~s.edge.fraction()), per_sample * short_time::unit, offset);
         s.edge += length;
         const bool is_last = part + 1 == a.parts_each;
-        const int end = is_last ? s.end : int(s.edge >> 32);
+        const int end = is_last ? s.end : int(s.edge.whole());
 
         // The first sample also moves the sums on by a cell. An empty cell adds 0.
         const sample first = i < end ? staged[staged_at(i, a.skew)] : sample{};
-        pulse_weights(u, weights);
+        pulse_weights(a, u, weights);
 #pragma unroll
         for (int j = 0; j < W; j++)
             sums[j] = j + 1 < W ? multiply_add(weights[j], first, sums[j + 1])
                                 : weights[j] * first;
-        float count = 1.0f;
+        real count = real(1);
 #pragma unroll 1
         for (i++; i < end; i++, count++) {
             const sample v = staged[staged_at(i, a.skew)];
-            pulse_weights(fmaf(count, per_sample, u), weights);
+            pulse_weights(a, fma(count, per_sample, u), weights);
 #pragma unroll
             for (int j = 0; j < W; j++)
                 sums[j] = multiply_add(weights[j], v, sums[j]);
@@ -145,7 +147,7 @@ __forceinline__ void sharpen(const arguments& a, const pair* cells, sample* out)
     }
 #pragma unroll
     for (int m = 0; m < RUN; m++)
-        out[m * SIDE] = a.rate * sums[m];
+        out[m * SIDE] = a.real_rate() * sums[m];
 }
 
 } // namespace decimator
@@ -166,7 +168,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) decimate(const arguments a
         cells[i * SIDE] = {};
 
     // A part has the samples after its edge, up to the next edge.
-    const gd_arb_time start = later(a.origin, a.step, t.first);
+    const gd_arb_time start = place_of(a, t.first);
     const auto edge_of = [&](unsigned part) { return later(start, a.part, part); };
     const int n_shares =
         divide_up((2 * t.n_out + 2 * K + W - 3) << a.halvings, a.parts_each);
@@ -188,7 +190,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) decimate(const arguments a
             gd_arb_time edge = edge_of(part);
             edge.whole -= before;
             const int last = int(edge_of(part + a.parts_each).whole - before);
-            spread(a, staged, { part, fixed_point(edge), last }, cells, sums);
+            spread(a, staged, { part, short_time(edge), last }, cells, sums);
         }
         if (a.halvings == 0)
             add_sums(a, has_share, part + a.parts_each - 1, sums, cells);
@@ -201,9 +203,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) decimate(const arguments a
     if (t.row * RUN < t.n_out)
         sharpen(a, cells + (t.row * RUN + W / 2) * SIDE, staged + t.row * RUN * SIDE);
     __syncthreads();
-    sample* out = output_at(a, t.index, t.first + t.row);
+    stored* out = output_at(a, t.index, t.first + t.row);
 #pragma unroll
     for (int i = 0; i < RUN; i++)
         if (t.is_wanted && t.row + i * ROWS < t.n_out)
-            out[(long long)i * ROWS * INTERLEAVE] = staged[(t.row + i * ROWS) * SIDE];
+            store(out + (long long)i * ROWS * INTERLEAVE,
+                  staged[(t.row + i * ROWS) * SIDE],
+                  a.clipped);
 }

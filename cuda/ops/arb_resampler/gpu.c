@@ -4,7 +4,6 @@
 #include "ops/arb_resampler/paths.h"
 
 #include <math.h>
-#include <string.h>
 
 struct gd_arb_gpu {
     gpudsp_queue* queue;
@@ -16,25 +15,28 @@ struct gd_arb_gpu {
 
 /* As [k / lanes][branch][k mod lanes], so that a warp reads from few cache lines. */
 static gpudsp_status
-upload_branches(gd_pool* pool, gd_pool* setup, const float* given, gd_arb_gpu* gpu)
+upload_branches(gd_pool* pool, gd_pool* setup, gd_reals given, gd_arb_gpu* gpu)
 {
     const gd_arb_filter* f = gpu->filter;
     const int lanes = gpu->plan.lanes, taps = GD_ROUND_UP(f->taps, lanes);
     const size_t floats = 2 * (size_t)taps * (size_t)f->branches;
-    float* table;
-    GD_POOL_NEW(setup, table, floats);
-    float* to = table;
+    gd_reals table;
+    GD_TRY(gd_new_reals(setup, floats, given.in_double, &table));
+    size_t to = 0;
     for (int first = 0; first < taps; first += lanes)
         for (int branch = 0; branch < f->branches; branch++)
-            for (int k = first; k < first + lanes; k++, to += 2)
-                gd_arb_branch_tap(f, given, branch, k, to, to + 1);
-    return gd_upload_table(pool, table, floats * sizeof(float), &gpu->branches);
+            for (int k = first; k < first + lanes; k++, to += 2) {
+                const gd_arb_tap tap = gd_arb_branch_tap(f, given, branch, k);
+                gd_set_real(table, to, tap.tap);
+                gd_set_real(table, to + 1, tap.slope);
+            }
+    return gd_upload_reals(pool, table, floats, &gpu->branches);
 }
 
 gpudsp_status gd_arb_gpu_create(gd_pool* pool,
                                 gd_pool* setup,
                                 const gd_arb_filter* filter,
-                                const float* given,
+                                gd_reals given,
                                 const gd_arb_plan* plan,
                                 const gd_program* program,
                                 gd_arb_gpu** made)
@@ -50,7 +52,7 @@ gpudsp_status gd_arb_gpu_create(gd_pool* pool,
         .decimator = { .threads = plan->threads, .shared_bytes = plan->decimator_bytes },
         .polyphase = { .threads = plan->threads },
     };
-    if (given) {
+    if (given.data) {
         GD_TRY(upload_branches(pool, setup, given, gpu));
         return gd_kernel_load(gpu->queue, program, "polyphase", &gpu->polyphase);
     }
@@ -62,7 +64,22 @@ static gpudsp_status
 launch(const gd_arb_gpu* gpu, const gd_kernel* kernel, size_t blocks, gd_arb_arguments* a)
 {
     blocks += gd_input_movers(&a->input, kernel);
-    return blocks > 0 ? gd_kernel_launch(gpu->queue, kernel, blocks, a) : GPUDSP_OK;
+    struct {
+        gd_arb_arguments common;
+        union {
+            gd_arb_design doubles;
+            gd_arb_float_design floats;
+        };
+    } all;
+    all.common = *a;
+    if (gpu->filter->streams.in_double) {
+        all.doubles = gpu->filter->design;
+    } else {
+        all.floats.rate = (float)a->rate;
+        for (int j = 0; j < gd_arb_most_float_taps; j++)
+            all.floats.sharp[j] = (float)gpu->filter->design.sharp[j];
+    }
+    return blocks > 0 ? gd_kernel_launch(gpu->queue, kernel, blocks, &all) : GPUDSP_OK;
 }
 
 static size_t sets_of(const gd_arb_gpu* gpu)
@@ -92,10 +109,11 @@ static size_t cut_into_tiles(const gd_arb_gpu* gpu,
 static gpudsp_status interpolate(const gd_arb_gpu* gpu, gd_arb_arguments* a)
 {
     const gd_arb_plan* plan = &gpu->plan;
-    /* A thread's place gains a rounding error of 2^-32 with each of its outputs. */
+    /* In float, a thread's place gains a rounding error of 2^-32 with each of its
+     * outputs. */
     const double outputs_each = 128;
     const int inputs = plan->rows * plan->run - gpu->filter->width / 2 - 1;
-    const int most = (int)fmin(inputs * (double)a->rate, outputs_each * plan->rows);
+    const int most = (int)fmin(inputs * a->rate, outputs_each * plan->rows);
     const gd_kernel* kernel = &gpu->interpolator;
     return launch(gpu, kernel, cut_into_tiles(gpu, kernel, plan->rows, most, a), a);
 }
@@ -103,8 +121,7 @@ static gpudsp_status interpolate(const gd_arb_gpu* gpu, gd_arb_arguments* a)
 /* How often threads that read staged samples so far apart will meet in a bank. */
 static int bank_conflicts(const gd_arb_gpu* gpu, double stride, int skew)
 {
-    const int floats = (int)gd_sample_floats(gpu->filter->streams.type);
-    const int banks = 32 / floats / gpu->plan.side;
+    const int banks = 128 / gd_arb_sample_bytes(gpu->filter) / gpu->plan.side;
     int total = 0;
     for (int group = 0; group < 4; group++) {
         int readers[32] = { 0 }, worst = 0;
@@ -152,10 +169,8 @@ static gpudsp_status decimate(const gd_arb_gpu* gpu, gd_arb_arguments* a)
 
 gpudsp_status gd_arb_gpu_process(gd_arb_gpu* gpu, gd_arb_arguments* a)
 {
-    if (gd_arb_is_designed(gpu->filter)) {
-        memcpy(a->sharp, gpu->filter->sharp, sizeof a->sharp);
+    if (gd_arb_is_designed(gpu->filter))
         return gd_arb_decimates(a) ? decimate(gpu, a) : interpolate(gpu, a);
-    }
     a->branches = gpu->branches;
     const size_t outputs = (size_t)a->n_out * a->input.n_streams;
     const size_t per_block = (size_t)(gpu->plan.threads / gpu->plan.lanes);

@@ -34,12 +34,12 @@ __forceinline__ void sharpen(const arguments& a, const sample* x, sample* even_c
     }
 }
 
-// The output at a place among the cells, in fixed point.
-__forceinline__ sample weigh(const sample* cells, unsigned long long place)
+// The output at a place among the cells.
+__forceinline__ sample weigh(const arguments& a, const sample* cells, short_time place)
 {
-    float weights[W];
-    pulse_weights(fmaf(float(unsigned(place)), 0x1p-32f, -0.5f), weights);
-    const unsigned k = place >> 32;
+    real weights[W];
+    pulse_weights(a, fma(real(place.fraction()), short_time::unit, -real(0.5)), weights);
+    const unsigned k = place.whole();
     const sample* first = cells + (k / 2 + k % 2 * PLANE) * SIDE;
     const sample* second = cells + ((k + 1) / 2 + (k + 1) % 2 * PLANE) * SIDE;
     sample sum = weights[0] * first[0];
@@ -61,8 +61,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) interpolate(const argument
     const tile t(a);
     sample* cells = reinterpret_cast<sample*>(dynamic_shared_memory()) + t.column;
     sample* staged = cells + 2 * PLANE * SIDE;
-    const gd_arb_time start = later(a.origin, a.step, t.first),
-                      into = { 0, start.fraction };
+    const gd_arb_time start = place_of(a, t.first), into = { 0, start.fraction };
     const int n_in = int(later(into, a.step, t.n_out - 1).whole) + W / 2 + 1;
 
     stage(open_stream(a.input, t.index), start.whole, n_in + K - 1, t.row, 0, staged);
@@ -73,12 +72,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) interpolate(const argument
     if (!t.is_wanted)
         return;
 
-    unsigned long long place = fixed_point(later(into, a.step, t.row), 1);
-    const unsigned long long stride = fixed_point(later({}, a.step, ROWS), 1);
-    sample* out = output_at(a, t.index, t.first + t.row);
+    short_time place(later(into, a.step, t.row), 1);
+    const short_time stride(later({}, a.step, ROWS), 1);
+    stored* out = output_at(a, t.index, t.first + t.row);
 #pragma unroll 3
     for (int m = t.row; m < t.n_out; m += ROWS) {
-        *out = weigh(cells, place);
+        store(out, weigh(a, cells, place), a.clipped);
         out += (long long)ROWS * INTERLEAVE;
         place += stride;
     }

@@ -16,7 +16,7 @@ static void plan_two_stages(const gd_arb_filter* f,
                             const gpudsp_internal_limits* limits,
                             gd_arb_plan* plan)
 {
-    const int bytes = (int)(gd_sample_floats(f->streams.type) * sizeof(float));
+    const int bytes = gd_arb_sample_bytes(f);
     /* Other cards have too little shared memory for several blocks of the larger size. */
     const bool is_roomy = limits->shared_bytes_per_block >= 160 << 10;
     /* Interleaved streams go side by side, enough of them to fill whole sectors. */
@@ -33,6 +33,8 @@ static void plan_two_stages(const gd_arb_filter* f,
      * at a rate of 0.003, but up to 1.4 times as long for interleaved streams. */
     plan->run = is_roomy ? 9 : 7;
     plan->staged = plan->rows * plan->run * (is_roomy && side == 1 ? 3 : 2);
+    plan->staged =
+        GD_MAX(plan->staged, plan->rows * f->width); /* where sums are traded */
 
     const int tile = plan->rows * plan->run, row_bytes = side * bytes;
     /* The second plane starts half of the banks after the first. */
@@ -93,8 +95,9 @@ static void define_pulse(const gd_arb_filter* f, gd_program* program)
 {
     static const char* const names[] = { "PULSE_0", "PULSE_1", "PULSE_2", "PULSE_3" };
     for (size_t i = 0; i < GD_COUNT(names); i++) {
-        uint32_t b[gd_arb_widest_pulse]; /* bits, since %g writes as the locale says */
-        memcpy(b, f->pulse[i], sizeof b);
+        uint32_t b[8]; /* bits, since %g writes as the locale says */
+        for (size_t power = 0; power < GD_COUNT(b); power++)
+            memcpy(&b[power], &(float){ (float)f->design.pulse[i][power] }, sizeof *b);
         gd_define(program,
                   names[i],
                   "%u,%u,%u,%u,%u,%u,%u,%u",
@@ -117,7 +120,11 @@ void gd_arb_program(const gd_arb_filter* f, const gd_arb_plan* plan, gd_program*
         { "RUN", plan->run },
         { "PLANE", plan->plane },
     };
-    const gd_constant given[] = { { "BRANCHES", f->branches }, { "LANES", plan->lanes } };
+    const gd_constant given[] = {
+        { "BRANCHES", f->branches },
+        { "LONG_BRANCHES", f->long_branches },
+        { "LANES", plan->lanes },
+    };
     const bool is_designed = gd_arb_is_designed(f);
     *program = (gd_program){ .path = is_designed ? "ops/arb_resampler/two_stage.cu"
                                                  : "ops/arb_resampler/polyphase.cu" };
@@ -127,6 +134,6 @@ void gd_arb_program(const gd_arb_filter* f, const gd_arb_plan* plan, gd_program*
     gd_define_all(program,
                   is_designed ? designed : given,
                   is_designed ? GD_COUNT(designed) : GD_COUNT(given));
-    if (is_designed)
+    if (is_designed && !f->streams.in_double)
         define_pulse(f, program);
 }

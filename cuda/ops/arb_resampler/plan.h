@@ -19,6 +19,12 @@ typedef struct {
     int lanes; /* threads that share an output */
 } gd_arb_plan;
 
+/* Of a sample in shared memory. */
+static inline int gd_arb_sample_bytes(const gd_arb_filter* f)
+{
+    return (int)gd_sample_floats(f->streams.type) * gd_real_bytes(f->streams.in_double);
+}
+
 /* Each kind of filter has one method. This is its name. */
 const char* gd_arb_method(const gd_arb_filter* filter);
 

@@ -13,18 +13,22 @@ inline sample
 share_of_sum(const arguments& a, const stream& x, gd_arb_time place, int lane)
 {
     const unsigned branch = __umul64hi(place.fraction, BRANCHES);
-    const float u = float(unsigned(place.fraction * BRANCHES >> 32)) * 0x1p-32f;
-    const float2* taps = static_cast<const float2*>(a.branches) + branch * LANES + lane;
+    const unsigned long long into = place.fraction * BRANCHES;
+    const real u =
+        sizeof(real) == 8 ? into * real(0x1p-64) : unsigned(into >> 32) * real(0x1p-32);
+    const complex* taps = static_cast<const complex*>(a.branches) + branch * LANES + lane;
     long_sum<sample, CHUNKS> sum;
 #pragma unroll 1
     for (int k = lane; k < K; k += CHUNK * LANES, taps += CHUNK * BRANCHES * LANES) {
         sample window[CHUNK], chunk{};
         x.load<CHUNK, LANES>(place.whole + k, window);
+        if (LONG_BRANCHES < BRANCHES && k == 0 && branch >= LONG_BRANCHES)
+            window[0] = {};
 #pragma unroll
         for (int i = 0; i < CHUNK; i++)
             if (k + i * LANES < K) {
-                const float2 tap = from_table(taps + i * BRANCHES * LANES);
-                chunk = multiply_add(fmaf(u, tap.y, tap.x), window[i], chunk);
+                const complex tap = from_table(taps + i * BRANCHES * LANES);
+                chunk = multiply_add(fma(u, tap.y, tap.x), window[i], chunk);
             }
         sum.add(chunk);
     }
@@ -50,11 +54,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) polyphase(const arguments 
     const int lane = threadIdx.x % LANES;
     sample sum{};
     if (is_wanted)
-        sum = share_of_sum(
-            a, open_stream(a.input, index), later(a.origin, a.step, m), lane);
+        sum = share_of_sum(a, open_stream(a.input, index), place_of(a, m), lane);
 #pragma unroll
     for (int distance = 1; distance < LANES; distance *= 2)
         sum = sum + from_lane_across(sum, distance);
     if (is_wanted && lane == 0)
-        *output_at(a, index, m) = sum;
+        store(output_at(a, index, m), sum, a.clipped);
 }

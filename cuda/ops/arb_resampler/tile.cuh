@@ -8,11 +8,6 @@
 
 constexpr int W = WIDTH, ROWS = THREADS / SIDE;
 
-template <class, class>
-constexpr bool is_same = false;
-template <class Type>
-constexpr bool is_same<Type, Type> = true;
-
 struct tile {
     int row, column; // of this thread
     unsigned index;  // its stream. Past the last one, it repeats that and stores nothing.
@@ -66,34 +61,70 @@ stage(const stream& x, long long first, int count, int row, int skew, sample* to
 }
 
 // j must be a constant, once loops are unrolled.
-__forceinline__ float sharp_tap(const arguments& a, int j)
+__forceinline__ real sharp_tap(const arguments& a, int j)
 {
-    return a.sharp[j < K ? j : 2 * K - 1 - j];
+    return a.design.sharp[j < K ? j : 2 * K - 1 - j];
 }
 
 // Weight W - 1 - i is weight i of -u, so the two share their even and their odd powers.
-__forceinline__ void pulse_weights(float u, float (&weights)[W])
+__forceinline__ void pulse_weights(const arguments& a, real u, real (&weights)[W])
 {
-    const auto pulse = [](int i, int power) {
+    const auto pulse = [&](int i, int power) {
+#ifdef IN_DOUBLE
+        return a.design.pulse[i][power];
+#else
         constexpr unsigned bits[4][8] = { PULSE_0, PULSE_1, PULSE_2, PULSE_3 };
         return __uint_as_float(bits[i][power]);
+#endif
     };
-    const float square = u * u;
+    const real square = u * u;
 #pragma unroll
     for (int i = 0; i < W / 2; i++) {
-        float even = pulse(i, W - 2), odd = pulse(i, W - 1);
+        real even = pulse(i, W - 2), odd = pulse(i, W - 1);
 #pragma unroll
         for (int power = W - 4; power >= 0; power -= 2) {
-            even = fmaf(even, square, pulse(i, power));
-            odd = fmaf(odd, square, pulse(i, power + 1));
+            even = fma(even, square, pulse(i, power));
+            odd = fma(odd, square, pulse(i, power + 1));
         }
-        weights[i] = fmaf(u, odd, even);
-        weights[W - 1 - i] = fmaf(-u, odd, even);
+        weights[i] = fma(u, odd, even);
+        weights[W - 1 - i] = fma(-u, odd, even);
     }
 }
 
-// A short time, as 32 whole bits and 32 of fraction. With a shift of 1 it is doubled.
-inline unsigned long long fixed_point(gd_arb_time time, int shift = 0)
-{
-    return (unsigned long long)time.whole << (32 + shift) | time.fraction >> (32 - shift);
-}
+// A time within a tile. Its fraction counts in units of `unit`.
+#ifdef IN_DOUBLE
+struct short_time {
+    static constexpr real unit = 0x1p-64;
+    unsigned whole_part;
+    unsigned long long fraction_part;
+
+    // With a shift of 1 it is doubled.
+    explicit short_time(gd_arb_time time, int shift = 0)
+        : whole_part(unsigned(time.whole << shift) +
+                     shift * unsigned(time.fraction >> 63)),
+          fraction_part(time.fraction << shift)
+    {
+    }
+    unsigned whole() const { return whole_part; }
+    unsigned long long fraction() const { return fraction_part; }
+    void operator+=(short_time more)
+    {
+        fraction_part += more.fraction_part;
+        whole_part += more.whole_part + (fraction_part < more.fraction_part);
+    }
+};
+#else
+struct short_time {
+    static constexpr real unit = 0x1p-32f;
+    unsigned long long bits;
+
+    explicit short_time(gd_arb_time time, int shift = 0)
+        : bits((unsigned long long)time.whole << (32 + shift) |
+               time.fraction >> (32 - shift))
+    {
+    }
+    unsigned whole() const { return bits >> 32; }
+    unsigned fraction() const { return unsigned(bits); }
+    void operator+=(short_time more) { bits += more.bits; }
+};
+#endif

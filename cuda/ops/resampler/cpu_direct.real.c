@@ -15,14 +15,6 @@ enum {
 /* Inlined, so that each count and each kind of CPU gets its own copy. */
 #define INLINED __attribute__((always_inline)) static inline
 
-/* One register of AVX. Eight doubles would take two, and the compiler then keeps the sums
- * in memory. */
-enum { lanes = 32 / sizeof(gd_real) };
-typedef gd_real vector
-    __attribute__((vector_size(32), aligned(sizeof(gd_real)), may_alias));
-typedef int32_t mask
-    __attribute__((vector_size(32), aligned(sizeof(int32_t)), may_alias));
-
 /* The sums of the products in even and in odd places. */
 typedef struct {
     gd_real even, odd;
@@ -35,32 +27,31 @@ typedef struct {
     int count;
 } windows;
 
-#define LOAD(from) (*(const vector*)(from))
+#define LOAD(from) (*(const gd_register*)(from))
 
 INLINED void short_dots(const gd_real* taps, windows x, size_t length, sums* out)
 {
-    static const int32_t edge[16] = { -1, -1, -1, -1, -1, -1, -1, -1 };
-    const size_t last = (length - (length > 0)) / lanes * lanes;
+    const size_t last = (length - (length > 0)) / gd_register_lanes * gd_register_lanes;
     /* Mask what lies past the window. Zero taps would not do, since 0 x NaN is NaN. */
-    const mask inside = *(const mask*)(edge + (last + lanes - length) * (8 / lanes));
-    vector totals[abreast];
+    const gd_lane_mask inside = *gd_first_lanes(length - last);
+    gd_register totals[abreast];
 #pragma GCC unroll 4
     for (int w = 0; w < x.count; w++)
-        totals[w] = LOAD(taps + last) *
-                    (vector)((mask)LOAD(x.first + w * x.step + last) & inside);
-    for (size_t i = 0; i < last; i += lanes) {
+        totals[w] =
+            LOAD(taps + last) * GD_MASKED(LOAD(x.first + w * x.step + last), inside);
+    for (size_t i = 0; i < last; i += gd_register_lanes) {
 #pragma GCC unroll 4
         for (int w = 0; w < x.count; w++)
             totals[w] += LOAD(taps + i) * LOAD(x.first + w * x.step + i);
     }
 #pragma GCC unroll 4
     for (int w = 0; w < x.count; w++) {
-        vector a = totals[w];
+        gd_register a = totals[w];
 #ifdef GD_IN_DOUBLE
-        a += (vector){ a[2], a[3], a[0], a[1] };
+        a += (gd_register){ a[2], a[3], a[0], a[1] };
 #else
-        a += (vector){ a[4], a[5], a[6], a[7], a[0], a[1], a[2], a[3] };
-        a += (vector){ a[2], a[3], a[0], a[1], a[6], a[7], a[4], a[5] };
+        a += (gd_register){ a[4], a[5], a[6], a[7], a[0], a[1], a[2], a[3] };
+        a += (gd_register){ a[2], a[3], a[0], a[1], a[6], a[7], a[4], a[5] };
 #endif
         out[w] = (sums){ a[0], a[1] };
     }
@@ -149,9 +140,10 @@ gd_cpu_direct_create(gd_pool* pool, const gd_resampler_filter* filter, gd_cpu_di
     const size_t floats = (size_t)gd_input_floats(shape),
                  parts = (size_t)gd_branch_floats(shape),
                  taps = (size_t)shape->branch_taps;
-    *d = (gd_cpu_direct){ .shape = *shape,
-                          .length = taps * floats,
-                          .pitch = GD_ROUND_UP(taps * floats, (size_t)lanes) };
+    *d =
+        (gd_cpu_direct){ .shape = *shape,
+                         .length = taps * floats,
+                         .pitch = GD_ROUND_UP(taps * floats, (size_t)gd_register_lanes) };
     GD_POOL_NEW(pool, d->taps, (size_t)shape->up * parts * d->pitch);
     const gd_real* branches = filter->branches.data;
     for (size_t row = 0; row < (size_t)shape->up * parts; row++) {

@@ -32,15 +32,28 @@ inline complex without(complex point, real limit)
              exceeds(point.y, limit) ? 0 : point.y };
 }
 
+inline unsigned max_over_warp(unsigned v)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(ALL_LANES, v);
+#else
+#pragma unroll
+    for (int distance = 1; distance < WARP; distance *= 2)
+        v = max(v, __shfl_xor_sync(ALL_LANES, v, distance));
+    return v;
+#endif
+}
+
 // The quick test, for a whole warp: is one of its peaks far above most of the others?
 inline bool are_likely(real peak)
 {
-    real highest = peak;
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2)
-        highest = fmax(highest, from_lane_across(highest, distance));
-    const unsigned dwarfed = __ballot_sync(ALL_LANES, peak > 0 && peak * RATIO < highest);
-    return __popc(dwarfed) > WARP / 2 || highest > LARGEST;
+    // The leading word of a positive number is in the order of its size.
+    constexpr unsigned octave = sizeof(real) == 8 ? 1 << 20 : 1 << 23;
+    const unsigned own =
+        sizeof(real) == 8 ? __double_as_longlong(peak) >> 32 : __float_as_uint(peak);
+    const unsigned highest = max_over_warp(own);
+    const bool is_dwarfed = own > 0 && own + gd_outlier_ratio_bits * octave < highest;
+    return __popc(__ballot_sync(ALL_LANES, is_dwarfed)) > WARP / 2 || peak > LARGEST;
 }
 
 // The size beyond which a sample is an outlier, for a whole block.

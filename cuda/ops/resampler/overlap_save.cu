@@ -40,8 +40,9 @@ inline complex& own_point(complex* data, int i)
     return data[layout::input<1>(threadIdx.x) + i * layout::stride(0)];
 }
 
-__forceinline__ void
-load_column(const stream& x, long long first, complex* data, real& peak)
+// Calls take(i, point) for each point that the thread owns.
+template <class Take>
+__forceinline__ void load_column(const stream& x, long long first, Take take)
 {
     sample values[2][POINTS] = {};
 #pragma unroll
@@ -49,11 +50,8 @@ load_column(const stream& x, long long first, complex* data, real& peak)
         x.load<POINTS, THREADS * D>(
             first + (segment * PERIODS + (long long)threadIdx.x) * D, values[segment]);
 #pragma unroll
-    for (int i = 0; i < POINTS; i++) {
-        const complex point = as_point(values[0][i], values[1][i]);
-        own_point(data, i) = point;
-        peak = outliers::peak_with(peak, point);
-    }
+    for (int i = 0; i < POINTS; i++)
+        take(i, as_point(values[0][i], values[1][i]));
 }
 
 // After a barrier: transforms, and calls take(i, value) for each bin threadIdx.x + i *
@@ -70,46 +68,19 @@ __forceinline__ void for_each_bin(const transform& forward, Take take)
     });
 }
 
-// `n` is the output at the first segment's place 0.
-__forceinline__ void add_outliers(const arguments& a,
-                                  const stream& x,
-                                  long long n,
-                                  real limit,
-                                  complex* data,
-                                  complex (&points)[POINTS])
-{
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < POINTS; i++)
-        own_point(data, i) = points[i];
-#pragma unroll 1
-    for (int each = 0; each < POINTS * SEGMENTS; each++) {
-        const int i = each / SEGMENTS, segment = each % SEGMENTS;
-        const long long place = threadIdx.x + i * THREADS + segment * PERIODS;
-        output& y = reinterpret_cast<output*>(&own_point(data, i))[segment];
-        y = y + outliers::sum_for(a, x, n + place * I, limit);
-    }
-#pragma unroll
-    for (int i = 0; i < POINTS; i++)
-        points[i] = own_point(data, i);
-}
+// A block's segments of one branch.
+struct segments {
+    const arguments& a;
+    unsigned branch, index;
+    long long period; // the first
+    transform forward;
 
-extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
-    resample(const arguments a)
-{
-    await_earlier_kernels();
-    if (blockIdx.x < a.input.movers)
-        return move_history(a.input);
-    const unsigned branch = (blockIdx.x - a.input.movers) % I;
-    const unsigned place = (blockIdx.x - a.input.movers) / I, index = place % a.n_sets;
-    const long long period = (long long)(place / a.n_sets) * (SEGMENTS * PERIODS);
-    const stream x = open_stream(a.input, index);
-    const transform forward{ dynamic_shared_memory(),
-                             static_cast<const complex*>(a.twiddles) };
-
-    real limit = 0; // until outliers are found
-#pragma unroll 1
-    while (true) {
+    // Leaves the input of the last transform in shared memory, and gives the thread's
+    // peak. A NaN is in no peak, but it is in every bin.
+    template <class Screen>
+    __forceinline__ real add_terms(bool& has_nan, Screen screen) const
+    {
+        const stream x = open_stream(a.input, index);
         const complex* spectrum = static_cast<const complex*>(a.table) +
                                   branch * (long long)TERMS * layout::size;
         // Doubles have digits to spare, but no registers for Kahan's method.
@@ -118,12 +89,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 #pragma unroll 1
         for (int term = 0; term < TERMS; term++, spectrum += layout::size) {
             const long long row = period + term / COLUMNS * PART_ROWS;
-            load_column(
-                x, opaque(a.origin + row * D + term % COLUMNS), forward.data, peak);
-#pragma unroll 1
-            for (int i = 0; limit > 0 && i < POINTS; i++)
-                own_point(forward.data, i) =
-                    outliers::without(own_point(forward.data, i), limit);
+            load_column(x,
+                        opaque(a.origin + row * D + term % COLUMNS),
+                        [&](int i, complex point) {
+                            own_point(forward.data, i) = screen(point);
+                            peak = outliers::peak_with(peak, point);
+                        });
             const complex* own_bins = spectrum + opaque(threadIdx.x);
             __syncthreads();
             for_each_bin(forward, [&](int i, complex bin) {
@@ -134,31 +105,66 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 #pragma unroll
         for (int i = 0; i < POINTS; i++)
             own_point(forward.data, i) = conjugate(sums[i].total);
-
-        // A NaN is in no peak, but it is in every bin.
-        const bool is_suspect = outliers::are_likely(peak) || is_nan(sums[0].total);
-        if (!__syncthreads_or(is_suspect && limit == 0))
-            break;
-        limit = outliers::limit_from(peak);
+        has_nan = is_nan(sums[0].total);
+        return peak;
     }
 
-    complex points[POINTS];
-    for_each_bin(forward, [&](int i, complex point) { points[i] = conjugate(point); });
-    if (limit > 0)
-        add_outliers(a, x, period * I + branch, limit, forward.data, points);
-
-    const long long first = period * I + branch - a.first;
-    const int begin = first < 0, end = clamp_to_int((a.n_out - first + I - 1) / I);
-    stored* out = output_at(a, index, first);
-#pragma unroll
-    for (int i = 0; i < POINTS; i++) {
+    // Stores finish(y, n) for each output n of a point of the last transform.
+    template <class Finish>
+    __forceinline__ void deliver(int place, complex point, Finish finish) const
+    {
+        const long long first = period * I + branch - a.first;
+        const int begin = first < 0, end = clamp_to_int((a.n_out - first + I - 1) / I);
+        stored* out = output_at(a, index, first);
 #pragma unroll
         for (int segment = 0; segment < SEGMENTS; segment++) {
-            const int place = threadIdx.x + i * THREADS, n = place + segment * PERIODS;
+            const int n = place + segment * PERIODS;
+            const output y =
+                finish(output_of(conjugate(point), segment), (period + n) * I + branch);
             if (place < PERIODS && n >= begin && n < end)
-                store(out + (long long)n * I * INTERLEAVE,
-                      output_of(points[i], segment),
-                      a.clipped);
+                store(out + (long long)n * I * INTERLEAVE, y, a.clipped);
         }
     }
+
+    // A loop round the usual code would be shorter, but cost an H200 up to 9%.
+    __forceinline__ void start_again(real limit) const
+    {
+        bool has_nan;
+        add_terms(has_nan,
+                  [&](complex point) { return outliers::without(point, limit); });
+        __syncthreads();
+        forward.in_place();
+        __syncthreads();
+        const stream x = open_stream(a.input, index);
+#pragma unroll 1
+        for (int place = threadIdx.x; place < layout::size; place += THREADS)
+            deliver(
+                place, forward.data[layout::output(place)], [&](output y, long long n) {
+                    return y + outliers::sum_for(a, x, n, limit);
+                });
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+    resample(const arguments a)
+{
+    await_earlier_kernels();
+    if (blockIdx.x < a.input.movers)
+        return move_history(a.input);
+    const unsigned place = (blockIdx.x - a.input.movers) / I;
+    const segments own{ a,
+                        (blockIdx.x - a.input.movers) % I,
+                        place % a.n_sets,
+                        (long long)(place / a.n_sets) * (SEGMENTS * PERIODS),
+                        { dynamic_shared_memory(),
+                          static_cast<const complex*>(a.twiddles) } };
+
+    bool has_nan;
+    const real peak = own.add_terms(has_nan, [](complex point) { return point; });
+    if (__syncthreads_or(outliers::are_likely(peak) || has_nan))
+        return own.start_again(outliers::limit_from(peak));
+    for_each_bin(own.forward, [&](int i, complex point) {
+        own.deliver(
+            threadIdx.x + i * THREADS, point, [](output y, long long) { return y; });
+    });
 }

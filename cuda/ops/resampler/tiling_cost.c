@@ -62,9 +62,10 @@ double gd_tiling_conflicts(const gd_resampler_shape* shape, const gd_tiling* t)
 double gd_product_cost(const gd_resampler_shape* shape,
                        const gpudsp_internal_limits* limits)
 {
-    /* The A100, H100 and B200 have half as many units for doubles, and others a 64th. */
-    const bool is_fast = limits->arch == 80 || limits->arch == 90 || limits->arch == 100;
-    return !shape->streams.in_double ? 1 : is_fast ? 2 : 64;
+    const double floats_per_cycle = 128; /* as the weights count them */
+    return shape->streams.in_double
+               ? floats_per_cycle / gd_doubles_per_cycle(limits->arch)
+               : 1;
 }
 
 static double cube(double x) { return x * x * x; }

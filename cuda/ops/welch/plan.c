@@ -199,12 +199,6 @@ static bool plan_cufft(const gd_welch_shape* shape,
     return true;
 }
 
-/* Only the data-centre cards do doubles at half the rate of floats. */
-static double doubles_per_cycle(int arch)
-{
-    return arch == 80 ? 32 : arch == 90 || arch == 100 ? 64 : 2;
-}
-
 /* It needs twice the precision of its result, so it is only for streams in float. */
 static bool plan_lag(const gd_welch_shape* shape,
                      const gpudsp_internal_limits* limits,
@@ -224,7 +218,7 @@ static bool plan_lag(const gd_welch_shape* shape,
     plan->max_run = 1 << 20;
     plan->chains = (int)gd_gcd(shape->nfft, 4);
 
-    const double rate = doubles_per_cycle(limits->arch);
+    const double rate = gd_doubles_per_cycle(limits->arch);
     const double transform = plan->size * log2(plan->size) * fmax(0.2, 4 / rate);
     const double widening =
         (double)shape->nfft / plan->chains *

@@ -3,7 +3,7 @@
 import ctypes
 import math
 
-from .. import _arrays, _core
+from .. import _arrays, _core, _gradients
 from .._arguments import Taps, check_streams, checked_axis, positive, whole
 from . import _kept
 
@@ -26,7 +26,8 @@ def resample_arbitrary(
         taps: a real low-pass filter at flt_size times x's rate, for the samples and the
             delay of GNU Radio's pfb_arb_resampler. None designs one, which is flat to 0.4
             of the lower rate.
-        atten: the designed filter's stop band in dB, from 0.6 of the lower rate.
+        atten: the designed filter's stop band in dB, from 0.6 of the lower rate. Up to
+            130, or 260 for doubles.
         axis: the one that is resampled.
         device: "auto", "cpu", "cuda" or "cuda:N", for an x in host memory.
 
@@ -35,7 +36,28 @@ def resample_arbitrary(
     """
     rate, given = positive("rate", rate), Taps.if_any(taps, 2**22)
     flt_size, atten = whole("flt_size", flt_size, 2**16), positive("atten", atten)
-    source = _arrays.Input(x, device)
+
+    def forward(x: _arrays.Array) -> _arrays.Array:
+        return _resample(x, rate, given, flt_size, atten, axis, device)
+
+    def adjoint(gradient: _arrays.Array) -> _arrays.Array:
+        """The designed filter is symmetric, and the same at the inverse rate."""
+        back = _resample(gradient, 1 / rate, None, flt_size, atten, axis, device)
+        return rate * back.narrow(axis, 0, x.shape[axis])
+
+    return forward(x) if given else _gradients.linear(forward, adjoint, x)
+
+
+def _resample(
+    x: _arrays.Array,
+    rate: float,
+    given: Taps | None,
+    flt_size: int,
+    atten: float,
+    axis: int,
+    device: str,
+) -> _arrays.Array:
+    source = _arrays.Input(x, device, precise=True)
     axis = checked_axis(axis, source)
     n_in, length = source.shape[axis], ctypes.c_size_t()
     _core.call("arb_resampler_length", rate, n_in, ctypes.byref(length))

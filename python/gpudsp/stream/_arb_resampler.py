@@ -17,7 +17,10 @@ class ArbResampler(Stream):
             Radio's pfb_arb_resampler. None designs one, which has no delay, and is flat
             to 0.4 of the lower rate.
         atten: the designed filter's stop band in dB, from 0.6 of the lower rate.
+            Past 130, give an input_type or an output_type of doubles.
     """
+
+    _precise = True
 
     def __init__(
         self,
@@ -28,12 +31,14 @@ class ArbResampler(Stream):
         *,
         device: str = "auto",
         input_type: str | None = None,
+        output_type: str | None = None,
     ) -> None:
         super().__init__(
             "arb_resampler",
             device,
             input_type,
             (),
+            output_type=output_type,
             rate=positive("rate", rate),
             taps=Taps.if_any(taps, 2**22),
             flt_size=whole("flt_size", flt_size, 2**16),

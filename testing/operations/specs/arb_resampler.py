@@ -15,9 +15,14 @@ from operations.spec import PAIR, SIDE_BY_SIDE, Block, Spec
 
 @functools.cache
 def exact(rate):
-    """The fraction that a rate stands for. These tests use none that is near two."""
-    tried = (Fraction(rate).limit_denominator(10**digits) for digits in range(20))
-    return next(fraction for fraction in tried if float(fraction) == rate)
+    """The first convergent of the rate's continued fraction that rounds to it."""
+    terms, rest = [], Fraction(rate)
+    while True:
+        terms.append(Fraction(math.floor(rest)))
+        convergent = functools.reduce(lambda tail, term: term + 1 / tail, terms[::-1])
+        if float(convergent) == rate:
+            return convergent
+        rest = 1 / (rest - terms[-1])
 
 
 def times_of(n_in, rate):
@@ -34,6 +39,7 @@ class Shape(Spec):
     input_type: str = "cf32"
     batch: int = 1
     interleaved: bool = False
+    output_type: str = "auto"
 
     name = "arb_resampler"
     methods: ClassVar = {"two-stage": 40, "polyphase": 20}
@@ -41,7 +47,8 @@ class Shape(Spec):
 
     def taps(self):
         rng = np.random.default_rng(self.n_taps)
-        return random_samples(rng, "f32", (self.n_taps,))[1] if self.n_taps else None
+        kind = self.tap_type(False)
+        return random_samples(rng, kind, (self.n_taps,))[1] if self.n_taps else None
 
     def samples(self, n_in):
         rng = np.random.default_rng(0)
@@ -123,6 +130,7 @@ BAD_CONFIGS = [
     ({"rate": 1_000_001}, "rate is 1000001; use 1e-6 to 1e6"),
     ({"flt_size": 2**16 + 1}, "flt_size is 65537; use 1 to 65536"),
     ({"atten": 131}, "atten is 131; use more than 0, and at most 130 dB"),
+    ({"atten": 261, "output_type": "cf64"}, "atten is 261; .* or 260 with an input or"),
     ({"atten": -3}, "atten is -3; use more than 0"),
     ({"taps": np.float32([1, np.inf])}, r"taps\[1\] is inf; use finite taps"),
     ({"taps": np.zeros(2**22 + 1, np.float32)}, "there are 4194305 taps; use 1 to"),

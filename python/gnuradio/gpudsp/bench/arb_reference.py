@@ -20,7 +20,9 @@ def _kaiser(x: Array, beta: float) -> Array:
 def designed_filter(atten: float = 100) -> tuple[Callable[[Array], Array], float]:
     """g, of the time in samples of the lower rate, and its reach to each side."""
     atten = max(atten, 40)
-    half, width = math.ceil(atten * 7 / 20), 6 if atten <= 100 else 8
+    deeper = max(atten - 130, 0)
+    half = math.ceil(atten * 7 / 20) + math.ceil(deeper / 45)
+    width = 6 if atten <= 100 else 8 + 2 * math.ceil(deeper / 35)
 
     def window(cells: Array) -> Array:
         inside = abs(cells) < width / 2 - 1e-9
@@ -35,7 +37,7 @@ def designed_filter(atten: float = 100) -> tuple[Callable[[Array], Array], float
     pulse = np.polyfit(nodes, scaled(nodes[:, None] + middles), width - 1)
 
     cells = np.arange(2 * half) - (half - 0.5)
-    stop = atten + 4
+    stop = atten + 4 + deeper / 15
     beta = 0.1102 * (stop - 8.7)
     if stop <= 50:
         beta = 0.5842 * (stop - 21) ** 0.4 + 0.07886 * (stop - 21)

@@ -3,65 +3,66 @@
 #include "base/integers.h"
 #include "ops/arb_resampler/cpu_methods.h"
 
-#include <string.h>
-
 /* Vectors that are summed by themselves, so that a long filter's error stays small. */
 enum { stretch = 256 };
 
 struct gd_arb_polyphase {
     const gd_arb_filter* filter;
     int floats, vectors; /* in a sample, and in a branch */
-    gd_vector* branches; /* [branch][vector][tap or slope], with a copy for I and for Q */
-    gd_vector in_last;   /* all ones in the lanes of the last vector that have a tap */
-    float* line;
+    gd_register*
+        branches; /* [branch][vector][tap or slope], with a copy for I and for Q */
+    gd_real* line;
 };
-
-typedef int32_t lane_bits __attribute__((vector_size(sizeof(gd_vector))));
 
 gpudsp_status gd_arb_polyphase_create(gd_pool* pool,
                                       const gd_arb_filter* f,
-                                      const float* given,
+                                      gd_reals given,
                                       gd_arb_polyphase** made)
 {
     GD_POOL_NEW(pool, *made, 1);
     gd_arb_polyphase* p = *made;
     p->filter = f;
     p->floats = (int)gd_sample_floats(f->streams.type);
-    p->vectors = GD_DIVIDE_UP(f->taps * p->floats, gd_lanes);
+    p->vectors = GD_DIVIDE_UP(f->taps * p->floats, gd_register_lanes);
     GD_POOL_NEW(pool, p->branches, 2 * (size_t)f->branches * (size_t)p->vectors);
-    GD_POOL_NEW(
-        pool, p->line, 2 * (size_t)(gd_arb_piece_samples(f) + f->taps + gd_lanes));
-    float* to = (float*)p->branches;
+    GD_POOL_NEW(pool,
+                p->line,
+                2 * (size_t)(gd_arb_piece_samples(f) + f->taps + gd_register_lanes));
+    /* A short branch starts with its first true tap. */
+    gd_real* to = (gd_real*)p->branches;
     for (int branch = 0; branch < f->branches; branch++)
-        for (int v = 0; v < p->vectors; v++, to += 2 * (size_t)gd_lanes)
-            for (int lane = 0; lane < gd_lanes; lane++)
-                gd_arb_branch_tap(f,
-                                  given,
-                                  branch,
-                                  (v * gd_lanes + lane) / p->floats,
-                                  to + lane,
-                                  to + gd_lanes + lane);
-    const int lanes = f->taps * p->floats - (p->vectors - 1) * gd_lanes;
-    memset(&p->in_last, 0xff, (size_t)lanes * sizeof(float));
+        for (int v = 0; v < p->vectors; v++, to += 2 * (size_t)gd_register_lanes)
+            for (int lane = 0; lane < gd_register_lanes; lane++) {
+                const int k = (v * gd_register_lanes + lane) / p->floats +
+                              (branch >= f->long_branches);
+                const gd_arb_tap tap = gd_arb_branch_tap(f, given, branch, k);
+                to[lane] = (gd_real)tap.tap;
+                to[gd_register_lanes + lane] = (gd_real)tap.slope;
+            }
     return GPUDSP_OK;
 }
 
 GD_WIDEST_VECTORS
-static void filter_line(const gd_arb_polyphase* p, const gd_arb_piece* piece, float* out)
+static void
+filter_line(const gd_arb_polyphase* p, const gd_arb_piece* piece, gd_real* out)
 {
     const int floats = p->floats, last = p->vectors - 1;
+    const int lanes = p->filter->taps * floats - last * gd_register_lanes;
     gd_ticks place = (uint64_t)piece->origin;
     for (int m = 0; m < piece->n_out; m++, place += piece->step, out += floats) {
         const gd_ticks among = (gd_ticks)(uint64_t)place * p->filter->branches;
-        const float u = (float)(uint32_t)(among >> 32) * 0x1p-32f;
-        const gd_vector* taps = p->branches + (int64_t)(among >> 64) * 2 * p->vectors;
-        const gd_vector* x =
-            (const gd_vector*)(p->line + (int64_t)(place >> 64) * floats);
+        const gd_real u = gd_arb_fraction(among);
+        const int64_t branch = (int64_t)(among >> 64);
+        const int padding = branch >= p->filter->long_branches;
+        const gd_register* taps = p->branches + branch * 2 * p->vectors;
+        const gd_register* x =
+            (const gd_register*)(p->line + ((int64_t)(place >> 64) + padding) * floats);
         /* A NaN just past the window must not reach the sum. */
-        gd_vector total = (taps[2L * last] + u * taps[2L * last + 1]) *
-                          (gd_vector)((lane_bits)x[last] & (lane_bits)p->in_last);
+        const gd_lane_mask inside = *gd_first_lanes((size_t)(lanes - padding * floats));
+        gd_register total =
+            (taps[2L * last] + u * taps[2L * last + 1]) * GD_MASKED(x[last], inside);
         for (long v = 0; v < last;) {
-            gd_vector sum = { 0 }, other = { 0 };
+            gd_register sum = { 0 }, other = { 0 };
             const long end = GD_MIN(v + stretch, last);
             for (; v + 1 < end; v += 2) {
                 sum += (taps[2 * v] + u * taps[2 * v + 1]) * x[v];
@@ -77,7 +78,7 @@ static void filter_line(const gd_arb_polyphase* p, const gd_arb_piece* piece, fl
 
 void gd_arb_polyphase_run(const gd_arb_polyphase* p,
                           const gd_arb_piece* piece,
-                          float* out)
+                          gd_real* out)
 {
     const int64_t first = gd_arb_split(piece->origin).whole;
     const int64_t last =

@@ -4,14 +4,12 @@
 #include "ops/arb_resampler/cpu_methods.h"
 #include "ops/arb_resampler/paths.h"
 
-#include <string.h>
-
 struct gd_arb_cpu {
     gpudsp_queue* queue;
     const gd_arb_filter* filter;
     gd_arb_two_stage* two_stage; /* one of these two */
     gd_arb_polyphase* polyphase;
-    float* outputs; /* of one piece */
+    gd_real* outputs; /* of one piece */
 };
 
 typedef struct {
@@ -20,35 +18,28 @@ typedef struct {
     bool continues;
 } job;
 
-gpudsp_status gd_arb_cpu_create(gd_pool* pool,
-                                const gd_arb_filter* filter,
-                                const float* given,
-                                gd_arb_cpu** made)
+gpudsp_status GD_REAL(gd_arb_cpu_create)(gd_pool* pool,
+                                         const gd_arb_filter* filter,
+                                         gd_reals given,
+                                         gd_arb_cpu** made)
 {
     GD_POOL_NEW(pool, *made, 1);
     gd_arb_cpu* cpu = *made;
     *cpu = (gd_arb_cpu){ .queue = pool->queue, .filter = filter };
     GD_POOL_NEW(pool, cpu->outputs, 2 * (size_t)(gd_arb_piece_outputs + gd_arb_at_once));
-    return given ? gd_arb_polyphase_create(pool, filter, given, &cpu->polyphase)
-                 : gd_arb_two_stage_create(pool, filter, &cpu->two_stage);
+    return given.data ? gd_arb_polyphase_create(pool, filter, given, &cpu->polyphase)
+                      : gd_arb_two_stage_create(pool, filter, &cpu->two_stage);
 }
 
 static void
-store(const job* j, size_t stream, int64_t first, int count, const float* outputs)
+store(const job* j, size_t stream, int64_t first, int count, const gd_real* outputs)
 {
-    const gd_streams* streams = &j->cpu->filter->streams;
-    const size_t floats = gd_sample_floats(streams->type);
-    const size_t pitch = streams->interleaved ? (size_t)streams->batch * floats : floats;
-    float* to = (float*)j->a.out + stream * (size_t)j->a.out_pitch * floats +
-                (size_t)first * pitch;
-    if (pitch == floats) {
-        memcpy(to, outputs, (size_t)count * floats * sizeof(float));
-        return;
-    }
-    for (int m = 0; m < count; m++, to += pitch, outputs += floats) {
-        to[0] = outputs[0];
-        to[floats - 1] = outputs[floats - 1];
-    }
+    const gd_arb_filter* f = j->cpu->filter;
+    const size_t stride = f->streams.interleaved ? (size_t)f->streams.batch : 1;
+    const size_t place = stream * (size_t)j->a.out_pitch + (size_t)first * stride;
+    char* to = (char*)j->a.out + place * gpudsp_internal_sample_bytes(f->output_type);
+    gd_samples_from_real(
+        f->output_type, outputs, (size_t)count, to, stride, j->a.clipped);
 }
 
 static void run_job(const void* arguments)
@@ -58,11 +49,12 @@ static void run_job(const void* arguments)
     const gd_arb_arguments* a = &j->a;
     gd_arb_piece piece = { .input = &a->input,
                            .step = gd_arb_joined(a->step),
-                           .rate = a->rate };
+                           .rate = (gd_real)a->rate };
     const gd_ticks span = (gd_ticks)gd_arb_piece_samples(cpu->filter) << 64;
     const int most = (int)GD_MIN(span / piece.step + 1, gd_arb_piece_outputs);
     for (int64_t first = 0; first < a->n_out; first += most) {
-        piece.origin = gd_arb_joined(a->origin) + first * piece.step;
+        piece.origin = gd_arb_joined(a->origin) + first * piece.step -
+                       ((gd_ticks)first * a->step_excess >> 64);
         piece.n_out = (int)GD_MIN(most, a->n_out - first);
         for (piece.stream = 0; piece.stream < a->input.n_streams; piece.stream++) {
             if (cpu->polyphase)
@@ -78,7 +70,8 @@ static void run_job(const void* arguments)
     gd_input_move_history(&cpu->filter->streams, &a->input);
 }
 
-gpudsp_status gd_arb_cpu_process(gd_arb_cpu* cpu, gd_arb_arguments* a, bool continues)
+gpudsp_status
+GD_REAL(gd_arb_cpu_process)(gd_arb_cpu* cpu, gd_arb_arguments* a, bool continues)
 {
     job j = { cpu, *a, continues };
     j.a.input = gd_input_for_job(cpu->queue, a->input);
