@@ -109,9 +109,10 @@ def test_the_class_counts_clipped_audio(real_device):
     assert made.clipped_count == 1000
 
 
-def test_doubles_keep_a_faint_signal_and_a_slight_deviation(real_device):
+@pytest.mark.parametrize("size", [1e-100, 1e100])
+def test_fm_in_double_keeps_a_slight_deviation_at_any_size(real_device, size):
     turns = 1e-9 * np.sin(np.arange(2000) / 10)
-    x = 1e-100 * np.exp(2j * np.pi * turns)
+    x = size * np.exp(2j * np.pi * turns)
     audio = signal.demodulate(x, "fm", 1, deviation_hz=1e-9, device=real_device)
     assert np.abs(audio[1:] - 1e9 * np.diff(turns)).max() < 1e-6
 

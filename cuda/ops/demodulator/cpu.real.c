@@ -83,8 +83,11 @@ static int64_t index_of(const job* j, const run* r, int m)
     return j->a.first + (int64_t)(place_of(j, m) >> 64) - r->start;
 }
 
-GD_WIDEST_VECTORS static void
-split(const gd_real* restrict x, size_t n, gd_real* restrict re, gd_real* restrict im)
+GD_WIDEST_VECTORS static void split(const gd_real* restrict x,
+                                    size_t n,
+                                    gd_real most_power,
+                                    gd_real* restrict re,
+                                    gd_real* restrict im)
 {
     for (size_t i = 0; i < n; i++) {
         re[i] = x[2 * i];
@@ -92,7 +95,7 @@ split(const gd_real* restrict x, size_t n, gd_real* restrict re, gd_real* restri
     }
     for (size_t i = 0; i < n; i += lanes) {
         const gd_register a = VECTOR_AT(re + i), b = VECTOR_AT(im + i);
-        const mask is_sane = a * a + b * b < GD_MOST_POWER;
+        const mask is_sane = a * a + b * b < most_power;
         VECTOR_AT(re + i) = (gd_register)(is_sane & (mask)a);
         VECTOR_AT(im + i) = (gd_register)(is_sane & (mask)b);
     }
@@ -183,7 +186,7 @@ static void detect(const job* j, const run* r, const gd_real** rows)
                     r->start - 1,
                     r->count + 1,
                     cpu->samples);
-    split(cpu->samples, (size_t)r->count + 1, re, im);
+    split(cpu->samples, (size_t)r->count + 1, gd_most_power(detector), re, im);
     const bool is_linear = detector == gd_detect_sideband || detector == gd_detect_tone;
     rows[0] = is_linear ? re + 1 : detected;
     rows[1] = is_linear ? im + 1 : row_of(cpu, 1);
@@ -192,7 +195,8 @@ static void detect(const job* j, const run* r, const gd_real** rows)
     else if (!is_linear)
         angles(re, im, r->count, detected);
     for (int i = 0; detector == gd_detect_envelope && i < r->count; i++)
-        detected[i] = detected[i] * detected[i] < GD_MOST_POWER ? detected[i] : 0;
+        detected[i] =
+            detected[i] * detected[i] < gd_most_power(detector) ? detected[i] : 0;
     if (detector == gd_detect_stereo)
         decode_stereo(j, r);
 }

@@ -66,7 +66,7 @@ struct seat {
 inline real power_of(complex x)
 {
     const real power = x.x * x.x + x.y * x.y;
-    return power < GD_MOST_POWER ? power : 0;
+    return power < gd_most_power(detector) ? power : 0;
 }
 
 // It measures from the diagonal of the product's quadrant, and so needs no octants.
@@ -206,7 +206,8 @@ __forceinline__ void detect(const gd_demod_arguments& a,
                 const real power = power_of(now);
                 *to = power * rsqrt(fmax(power, GD_LEAST_PRODUCT));
             } else {
-                const bool is_sane = now.x * now.x + now.y * now.y < GD_MOST_POWER;
+                const bool is_sane =
+                    now.x * now.x + now.y * now.y < gd_most_power(detector);
                 hold_pair(to, first_row, is_sane ? now.x : 0, is_sane ? now.y : 0);
             }
         });

@@ -22,8 +22,7 @@ constexpr bool is_real<real> = true;
 
 constexpr bool has_scratch = !is_real<stored>;
 
-// One channel of one stream, from its output `first` on. A scratch has its channels
-// apart.
+// One channel of one stream, from its output `first` on. In a scratch it lies alone.
 template <class Sample, bool IsScratch = false>
 struct audio_view {
     long long stride;

@@ -7,8 +7,6 @@
 #include <tgmath.h>
 #endif
 
-// A sample's |x|^2 must be under this, or the sample is left out.
-#define GD_MOST_POWER ((gd_real)1e24)
 // A product of two samples that is under this may count as 0.
 #define GD_LEAST_PRODUCT ((gd_real)(sizeof(gd_real) == 8 ? 1e-300 : 1e-36))
 // The AGC's gain stops at 140 dB.
@@ -36,6 +34,14 @@
      (s) * (0.0791188553f + (s) * (-0.0331595093f + (s) * 0.00666253874f))))))
 #endif
 // clang-format on
+
+// A sample's |x|^2 must be under this, or the sample is left out, since the AGC would
+// take long to forget it. An angle has no size, so FM takes all that a double can square.
+static inline gd_real gd_most_power(gd_detector detector)
+{
+    const bool is_fm = detector == gd_detect_angle || detector == gd_detect_stereo;
+    return (gd_real)(is_fm && sizeof(gd_real) == 8 ? 1e300 : 1e24);
+}
 
 // A fraction in 2^-64, less a half.
 static inline gd_real gd_from_halfway(unsigned long long fraction)

@@ -108,8 +108,7 @@ __forceinline__ void make_frames(const arguments& a,
     const auto sample_of = [&](unsigned n) {
         return fma(double(n), a.shape.frame_samples, first_sample);
     };
-    // A frame's place, in 2^-48 points of the grid. Adding up steps is exact enough for
-    // float.
+    // A frame's place, in 2^-48 points of the grid. Only float adds up steps.
     const double scale = double(grids::size) * double(1ull << (48 - a.shape.size_bits));
     unsigned long long place = sample_of(frame) * scale;
     const unsigned long long step = FRAMES_AT_ONCE * a.shape.frame_samples * scale;
