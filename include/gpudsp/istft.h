@@ -38,7 +38,7 @@ typedef struct {
 
 /* clang-format off */
 #define GPUDSP_ISTFT_CONFIG_INIT                                                         \
-    { sizeof(gpudsp_istft_config), 0, 0, 0, GPUDSP_SCALE_SPECTRUM, NULL, NULL, 0, 0.0,   \
+    { sizeof(gpudsp_istft_config), 0, 0, 0, GPUDSP_SCALE_DENSITY, NULL, NULL, 0, 0.0,    \
       0, GPUDSP_SEQUENTIAL, GPUDSP_CF32, GPUDSP_OUT_AUTO, false, false, false, false }
 /* clang-format on */
 

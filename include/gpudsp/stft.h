@@ -26,7 +26,7 @@ typedef struct {
     uint32_t nperseg;         /* 1 to 2^24 */
     int noverlap;             /* below nperseg; down to -2^24, which skips samples */
     uint32_t nfft;            /* nperseg to 2^24; 0 means nperseg */
-    gpudsp_scaling scaling;   /* GPUDSP_STFT_CONFIG_INIT sets GPUDSP_SCALE_SPECTRUM */
+    gpudsp_scaling scaling;   /* SciPy's stft has GPUDSP_SCALE_SPECTRUM */
     const float* window;      /* host memory, copied; NULL: periodic Hann */
     const double* window_f64; /* in place of window */
     size_t n_window;          /* nperseg, or 0 with no window */
@@ -47,7 +47,7 @@ typedef struct {
 
 /* clang-format off */
 #define GPUDSP_STFT_CONFIG_INIT                                                          \
-    { sizeof(gpudsp_stft_config), 0, 0, 0, GPUDSP_SCALE_SPECTRUM, NULL, NULL, 0, 0.0, 0, \
+    { sizeof(gpudsp_stft_config), 0, 0, 0, GPUDSP_SCALE_DENSITY, NULL, NULL, 0, 0.0, 0,  \
       GPUDSP_SEQUENTIAL, GPUDSP_CF32, GPUDSP_OUT_AUTO, GPUDSP_WINDOW_REAL,               \
       GPUDSP_DETREND_NONE, GPUDSP_STFT_COMPLEX, false, false, false, false }
 /* clang-format on */

@@ -80,6 +80,20 @@ def test_result_types(dtype):
     check("istft", x[:, :50].T, input_onesided=False)
 
 
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_angles_in_every_octant_and_on_their_borders(dtype):
+    """Segments of one sample are their own transforms."""
+    parts = [0, 1e-30, 0.3, 2**0.5 - 1, 0.5, 1, 7, 1e30]
+    parts = np.array([*parts, *-np.array(parts[1:])])
+    x = np.r_[(parts[:, None] + 1j * parts).ravel(), np.exp(0.01j * np.arange(629))]
+    x = x.astype(dtype)
+    options = {"detrend": False, "return_onesided": False, "mode": "angle"}
+    got = signal.spectrogram(x, nperseg=1, device="cpu", **options)[2][0]
+    np.testing.assert_allclose(
+        got, np.angle(x.astype(complex)), 3 * np.finfo(dtype).eps, 1e-40
+    )
+
+
 def test_windows_short_input_and_no_input():
     check("stft", X[0, :, 0].tolist(), window=("dpss", 3), nperseg=400)
     check("stft", X[0, :, 0], window=np.hamming(50), nperseg=None, noverlap=0.75 * 50)

@@ -47,7 +47,12 @@ static void invert(const gd_istft_cpu* cpu)
 {
     const gd_stft_shape* shape = &cpu->shape;
     const size_t n = (size_t)shape->nfft;
-    (shape->is_real ? hartley : swap_parts)(cpu->bins, n, cpu->fft.in);
+    const bool widens = shape->is_real && !gd_stft_uses_real_fftw(shape);
+    (shape->is_real ? hartley
+                    : swap_parts)(cpu->bins, n, widens ? cpu->sums : cpu->fft.in);
+    if (widens)
+        gd_samples_to_complex(
+            gd_working_type(false, shape->streams.in_double), cpu->sums, n, cpu->fft.in);
     gd_cpu_fft_forward(&cpu->fft);
     (shape->is_real ? hartley : swap_parts)(cpu->fft.out, n, cpu->sums);
     if (shape->hop > shape->nperseg) /* the gap */
@@ -170,5 +175,6 @@ gpudsp_status GD_REAL(gd_istft_cpu_create)(gd_stream* s,
     GD_POOL_NEW(pool, cpu->sums, parts * (size_t)GD_MAX(shape->nfft, shape->hop));
     GD_POOL_NEW(pool, cpu->end_gains, (size_t)GD_MIN(shape->nperseg, shape->hop));
     GD_POOL_NEW(pool, cpu->tails, parts * tails);
-    return gd_cpu_fft_create(pool, shape->nfft, 1, shape->is_real, &cpu->fft);
+    return gd_cpu_fft_create(
+        pool, shape->nfft, 1, gd_stft_uses_real_fftw(shape), &cpu->fft);
 }
