@@ -168,6 +168,13 @@ def test_the_wrong_number_of_inputs_is_refused(result, inputs, message):
         _core.call(call, driver.core, *[64] * inputs, 0, 64, 0, np.zeros(1, np.uint64))
 
 
+@pytest.mark.parametrize(("n", "segments"), [(63, 0), (192, 3)])
+def test_a_whole_array_must_make_one_spectrum(n, segments):
+    x, core = noise(n), Driver("cpu", Shape(64, 2)).core
+    with pytest.raises(ValueError, match=rf"has {segments} segments; use 1 to averages"):
+        core.estimate(x, None, n, 1.0, np.empty(64, np.float32))
+
+
 @pytest.mark.parametrize(
     ("card", "shape", "method"),
     [

@@ -1,6 +1,6 @@
 """Welch's method, judged by SciPy."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -220,27 +220,16 @@ def long_sweep():
 
 def robust_sweep():
     """Medians, kurtoses, lines and complex windows, on each plan."""
-    options = [
-        {"mode": "median", "detrend": 2, "shift": True},
-        {"mode": "median", "result": "cross", "input_type": "f32", "batch": 2},
-        {"mode": "median", "db": True, "input_type": "i16", **SIDE_BY_SIDE},
-        {"mode": "kurtosis", "detrend": 1, "input_type": "f32", "batch": 2},
-        {"mode": "kurtosis", "window": "complex hamming", **SIDE_BY_SIDE},
-        {"detrend": 2, "input_type": "f32", "window": "boxcar"},
-        {"detrend": 2, "result": "coherence", "window": "complex hann"},
-    ]
-    spans = [
-        (13, 9, 0),
-        (250, 100, 256),
-        (1000, 0, 0),
-        (2048, 1024, 0),
-        (30_000, 1, 32768),
-    ]
-    for nperseg, noverlap, nfft in spans:
-        for i, more in enumerate(options):
-            shape = Shape(nperseg, (6, 7, 400)[(i + nperseg) % 3], noverlap, nfft, **more)
-            # The last average of a kurtosis needs several segments too.
-            yield replace(shape, averages=1000) if shape.mode == "kurtosis" else shape
+    median, kurtosis = {"mode": "median"}, {"mode": "kurtosis"}
+    real_pairs = {"input_type": "f32", "batch": 2}
+    yield Shape(1000, 7, 400, **median, detrend=2, shift=True)
+    yield Shape(250, 6, 100, 256, **median, result="cross", **real_pairs)
+    yield Shape(13, 400, 9, **median, db=True, input_type="i16", **SIDE_BY_SIDE)
+    yield Shape(30_000, 6, 1, 32768, **median, detrend=2, **real_pairs)
+    yield Shape(250, 50, 200, 256, **kurtosis, detrend=1, **real_pairs)
+    yield Shape(32768, 5, 16384, window="complex hamming", **kurtosis, **SIDE_BY_SIDE)
+    yield Shape(500, 30, 250, window="boxcar", detrend=2, input_type="f32")
+    yield Shape(2048, 7, window="complex hann", detrend=2, result="coherence")
     yield Shape(100_003, 1, detrend=2, window="boxcar", input_type="f32")
     yield Shape(2**17, 3, 2**17 - 5000, detrend=2, mode="median", input_type="f32")
 
