@@ -12,4 +12,5 @@ add_custom_command(OUTPUT ${definitions}
     VERBATIM)
 add_custom_target(grc_blocks ALL DEPENDS ${definitions})
 
-install(FILES ${definitions} DESTINATION ${CMAKE_INSTALL_DATADIR}/gnuradio/grc/blocks)
+install(FILES ${definitions} gpudsp_raw_bytes.block.yml
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/gnuradio/grc/blocks)

@@ -10,6 +10,7 @@ callbacks and documentation. The call to gpudsp.NAME follows from the parameters
 A parameter has GRC's keys, where `hide: until_set` keeps it off the canvas while it is
 0 or empty, and these:
 
+    types        the sample types that it offers, of those in shared.yml
     use          takes it, or a list of them, from shared.yml; its other keys win
     asserts      Python conditions, each with "  # words" if the label is not enough
     live         true if the block has set_ID, which then follows the field
@@ -19,7 +20,9 @@ A parameter has GRC's keys, where `hide: until_set` keeps it off the canvas whil
     unused_if    the same, and the field is also hidden and not checked
 
 A parameter whose id has come before changes that one. A port with an id is a message
-port. In the documentation, $name is a text of shared.yml, and $cmd lists the commands.
+port. Other ports follow input_type and output_type, and an output's `dtype` says only
+what kind of results it has: complex, real, or `complex if CONDITION`. In the
+documentation, $name is a text of shared.yml, and $cmd lists the commands.
 """
 
 import re
@@ -39,6 +42,7 @@ BLOCK_KEYS |= {"imports", "callbacks", "positional", "after_make", "commands"}
 GRC_FIELD_KEYS = {"id", "label", "category", "dtype", "default", "hide"}
 GRC_FIELD_KEYS |= {"options", "option_labels", "option_attributes"}
 OWN_FIELD_KEYS = {"asserts", "live", "fixed_if", "value", "omitted_if", "unused_if"}
+OWN_FIELD_KEYS |= {"types"}
 TEXT_TYPES = ("enum", "string", "file_open", "file_save")
 YES_OR_NO = {
     "default": "False",
@@ -60,8 +64,24 @@ def expanded(entries: list[Node]) -> list[Node]:
         check_keys(own, GRC_FIELD_KEYS | OWN_FIELD_KEYS)
         for base in shared_fields(entry["use"]) if "use" in entry else [{}]:
             field = base | own
+            field |= choice_of(own["types"]) if "types" in own else {}
             fields[field["id"]] = fields.get(field["id"], {}) | field
     return list(fields.values())
+
+
+def choice_of(names: list[str]) -> Node:
+    """Each has its port, and those of the results that "auto" would make of it."""
+    labels, ports = zip(*(SHARED["sample_types"][name] for name in names), strict=True)
+    attributes = {
+        "port": list(ports),
+        "complex_port": ["fc64" if "64" in name else "complex" for name in names],
+        "real_port": ["f64" if "64" in name else "float" for name in names],
+    }
+    return {
+        "options": names,
+        "option_labels": list(labels),
+        "option_attributes": attributes,
+    }
 
 
 def shared_fields(name: str) -> list[Node]:
@@ -148,6 +168,18 @@ def port(given: Node, dtype: str) -> Node:
     return {"domain": "stream", "dtype": dtype} | given
 
 
+def output_port(given: Node, fields: list[Node]) -> Node:
+    ids = {field["id"] for field in fields}
+    if "id" in given or "output_type" not in ids:
+        return port(given, "complex")
+    kind, _, condition = given.get("dtype", "complex").partition(" if ")
+    automatic = f"input_type.{kind}_port" if "input_type" in ids else repr(kind)
+    if condition:
+        automatic = f"({automatic} if {condition} else input_type.real_port)"
+    dtype = f"${{ {automatic} if output_type == 'auto' else output_type.port }}"
+    return port(given | {"dtype": dtype}, dtype)
+
+
 def in_words(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
@@ -169,7 +201,7 @@ def joined(name: str, block: Node) -> Node:
         "flags": ["python"],
         "parameters": [parameter(field) for field in fields],
         "inputs": [port(each, "${ input_type.port }") for each in inputs],
-        "outputs": [port(each, "complex") for each in block.get("outputs", [])],
+        "outputs": [output_port(each, fields) for each in block.get("outputs", [])],
         "asserts": [f"${{ {text} }}" for text in checks + block.get("asserts", [])],
         "templates": {
             "imports": block.get("imports", "from gnuradio import gpudsp"),

@@ -1,5 +1,23 @@
 # What several blocks have in common. join.py says how a block takes it in.
 
+# The label of each, and its port. GRC has no port for halves, so they go as whole words.
+# That keeps complex ones from being taken for pairs of integers.
+sample_types:
+    auto: [Automatic, complex]
+    cf32: [Complex, complex]
+    f32: [Float, float]
+    ci16: [Complex int16, sc16]
+    ci8: [Complex int8, sc8]
+    cu8: [Complex uint8 (RTL-SDR), sc8]
+    i16: [Short, short]
+    i8: [Signed byte, byte]
+    cf64: [Complex double, fc64]
+    f64: [Double, f64]
+    cf16: [Complex half, int]
+    f16: [Half, short]
+    cbf16: [Complex bfloat16, int]
+    bf16: [Bfloat16, short]
+
 parameters:
     # The last arguments of every block that takes a stream
     stream_options:
@@ -8,6 +26,7 @@ parameters:
     -   use: samp_rate
     -   use: center_freq
     -   use: buffer_bytes
+    -   use: output_type
     device:
         label: Device
         dtype: string
@@ -20,11 +39,20 @@ parameters:
         label: Input Type
         dtype: enum
         default: cf32
-        options: [cf32, f32, ci16, ci8, cu8, i16, i8]
-        option_labels: [Complex, Float, Complex int16, Complex int8, Complex uint8 (RTL-SDR), Short, Signed byte]
-        option_attributes:
-            port: [complex, float, sc16, sc8, sc8, short, byte]
+        types: [cf32, f32, ci16, ci8, cu8, i16, i8, cf64, f64, cf16, f16, cbf16, bf16]
         hide: part
+    output_type:
+        label: Output Type
+        dtype: enum
+        default: auto
+        types: [auto, cf32, cf64, cf16, cbf16, ci16, ci8, cu8]
+        hide: ${ 'part' if output_type == 'auto' else 'none' }
+    either_output_type:  # the block asserts which kind its results are
+        id: output_type
+        types: [auto, cf32, f32, cf64, f64, cf16, f16, cbf16, bf16, ci16, ci8, cu8, i16, i8]
+    visibility_type:
+        id: output_type
+        types: [auto, cf32, cf64]
     samp_rate:
         label: Input Rate (Hz)
         dtype: real
@@ -180,9 +208,13 @@ documentation:
     device: >-
         Device: auto takes the GPU if there is one, and else the CPU. Type cuda:1 for a second card.
     input: |-
-        Input Type: integers are scaled so that full scale is 1. An item is one whole sample, with its I and Q.
+        Input Type: integers are scaled so that full scale is 1. An item is one whole sample, with its I and Q. Halves use the ports of their size: int if complex, and else short.
+
+        Output Type: Automatic is doubles for an input of doubles, and else floats. With doubles on either side the block computes in double, which most cards do far more slowly. Doubles as Bytes joins such a port to a stock block.
 
         Buffer: the ring behind a CPU block that feeds this one. Automatic is 20 ms of samples, and on a GPU at least 4 MiB. Lower it for less delay, or raise it for speed.
+    clipping: >-
+        An Output Type of integers has a full scale of 1. Samples beyond that are clipped, logged, and tagged clipped and flagged.
     tuning: >-
         Input Rate and Center Freq describe the input. They win over its first rx_rate and rx_freq tags, and later tags move them. A Center Freq of 0 is left to the tags.
     flush: >-

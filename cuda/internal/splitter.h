@@ -1,6 +1,7 @@
 /*
- * Picks columns out of frames of complex floats, on the queue's device, into narrower
- * frames or into one ring per column.
+ * Picks columns out of frames of complex samples, on the queue's device, into narrower
+ * frames or into one ring per column. It can store them as integers on the way, so that
+ * only those which it picks count as clipped.
  */
 #ifndef GPUDSP_INTERNAL_SPLITTER_H
 #define GPUDSP_INTERNAL_SPLITTER_H
@@ -20,11 +21,14 @@ typedef struct {
     bool on_host;
 } gpudsp_internal_splitter_target;
 
-/* Frames come `width` wide. There are n_ports picks, with up to three targets each. */
+/* Frames come `width` wide, and are not of integers. There are n_ports picks, with up to
+ * three targets each, which are listed together. */
 GPUDSP_EXPORT gpudsp_status
 gpudsp_internal_splitter_create(gpudsp_queue* queue,
                                 uint32_t width,
                                 uint32_t n_ports,
+                                gpudsp_sample_type input_type,
+                                gpudsp_sample_type output_type,
                                 gpudsp_internal_splitter** made);
 
 /* Both copy their table, wait for the queue, and act on calls made after them. */
@@ -35,17 +39,21 @@ gpudsp_internal_splitter_set_targets(gpudsp_internal_splitter* s,
                                      const gpudsp_internal_splitter_target* targets,
                                      size_t n_targets);
 
-/* out[n][port] = in[n][columns[port]] */
+/* out[n][port] = in[n][columns[port]]. It adds those that clip to *clipped, which is
+ * device memory, or NULL unless they are integers. */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_splitter_gather(gpudsp_internal_splitter* s,
                                                             const void* in,
                                                             uint32_t n_frames,
-                                                            void* out);
+                                                            void* out,
+                                                            uint64_t* clipped);
 
-/* Writes frames first_frame onwards to the targets. n_frames fits in every ring. */
+/* Writes frames first_frame onwards to the targets. n_frames fits in every ring.
+ * Here, `clipped` has a count for each port. */
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_splitter_scatter(gpudsp_internal_splitter* s,
                                                              const void* in,
                                                              uint32_t n_frames,
-                                                             uint64_t first_frame);
+                                                             uint64_t first_frame,
+                                                             uint64_t* clipped);
 
 GPUDSP_EXPORT void gpudsp_internal_splitter_destroy(gpudsp_internal_splitter* s);
 

@@ -79,6 +79,9 @@ GPUDSP_EXPORT gpudsp_status gpudsp_internal_stream_flush(gpudsp_internal_stream*
 GPUDSP_EXPORT gpudsp_status gpudsp_internal_stream_reset(gpudsp_internal_stream* s);
 GPUDSP_EXPORT gpudsp_status
 gpudsp_internal_stream_clipped_count(gpudsp_internal_stream* s, uint64_t* count);
+/* From now on it counts those in this device memory, which must outlive its calls. */
+GPUDSP_EXPORT void gpudsp_internal_stream_count_clipped_in(gpudsp_internal_stream* s,
+                                                           uint64_t* count);
 GPUDSP_EXPORT const char* gpudsp_internal_stream_plan(const gpudsp_internal_stream* s);
 GPUDSP_EXPORT void gpudsp_internal_stream_destroy(gpudsp_internal_stream* s);
 

@@ -353,6 +353,12 @@ gpudsp_status gpudsp_internal_stream_clipped_count(gd_stream* s, uint64_t* count
     return gd_blame(name, gpudsp_queue_wait(s->queue));
 }
 
+void gpudsp_internal_stream_count_clipped_in(gd_stream* s, uint64_t* count)
+{
+    if (s->clipped)
+        s->clipped = (unsigned long long*)count;
+}
+
 const void* gd_taps_in(const gd_stream* s, bool in_double, size_t* n_taps)
 {
     *n_taps = s->n_taps;

@@ -25,11 +25,14 @@ parameters:
     asserts: [0 < atten <= 130]
 -   use: vlen
 -   use: stream_options
+-   use: either_output_type
+    asserts:
+    - "output_type == 'auto' or (output_type[0] == 'c') == (input_type[0] == 'c')  # Output Type: use a complex or a real one, as Input Type is"
 
 inputs:
 -   vlen: ${ vlen }
 outputs:
--   dtype: ${ 'complex' if input_type[0] == 'c' else 'float' }
+-   dtype: complex if input_type[0] == 'c'
     vlen: ${ vlen }
 
 documentation: |-
@@ -39,7 +42,7 @@ documentation: |-
 
     Taps: leave it empty for a filter that follows the rate and has no delay. That is flat to 0.4 of the lower of the two rates, and down by Stop Band from 0.6. Or give a low-pass filter at Input Rate * Number of Filters, whose sum is that number for unit gain. It then has the stock block's samples and delay, and the taps stay as the rate moves.
 
-    The output is float if Input Type is real, and else complex.
+    The output is real if Input Type is real, and else complex.
 
     Vector Length: each element is resampled as a stream of its own. Input Rate is then that of one element.
 
@@ -48,5 +51,7 @@ documentation: |-
     $device
 
     $input
+
+    $clipping
 
     $cmd

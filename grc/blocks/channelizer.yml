@@ -74,7 +74,7 @@ outputs:
 documentation: |-
     Splits a stream into equal channels, on the GPU if there is one. With the same taps it gives the samples of the Polyphase Channelizer.
 
-    Channel k is centred k / Channels of the input rate above the centre frequency. The upper half are the negative frequencies. Each comes out as complex floats, at Input Rate * Oversampling Ratio / Channels, and (number of taps - 1) / 2 input samples late.
+    Channel k is centred k / Channels of the input rate above the centre frequency. The upper half are the negative frequencies. Each comes out as complex samples, at Input Rate * Oversampling Ratio / Channels, and (number of taps - 1) / 2 input samples late.
 
     Taps: a low-pass filter at the input rate. Leave it empty for one of unit gain that is flat to Pass Band, in channel spacings from the centre, and down by Attenuation (up to 140 dB) from 0.2 further out. A signal that fills its channel, as FM does, needs more than 0.4: try 0.9, with an Oversampling Ratio of 2.
 
@@ -89,5 +89,7 @@ documentation: |-
     $device
 
     $input
+
+    $clipping
 
     $cmd

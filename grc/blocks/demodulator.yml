@@ -71,17 +71,15 @@ parameters:
 -   use: vlen
 -   use: device
 -   use: input_type
-    options: [cf32, ci16, ci8, cu8]
-    option_labels: [Complex, Complex int16, Complex int8, Complex uint8 (RTL-SDR)]
-    option_attributes:
-        port: [complex, sc16, sc8, sc8]
+    types: [cf32, ci16, ci8, cu8, cf64, cf16, cbf16]
 -   use: center_freq
 -   use: buffer_bytes
+-   {use: output_type, types: [auto, f32, f64, f16, bf16, i16, i8]}
 
 inputs:
 -   vlen: ${ vlen }
 outputs:
--   dtype: float
+-   dtype: real
     vlen: ${ vlen }
     multiplicity: ${ 2 if stereo else 1 }
 
@@ -107,5 +105,7 @@ documentation: |-
     $device
 
     $input
+
+    $clipping
 
     $cmd

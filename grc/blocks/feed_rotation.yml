@@ -31,7 +31,7 @@ inputs: [multiplicity: 2]
 outputs: [multiplicity: 2]
 
 documentation: |-
-    Rotates the two polarisations of one antenna, on the GPU if there is one. Port 0 is X or R, and port 1 is Y or L. They come out as complex floats, with no delay.
+    Rotates the two polarisations of one antenna, on the GPU if there is one. Port 0 is X or R, and port 1 is Y or L. They come out as complex samples, with no delay.
 
     The angle a is Angle plus Receptor Angle, which is how the feed is mounted. Both are in radians. A linear Feed gives X cos a + Y sin a and Y cos a - X sin a. A circular one gives R exp(-j a) and L exp(j a). With Direction set to Undo, it turns by -a.
 
@@ -40,5 +40,7 @@ documentation: |-
     $device
 
     $input
+
+    $clipping
 
     $cmd

@@ -18,6 +18,7 @@ parameters:
 -   use: band_hz
 -   {id: whiten, label: Whiten, dtype: bool, live: true}
 -   use: stream_options
+-   use: visibility_type
 
 inputs:
 -   multiplicity: ${ min(ninputs, 64) }

@@ -72,17 +72,18 @@ parameters:
 -   use: shift
 -   use: vlen
 -   use: stream_options
+-   {id: output_type, types: [auto, f32, f64]}
 
 inputs:
 -   vlen: ${ vlen }
 outputs:
--   dtype: float
+-   dtype: real
     vlen: ${ vlen * ((nfft or nperseg) if input_type[0] == 'c' else (nfft or nperseg) // 2 + 1) }
 
 documentation: |-
     Averages every sample of a stream into power spectra, on the GPU if there is one. The numbers are those of SciPy's welch.
 
-    Segments are Segment samples long and start Segment - Overlap apart, and each Averages of them give one float vector. It has FFT Size bins, or half of them and one for real input, Input Rate / FFT Size Hz apart. An FFT Size over Segment pads with zeros. For a QT GUI Vector Sink, set Power Units to dB and Bin Order to Ascending frequency, and put a Repeat of 2 before it: that sink draws the second of the vectors that it is given, and else an old one.
+    Segments are Segment samples long and start Segment - Overlap apart, and each Averages of them give one real vector. It has FFT Size bins, or half of them and one for real input, Input Rate / FFT Size Hz apart. An FFT Size over Segment pads with zeros. For a QT GUI Vector Sink, set Power Units to dB and Bin Order to Ascending frequency, and put a Repeat of 2 before it: that sink draws the second of the vectors that it is given, and else an old one.
 
     Window: one of the list, ("kaiser", 8), a GNU Radio type such as window.WIN_HANN, or a value for each sample of a segment.
 

@@ -42,17 +42,20 @@ parameters:
         taps: [real_vector, complex_vector]
     hide: part
 -   use: stream_options
+-   use: either_output_type
+    asserts:
+    - "output_type == 'auto' or (output_type[0] == 'c') == (tap_type == 'complex' or input_type[0] == 'c')  # Output Type: use a real one if Input Type and Tap Type are real, and else a complex one"
 
 inputs:
 -   vlen: ${ vlen }
 outputs:
--   dtype: ${ 'complex' if tap_type == 'complex' or input_type[0] == 'c' else 'float' }
+-   dtype: complex if tap_type == 'complex' or input_type[0] == 'c'
     vlen: ${ vlen }
 
 documentation: |-
     Changes a stream's rate by Interpolation / Decimation, on the GPU if there is one. It gives the samples of the Rational Resampler. With both at 1 it is a plain FIR filter.
 
-    The output is float if Input Type and Tap Type are both real, and else complex.
+    The output is real if Input Type and Tap Type are both real, and else complex.
 
     Taps: a low-pass filter at Input Rate * Interpolation, whose sum is the interpolation for unit gain. Leave it empty for the stock block's filter, which is flat to Fractional BW times the lower of the two rates. So 0.4 passes 19.2 kHz at 48 kS/s.
 
@@ -65,5 +68,7 @@ documentation: |-
     $device
 
     $input
+
+    $clipping
 
     $cmd

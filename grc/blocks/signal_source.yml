@@ -41,6 +41,7 @@ parameters:
 -   use: device
 -   use: center_freq
 -   use: buffer_bytes
+-   use: output_type
 
 outputs: [domain: stream]
 
@@ -54,6 +55,8 @@ documentation: |-
     Noise Power: the mean of |x|^2 over the whole band. One Seed gives the same noise on every run and every device.
 
     Samples: the stream ends after so many.
+
+    Output Type: Automatic is complex floats. Doubles are computed in double, and halves use an int port. $clipping
 
     $device
 

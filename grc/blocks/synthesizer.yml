@@ -65,7 +65,7 @@ outputs: [domain: stream]
 documentation: |-
     Joins equal channels into one stream, on the GPU if there is one. With the same taps and an Oversampling Ratio of 1, it gives the samples of the Polyphase Synthesizer.
 
-    Channel k is centred k / Channels of the output rate above the centre frequency. The upper half are the negative frequencies. The output is complex floats, at Input Rate * Channels / Oversampling Ratio, and (number of taps - 1) / 2 output samples late.
+    Channel k is centred k / Channels of the output rate above the centre frequency. The upper half are the negative frequencies. The output is complex, at Input Rate * Channels / Oversampling Ratio, and (number of taps - 1) / 2 output samples late.
 
     Taps: a low-pass filter at the output rate. Leave it empty for one of unit gain that is flat to 0.4 of the channel spacing, and down by Attenuation (up to 140 dB) from 0.6.
 
@@ -80,5 +80,7 @@ documentation: |-
     $device
 
     $input
+
+    $clipping
 
     $cmd

@@ -78,4 +78,6 @@ documentation: |-
 
     $input
 
+    $clipping
+
     $cmd It also takes the freq message of the stock block and the QT GUI sinks, for a single tuner.

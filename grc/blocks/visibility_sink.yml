@@ -46,6 +46,7 @@ parameters:
     default: unnamed
     hide: part
     asserts: [telescope_name != '']
+-   {use: input_type, types: [cf32, cf64]}
 
 asserts:
 - "observation == 'unknown' or len(set(map(tuple, antennas_enu_m))) == len(antennas_enu_m)  # Antennas: list each place once"
@@ -56,8 +57,7 @@ callbacks:
 commands: [ra_deg, dec_deg, body (sun)]
 
 inputs:
--   dtype: complex
-    vlen: ${ ninputs * (ninputs + 1) // 2 * bins }
+-   vlen: ${ ninputs * (ninputs + 1) // 2 * bins }
 
 documentation: |-
     Records the output of a GPU FX Correlator or X Engine. A File whose name ends in .uvh5 is UVH5, which pyuvdata reads. One in .csv has the format of effex, for two inputs, and leaves out the site, the source and the times; a flagged integration is a line of NaN there.
@@ -73,6 +73,8 @@ documentation: |-
     Start Time: the UTC of the first sample, as 2024-03-01T12:00:00 or Unix seconds, or empty for now. A radio's own UTC in rx_time wins over it.
 
     UT1 - UTC: from IERS Bulletin A. With it, the file has sidereal times. Telescope Name goes into its header.
+
+    Input Type: that of the correlator's output. Both files keep the precision of doubles.
 
     No file is replaced. A second run, a retune or a new source takes the next free name: NAME-1, NAME-2 and so on. If the program is killed, the file has every finished integration. For that, it takes twice its space while it is being written.
 

@@ -8,6 +8,7 @@ parameters:
 -   use: correlator_mode
 -   use: normalize
 -   use: stream_options
+-   use: visibility_type
 -   {id: samp_rate, label: Channel Rate (Hz)}
 
 inputs:

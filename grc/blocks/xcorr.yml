@@ -102,6 +102,7 @@ parameters:
     value: None if (${max_skew_samples}) < 0 else (${max_skew_samples})
     asserts: [-1 <= max_skew_samples <= 2**28]
 -   use: stream_options
+-   use: visibility_type
 -   id: load_path
     label: Load at Start
     category: Calibration

@@ -27,7 +27,7 @@ def test_every_block_is_installed_under_one_category():
     # A class that is named so is a base for the user's own blocks.
     assert sorted(name for name in classes if not name.endswith("_block")) == BLOCKS
     ours = {k: b.category for k, b in library().blocks.items() if k.startswith("gpudsp")}
-    assert ours == {f"gpudsp_{kind}": ["GPU DSP"] for kind in BLOCKS}
+    assert ours == {f"gpudsp_{kind}": ["GPU DSP"] for kind in [*BLOCKS, "raw_bytes"]}
 
 
 @every_block

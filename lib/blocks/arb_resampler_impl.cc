@@ -23,10 +23,11 @@ core::stream make_stream(const core::queue& queue, const arb_resampler_config& c
         refuse("arb_resampler: atten is 0; use more than 0, and at most 130 dB");
     gpudsp_arb_resampler_config core = GPUDSP_ARB_RESAMPLER_CONFIG_INIT;
     core.rate = config.rate;
-    core.taps = config.taps.empty() ? nullptr : config.taps.data();
-    core.n_taps = config.taps.size();
     core.flt_size = config.flt_size;
-    core.input_type = core::sample_type(config.input_type);
+    core::set_types(core, config);
+    const core::reals taps(core::taps_of<double>("arb_resampler", config),
+                           core::in_double(core));
+    taps.lend_as_taps(core);
     core.atten = config.atten;
     core.batch = config.vlen;
     core.layout = GPUDSP_INTERLEAVED;
@@ -58,7 +59,7 @@ public:
         arb_resampler_impl::follow_stream();
         on_command("samp_rate", &arb_resampler::set_samp_rate);
         on_command("center_freq", &arb_resampler::set_center_freq);
-        on_command("taps", &arb_resampler::set_taps);
+        on_command("taps", &arb_resampler::set_taps_f64);
         on_command("rate", &arb_resampler::set_rate);
     }
 
@@ -70,8 +71,16 @@ public:
         follow_stream();
     }
     double rate() const override { return settings().rate; }
-    void set_taps(const std::vector<float>& taps) override;
-    std::vector<float> taps() const override { return settings().taps; }
+    void set_taps(const std::vector<float>& taps) override
+    {
+        set_taps_f64(core::converted<double>(taps));
+    }
+    void set_taps_f64(const std::vector<double>& taps) override;
+    std::vector<float> taps() const override
+    {
+        return core::converted<float>(taps_f64());
+    }
+    std::vector<double> taps_f64() const override;
     double delay_samples() const override { return stream_delay_samples(); }
     std::string plan() const override { return stream_plan(); }
 
@@ -111,18 +120,30 @@ private:
 };
 
 // The old stream ends up in `next`, so it is freed only after the lock is.
-void arb_resampler_impl::set_taps(const std::vector<float>& taps)
+void arb_resampler_impl::set_taps_f64(const std::vector<double>& taps)
 {
     arb_resampler_config config = settings();
-    config.taps = taps;
+    config.taps.clear();
+    config.taps_f64 = taps;
     core::stream next = make_stream(queue(), config);
     const std::lock_guard lock(d_mutex);
     auto* const made = next.as<gpudsp_arb_resampler>();
     core::check(gpudsp_arb_resampler_set_rate(made, d_config.rate));
     core::check(gpudsp_arb_resampler_take_over(made, filter()));
     std::swap(d_stream, next);
+    count_clipping_of_stream();
     d_config.taps.swap(config.taps);
+    d_config.taps_f64.swap(config.taps_f64);
     follow_stream();
+}
+
+std::vector<double> arb_resampler_impl::taps_f64() const
+{
+    const arb_resampler_config config = settings();
+    const auto taps = core::taps_of<double>("arb_resampler", config);
+    return core::works_in_double(config)
+               ? taps
+               : core::converted<double>(core::converted<float>(taps));
 }
 
 void arb_resampler_impl::follow_stream()

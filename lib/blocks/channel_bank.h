@@ -1,7 +1,7 @@
 // What the channelizer and the synthesizer do alike with their arguments.
 #pragma once
 
-#include "runtime/core.h"
+#include "runtime/precision.h"
 #include "tags/tuning.h"
 
 #include <algorithm>
@@ -43,13 +43,14 @@ inline int scratch_frames(const core::queue& queue, int width)
 }
 
 // As the stock blocks give their taps: a row for each branch, padded with zeros.
-inline std::vector<std::vector<float>>
-branches_of(const float* taps, size_t n_taps, size_t n_branches)
+template <class Tap>
+std::vector<std::vector<Tap>> branches_of(const std::vector<double>& taps,
+                                          size_t n_branches)
 {
     std::vector branches(n_branches,
-                         std::vector<float>((n_taps + n_branches - 1) / n_branches));
-    for (size_t i = 0; i < n_taps; i++)
-        branches[i % n_branches][i / n_branches] = taps[i];
+                         std::vector<Tap>((taps.size() + n_branches - 1) / n_branches));
+    for (size_t i = 0; i < taps.size(); i++)
+        branches[i % n_branches][i / n_branches] = static_cast<Tap>(taps[i]);
     return branches;
 }
 

@@ -11,32 +11,40 @@ namespace gr::gpudsp {
 
 namespace {
 
-core::stream make_stream(const core::queue& queue,
-                         int numchans,
-                         int decimation,
-                         gpudsp_sample_type input_type,
-                         const std::vector<float>& taps,
-                         double atten,
-                         double passband)
+// All but the taps.
+gpudsp_channelizer_config core_config(const channelizer_config& config)
 {
-    if (taps.empty())
-        check_design("channelizer", atten, passband);
-    gpudsp_channelizer_config config = GPUDSP_CHANNELIZER_CONFIG_INIT;
-    config.numchans = numchans;
-    config.decimation = decimation;
-    config.taps = taps.empty() ? nullptr : taps.data();
-    config.n_taps = taps.size();
-    config.atten = atten;
-    config.passband = passband;
-    config.input_type = input_type;
-    return { queue, gpudsp_internal_channelizer_operation, &config };
+    gpudsp_channelizer_config core = GPUDSP_CHANNELIZER_CONFIG_INIT;
+    core.decimation = hop_of("channelizer", config.numchans, config.oversample_rate);
+    core.numchans = config.numchans;
+    core.atten = config.atten;
+    core.passband = config.passband;
+    core::set_types(core, config);
+    core::leave_integers_to_splitter(core);
+    return core;
+}
+
+core::stream make_stream(const core::queue& queue,
+                         gpudsp_channelizer_config core,
+                         std::vector<double> given)
+{
+    if (given.empty())
+        check_design("channelizer", core.atten, core.passband);
+    const core::reals taps(std::move(given), core::in_double(core));
+    taps.lend_as_taps(core);
+    return { queue, gpudsp_internal_channelizer_operation, &core };
+}
+
+size_t output_bytes(const channelizer_config& config)
+{
+    return gpudsp_internal_sample_bytes(core::complex_type(config));
 }
 
 } // namespace
 
 channelizer::sptr channelizer::make(const channelizer_config& config)
 {
-    const int decimation = hop_of("channelizer", config.numchans, config.oversample_rate);
+    const gpudsp_channelizer_config core = core_config(config);
     if (config.samp_rate)
         check_samp_rate(*config.samp_rate);
     const channel_selection selection(
@@ -46,50 +54,48 @@ channelizer::sptr channelizer::make(const channelizer_config& config)
         config.channel_freqs_hz,
         { config.samp_rate, check_center_freq(config.center_freq) });
     const core::stream stream = make_stream(block_runner::queue_for(config),
-                                            config.numchans,
-                                            decimation,
-                                            core::sample_type(config.input_type),
-                                            config.taps,
-                                            config.atten,
-                                            config.passband);
-    return gnuradio::make_block_sptr<channelizer_impl>(
-        config, decimation, selection, stream);
+                                            core,
+                                            core::taps_of<double>("channelizer", config));
+    return gnuradio::make_block_sptr<channelizer_impl>(config, core, selection, stream);
 }
 
 channelizer_impl::channelizer_impl(const channelizer_config& config,
-                                   int decimation,
+                                   const gpudsp_channelizer_config& core,
                                    channel_selection selection,
                                    const core::stream& stream)
     : gr::block(
           "gpudsp_channelizer",
           inputs_of(stream),
           config.vector_output
-              ? device_outputs(1, 1, selection.channels().size() * sizeof(gr_complex))
+              ? device_outputs(1, 1, selection.channels().size() * output_bytes(config))
               : scattered_outputs(1,
                                   static_cast<int>(selection.channels().size()),
-                                  sizeof(gr_complex))),
-      stream_block(config, stream, { 1, static_cast<uint32_t>(decimation) }),
+                                  output_bytes(config))),
+      stream_block(config, stream, { 1, core.decimation }),
       d_numchans(config.numchans),
-      d_decimation(decimation),
-      d_input_type(stream.format().in.type),
+      d_decimation(static_cast<int>(core.decimation)),
+      d_config(core),
+      d_output_type(core::complex_type(config)),
       d_vector_output(config.vector_output),
-      d_atten(config.atten),
-      d_passband(config.passband),
       d_selection(std::move(selection)),
       d_splitter(core::make(queue(),
                             gpudsp_internal_splitter_create,
                             gpudsp_internal_splitter_destroy,
                             static_cast<uint32_t>(d_numchans),
-                            static_cast<uint32_t>(d_selection.channels().size()))),
+                            static_cast<uint32_t>(d_selection.channels().size()),
+                            stream.format().out.type,
+                            d_output_type)),
       d_scratch_frames(scratch_frames(queue(), d_numchans)),
-      d_scratch(
-          core::allocate(queue(), sizeof(gr_complex) * d_scratch_frames * d_numchans)),
+      d_scratch(core::allocate(queue(),
+                               size_t{ 1 } * d_scratch_frames *
+                                   stream.item_bytes(stream.format().out))),
       d_tuning({ config.samp_rate, config.center_freq }, d_logger),
-      d_tags(d_numchans, decimation),
+      d_tags(d_numchans, d_decimation),
       d_labels(*this, d_vector_output)
 {
+    watch_clipping(d_output_type, d_vector_output ? 1 : d_selection.channels().size());
     reserve_lookahead(
-        std::max(channel_tags::lookahead(d_numchans, decimation), decimation));
+        std::max(channel_tags::lookahead(d_numchans, d_decimation), d_decimation));
     channelizer_impl::follow_stream();
     add_commands();
 }
@@ -108,21 +114,34 @@ void channelizer_impl::add_commands()
     on_command("center_freq", &channelizer::set_center_freq);
     on_command("channel_map", &channelizer::set_channel_map);
     on_command("channel_freqs_hz", &channelizer::set_channel_freqs_hz);
-    on_command("taps", &channelizer::set_taps);
+    on_command("taps", &channelizer::set_taps_f64);
 }
 
 void channelizer_impl::set_taps(const std::vector<float>& taps)
 {
-    take_over_with(make_stream(
-        queue(), d_numchans, d_decimation, d_input_type, taps, d_atten, d_passband));
+    set_taps_f64(core::converted<double>(taps));
+}
+
+void channelizer_impl::set_taps_f64(const std::vector<double>& taps)
+{
+    take_over_with(make_stream(queue(), d_config, taps));
+}
+
+std::vector<double> channelizer_impl::taps_in_use() const
+{
+    const std::lock_guard lock(d_mutex);
+    return core::taps_in_use(
+        bank(), gpudsp_channelizer_taps, gpudsp_channelizer_taps_f64);
 }
 
 std::vector<std::vector<float>> channelizer_impl::taps() const
 {
-    const std::lock_guard lock(d_mutex);
-    size_t n_taps = 0;
-    const float* taps = gpudsp_channelizer_taps(bank(), &n_taps);
-    return branches_of(taps, n_taps, d_numchans);
+    return branches_of<float>(taps_in_use(), d_numchans);
+}
+
+std::vector<std::vector<double>> channelizer_impl::taps_f64() const
+{
+    return branches_of<double>(taps_in_use(), d_numchans);
 }
 
 void channelizer_impl::set_channel_map(const std::vector<int>& channel_map)
@@ -241,8 +260,9 @@ channelizer_impl::progress channelizer_impl::finish(int room)
     follow_retunes();
     send_tags(1);
     const auto count = static_cast<int>((frames + 1) * d_decimation - nitems_read(0));
-    const std::vector<uint8_t> zeros(count * gpudsp_internal_sample_bytes(d_input_type),
-                                     d_input_type == GPUDSP_CU8 ? 128 : 0);
+    const std::vector<uint8_t> zeros(
+        count * gpudsp_internal_sample_bytes(d_config.input_type),
+        d_config.input_type == GPUDSP_CU8 ? 128 : 0);
     const core::memory padding = core::allocate(queue(), zeros.size());
     core::check(
         gpudsp_queue_upload(queue().get(), padding.get(), zeros.data(), zeros.size()));
@@ -253,7 +273,8 @@ channelizer_impl::progress channelizer_impl::finish(int room)
 
 void channelizer_impl::filter(const char* in, int n_in, int n_frames)
 {
-    auto* out = static_cast<gr_complex*>(write(0, n_frames));
+    auto* out = static_cast<char*>(write(0, n_frames));
+    const size_t item_bytes = output_signature()->sizeof_stream_item(0);
     for (int port = 1; port < n_outputs(); port++)
         write(port, n_frames);
     size_t made = 0;
@@ -264,7 +285,7 @@ void channelizer_impl::filter(const char* in, int n_in, int n_frames)
     const size_t piece = static_cast<size_t>(d_scratch_frames) * d_decimation;
     for (size_t taken = 0, frame = 0; taken < static_cast<size_t>(n_in);
          taken += piece, frame += made) {
-        const char* from = in + taken * gpudsp_internal_sample_bytes(d_input_type);
+        const char* from = in + taken * gpudsp_internal_sample_bytes(d_config.input_type);
         core::check(gpudsp_channelizer_process(bank(),
                                                from,
                                                std::min(piece, n_in - taken),
@@ -272,15 +293,16 @@ void channelizer_impl::filter(const char* in, int n_in, int n_frames)
                                                d_scratch_frames,
                                                &made));
         core::check(d_vector_output
-                        ? gpudsp_internal_splitter_gather(
-                              d_splitter.get(),
-                              d_scratch.get(),
-                              made,
-                              out + frame * d_selection.channels().size())
+                        ? gpudsp_internal_splitter_gather(d_splitter.get(),
+                                                          d_scratch.get(),
+                                                          made,
+                                                          out + frame * item_bytes,
+                                                          clip_counts())
                         : gpudsp_internal_splitter_scatter(d_splitter.get(),
                                                            d_scratch.get(),
                                                            made,
-                                                           nitems_written(0) + frame));
+                                                           nitems_written(0) + frame,
+                                                           clip_counts()));
     }
 }
 
@@ -292,7 +314,7 @@ void channelizer_impl::apply_selection()
         if (d_selection.is_silent(output))
             columns[output] = GPUDSP_INTERNAL_SILENT_COLUMN;
     core::check(gpudsp_internal_splitter_set_columns(d_splitter.get(), columns.data()));
-    d_whole_frames = d_vector_output && d_selection.is_all_in_order();
+    d_whole_frames = d_vector_output && d_selection.is_all_in_order() && !clipping();
     d_selection_changed = false;
     send_tuning();
 }

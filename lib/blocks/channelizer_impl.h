@@ -14,13 +14,16 @@ namespace gr::gpudsp {
 class channelizer_impl : public channelizer, public stream_block
 {
 public:
+    // `core` has all but the taps.
     channelizer_impl(const channelizer_config& config,
-                     int decimation,
+                     const gpudsp_channelizer_config& core,
                      channel_selection selection,
                      const core::stream& stream);
 
     void set_taps(const std::vector<float>& taps) override;
     std::vector<std::vector<float>> taps() const override;
+    void set_taps_f64(const std::vector<double>& taps) override;
+    std::vector<std::vector<double>> taps_f64() const override;
     double delay_samples() const override { return stream_delay_samples(); }
     void set_channel_map(const std::vector<int>& channel_map) override;
     std::vector<int> channel_map() const override;
@@ -44,6 +47,7 @@ private:
 
     gpudsp_channelizer* bank() const { return d_stream.as<gpudsp_channelizer>(); }
     void add_commands();
+    std::vector<double> taps_in_use() const;
     tuning band() const { return d_tuning.now(); }
     void retune();
     void take_tags(int available);
@@ -56,12 +60,12 @@ private:
     void filter(const char* in, int n_in, int n_frames);
 
     const int d_numchans, d_decimation;
-    const gpudsp_sample_type d_input_type;
+    const gpudsp_channelizer_config d_config;
+    const gpudsp_sample_type d_output_type;
     const bool d_vector_output;
-    const double d_atten, d_passband;
 
-    // Unless an output item is a whole frame, frames are made in the scratch, and the
-    // splitter takes the selected channels from there.
+    // Unless an output item is a whole frame of the core's type, frames are made in the
+    // scratch, and the splitter takes the selected channels from there.
     channel_selection d_selection;
     std::shared_ptr<gpudsp_internal_splitter> d_splitter;
     int d_scratch_frames;

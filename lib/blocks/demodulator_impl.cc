@@ -40,7 +40,7 @@ gpudsp_demodulator_config core_config(const demodulator_config& config)
         refuse("demodulator: samp_rate is not set; give the input's rate in {}", "Hz");
     gpudsp_demodulator_config core = GPUDSP_DEMODULATOR_CONFIG_INIT;
     core.mode = mode_named(config.mode);
-    core.input_type = core::sample_type(config.input_type);
+    core::set_types(core, config);
     core.samp_rate = *config.samp_rate;
     core.audio_rate_hz = config.audio_rate_hz
                              ? positive("audio_rate_hz", config.audio_rate_hz)

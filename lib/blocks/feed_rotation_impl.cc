@@ -90,7 +90,7 @@ feed_rotation::sptr feed_rotation::make(const feed_rotation_config& config)
     gpudsp_feed_rotation_config core = GPUDSP_FEED_ROTATION_CONFIG_INIT;
     core.feed_type = core::named<gpudsp_feed_type>(
         "feed_type", config.feed_type, { "linear", "circular" });
-    core.input_type = core::sample_type(config.input_type);
+    core::set_types(core, config);
     const core::stream stream(
         block_runner::queue_for(config), gpudsp_internal_feed_rotation_operation, &core);
     return gnuradio::make_block_sptr<feed_rotation_impl>(config, stream);

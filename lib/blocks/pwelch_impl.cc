@@ -61,7 +61,7 @@ gpudsp_welch_config core_config(const pwelch_config& config)
     core.detrend = detrend_of(config.detrend);
     core.db = config.db;
     core.shift = config.shift;
-    core.input_type = core::sample_type(config.input_type);
+    core::set_types(core, config);
     core.batch = config.vlen;
     core.layout = GPUDSP_INTERLEAVED;
     const int64_t most = std::min<int64_t>(max_item_floats / bins_of(core), 1 << 20);
@@ -70,17 +70,24 @@ gpudsp_welch_config core_config(const pwelch_config& config)
     return core;
 }
 
-std::vector<float> values_of(const pwelch_window& window, int nperseg)
+void check_has_values(size_t n_values, int nperseg)
 {
-    if (const auto* given = std::get_if<std::vector<float>>(&window)) {
-        if (given->empty()) // which to the core means its default
-            refuse("pwelch: the window has 0 values; give nperseg ({}) of them", nperseg);
-        return *given;
+    if (n_values == 0) // which to the core means its default
+        refuse("pwelch: the window has 0 values; give nperseg ({}) of them", nperseg);
+}
+
+std::vector<double> window_of(const pwelch_config& config)
+{
+    if (!config.window_f64.empty())
+        return config.window_f64;
+    if (const auto* given = std::get_if<std::vector<float>>(&config.window)) {
+        check_has_values(given->size(), config.nperseg);
+        return core::converted<double>(*given);
     }
-    std::vector<double> values(nperseg);
-    const char* name = std::get<std::string>(window).c_str();
+    std::vector<double> values(config.nperseg);
+    const char* name = std::get<std::string>(config.window).c_str();
     core::check(gpudsp_internal_window(name, NAN, true, values.size(), values.data()));
-    return { values.begin(), values.end() };
+    return values;
 }
 
 uint32_t samples_apart(const gpudsp_welch_config& core)
@@ -91,10 +98,11 @@ uint32_t samples_apart(const gpudsp_welch_config& core)
 
 core::stream make_stream(const core::queue& queue,
                          gpudsp_welch_config core,
-                         const pwelch_window& given)
+                         const pwelch_config& config)
 {
-    const std::vector<float> window = values_of(given, static_cast<int>(core.nperseg));
-    core.window = window.data();
+    const core::reals window(window_of(config), core::in_double(core));
+    core.window = window.floats();
+    core.window_f64 = window.doubles();
     core.n_window = window.size();
     return { queue, gpudsp_internal_welch_operation, &core };
 }
@@ -105,7 +113,7 @@ pwelch::sptr pwelch::make(const pwelch_config& config)
 {
     const gpudsp_welch_config core = core_config(config);
     return gnuradio::make_block_sptr<pwelch_impl>(
-        config, core, make_stream(block_runner::queue_for(config), core, config.window));
+        config, core, make_stream(block_runner::queue_for(config), core, config));
 }
 
 pwelch_impl::pwelch_impl(const pwelch_config& config,
@@ -133,8 +141,7 @@ void pwelch_impl::add_commands()
     on_command("window", [this](const auto& value) {
         if (pmt::is_symbol(value))
             return set_window(pmt::symbol_to_string(value));
-        const std::vector<double> values = to_numbers(value);
-        set_window(std::vector<float>(values.begin(), values.end()));
+        set_window_f64(to_numbers(value));
     });
     take_flushes();
 }
@@ -146,7 +153,7 @@ void pwelch_impl::reconfigure(Change change)
     pwelch_config config = d_config;
     change(config);
     const gpudsp_welch_config core = core_config(config);
-    std::optional<estimator> next({ make_stream(queue(), core, config.window), core });
+    std::optional<estimator> next({ make_stream(queue(), core, config), core });
     d_config = std::move(config);
     const std::lock_guard lock(d_mutex);
     d_next.swap(next);
@@ -154,7 +161,16 @@ void pwelch_impl::reconfigure(Change change)
 
 void pwelch_impl::set_window(const pwelch_window& window)
 {
-    reconfigure([&](pwelch_config& config) { config.window = window; });
+    reconfigure([&](pwelch_config& config) {
+        config.window = window;
+        config.window_f64.clear();
+    });
+}
+
+void pwelch_impl::set_window_f64(const std::vector<double>& window)
+{
+    check_has_values(window.size(), d_nperseg);
+    reconfigure([&](pwelch_config& config) { config.window_f64 = window; });
 }
 
 void pwelch_impl::set_averages(int64_t averages)
@@ -201,8 +217,7 @@ std::pair<double, double> pwelch_impl::kurtosis_thresholds(double false_alarm_ra
 {
     const std::lock_guard one_setter(d_config_mutex);
     gpudsp_welch_config core = core_config(d_config);
-    const auto given = values_of(d_config.window, d_nperseg);
-    const std::vector<double> window(given.begin(), given.end());
+    const std::vector<double> window = window_of(d_config);
     core.window_f64 = window.data();
     core.n_window = window.size();
     double low = 0.0, high = 0.0;

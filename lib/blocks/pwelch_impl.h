@@ -17,6 +17,7 @@ public:
                 const core::stream& stream);
 
     void set_window(const pwelch_window& window) override;
+    void set_window_f64(const std::vector<double>& window) override;
     void set_averages(int64_t averages) override;
     void set_mode(const std::string& mode) override;
     void set_alpha(double alpha) override;

@@ -1,4 +1,5 @@
 #include "internal/generator.h"
+#include "runtime/precision.h"
 #include "runtime/scheduler/runners.h"
 #include "tags/tuning.h"
 
@@ -13,16 +14,18 @@ namespace {
 class signal_source_impl : public signal_source, public lockstep_block
 {
 public:
-    explicit signal_source_impl(const signal_source_config& config)
+    signal_source_impl(const signal_source_config& config, gpudsp_sample_type type)
         : gr::block("gpudsp_signal_source",
                     io_signature::make(0, 0, 0),
-                    device_outputs(1, 1, sizeof(gr_complex))),
+                    device_outputs(1, 1, gpudsp_internal_sample_bytes(type))),
           lockstep_block(config, {}),
           d_generator(core::make(queue(),
                                  gpudsp_internal_generator_create,
                                  gpudsp_internal_generator_destroy,
-                                 config.seed))
+                                 config.seed,
+                                 type))
     {
+        watch_clipping(type);
         check_tones(config);
         apply(config);
         on_command("samp_rate", &signal_source::set_samp_rate);
@@ -127,7 +130,8 @@ private:
                          pmt::from_double(d_config.center_freq),
                          alias_pmt());
         }
-        core::check(gpudsp_internal_generator_process(d_generator.get(), write(0, n), n));
+        core::check(gpudsp_internal_generator_process(
+            d_generator.get(), write(0, n), n, clip_counts()));
         d_left -= n;
         return { 0, n, d_left == 0 ? next::end : next::input };
     }
@@ -148,7 +152,8 @@ signal_source::sptr signal_source::make(const signal_source_config& config)
         refuse(
             "signal_source: n_samples is {}; use 0 or more, or leave it out for no end",
             *config.n_samples);
-    return gnuradio::make_block_sptr<signal_source_impl>(config);
+    return gnuradio::make_block_sptr<signal_source_impl>(
+        config, core::complex_type(GPUDSP_CF32, core::output_type(config.output_type)));
 }
 
 } // namespace gr::gpudsp

@@ -15,7 +15,7 @@ namespace gr::gpudsp {
 
 namespace {
 
-// All but the taps. The merger converts other sample types.
+// All but the taps. The merger converts the input to complex floats or doubles.
 gpudsp_synthesizer_config core_config(const synthesizer_config& config)
 {
     gpudsp_synthesizer_config core = GPUDSP_SYNTHESIZER_CONFIG_INIT;
@@ -23,17 +23,19 @@ gpudsp_synthesizer_config core_config(const synthesizer_config& config)
     core.numchans = config.numchans;
     core.atten = config.atten;
     core.passband = config.passband;
+    core::set_types(core, config);
+    core.input_type = core::in_double(core) ? GPUDSP_CF64 : GPUDSP_CF32;
     return core;
 }
 
 core::stream make_stream(const core::queue& queue,
                          gpudsp_synthesizer_config core,
-                         const std::vector<float>& taps)
+                         std::vector<double> given)
 {
-    if (taps.empty())
+    if (given.empty())
         check_design("synthesizer", core.atten, core.passband);
-    core.taps = taps.empty() ? nullptr : taps.data();
-    core.n_taps = taps.size();
+    const core::reals taps(std::move(given), core::in_double(core));
+    taps.lend_as_taps(core);
     return { queue, gpudsp_internal_synthesizer_operation, &core };
 }
 
@@ -56,9 +58,20 @@ public:
 
     void set_taps(const std::vector<float>& taps) override
     {
+        set_taps_f64(core::converted<double>(taps));
+    }
+    void set_taps_f64(const std::vector<double>& taps) override
+    {
         take_over_with(make_stream(queue(), d_config, taps));
     }
-    std::vector<std::vector<float>> taps() const override;
+    std::vector<std::vector<float>> taps() const override
+    {
+        return branches_of<float>(taps_in_use(), d_config.numchans);
+    }
+    std::vector<std::vector<double>> taps_f64() const override
+    {
+        return branches_of<double>(taps_in_use(), d_config.numchans);
+    }
     double delay_samples() const override { return stream_delay_samples(); }
     void set_channel_map(const std::vector<int>& channel_map) override;
     std::vector<int> channel_map() const override;
@@ -78,6 +91,8 @@ private:
     gpudsp_synthesizer* bank() const { return d_stream.as<gpudsp_synthesizer>(); }
     int hop() const { return static_cast<int>(d_config.interpolation); }
     int width() const { return static_cast<int>(d_selection.channels().size()); }
+    std::vector<double> taps_in_use() const;
+    core::memory scratch_of(size_t width) const;
     tuning placing_band() const;
     void retune();
     void apply_selection();
@@ -123,14 +138,13 @@ synthesizer_impl::synthesizer_impl(const synthesizer_config& config,
                           gpudsp_internal_merger_create,
                           gpudsp_internal_merger_destroy,
                           core.numchans,
-                          static_cast<uint32_t>(width()))),
+                          static_cast<uint32_t>(width()),
+                          !d_vector_input,
+                          d_input_type,
+                          core.input_type)),
       d_scratch_frames(scratch_frames(queue(), std::max(config.numchans, width()))),
-      d_vectors(
-          d_vector_input
-              ? nullptr
-              : core::allocate(queue(), sizeof(gr_complex) * d_scratch_frames * width())),
-      d_frames(
-          core::allocate(queue(), sizeof(gr_complex) * d_scratch_frames * core.numchans))
+      d_vectors(d_vector_input ? nullptr : scratch_of(width())),
+      d_frames(scratch_of(core.numchans))
 {
     set_output_multiple(hop());
     synthesizer_impl::follow_stream();
@@ -139,7 +153,7 @@ synthesizer_impl::synthesizer_impl(const synthesizer_config& config,
     on_command("center_freq", &synthesizer::set_center_freq);
     on_command("channel_map", &synthesizer::set_channel_map);
     on_command("channel_freqs_hz", &synthesizer::set_channel_freqs_hz);
-    on_command("taps", &synthesizer::set_taps);
+    on_command("taps", &synthesizer::set_taps_f64);
 }
 
 void synthesizer_impl::follow_stream()
@@ -150,12 +164,18 @@ void synthesizer_impl::follow_stream()
     set_filter_smear({ 0.0, static_cast<double>(earlier_frames) });
 }
 
-std::vector<std::vector<float>> synthesizer_impl::taps() const
+core::memory synthesizer_impl::scratch_of(size_t width) const
+{
+    return core::allocate(queue(),
+                          d_scratch_frames * width *
+                              gpudsp_internal_sample_bytes(d_config.input_type));
+}
+
+std::vector<double> synthesizer_impl::taps_in_use() const
 {
     const std::lock_guard lock(d_mutex);
-    size_t n_taps = 0;
-    const float* taps = gpudsp_synthesizer_taps(bank(), &n_taps);
-    return branches_of(taps, n_taps, d_config.numchans);
+    return core::taps_in_use(
+        bank(), gpudsp_synthesizer_taps, gpudsp_synthesizer_taps_f64);
 }
 
 void synthesizer_impl::set_channel_map(const std::vector<int>& channel_map)
@@ -272,17 +292,17 @@ int synthesizer_impl::pass_tags(int n_frames)
 const void* synthesizer_impl::frames_from(size_t first, size_t count)
 {
     const void* vectors = d_vectors.get();
-    const gpudsp_sample_type type = d_vector_input ? d_input_type : GPUDSP_CF32;
+    const gpudsp_sample_type type = d_vector_input ? d_input_type : d_config.input_type;
     if (d_vector_input)
         vectors = static_cast<const char*>(d_ports[0]) +
                   first * width() * gpudsp_internal_sample_bytes(type);
     else
         core::check(gpudsp_internal_merger_join(
-            d_merger.get(), d_ports.data(), d_input_type, first, count, d_vectors.get()));
-    if (d_fills_frames && type == GPUDSP_CF32)
+            d_merger.get(), d_ports.data(), first, count, d_vectors.get()));
+    if (d_fills_frames && type == d_config.input_type)
         return vectors;
-    core::check(gpudsp_internal_merger_spread(
-        d_merger.get(), vectors, type, count, d_frames.get()));
+    core::check(
+        gpudsp_internal_merger_spread(d_merger.get(), vectors, count, d_frames.get()));
     return d_frames.get();
 }
 
@@ -295,17 +315,17 @@ synthesizer_impl::progress synthesizer_impl::process(int available, int room)
         apply_selection();
     for (int port = 0; port < n_inputs(); port++)
         d_ports[port] = read(port, n_frames);
-    auto* out = static_cast<gr_complex*>(write(0, n_frames * hop()));
+    auto* out = static_cast<char*>(write(0, n_frames * hop()));
 
     const bool needs_no_scratch =
-        d_vector_input && d_fills_frames && d_input_type == GPUDSP_CF32;
+        d_vector_input && d_fills_frames && d_input_type == d_config.input_type;
     const int piece = needs_no_scratch ? n_frames : d_scratch_frames;
     for (int first = 0; first < n_frames; first += piece) {
         const size_t count = std::min(piece, n_frames - first);
         size_t made = 0;
         core::check(gpudsp_synthesizer_process(
             bank(), frames_from(first, count), count, out, count * hop(), &made));
-        out += made;
+        out += made * d_stream.item_bytes(d_stream.format().out);
     }
     return { n_frames, n_frames * hop() };
 }
@@ -327,7 +347,9 @@ synthesizer::sptr synthesizer::make(const synthesizer_config& config)
         config,
         core,
         selection,
-        make_stream(block_runner::queue_for(config), core, config.taps));
+        make_stream(block_runner::queue_for(config),
+                    core,
+                    core::taps_of<double>("synthesizer", config)));
 }
 
 } // namespace gr::gpudsp

@@ -80,13 +80,13 @@ std::vector<double> to_numbers(const pmt::pmt_t& value)
     return each<double>(value, to_number);
 }
 
-std::vector<std::complex<float>> to_complex_numbers(const pmt::pmt_t& value)
+std::vector<std::complex<double>> to_complex_numbers(const pmt::pmt_t& value)
 {
-    using number = std::complex<float>;
+    using number = std::complex<double>;
     if (pmt::is_c32vector(value))
-        return pmt::c32vector_elements(value);
+        return converted<number>(pmt::c32vector_elements(value));
     if (pmt::is_c64vector(value))
-        return converted<number>(pmt::c64vector_elements(value));
+        return pmt::c64vector_elements(value);
     if (pmt::is_uniform_vector(value))
         return converted<number>(to_numbers(value));
     return each<number>(value, [](const pmt::pmt_t& one) {

@@ -19,7 +19,7 @@ double to_number(const pmt::pmt_t& value);
 bool to_switch(const pmt::pmt_t& value); // a boolean or a number
 // Any kind of sequence of numbers, or one number.
 std::vector<double> to_numbers(const pmt::pmt_t& value);
-std::vector<std::complex<float>> to_complex_numbers(const pmt::pmt_t& value);
+std::vector<std::complex<double>> to_complex_numbers(const pmt::pmt_t& value);
 std::vector<int> to_integers(const pmt::pmt_t& value);
 
 // The one of those that suits a setter's parameter.

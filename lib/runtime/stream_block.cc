@@ -15,6 +15,8 @@ stream_block::stream_block(const block_options& options,
       d_n_in(d_in.size()),
       d_out(stream.format().out.count)
 {
+    watch_clipping(stream.format().out.type);
+    count_clipping_of_stream();
     // Outputs that come several at once will sooner or later meet a ring that is nearly
     // full. Their spill is made now, unless it is large, and not while streaming.
     const size_t burst = output_count(most_input(1 << 30, 0));
@@ -50,8 +52,14 @@ void stream_block::swap_stream(core::stream& next)
     const double history = std::max<double>(length(), d_stream.least_history());
     core::check(gpudsp_internal_stream_take_over(next.get(), d_stream.get()));
     std::swap(d_stream, next);
+    count_clipping_of_stream();
     follow_stream();
     d_lacks_history |= length() > history;
+}
+
+void stream_block::count_clipping_of_stream()
+{
+    gpudsp_internal_stream_count_clipped_in(d_stream.get(), clip_counts());
 }
 
 void stream_block::state_rate(double samp_rate)

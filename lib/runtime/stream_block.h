@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/precision.h"
 #include "runtime/scheduler/runners.h"
 #include "runtime/stream.h"
 #include "tags/tag_mapper.h"
@@ -26,6 +27,7 @@ protected:
     void begin(bool resumed) override;
     progress process(int available, int room) override;
     progress finish(int room) override;
+    size_t outputs_unsent() const final { return d_spilled - d_spill_sent; }
 
     // Before each call, which will take n of the `available` items, or as many fewer as
     // this returns.
@@ -45,6 +47,8 @@ protected:
     void start_afresh();
     // As take_over_with. It leaves the old stream in `next`.
     void swap_stream(core::stream& next);
+    // For a block that puts a stream in d_stream by itself.
+    void count_clipping_of_stream();
     // Whether outputs have been made that are not yet sent.
     bool has_spill() const { return d_spill_sent < d_spilled; }
     // If a longer filter has taken over, and sees zeros where the old one kept no

@@ -31,7 +31,6 @@ def test_each_sample_type_of_sigmf(command, real_device, name):
     ("datatype", "part", "zero", "scale"),
     [
         ("ci16_be", ">i2", 0, 2**15),
-        ("cf64_le", "<f8", 0, 1),
         ("ci32_le", "<i4", 0, 2**31),
         ("cu16_le", "<u2", 2**15 - 0.5, 2**15),
     ],

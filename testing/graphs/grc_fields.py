@@ -129,6 +129,8 @@ BAD = {
 BAD_TOGETHER = [
     {"squelch_hang_s": 1, "mode": "ssb"},
     {"channel_map": [0], "channel_freqs_hz": [0]},
+    {"tap_type": "complex", "input_type": "f64", "output_type": "f64"},
+    {"flt_size": 32, "input_type": "f16", "output_type": "cf16"},
     {"vector_input": False, "oversample_rate": 2, "passband": 0.3},
     {"alpha": 0.1, "mode": "peak"},
     {"alpha": 0.1, "mode": "kurtosis", "db": True},

@@ -9,6 +9,7 @@ from gnuradio import gpudsp
 
 # Every block ends with these, so a page may leave them all out.
 SHARED = ["device", "input_type", "samp_rate", "center_freq", "buffer_bytes"]
+SHARED += ["output_type"]
 
 
 def _parameters(function):

@@ -14,6 +14,8 @@ from operations.driver import Driver
 from operations.samples import random_samples
 from operations.spec import TOLERANCE, every
 
+KINDS = _c.enum("sample_type")
+
 
 class Case:
     """run(caller) gives what `wanted` holds, to within the tolerance."""
@@ -123,11 +125,11 @@ class Generator(Case):
     wanted = np.exp(2j * np.pi * np.outer(range(sum(counts)), cycles)) @ amplitudes
 
     def run(self, caller):
-        made = caller.do(_core.Handle, self.name, caller.queue, 7)
+        made = caller.do(_core.Handle, self.name, caller.queue, 7, KINDS["cf32"])
         caller.do(made.set, self.cycles, self.amplitudes, 2, 1e-16)
         return np.concatenate(
             [
-                caller.call(lambda _, out, n=n: made.process(out, n), [], (n,))
+                caller.call(lambda _, out, n=n: made.process(out, n, None), [], (n,))
                 for n in self.counts
             ]
         )
@@ -144,11 +146,13 @@ class Splitter(Case):
     wanted = np.array([picked, np.roll(picked, first_frame, 0)])
 
     def run(self, caller):
-        made = caller.do(_core.Handle, self.name, caller.queue, 50, 35)
+        made = caller.do(
+            _core.Handle, self.name, caller.queue, 50, 35, *[KINDS["cf32"]] * 2
+        )
         n, ports = self.picked.shape
         caller.do(made.set_columns, self.columns)
         gathered = caller.call(
-            lambda x, out: made.gather(*x, n, out), [self.frames], (n, ports)
+            lambda x, out: made.gather(*x, n, out, None), [self.frames], (n, ports)
         )
         rings = [caller.do(caller.queue.alloc, 8 * n) for _ in range(ports)]
         targets = np.array(
@@ -161,7 +165,7 @@ class Splitter(Case):
                 caller.upload(self.frames[first:end]),
                 self.first_frame + first,
             )
-            caller.do(made.scatter, source.address, end - first, start)
+            caller.do(made.scatter, source.address, end - first, start, None)
         scattered = [caller.download(ring, n, np.complex64) for ring in rings]
         return np.array([gathered, np.transpose(scattered)])
 
@@ -181,24 +185,38 @@ class Merger(Case):
         self.wanted = np.array([frames, frames])
 
     def run(self, caller):
-        n, count, kinds = self.n_frames, len(self.channels), _c.enum("sample_type")
-        made = caller.do(_core.Handle, self.name, caller.queue, self.width, count)
-        caller.do(made.set_channels, self.channels, count)
+        n, count = self.n_frames, len(self.channels)
+
+        def merger(come_apart):
+            types = KINDS[self.input_type], KINDS["cf32"]
+            made = caller.do(
+                _core.Handle,
+                self.name,
+                caller.queue,
+                self.width,
+                count,
+                come_apart,
+                *types,
+            )
+            caller.do(made.set_channels, self.channels, count)
+            return made
+
+        of_ports, of_vectors = merger(True), merger(False)
 
         def join(x, out):
             rows = x[0] + np.arange(count, dtype=np.uint64) * self.raw[0].nbytes
-            made.join(rows, kinds[self.input_type], 1, n, out)
+            of_ports.join(rows, 1, n, out)
 
-        def spread(vectors, kind):
+        def spread(made, vectors):
             return caller.call(
-                lambda x, out: made.spread(*x, kinds[kind], n, out),
+                lambda x, out: made.spread(*x, n, out),
                 [vectors],
                 (n, self.width),
             )
 
         joined = caller.call(join, [self.raw], (n, count))
         vectors = self.raw.swapaxes(0, 1)[1:]
-        return np.array([spread(joined, "cf32"), spread(vectors, self.input_type)])
+        return np.array([spread(of_ports, joined), spread(of_vectors, vectors)])
 
 
 class Convolver(Case):

@@ -4,19 +4,27 @@
 
 enum { gd_generator_threads = 256, gd_generator_max_tones = 128 };
 
+/* Only the one of the generator's precision is set, so that a kernel converts nothing. */
+typedef union {
+    float f32;
+    double f64;
+} gd_level;
+
 /* Phases are in units of 2^-64 cycle, so they wrap by themselves and never drift. */
 typedef struct {
     unsigned long long phase; /* at this call's first sample */
     unsigned long long step;
-    float amplitude;
+    gd_level amplitude;
 } gd_tone;
 
 typedef struct {
     void* out;
+    unsigned long long* clipped;
     unsigned long long noise_index; /* of this call's first sample */
     unsigned n;
     unsigned n_tones;
-    float noise_power;
+    int type; /* a gpudsp_sample_type, for the CPU */
+    gd_level noise_power;
     gd_tone tones[gd_generator_max_tones];
 } gd_generator_arguments;
 
@@ -29,16 +37,9 @@ static inline unsigned long long gd_random_bits(unsigned long long index)
     return z ^ (z >> 31);
 }
 
-/* Box-Muller's radius comes from the low half of the bits, as a number in (0, 1]. */
-static inline float gd_uniform(unsigned long long bits)
-{
-    return ((float)(unsigned)bits + 0.5f) * (1.0f / 4294967296.0f);
-}
-
-/* The high half of a phase, in half cycles from -1 to 1. */
-static inline float gd_half_cycles(unsigned long long phase)
-{
-    return (float)(int)(phase >> 32) * (1.0f / 2147483648.0f);
-}
+/* Box-Muller's radius comes from the low half of the bits, as a number in (0, 1], and its
+ * phase from the high half. So both precisions give the same noise, but for rounding. */
+#define GD_UNIFORM(REAL, bits) (((REAL)(unsigned)(bits) + (REAL)0.5) * (REAL)0x1p-32)
+#define GD_NOISE_PHASE(bits) ((bits) >> 32 << 32)
 
 #endif

@@ -3,8 +3,9 @@
 #include "base/error.h"
 #include "base/integers.h"
 #include "base/turns.h"
-#include "device/kernel.h"
+#include "device/typed_program.h"
 #include "ops/generator/arguments.h"
+#include "ops/generator/cpu.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,61 +17,43 @@ struct gpudsp_internal_generator {
     gd_generator_arguments next;
 };
 
-typedef struct {
-    float re, im;
-} value;
+GD_IN_DOUBLE_TOO(gd_generate);
 
-static value phasor(float length, unsigned long long phase)
+static bool in_double(const gpudsp_internal_generator* g)
 {
-    const float angle = (float)M_PI * gd_half_cycles(phase);
-    return (value){ length * cosf(angle), length * sinf(angle) };
+    return g->next.type == GPUDSP_CF64;
 }
 
-/* One exact phasor for each block, times a table of the turns within a block. */
-static void add_tone(const gd_tone* tone, size_t n, value* out)
+static gd_level level_of(const gpudsp_internal_generator* g, double value)
 {
-    enum { block = 128 };
-    value turns[block];
-    for (size_t i = 0; i < GD_MIN(n, (size_t)block); i++)
-        turns[i] = phasor(1.0f, i * tone->step);
-    for (size_t first = 0; first < n; first += block) {
-        const value start = phasor(tone->amplitude, tone->phase + first * tone->step);
-        for (size_t i = 0; i < GD_MIN(n - first, (size_t)block); i++) {
-            out[first + i].re += start.re * turns[i].re - start.im * turns[i].im;
-            out[first + i].im += start.re * turns[i].im + start.im * turns[i].re;
-        }
-    }
+    return in_double(g) ? (gd_level){ .f64 = value } : (gd_level){ .f32 = (float)value };
 }
 
-static void cpu_generate(const void* arguments)
+static bool is_finite(const gpudsp_internal_generator* g, double value)
 {
-    const gd_generator_arguments* a = arguments;
-    value* out = a->out;
-    for (size_t n = 0; n < a->n; n++) {
-        const unsigned long long bits = gd_random_bits(a->noise_index + n);
-        out[n] = a->noise_power > 0.0f
-                     ? phasor(sqrtf(-a->noise_power * logf(gd_uniform(bits))), bits)
-                     : (value){ 0 };
-    }
-    for (size_t i = 0; i < a->n_tones; i++)
-        add_tone(&a->tones[i], a->n, out);
+    return isfinite(in_double(g) ? value : (float)value);
 }
 
 gpudsp_status gpudsp_internal_generator_create(gpudsp_queue* queue,
                                                uint64_t seed,
+                                               gpudsp_sample_type type,
                                                gpudsp_internal_generator** made)
 {
+    if (!gpudsp_internal_sample_is_complex(type))
+        return GD_REFUSE("signal_source: output_type is %s, but the results are complex; "
+                         "use cf32, cf64, cf16, cbf16, ci16, ci8 or cu8",
+                         gd_sample_name(type));
     gd_kernel kernel = { .threads = gd_generator_threads };
+    const gd_program program =
+        gd_typed_program("ops/generator/generator.cu", GPUDSP_CF32, type);
     if (queue->limits)
-        GD_TRY(gd_kernel_load(queue,
-                              &(gd_program){ .path = "ops/generator/generator.cu" },
-                              "generate",
-                              &kernel));
+        GD_TRY(gd_kernel_load(queue, &program, "generate", &kernel));
     GD_NEW(*made, 1);
     /* Hashed, so that neighbouring seeds do not give the same noise a sample apart. */
     **made = (gpudsp_internal_generator){ .queue = queue,
                                           .kernel = kernel,
-                                          .first_noise_index = gd_random_bits(seed) };
+                                          .first_noise_index = gd_random_bits(seed),
+                                          .next.type = (int)type };
     gpudsp_internal_generator_reset(*made);
     return GPUDSP_OK;
 }
@@ -85,12 +68,12 @@ gpudsp_status gpudsp_internal_generator_set(gpudsp_internal_generator* g,
         return GD_REFUSE("signal_source: there are %zu tones; use up to %d",
                          n_tones,
                          gd_generator_max_tones);
-    if (!(noise_power >= 0.0 && isfinite((float)noise_power)))
+    if (!(noise_power >= 0.0 && is_finite(g, noise_power)))
         return GD_REFUSE(
             "signal_source: noise_power is %g; use a finite value, 0 or more",
             noise_power);
     for (size_t i = 0; i < n_tones; i++)
-        if (!isfinite((float)amplitudes[i]))
+        if (!is_finite(g, amplitudes[i]))
             return GD_REFUSE("signal_source: amplitudes[%zu] is %g; use a finite value",
                              i,
                              amplitudes[i]);
@@ -99,23 +82,26 @@ gpudsp_status gpudsp_internal_generator_set(gpudsp_internal_generator* g,
         gd_tone* tone = &g->next.tones[i];
         tone->phase = i < g->next.n_tones ? tone->phase : 0;
         tone->step = gd_fixed_turns(cycles_per_sample[i]);
-        tone->amplitude = (float)amplitudes[i];
+        tone->amplitude = level_of(g, amplitudes[i]);
     }
     g->next.n_tones = (unsigned)n_tones;
-    g->next.noise_power = (float)noise_power;
+    g->next.noise_power = level_of(g, noise_power);
     return GPUDSP_OK;
 }
 
-gpudsp_status
-gpudsp_internal_generator_process(gpudsp_internal_generator* g, void* out, uint32_t n)
+gpudsp_status gpudsp_internal_generator_process(gpudsp_internal_generator* g,
+                                                void* out,
+                                                uint32_t n,
+                                                uint64_t* clipped)
 {
     gd_generator_arguments* a = &g->next;
     a->out = gd_job_address(g->queue, out);
     a->n = n;
+    a->clipped = gd_job_address(g->queue, clipped);
     GD_TRY(gd_launch_or_run(g->queue,
                             &g->kernel,
                             GD_DIVIDE_UP((size_t)n, gd_generator_threads),
-                            cpu_generate,
+                            GD_PICK(in_double(g), gd_generate),
                             a,
                             sizeof *a));
     a->noise_index += n;

@@ -1,14 +1,11 @@
 // out[n] = sum_i a_i exp(j 2 pi (phase_i + n step_i)) + noise.
-// A thread owns one sample, and writes 8 bytes.
-#include "base/complex.cuh"
-#include "base/hardware.cuh"
+// A thread owns one sample, and writes it once.
+#include "base/typed.cuh"
 #include "ops/generator/arguments.h"
 
-inline float2 phasor(unsigned long long phase)
+inline real real_of(const gd_level& level)
 {
-    float2 v;
-    sincospif(gd_half_cycles(phase), &v.y, &v.x);
-    return v;
+    return sizeof(real) == 8 ? real(level.f64) : real(level.f32);
 }
 
 extern "C" __global__ void __launch_bounds__(gd_generator_threads)
@@ -18,13 +15,15 @@ extern "C" __global__ void __launch_bounds__(gd_generator_threads)
     const unsigned n = blockIdx.x * gd_generator_threads + threadIdx.x;
     if (n >= a.n)
         return;
-    float2 sum{};
-    if (a.noise_power > 0.0f) {
+    complex sum{};
+    if (const real power = real_of(a.noise_power); power > 0) {
         const unsigned long long bits = gd_random_bits(a.noise_index + n);
-        sum = sqrtf(-a.noise_power * logf(gd_uniform(bits))) * phasor(bits);
+        sum = sqrt(-power * log(GD_UNIFORM(real, bits))) *
+              fixed_turns(GD_NOISE_PHASE(bits));
     }
     for (unsigned i = 0; i < a.n_tones; i++)
-        sum = multiply_add(
-            a.tones[i].amplitude, phasor(a.tones[i].phase + n * a.tones[i].step), sum);
-    static_cast<float2*>(a.out)[n] = sum;
+        sum = multiply_add(real_of(a.tones[i].amplitude),
+                           fixed_turns(a.tones[i].phase + n * a.tones[i].step),
+                           sum);
+    store(static_cast<stored*>(a.out) + n, sum, a.clipped);
 }

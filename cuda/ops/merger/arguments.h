@@ -2,20 +2,11 @@
 #ifndef GD_MERGER_ARGUMENTS_H
 #define GD_MERGER_ARGUMENTS_H
 
-/* A block of the join kernel moves this many frames of this many inputs. */
-enum { gd_merger_threads = 256, gd_join_frames = 128, gd_join_inputs = 32 };
+/* A block of the join kernel writes so many bytes of each of so many inputs. */
+enum { gd_merger_threads = 256, gd_join_bytes = 1024, gd_join_inputs = 32 };
 
 /* The inputs' addresses change with every call, so they travel in the arguments. */
 enum { gd_inputs_in_a_launch = 3 * gd_join_inputs };
-
-/* How a sample's parts are stored. */
-typedef enum { gd_float_parts, gd_int16_parts, gd_int8_parts, gd_uint8_parts } gd_parts;
-
-typedef struct {
-    gd_parts parts;
-    int is_complex;
-    int type; /* a gpudsp_sample_type, for the CPU */
-} gd_merger_format;
 
 typedef struct {
     const void* in[gd_inputs_in_a_launch];
@@ -23,7 +14,7 @@ typedef struct {
     unsigned long long n_frames;
     unsigned n_inputs;
     unsigned out_pitch;
-    gd_merger_format format;
+    int input_type; /* a gpudsp_sample_type, for the CPU */
 } gd_join_arguments;
 
 typedef struct {
@@ -35,7 +26,7 @@ typedef struct {
     unsigned long long n_frames;
     unsigned n_inputs;
     unsigned width;
-    gd_merger_format format;
+    int input_type; /* a gpudsp_sample_type, for the CPU */
 } gd_spread_arguments;
 
 #endif

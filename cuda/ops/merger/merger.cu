@@ -1,26 +1,12 @@
-// Moves samples of any type into frames of complex floats. Each crosses the bus once.
-#include "base/samples.cuh"
+// Moves samples of any type into frames of `complex`. Each crosses the bus once.
+#include "base/typed.cuh"
 #include "ops/merger/arguments.h"
 
-template <class Real, class Pair>
-inline float2 load_as(bool is_complex, const void* in, unsigned long long i)
-{
-    return is_complex ? to_real(static_cast<const Pair*>(in)[i])
-                      : as_complex(to_real(static_cast<const Real*>(in)[i]));
-}
+constexpr int join_frames = gd_join_bytes / sizeof(complex);
 
-inline float2 load(gd_merger_format format, const void* in, unsigned long long i)
+inline complex load(const void* in, unsigned long long i)
 {
-    switch (format.parts) {
-    case gd_float_parts:
-        return load_as<float, float2>(format.is_complex, in, i);
-    case gd_int16_parts:
-        return load_as<short, short2>(format.is_complex, in, i);
-    case gd_int8_parts:
-        return load_as<signed char, char2>(format.is_complex, in, i);
-    default:
-        return load_as<unsigned char, uchar2>(format.is_complex, in, i);
-    }
+    return as_complex(to_real(static_cast<const given*>(in)[i]));
 }
 
 // out[frame][input] = in[input][frame]. A block transposes its tile in shared memory, so
@@ -29,22 +15,21 @@ extern "C" __global__ void __launch_bounds__(gd_merger_threads)
     join(const gd_join_arguments a)
 {
     await_earlier_kernels();
-    __shared__ float2 tile[gd_join_inputs][gd_join_frames + 1];
+    __shared__ complex tile[gd_join_inputs][join_frames + 1];
     const unsigned input_tiles = (a.n_inputs + gd_join_inputs - 1) / gd_join_inputs;
     const unsigned first_input = blockIdx.x % input_tiles * gd_join_inputs;
     const unsigned long long first =
-        (unsigned long long)(blockIdx.x / input_tiles) * gd_join_frames;
+        (unsigned long long)(blockIdx.x / input_tiles) * join_frames;
     const unsigned n_inputs = min(a.n_inputs - first_input, unsigned(gd_join_inputs));
-    const unsigned n_frames = min(clamp_to_int(a.n_frames - first), int(gd_join_frames));
+    const unsigned n_frames = min(clamp_to_int(a.n_frames - first), join_frames);
 
-    for (unsigned i = threadIdx.x; i < n_inputs * gd_join_frames;
-         i += gd_merger_threads) {
-        const unsigned input = i / gd_join_frames, frame = i % gd_join_frames;
+    for (unsigned i = threadIdx.x; i < n_inputs * join_frames; i += gd_merger_threads) {
+        const unsigned input = i / join_frames, frame = i % join_frames;
         if (frame < n_frames)
-            tile[input][frame] = load(a.format, a.in[first_input + input], first + frame);
+            tile[input][frame] = load(a.in[first_input + input], first + frame);
     }
     __syncthreads();
-    float2* out = static_cast<float2*>(a.out) + first_input;
+    complex* out = static_cast<complex*>(a.out) + first_input;
     for (unsigned i = threadIdx.x; i < n_inputs * n_frames; i += gd_merger_threads) {
         const unsigned input = i % n_inputs, frame = i / n_inputs;
         out[(first + frame) * a.out_pitch + input] = tile[input][frame];
@@ -61,8 +46,8 @@ extern "C" __global__ void __launch_bounds__(gd_merger_threads)
     const unsigned long long frame = i / a.width;
     if (frame >= a.n_frames)
         return;
-    float2 sum{};
+    complex sum{};
     for (int input = a.lists[i % a.width]; input >= 0; input = a.lists[a.width + input])
-        sum = sum + load(a.format, a.in, frame * a.n_inputs + input);
-    static_cast<float2*>(a.out)[i] = sum;
+        sum = sum + load(a.in, frame * a.n_inputs + input);
+    static_cast<complex*>(a.out)[i] = sum;
 }

@@ -2,8 +2,8 @@
 #ifndef GD_SPLITTER_ARGUMENTS_H
 #define GD_SPLITTER_ARGUMENTS_H
 
-/* A block of the scatter kernel moves this many frames to this many targets. */
-enum { gd_splitter_threads = 256, gd_scatter_frames = 128, gd_scatter_targets = 32 };
+/* A block of the scatter kernel moves so many bytes of a column, to so many targets. */
+enum { gd_splitter_threads = 256, gd_scatter_bytes = 1024, gd_scatter_targets = 32 };
 
 /* A port with this column gets zeros. */
 enum { gd_silent_column = 0x7fffffff };
@@ -12,6 +12,7 @@ typedef struct {
     void* base;
     unsigned ring_items;
     unsigned port;
+    int counts; /* it is the port's first, so what clips counts here */
 } gd_splitter_target;
 
 typedef struct {
@@ -20,10 +21,12 @@ typedef struct {
     const unsigned* columns;
     const gd_splitter_target* targets; /* scatter */
     unsigned long long first_frame;    /* scatter */
+    unsigned long long* clipped;
     unsigned width;
     unsigned n_ports;
     unsigned n_targets;
     unsigned n_frames;
+    int input_type, output_type; /* gpudsp_sample_types, for the CPU */
 } gd_splitter_arguments;
 
 #endif

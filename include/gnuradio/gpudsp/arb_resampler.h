@@ -8,19 +8,19 @@
 namespace gr {
 namespace gpudsp {
 
-struct arb_resampler_config : block_options {
-    double rate = 0.0;       //!< outputs for each input, from 1e-6 to 1e6
-    std::vector<float> taps; //!< at flt_size times the input's rate; empty: designed
-    int flt_size = 32;       //!< given taps for each input sample
-    double atten = 100;      //!< the designed filter's stop band, in dB
-    int vlen = 1;            //!< streams in an item, each resampled by itself
-    std::string input_type = "cf32"; //!< or f32, ci16, ci8, cu8, i16, i8
+struct arb_resampler_config : typed_options {
+    double rate = 0.0;            //!< outputs for each input, from 1e-6 to 1e6
+    std::vector<float> taps;      //!< at flt_size times the input's rate; empty: designed
+    int flt_size = 32;            //!< given taps for each input sample
+    double atten = 100;           //!< the designed filter's stop band, in dB
+    int vlen = 1;                 //!< streams in an item, each resampled by itself
+    std::vector<double> taps_f64; //!< in place of taps, for a block in double
 };
 
 /*!
  * \brief Resamples by any rate, as filter::pfb_arb_resampler does.
  *
- * The output is float for a real input, and else complex. At one rate, a finite stream of
+ * The output is real for a real input, and else complex. At one rate, a finite stream of
  * N items gives ceil(N rate). Setters are safe while running. Each also works as a
  * dictionary sent to the "cmd" port, keyed by the config's names. A bad value throws
  * std::invalid_argument and changes nothing.
@@ -40,6 +40,9 @@ public:
     virtual void set_taps(const std::vector<float>& taps) = 0;
     //! As they were given, so empty for the designed filter.
     virtual std::vector<float> taps() const = 0;
+    //! The same two, which lose nothing of a block in double.
+    virtual void set_taps_f64(const std::vector<double>& taps) = 0;
+    virtual std::vector<double> taps_f64() const = 0;
 
     //! How late the signal comes out, in input samples. The designed filter has 0.
     virtual double delay_samples() const = 0;

@@ -8,7 +8,7 @@
 namespace gr {
 namespace gpudsp {
 
-struct channelizer_config : block_options {
+struct channelizer_config : typed_options {
     int numchans = 0;             //!< 1 to 2^20
     std::vector<float> taps;      //!< at the input rate; empty: designed for atten
     double oversample_rate = 1.0; //!< numchans / i, for a whole i from 1 to numchans
@@ -16,10 +16,10 @@ struct channelizer_config : block_options {
     std::vector<int> channel_map; //!< the channel for each port; empty: all, in order
     std::vector<double> channel_freqs_hz; //!< or a frequency for each; needs samp_rate
     bool vector_output = false;           //!< one port of vectors, not a port a channel
-    std::string input_type = "cf32";      //!< or f32, ci16, ci8, cu8, i16, i8
     //! Where the designed pass band ends, in channel spacings. The stop band starts 0.2
     //! further out. Up to oversample_rate / 2 - 0.1.
     double passband = 0.4;
+    std::vector<double> taps_f64; //!< in place of taps, for a block in double
 };
 
 /*!
@@ -40,6 +40,9 @@ public:
     virtual void set_taps(const std::vector<float>& taps) = 0;
     //! As the stock block: a row for each branch, padded with zeros.
     virtual std::vector<std::vector<float>> taps() const = 0;
+    //! The same two, which lose nothing of a block in double.
+    virtual void set_taps_f64(const std::vector<double>& taps) = 0;
+    virtual std::vector<std::vector<double>> taps_f64() const = 0;
     //! How late the output is with symmetric taps, in input samples.
     virtual double delay_samples() const = 0;
 

@@ -9,7 +9,7 @@ namespace gr {
 namespace gpudsp {
 
 //! samp_rate must be set.
-struct demodulator_config : block_options {
+struct demodulator_config : typed_options {
     std::string mode; //!< nfm, wfm, am, usb, lsb or cw, or fm for the bare discriminator
     std::optional<double> audio_rate_hz; //!< any; unset: samp_rate
     std::optional<double> deviation_hz;  //!< FM's; unset: 75e3 for wfm, and else 5e3
@@ -19,9 +19,8 @@ struct demodulator_config : block_options {
     double squelch_hang_s = 0.25;       //!< and this long has passed
     std::optional<double> audio_bandwidth_hz; //!< the flat band's top, or cw's width
     bool agc = true;                          //!< for am, usb, lsb and cw
-    bool stereo = false;             //!< for wfm, which then has a left and a right port
-    int vlen = 1;                    //!< streams in an item, each demodulated by itself
-    std::string input_type = "cf32"; //!< or ci16, ci8, cu8
+    bool stereo = false; //!< for wfm, which then has a left and a right port
+    int vlen = 1;        //!< streams in an item, each demodulated by itself
 };
 
 /*!

@@ -18,6 +18,8 @@ class GPUDSP_BLOCK_API fallible_block : virtual public gr::block
 public:
     //! Why the block's latest run failed, if it did.
     virtual std::optional<std::string> error() const = 0;
+    //! The integer outputs that have clipped since it was made. It waits for the device.
+    virtual uint64_t clipped_count() const { return 0; }
 };
 
 } // namespace gpudsp

@@ -6,12 +6,11 @@
 namespace gr {
 namespace gpudsp {
 
-struct feed_rotation_config : block_options {
+struct feed_rotation_config : typed_options {
     std::string feed_type = "linear"; //!< or circular
     double angle_rad = 0.0;
     bool inverse = false;            //!< undoes the rotation
     double receptor_angle_rad = 0.0; //!< of the feed on its antenna; adds to the angle
-    std::string input_type = "cf32"; //!< or f32, ci16, ci8, cu8, i16, i8
 };
 
 /*!

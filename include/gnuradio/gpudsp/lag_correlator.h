@@ -8,13 +8,12 @@
 namespace gr {
 namespace gpudsp {
 
-struct lag_correlator_config : block_options {
-    int ninputs = 0;                 //!< 2 to 64
-    int length = 0;                  //!< samples of each input that give one output
-    int max_lag = 0;                 //!< under length
-    std::vector<double> band_hz;     //!< the ends of what counts; empty: all
-    bool whiten = false;             //!< keeps only each frequency's phase
-    std::string input_type = "cf32"; //!< or f32, ci16, ci8, cu8, i16, i8
+struct lag_correlator_config : typed_options {
+    int ninputs = 0;             //!< 2 to 64
+    int length = 0;              //!< samples of each input that give one output
+    int max_lag = 0;             //!< under length
+    std::vector<double> band_hz; //!< the ends of what counts; empty: all
+    bool whiten = false;         //!< keeps only each frequency's phase
 };
 
 /*!

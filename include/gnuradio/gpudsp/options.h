@@ -24,6 +24,20 @@ struct block_options {
     std::optional<int64_t> buffer_bytes;
 };
 
+/*!
+ * \brief The same, for a block that has an input.
+ *
+ * The complex types are cf32, cf64, cf16, cbf16, ci16, ci8 and cu8, and the real ones
+ * f32, f64, f16, bf16, i16 and i8. A block computes in double if its input or its output
+ * is made of doubles, and else in float.
+ */
+struct typed_options : block_options {
+    std::string input_type = "cf32";
+    //! Complex or real, as the results are. "auto": doubles from doubles, and else
+    //! floats.
+    std::string output_type = "auto";
+};
+
 } // namespace gpudsp
 } // namespace gr
 

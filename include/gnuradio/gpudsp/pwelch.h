@@ -13,7 +13,7 @@ namespace gpudsp {
 //! One of SciPy's names, or nperseg values such as fft::window::build gives.
 using pwelch_window = std::variant<std::string, std::vector<float>>;
 
-struct pwelch_config : block_options {
+struct pwelch_config : typed_options {
     int nperseg = 0;             //!< samples in a segment, 1 to 2^24
     int64_t averages = 0;        //!< segments from one spectrum to the next
     std::optional<int> noverlap; //!< unset: half of nperseg
@@ -25,15 +25,15 @@ struct pwelch_config : block_options {
     std::string mode = "mean"; //!< or max, exponential, median, kurtosis
     double alpha = 0.1;        //!< the newest segment's weight, if exponential
     bool db = false;
-    bool shift = false;              //!< ascending frequencies
-    int vlen = 1;                    //!< streams in an item, each with its own spectrum
-    std::string input_type = "cf32"; //!< or f32, ci16, ci8, cu8, i16, i8
+    bool shift = false;             //!< ascending frequencies
+    int vlen = 1;                   //!< streams in an item, each with its own spectrum
+    std::vector<double> window_f64; //!< wins over window, for a block in double
 };
 
 /*!
  * \brief Averaged power spectra, with the numbers of SciPy's welch.
  *
- * An output item is vlen spectra of floats, one after another. A retune, or a setter,
+ * An output item is vlen real spectra, one after another. A retune, or a setter,
  * ends the open average early and starts afresh. Setters are safe while running. Each
  * also works as a dictionary sent to the "cmd" port, keyed by the config's names. A bad
  * value throws std::invalid_argument and changes nothing.
@@ -45,6 +45,8 @@ public:
     static sptr make(const pwelch_config& config);
 
     virtual void set_window(const pwelch_window& window) = 0;
+    //! The same, which loses nothing of a block in double. A name does not either.
+    virtual void set_window_f64(const std::vector<double>& window) = 0;
     virtual void set_averages(int64_t averages) = 0;
     //! Setting it again clears what max or exponential holds.
     virtual void set_mode(const std::string& mode) = 0;

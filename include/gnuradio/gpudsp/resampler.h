@@ -11,8 +11,9 @@ namespace gpudsp {
 
 //! Assign either kind of vector to it.
 using resampler_taps = std::variant<std::vector<float>, std::vector<gr_complex>>;
+using resampler_taps_f64 = std::variant<std::vector<double>, std::vector<gr_complexd>>;
 
-struct resampler_config : block_options {
+struct resampler_config : typed_options {
     int64_t interpolation = 0;     //!< in lowest terms, 1 to 2^24
     int64_t decimation = 0;        //!< likewise
     resampler_taps taps;           //!< at the interpolated rate; empty: designed
@@ -20,13 +21,13 @@ struct resampler_config : block_options {
     int vlen = 1;                  //!< streams in an item, each resampled by itself
     std::string align = "stock";   //!< or causal, centered
     std::string tap_type = "real"; //!< or complex
-    std::string input_type = "cf32"; //!< or f32, ci16, ci8, cu8, i16, i8
+    resampler_taps_f64 taps_f64;   //!< in place of taps, for a block in double
 };
 
 /*!
  * \brief Resamples by interpolation / decimation, as filter::rational_resampler does.
  *
- * The output is float if the input and tap_type are both real, and else complex. A finite
+ * The output is real if the input and tap_type are both real, and else complex. A finite
  * stream of N items gives ceil(N interpolation / decimation). Setters are safe while
  * running. Each also works as a dictionary sent to the "cmd" port, keyed by the config's
  * names. A bad value throws std::invalid_argument and changes nothing.
@@ -45,6 +46,9 @@ public:
     virtual void set_taps(const resampler_taps& taps) = 0;
     //! Of tap_type. The stock alignment pads them to a multiple of the interpolation.
     virtual resampler_taps taps() const = 0;
+    //! The same two, which lose nothing of a block in double.
+    virtual void set_taps_f64(const resampler_taps_f64& taps) = 0;
+    virtual resampler_taps_f64 taps_f64() const = 0;
 
     //! Output m stands for the input at m decimation / interpolation, less this.
     virtual double delay_samples() const = 0;

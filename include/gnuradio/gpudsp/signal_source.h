@@ -15,6 +15,7 @@ struct signal_source_config : block_options {
     double noise_power = 0.0;              //!< mean |x|^2 of complex Gaussian noise
     uint64_t seed = 0;                     //!< the same noise on every device
     std::optional<int64_t> n_samples;      //!< unset: no end
+    std::string output_type = "auto";      //!< cf32, or cf64, cf16, cbf16, ci16, ci8, cu8
 };
 
 /*!

@@ -13,7 +13,7 @@ namespace gpudsp {
 using doppler_table = std::vector<std::vector<double>>;
 
 //! It needs samp_rate.
-struct tuner_config : block_options {
+struct tuner_config : typed_options {
     std::vector<double> freqs_hz; //!< 1 to 65536; offsets while no centre is known
     double out_rate_hz = 0.0;     //!< up to samp_rate
     //! Two-sided and flat: one for all, or one each. Empty: 0.8 out_rate_hz.
@@ -24,8 +24,9 @@ struct tuner_config : block_options {
     doppler_table doppler;
     //! Of the first sample, for that table. Unset: as the rx_time tags say.
     std::optional<double> start_time;
-    bool vector_output = false;      //!< one port of vectors, not a port a tuner
-    std::string input_type = "cf32"; //!< or f32, ci16, ci8, cu8, i16, i8
+    bool vector_output = false; //!< one port of vectors, not a port a tuner
+    //! In place of taps, for a block in double.
+    std::variant<std::vector<double>, std::vector<gr_complexd>> taps_f64;
 };
 
 /*!

@@ -6,13 +6,12 @@
 namespace gr {
 namespace gpudsp {
 
-struct x_engine_config : block_options {
-    int ninputs = 0;                 //!< 2 to 64
-    int numchans = 0;                //!< values in an input item
-    int64_t averages = 0;            //!< items in an integration
-    std::string mode = "spectrum";   //!< or continuum, the sum of the channels
-    bool normalize = false;          //!< to coherence
-    std::string input_type = "cf32"; //!< or f32, ci16, ci8, cu8, i16, i8
+struct x_engine_config : typed_options {
+    int ninputs = 0;               //!< 2 to 64
+    int numchans = 0;              //!< values in an input item
+    int64_t averages = 0;          //!< items in an integration
+    std::string mode = "spectrum"; //!< or continuum, the sum of the channels
+    bool normalize = false;        //!< to coherence
 };
 
 /*!

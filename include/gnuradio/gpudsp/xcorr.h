@@ -29,7 +29,7 @@ struct xcorr_calibration {
     std::optional<double> samp_rate, center_freq; //!< unset: not known
 };
 
-struct xcorr_config : block_options, xcorr_corrections {
+struct xcorr_config : typed_options, xcorr_corrections {
     int ninputs = 0;         //!< 2 to 64
     int numchans = 0;        //!< the FFT's length
     int64_t averages = 0;    //!< frames in an integration
@@ -46,7 +46,7 @@ struct xcorr_config : block_options, xcorr_corrections {
     std::optional<int> max_lag; //!< of a calibration; unset: half of its samples
     double false_alarm = 1e-6;  //!< the chance that it locks on an unrelated input
     std::optional<int> max_skew_samples; //!< that an input may run ahead of the others
-    std::string input_type = "cf32";     //!< or f32, ci16, ci8, cu8, i16, i8
+    std::vector<double> taps_f64;        //!< in place of taps, for a block in double
 };
 
 /*!

@@ -116,11 +116,11 @@ void calibrator::retune(bool rate_has_changed, held_integrations& held)
 }
 
 // In the order of the output's bins.
-std::vector<std::complex<float>> calibrator::turns_for(double delay_samples) const
+std::vector<std::complex<double>> calibrator::turns_for(double delay_samples) const
 {
     if (d_config.mode == "continuum")
-        return { 1.0f };
-    std::vector<std::complex<float>> turns;
+        return { 1.0 };
+    std::vector<std::complex<double>> turns;
     for (const int bin : bin_numbers(d_config))
         turns.emplace_back(
             std::polar(1.0, -2 * M_PI * delay_samples * bin / d_config.numchans));

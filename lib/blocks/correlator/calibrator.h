@@ -77,7 +77,7 @@ private:
     };
 
     void release(held_integrations& held) const;
-    std::vector<std::complex<float>> turns_for(double delay_samples) const;
+    std::vector<std::complex<double>> turns_for(double delay_samples) const;
 
     const xcorr_config d_config;
     input_gauge d_gauge;

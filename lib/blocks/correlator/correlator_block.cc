@@ -27,7 +27,7 @@ gpudsp_xcorr_config correlator_block::core_config(const char* name,
                                                   int numchans,
                                                   int64_t averages,
                                                   const std::string& mode,
-                                                  const std::string& input_type)
+                                                  const typed_options& types)
 {
     if (ninputs < 2 || ninputs > max_inputs)
         refuse("{}: ninputs is {}; use 2 to {}", name, ninputs, max_inputs);
@@ -45,7 +45,7 @@ gpudsp_xcorr_config correlator_block::core_config(const char* name,
     config.numchans = numchans;
     config.averages = averages;
     config.continuum = core::named<int>("mode", mode, { "spectrum", "continuum" }) == 1;
-    config.input_type = core::sample_type(input_type);
+    core::set_types(config, types);
     return config;
 }
 
@@ -66,8 +66,9 @@ io_signature::sptr correlator_block::outputs_of(const gpudsp_xcorr_config& confi
     const size_t bins = config.continuum ? 1
                         : has_two_sides  ? config.numchans
                                          : config.numchans / 2 + 1;
-    return device_outputs(
-        1, 1, bins * config.ninputs * (config.ninputs + 1) / 2 * sizeof(gr_complex));
+    const size_t bytes = gpudsp_internal_sample_bytes(
+        core::complex_type(config.input_type, config.output_type));
+    return device_outputs(1, 1, bins * config.ninputs * (config.ninputs + 1) / 2 * bytes);
 }
 
 correlator_block::correlator_block(const block_options& options,
@@ -75,6 +76,7 @@ correlator_block::correlator_block(const block_options& options,
     : paced_block(options, { 1, items_apart(config) }),
       d_averages(static_cast<int64_t>(config.averages)),
       d_hop(hop_of(config)),
+      d_output_type(core::complex_type(config.input_type, config.output_type)),
       d_sample_items(config.channelized ? 1.0 / config.numchans : 1.0),
       d_core(core::make(queue(), gpudsp_xcorr_create, gpudsp_xcorr_destroy, &config)),
       d_steps(static_cast<int>(config.ninputs), d_sample_items, d_logger)

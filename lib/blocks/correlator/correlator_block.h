@@ -3,6 +3,7 @@
 #include "blocks/correlator/held_integrations.h"
 #include "blocks/correlator/input_steps.h"
 #include "internal/xcorr.h"
+#include "runtime/precision.h"
 #include "runtime/scheduler/runners.h"
 
 namespace gr::gpudsp {
@@ -26,7 +27,7 @@ protected:
                                            int numchans,
                                            int64_t averages,
                                            const std::string& mode,
-                                           const std::string& input_type);
+                                           const typed_options& types);
     static io_signature::sptr inputs_of(const gpudsp_xcorr_config& config);
     static io_signature::sptr outputs_of(const gpudsp_xcorr_config& config);
 
@@ -119,11 +120,14 @@ private:
     void pass_tags(integration& made, int64_t first_time, int64_t end_time);
     void hold(std::vector<integration> made, const void* values);
     int send_released(int room);
-    using copier = decltype(&gpudsp_queue_upload);
-    void copy_and_wait(copier copy, void* to, const void* from, size_t values);
+    template <class Value>
+    std::vector<Value> download(const void* from, size_t count);
+    template <class Value>
+    void upload(void* to, const std::vector<Value>& values);
     void send_tags(int index, const integration& made);
 
     const int64_t d_averages, d_hop;
+    const gpudsp_sample_type d_output_type;
     const double d_sample_items; // how many items a radio's sample lasts, at most
     const std::shared_ptr<gpudsp_xcorr> d_core;
 

@@ -77,13 +77,34 @@ integration correlator_block::summarize(const gpudsp_internal_integration& made,
     return one;
 }
 
+template <class Value>
+std::vector<Value> correlator_block::download(const void* from, size_t count)
+{
+    std::vector<Value> values(count);
+    core::check(
+        gpudsp_queue_download(queue().get(), values.data(), from, count * sizeof(Value)));
+    core::check(gpudsp_queue_wait(queue().get()));
+    return values;
+}
+
+template <class Value>
+void correlator_block::upload(void* to, const std::vector<Value>& values)
+{
+    core::check(gpudsp_queue_upload(
+        queue().get(), to, values.data(), values.size() * sizeof(Value)));
+    core::check(gpudsp_queue_wait(queue().get()));
+}
+
 void correlator_block::hold(std::vector<integration> made, const void* values)
 {
     if (made.empty())
         return;
-    const size_t count = output_signature()->sizeof_stream_item(0) / sizeof(gr_complex);
-    std::vector<gr_complex> fetched(made.size() * count);
-    copy_and_wait(gpudsp_queue_download, fetched.data(), values, fetched.size());
+    const size_t count = output_signature()->sizeof_stream_item(0) /
+                         gpudsp_internal_sample_bytes(d_output_type);
+    const std::vector<gr_complexd> fetched =
+        d_output_type == GPUDSP_CF64 ? download<gr_complexd>(values, made.size() * count)
+                                     : core::converted<gr_complexd>(download<gr_complex>(
+                                           values, made.size() * count));
     const int64_t first = d_held.end();
     auto from = fetched.begin();
     for (integration& one : made) {
@@ -100,23 +121,17 @@ void correlator_block::hold(std::vector<integration> made, const void* values)
 int correlator_block::send_released(int room)
 {
     const auto n = static_cast<int>(std::min<int64_t>(d_held.released(), room));
-    std::vector<gr_complex> values;
+    std::vector<gr_complexd> values;
     for (int i = 0; i < n; i++) {
         const integration made = d_held.pop();
         values.insert(values.end(), made.values.begin(), made.values.end());
         send_tags(i, made);
     }
-    copy_and_wait(gpudsp_queue_upload, write(0, n), values.data(), values.size());
+    if (d_output_type == GPUDSP_CF64)
+        upload(write(0, n), values);
+    else
+        upload(write(0, n), core::converted<gr_complex>(values));
     return n;
-}
-
-void correlator_block::copy_and_wait(copier copy,
-                                     void* to,
-                                     const void* from,
-                                     size_t values)
-{
-    core::check(copy(queue().get(), to, from, values * sizeof(gr_complex)));
-    core::check(gpudsp_queue_wait(queue().get()));
 }
 
 void correlator_block::send_tags(int index, const integration& made)

@@ -10,8 +10,10 @@
 namespace gr::gpudsp {
 
 struct integration {
-    std::vector<gr_complex> values; // on the host; empty if it went straight to the ring
-    std::vector<tag_t> tags;        // but for `flagged`; offsets are not set
+    // On the host, and in double whatever the ring's type. Empty if it went straight
+    // there.
+    std::vector<gr_complexd> values;
+    std::vector<tag_t> tags; // but for `flagged`; offsets are not set
     int64_t frames = 0;
     bool is_flagged = false;
 };

@@ -1,4 +1,5 @@
 #include "blocks/correlator/input_steps.h"
+#include "runtime/precision.h"
 #include "runtime/scheduler/runners.h"
 #include "tags/spectrum_tags.h"
 
@@ -31,7 +32,7 @@ gpudsp_lag_correlator_config core_config(const lag_correlator_config& c)
              static_cast<uint32_t>(c.length),
              static_cast<uint32_t>(c.max_lag),
              core::sample_type(c.input_type),
-             GPUDSP_OUT_AUTO,
+             core::output_type(c.output_type),
              0 };
 }
 
@@ -40,14 +41,15 @@ class lag_correlator_impl : public lag_correlator, public paced_block
 public:
     lag_correlator_impl(const lag_correlator_config& c,
                         const gpudsp_lag_correlator_config& core)
-        : gr::block(
-              "gpudsp_lag_correlator",
-              io_signature::make(
-                  c.ninputs,
-                  c.ninputs,
-                  static_cast<int>(gpudsp_internal_sample_bytes(core.input_type))),
-              device_outputs(
-                  1, 1, sizeof(gr_complex) * (c.ninputs - 1) * (2 * c.max_lag + 1))),
+        : gr::block("gpudsp_lag_correlator",
+                    io_signature::make(
+                        c.ninputs,
+                        c.ninputs,
+                        static_cast<int>(gpudsp_internal_sample_bytes(core.input_type))),
+                    device_outputs(1,
+                                   1,
+                                   gpudsp_internal_sample_bytes(core::complex_type(c)) *
+                                       (c.ninputs - 1) * (2 * c.max_lag + 1))),
           paced_block(c, { 1, core.length }),
           d_length(core.length),
           d_core(core::make(queue(),

@@ -81,12 +81,13 @@ lock_watch::span lock_watch::measure(const integration& made, int64_t serial) co
 {
     const size_t bins = d_signal.turns.size();
     const size_t own_row = d_input * d_ninputs - d_input * (d_input - 1) / 2;
-    const gr_complex *reference = made.values.data(), *cross = reference + d_input * bins,
-                     *own = reference + own_row * bins;
+    const gr_complexd *reference = made.values.data(),
+                      *cross = reference + d_input * bins,
+                      *own = reference + own_row * bins;
     std::complex<double> band, each;
     double reference_power = 0.0, own_power = 0.0, products = 0.0;
     for (size_t k = 0; k < bins; k++) {
-        const double product = double{ reference[k].real() } * own[k].real();
+        const double product = reference[k].real() * own[k].real();
         const std::complex<double> value = cross[k] * d_signal.turns[k];
         reference_power += reference[k].real();
         own_power += own[k].real();

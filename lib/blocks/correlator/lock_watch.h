@@ -18,9 +18,9 @@ class lock_watch
 {
 public:
     struct signal {
-        double coherence;                       // as the delay estimator found it, or 0
-        std::vector<std::complex<float>> turns; // for each bin, that undo its delay
-        int64_t samples;                        // in which it was found
+        double coherence;                        // as the delay estimator found it, or 0
+        std::vector<std::complex<double>> turns; // for each bin, that undo its delay
+        int64_t samples;                         // in which it was found
         bool is_new; // the corrections have just been set by it
     };
 

@@ -13,8 +13,8 @@ class x_engine_impl : public x_engine, public correlator_block
 public:
     static gpudsp_xcorr_config core_of(const x_engine_config& c)
     {
-        gpudsp_xcorr_config core = core_config(
-            "x_engine", c.ninputs, c.numchans, c.averages, c.mode, c.input_type);
+        gpudsp_xcorr_config core =
+            core_config("x_engine", c.ninputs, c.numchans, c.averages, c.mode, c);
         core.channelized = true;
         core.normalize = c.normalize;
         return core;

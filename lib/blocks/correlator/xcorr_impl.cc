@@ -22,15 +22,18 @@ int skew_of(const xcorr_config& c)
 
 xcorr::sptr xcorr::make(const xcorr_config& config)
 {
+    gpudsp_xcorr_config core = xcorr_impl::core_of(config);
+    const core::reals taps(core::taps_of<double>("xcorr", config), core::in_double(core));
+    taps.lend_as_taps(core);
     // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the runtime takes it over
-    return gnuradio::make_block_sptr<xcorr_impl>(config, xcorr_impl::core_of(config));
+    return gnuradio::make_block_sptr<xcorr_impl>(config, core);
     // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 }
 
 gpudsp_xcorr_config xcorr_impl::core_of(const xcorr_config& c)
 {
     gpudsp_xcorr_config core =
-        core_config("xcorr", c.ninputs, c.numchans, c.averages, c.mode, c.input_type);
+        core_config("xcorr", c.ninputs, c.numchans, c.averages, c.mode, c);
     calibrator::check(c);
     if (c.taps_per_channel < 1)
         refuse("xcorr: taps_per_channel is {}; use 1 or more", c.taps_per_channel);
@@ -38,8 +41,6 @@ gpudsp_xcorr_config xcorr_impl::core_of(const xcorr_config& c)
     if (skew < 0 || skew > 1 << 28)
         refuse("xcorr: max_skew_samples is {}; use 0 to 2^28", skew);
     core.max_skew = skew + c.calibration_samples;
-    core.taps = c.taps.empty() ? nullptr : c.taps.data();
-    core.n_taps = c.taps.size();
     core.taps_per_channel = c.taps_per_channel;
     core.remove_dc = c.remove_dc;
     core.normalize = c.normalize;

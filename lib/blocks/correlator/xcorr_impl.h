@@ -9,7 +9,7 @@ namespace gr::gpudsp {
 class xcorr_impl : public xcorr, public correlator_block
 {
 public:
-    // It points at the config's taps.
+    // All but the taps.
     static gpudsp_xcorr_config core_of(const xcorr_config& config);
     xcorr_impl(const xcorr_config& config, const gpudsp_xcorr_config& core);
 

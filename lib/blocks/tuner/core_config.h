@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/precision.h"
 #include "runtime/stream.h"
 
 #include <gnuradio/gpudsp/tuner.h>
@@ -20,11 +21,10 @@ public:
     void check() const;
 
 private:
-    template <class Tap>
-    void take(const std::vector<Tap>& taps);
+    void take(const std::vector<gr_complexd>& taps);
 
     std::vector<double> d_zeros;
-    std::vector<float> d_taps;
+    core::reals d_taps;
     gpudsp_tuner_config d_core = GPUDSP_TUNER_CONFIG_INIT;
 };
 

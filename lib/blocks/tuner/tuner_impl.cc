@@ -38,9 +38,10 @@ tuner_impl::tuner_impl(const tuner_config& config, const core::stream& stream)
                 io_signature::make(1, 1, stream.item_bytes(stream.format().in)),
                 config.vector_output
                     ? device_outputs(1, 1, stream.item_bytes(stream.format().out))
-                    : scattered_outputs(1,
-                                        static_cast<int>(config.freqs_hz.size()),
-                                        sizeof(gr_complex))),
+                    : scattered_outputs(
+                          1,
+                          static_cast<int>(config.freqs_hz.size()),
+                          gpudsp_internal_sample_bytes(core::complex_type(config)))),
       lockstep_block(config,
                      frame_grid{ *config.samp_rate, config.out_rate_hz }.ratio(),
                      stream.queue()),
@@ -55,6 +56,8 @@ tuner_impl::tuner_impl(const tuner_config& config, const core::stream& stream)
       d_frame_tags(*this, config.vector_output),
       d_sample_tags(*this, d_grid, d_frame_tags, d_doppler)
 {
+    watch_clipping(core::complex_type(config),
+                   config.vector_output ? 1 : config.freqs_hz.size());
     state_freqs(config.freqs_hz, false);
     d_doppler.set_table(std::exchange(d_config.doppler, {}), place());
     start_core();
@@ -66,7 +69,9 @@ tuner_impl::tuner_impl(const tuner_config& config, const core::stream& stream)
                                 gpudsp_internal_splitter_create,
                                 gpudsp_internal_splitter_destroy,
                                 count,
-                                count);
+                                count,
+                                stream.format().out.type,
+                                core::complex_type(config));
         core::check(
             gpudsp_internal_splitter_set_columns(d_splitter.get(), columns.data()));
     }
@@ -190,6 +195,7 @@ void tuner_impl::begin(bool resumed)
 void tuner_impl::start_core()
 {
     core::check(gpudsp_tuner_reset(bank()));
+    gpudsp_internal_stream_count_clipped_in(d_stream.get(), clip_counts());
     d_grid.delay_samples = gpudsp_tuner_delay_samples(bank());
     d_grid.first_sample = d_samples;
     d_grid.first_frame = d_frames_sent + d_frames.size();
@@ -357,7 +363,7 @@ tuner_impl::progress tuner_impl::send(int n_in, int room)
         for (int port = 0; port < n_outputs(); port++)
             write(port, n_out);
         core::check(gpudsp_internal_splitter_scatter(
-            d_splitter.get(), d_frames.front(), n_out, nitems_written(0)));
+            d_splitter.get(), d_frames.front(), n_out, nitems_written(0), clip_counts()));
     } else if (n_out > 0) {
         core::check(gpudsp_internal_copy(
             queue().get(), write(0, n_out), d_frames.front(), n_out * d_frame_bytes));

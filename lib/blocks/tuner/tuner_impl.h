@@ -32,6 +32,7 @@ private:
     void begin(bool resumed) override;
     progress process(int available, int room) override;
     progress finish(int room) override;
+    size_t outputs_unsent() const override { return d_splitter ? 0 : d_frames.size(); }
 
     gpudsp_tuner* bank() const { return d_stream.as<gpudsp_tuner>(); }
     void add_commands();

@@ -1,5 +1,7 @@
 #include "runtime/scheduler/block_runner.h"
 
+#include "runtime/clip_watch.h"
+#include "runtime/precision.h"
 #include "runtime/scheduler/inlet.h"
 #include "runtime/scheduler/request_limit.h"
 #include "tags/tuning.h"
@@ -152,6 +154,29 @@ void block_runner::separate_inputs()
         d_consumed.push_back(std::make_shared<timeline>(d_queue));
 }
 
+void block_runner::watch_clipping(gpudsp_sample_type output_type, size_t n_counts)
+{
+    if (core::is_integer(output_type))
+        d_clipping =
+            std::make_shared<clip_watch>(d_queue, d_written, d_host_logger, n_counts);
+}
+
+uint64_t* block_runner::clip_counts() const
+{
+    return d_clipping ? d_clipping->counts() : nullptr;
+}
+
+// Between calls, every one that the watch has followed is marked on the timeline.
+uint64_t block_runner::count_clipped() const
+{
+    if (!d_clipping)
+        return 0;
+    const std::lock_guard lock(d_mutex);
+    if (!d_failed)
+        d_clipping->settle_all();
+    return d_clipping->total();
+}
+
 std::string block_runner::on_device(const std::string& plan) const
 {
     return core::is_cpu(d_queue) ? plan : core::device_name(d_queue) + ", " + plan;
@@ -194,6 +219,8 @@ void block_runner::open_ports()
         d_outputs.push_back(&dynamic_cast<edge&>(*ports->output(port)));
         d_outputs.back()->open();
     }
+    if (d_clipping)
+        d_clipping->open({ d_outputs.begin(), d_outputs.end() });
     for (int port = 0; port < ports->ninputs(); port++) {
         d_inputs.push_back(std::make_unique<inlet>(*this, port));
         limit_requests(*this, port);
@@ -243,6 +270,8 @@ bool block_runner::stop_run()
     } catch (const std::exception& error) {
         fail(error);
     }
+    if (d_clipping)
+        d_clipping->close(d_failed);
     d_inputs.clear();
     d_running_as = 0;
     return !d_failed;
@@ -304,7 +333,10 @@ void block_runner::publish_outputs(int n)
         return;
     for (edge* output : d_outputs)
         output->end_write(n);
-    d_written->mark(static_cast<int64_t>(d_host.nitems_written(0)) + n);
+    const auto first = static_cast<int64_t>(d_host.nitems_written(0));
+    if (d_clipping)
+        d_clipping->follow(first, first + n, outputs_unsent());
+    d_written->mark(first + n);
     for (edge* output : d_outputs)
         output->publish(n);
 }

@@ -11,6 +11,7 @@
 
 namespace gr::gpudsp {
 
+class clip_watch;
 class edge;
 class inlet;
 
@@ -48,6 +49,8 @@ public:
     // Logs the error, keeps it, and ends the stream. Any thread may call it.
     void fail(const std::exception& error, bool is_of_start = false);
     std::optional<std::string> tell_failure() const { return d_failure.tell(); }
+    // The integer outputs that have clipped. It waits for the device.
+    uint64_t count_clipped() const;
     // Each start has a number of its own, from 1. This is 0 while the block is stopped.
     uint64_t running_as() const { return d_running_as; }
 
@@ -62,6 +65,8 @@ public:
     core::queue queue_for_copies() const;
     std::shared_ptr<const timeline> written() const { return d_written; }
     std::shared_ptr<const timeline> consumed(int port) const;
+    // Null unless the outputs are integers.
+    const std::shared_ptr<clip_watch>& clipping() const { return d_clipping; }
     // Unlike relative_rate(), these are also true while the flowgraph starts.
     rate_ratio ratio() const { return d_ratio; }
     double outputs_per_input() const
@@ -122,6 +127,8 @@ protected:
     virtual void opened(bool resumed) {}
     virtual progress take_turn(const gr_vector_int& counts, int room) = 0;
     virtual void closed() {}
+    // The items that are made but have not gone out, and whose clipping is counted.
+    virtual size_t outputs_unsent() const { return 0; }
 
     // The device address of the port's next n items. Call it once for each port and call.
     const void* read(int port, int n);
@@ -141,6 +148,10 @@ protected:
     // Lets each input be consumed by a count of its own. For a constructor.
     void separate_inputs();
     void ask_for_long_calls() { d_sizes.ask_for_long_calls(); }
+    // For a constructor. If the type is an integer one, kernels must count what clips at
+    // clip_counts(): in a count for each of so many ports, or with 1, in one for all.
+    void watch_clipping(gpudsp_sample_type output_type, size_t n_counts = 1);
+    uint64_t* clip_counts() const; // null for any other type
     // For a block whose rate can be set. Its rings keep their sizes.
     void set_ratio(rate_ratio ratio) { d_ratio = ratio; }
     void set_filter_smear(const smear& own);
@@ -178,6 +189,7 @@ private:
     std::vector<std::shared_ptr<timeline>> d_consumed; // one for all inputs, or one each
     ring_sizes d_sizes;
     failure d_failure;
+    std::shared_ptr<clip_watch> d_clipping;
     std::atomic<double> d_smear_before = 0.0, d_smear_after = 0.0;
     int d_most_unread = 0;
 

@@ -1,5 +1,6 @@
 #include "runtime/scheduler/edge.h"
 
+#include "runtime/clip_watch.h"
 #include "runtime/scheduler/block_runner.h"
 #include "tags/tuning.h"
 
@@ -28,6 +29,7 @@ edge::edge(int requested_items, size_t sizeof_item, const block_sptr& writer)
       d_queue(block_runner::of(*writer)->queue()),
       d_writer(*block_runner::of(*writer)),
       d_written(d_writer.written()),
+      d_clipping(d_writer.clipping()),
       d_usual_length(
           std::max(requested_items, d_writer.sizes().device_items(sizeof_item))),
       d_length(d_usual_length)
@@ -195,9 +197,23 @@ const void* edge::host_items(int64_t position, int n) const
     return d_host->at(position);
 }
 
+void edge::tag_clipping()
+{
+    gr::thread::scoped_lock lock(d_mutex);
+    const int64_t end = position();
+    lock.unlock();
+    try {
+        d_clipping->settle(end);
+    } catch (const std::exception& error) {
+        block_runner::of(*link())->fail(error);
+    }
+}
+
 // Runs in the reader's thread, after the scheduler has counted its items.
 const void* edge::_read_pointer(unsigned int read_index)
 {
+    if (d_clipping)
+        tag_clipping();
     if (skip_read_pointers || !d_host)
         return nullptr;
     gr::thread::scoped_lock lock(d_mutex);

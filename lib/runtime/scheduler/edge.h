@@ -14,6 +14,7 @@
 namespace gr::gpudsp {
 
 class block_runner;
+class clip_watch;
 
 // The zeros that lie before a reader's first item, for its set_history(). unlock() drops
 // them. Call it from start().
@@ -87,9 +88,11 @@ private:
     void find_device_readers();
     void write_leading_zeros();
     void drop_old_tags(uint64_t slowest);
+    void tag_clipping();
 
     const block_runner& d_writer; // used only while it runs
     std::shared_ptr<const timeline> d_written;
+    const std::shared_ptr<clip_watch> d_clipping;
     std::vector<device_reader> d_device_readers;
 
     const int d_usual_length;

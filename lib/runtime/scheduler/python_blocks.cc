@@ -80,7 +80,8 @@ void message_readers::send(const std::string& port,
     }
 }
 
-std::vector<integration> unread_integrations(const basic_block_sptr& sink)
+std::vector<integration> unread_integrations(const basic_block_sptr& sink,
+                                             bool are_doubles)
 {
     using namespace std::chrono_literals;
     const buffer_reader_sptr reader = cast_to_block_sptr(sink)->detail()->input(0);
@@ -94,12 +95,18 @@ std::vector<integration> unread_integrations(const basic_block_sptr& sink)
     gr::thread::scoped_lock counting(*reader->mutex());
     std::vector<integration> all(reader->items_available());
     counting.unlock();
-    const size_t count = reader->get_sizeof_item() / sizeof(gr_complex);
-    const auto* values =
-        all.empty() ? nullptr : static_cast<const gr_complex*>(reader->read_pointer());
+    const size_t count = reader->get_sizeof_item() /
+                         (are_doubles ? sizeof(gr_complexd) : sizeof(gr_complex));
+    const void* items = all.empty() ? nullptr : reader->read_pointer();
     for (size_t i = 0; i < all.size(); i++) {
         const uint64_t item = reader->nitems_read() + i;
-        all[i].values.assign(values + i * count, values + (i + 1) * count);
+        const auto take = [&](const auto* values) {
+            all[i].values.assign(values + i * count, values + (i + 1) * count);
+        };
+        if (are_doubles)
+            take(static_cast<const gr_complexd*>(items));
+        else
+            take(static_cast<const gr_complex*>(items));
         reader->get_tags_in_range(all[i].tags, item, item + 1, sink->unique_id());
     }
     if (writer)

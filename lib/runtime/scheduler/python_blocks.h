@@ -47,6 +47,6 @@ private:
 // For a sink's stop(): the items that wait for it, and then those that its correlator had
 // not sent.
 GPUDSP_BLOCK_API std::vector<integration>
-unread_integrations(const basic_block_sptr& sink);
+unread_integrations(const basic_block_sptr& sink, bool are_doubles);
 
 } // namespace gr::gpudsp

@@ -86,6 +86,7 @@ class block_with : virtual public fallible_block, public Runner
 {
 public:
     std::optional<std::string> error() const final { return Runner::tell_failure(); }
+    uint64_t clipped_count() const final { return Runner::count_clipped(); }
 
     bool check_topology(int ninputs, int noutputs) final
     {

@@ -2,11 +2,41 @@
 
 import contextlib
 import importlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+
+# NumPy has no such types, so their bits go as integers that know what PyTorch calls them.
+_BFLOAT16 = np.dtype(np.uint16, metadata={"torch": "bfloat16"})
+_COMPLEX32 = np.dtype(np.uint32, metadata={"torch": "complex32"})
+_NAMED: dict[str, tuple["np.dtype[Any]", tuple[int, ...]]] = {
+    "cf16": (np.dtype(np.float16), (2,)),
+    "bf16": (_BFLOAT16, ()),
+    "cbf16": (_BFLOAT16, (2,)),
+    "torch.bfloat16": (_BFLOAT16, ()),
+    "torch.complex32": (_COMPLEX32, ()),
+}
+
+
+def port_type(given: Any) -> Any:
+    """As NumPy takes it. It may also be a type of PyTorch's, or our name for a half."""
+    is_vector = isinstance(given, tuple) and len(given) == 2
+    one, shape = given if is_vector else (given, ())
+    name = str(one)
+    if name not in _NAMED and not name.startswith("torch."):
+        return given
+    base, parts = _NAMED.get(name) or (np.dtype(name.removeprefix("torch.")), ())
+    return np.dtype((base, (*np.ravel(shape).astype(int).tolist(), *parts)))
+
+
+def _as_tensor(torch: Any, view: Callable[[Any], Any], kind: "np.dtype[Any]") -> Any:
+    """`view` makes a tensor of a NumPy type. Older ones cannot be of unsigned words."""
+    if not (name := (kind.base.metadata or {}).get("torch")):
+        return view(kind)
+    words = np.dtype((f"i{kind.base.itemsize}", kind.shape))
+    return view(words).view(getattr(torch, name))
 
 
 def _interface(address: int, kind: "np.dtype[Any]", n: int, read_only: bool) -> Any:
@@ -78,7 +108,10 @@ class TorchHostViews(NumPyViews):
 
     def view(self, address: int, kind: "np.dtype[Any]", n: int, is_input: bool) -> Any:
         # PyTorch has no read-only tensors.
-        return self.xp.from_numpy(super().view(address, kind, n, False))
+        array = super().view
+        return _as_tensor(
+            self.xp, lambda k: self.xp.from_numpy(array(address, k, n, False)), kind
+        )
 
     def running(self) -> contextlib.AbstractContextManager[object]:
         """Gradients would make a block's state remember every call."""
@@ -95,9 +128,12 @@ class TorchViews(NumPyViews):
         self._stream = self.xp.cuda.ExternalStream(stream, self._device)
 
     def view(self, address: int, kind: "np.dtype[Any]", n: int, is_input: bool) -> Any:
-        described = _interface(address, kind, n, False)
-        holder = SimpleNamespace(__cuda_array_interface__=described)
-        return self.xp.as_tensor(holder, device=self._device)
+        def tensor(of: "np.dtype[Any]") -> Any:
+            described = _interface(address, of, n, False)
+            holder = SimpleNamespace(__cuda_array_interface__=described)
+            return self.xp.as_tensor(holder, device=self._device)
+
+        return _as_tensor(self.xp, tensor, kind)
 
     @contextlib.contextmanager
     def on_stream(self) -> Iterator[None]:

@@ -18,7 +18,8 @@ def _signature(name: str, given: Any) -> Any:
     types = () if given is None else given
     if not isinstance(types, list | tuple) or any(isinstance(t, int) for t in types):
         raise ValueError(f"{name} is {given!r}; use a list with a type for each port")
-    return gr.gateway.py_io_signature(len(types), len(types), types)
+    kinds = [_array_views.port_type(kind) for kind in types]
+    return gr.gateway.py_io_signature(len(kinds), len(kinds), kinds)
 
 
 # Companion finds an Embedded Python Block by that second base class, which also passes
@@ -189,6 +190,7 @@ class cupy_block(_OwnBlock):
     Args:
         name: the block's.
         in_sig, out_sig: a NumPy type for each port, or None. (type, n) is a vector.
+            "cf16" is a pair of float16, "bf16" a bfloat16's bits, and "cbf16" a pair.
         decimation, interpolation: so many inputs give so many outputs.
         device: "auto", "cpu", "cuda" or "cuda:N".
         samp_rate: of the input, in Hz. None takes it from rx_rate tags.
@@ -204,7 +206,8 @@ class cupy_block(_OwnBlock):
 class torch_block(_OwnBlock):
     """As cupy_block, with PyTorch's tensors: on the GPU, or else on the CPU.
 
-    `self.xp` is torch, and gradients are off in the block's thread.
+    `self.xp` is torch, and gradients are off in the block's thread. A port may have one
+    of its types, such as torch.complex32, and "bf16" gives torch.bfloat16.
     """
 
     _library = "PyTorch"

@@ -11,7 +11,7 @@ constexpr py::ssize_t most_taps = 1 << 22;
 const char* const help =
     R"(Resamples by any rate, as filter.pfb.arb_resampler_* does, with exact time.
 
-The output is float for a real input, and else complex. At one rate, a finite stream of N
+The output is real for a real input, and else complex. At one rate, a finite stream of N
 items gives ceil(N * rate). No tag is lost, and rx_rate and rx_time are made true for the
 output.
 
@@ -28,7 +28,7 @@ Args:
 const binding bound([](py::module& m) {
     block_class<arb_resampler, config>(m, "arb_resampler", help)
         .arguments(std::tuple{ required("rate", &config::rate),
-                               defaulted("taps", &config::taps, most_taps),
+                               defaulted("taps", &config::taps_f64, most_taps),
                                defaulted("flt_size", &config::flt_size),
                                defaulted("atten", &config::atten) },
                    std::tuple{ defaulted("vlen", &config::vlen) })
@@ -38,10 +38,11 @@ const binding bound([](py::module& m) {
         .method("rate", &arb_resampler::rate, "The one that was last set.")
         .setter(
             "taps",
-            &arb_resampler::set_taps,
+            &arb_resampler::set_taps_f64,
             "Changes the filter and loses no sample. None or [] gives the designed one.",
             most_taps)
-        .method("taps", &arb_resampler::taps, "As given, so [] for the designed filter.")
+        .method(
+            "taps", &arb_resampler::taps_f64, "As given, so [] for the designed filter.")
         .method("delay_samples",
                 &arb_resampler::delay_samples,
                 "How late the signal comes out, in input samples.");

@@ -51,9 +51,8 @@ std::vector<Number> numbers(const char* name, const py::object& given, py::ssize
 }
 
 template std::vector<int> numbers(const char*, const py::object&, py::ssize_t);
-template std::vector<float> numbers(const char*, const py::object&, py::ssize_t);
 template std::vector<double> numbers(const char*, const py::object&, py::ssize_t);
-template std::vector<gr_complex> numbers(const char*, const py::object&, py::ssize_t);
+template std::vector<gr_complexd> numbers(const char*, const py::object&, py::ssize_t);
 
 std::string shared_help(bool has_input, bool has_samp_rate)
 {
@@ -62,7 +61,8 @@ std::string shared_help(bool has_input, bool has_samp_rate)
     const std::string samp_rate =
         "    samp_rate: of the input, in Hz. None takes it from rx_rate tags.\n";
     const std::string with_input =
-        R"(    input_type: "cf32", "f32", "ci16", "ci8", "cu8", "i16" or "i8".
+        R"(    input_type: "cf32", "cf64", "cf16", "cbf16", "ci16", "ci8" or "cu8", or the real
+        "f32", "f64", "f16", "bf16", "i16" or "i8".
 )" + (has_samp_rate ? samp_rate : "") +
         R"(    center_freq: of the input, in Hz. 0 takes it from rx_freq tags.
     buffer_bytes: the ring behind a CPU block. None sizes it from samp_rate.
@@ -70,7 +70,11 @@ std::string shared_help(bool has_input, bool has_samp_rate)
     const char* const without_input = R"(    center_freq: in Hz.
     buffer_bytes: the ring to a CPU block. None sizes it from samp_rate.
 )";
-    return device + (has_input ? with_input : without_input) + R"(
+    return device + (has_input ? with_input : without_input) +
+           R"(    output_type: one of the sample types, complex or real as the results are. "auto" is
+        doubles for an input of doubles, and else floats. With doubles on either side, the
+        block computes in double.
+
 Every setter is safe while running, and also works as a dictionary sent to the "cmd" port,
 keyed by argument name.
 )";

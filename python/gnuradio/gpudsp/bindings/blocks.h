@@ -33,7 +33,7 @@ int narrow(const char* name, int64_t count);
 
 constexpr py::ssize_t longest_list = 1 << 20; // but for taps and windows
 
-// From None, a number or a flat sequence, for int, float, double or gr_complex.
+// From None, a number or a flat sequence, for int, double or gr_complexd.
 template <class Number>
 std::vector<Number>
 numbers(const char* name, const py::object& given, py::ssize_t most = longest_list);
@@ -117,8 +117,8 @@ std::string shared_help(bool has_input, bool has_samp_rate);
 // A block that cannot do without it lists it among its own arguments.
 enum class samp_rate_is { optional, required };
 
-// The Python class of a block. It gets error(), and whichever of set_samp_rate(),
-// set_center_freq(), flush() and plan() the block has.
+// The Python class of a block. It gets error(), clipped_count(), and whichever of
+// set_samp_rate(), set_center_freq(), flush() and plan() the block has.
 template <class Block, class Config, samp_rate_is Rate = samp_rate_is::optional>
 class block_class
 {
@@ -133,6 +133,10 @@ public:
             "error",
             [](const Block& block) { return block.error(); },
             "Why the block's latest run failed, or None.");
+        method(
+            "clipped_count",
+            [](const Block& block) { return block.clipped_count(); },
+            "The integer outputs that have clipped since the block was made.");
         if constexpr (has([](auto* b) -> decltype(b->set_samp_rate(0)) {}))
             setter("samp_rate", &Block::set_samp_rate, "The rate in Hz, from now on.");
         if constexpr (has([](auto* b) -> decltype(b->set_center_freq(0)) {}))
@@ -210,7 +214,8 @@ private:
     {
         const std::tuple device{ defaulted("device", &Config::device) };
         const std::tuple last{ defaulted("center_freq", &Config::center_freq),
-                               defaulted("buffer_bytes", &Config::buffer_bytes) };
+                               defaulted("buffer_bytes", &Config::buffer_bytes),
+                               defaulted("output_type", &Config::output_type) };
         if constexpr (has_input && Rate == samp_rate_is::required)
             return std::tuple_cat(
                 device, std::tuple{ defaulted("input_type", &Config::input_type) }, last);

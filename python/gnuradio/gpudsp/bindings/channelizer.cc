@@ -10,7 +10,7 @@ const char* const help =
     R"(Splits a stream into equal channels, with the samples of pfb.channelizer_ccf.
 
 Channel k is centred on k / numchans of the input rate, and the upper half are the
-negative frequencies. Each comes out as complex floats, at oversample_rate / numchans of
+negative frequencies. Each comes out as complex samples, at oversample_rate / numchans of
 the input rate, (len(taps) - 1) / 2 input samples late. rx_rate, rx_freq and rx_time
 tags are made true for each channel.
 
@@ -32,7 +32,7 @@ constexpr py::ssize_t max_taps = 1 << 27;
 const binding bound([](py::module& m) {
     block_class<channelizer, config>(m, "channelizer", help)
         .arguments(std::tuple{ required("numchans", &config::numchans),
-                               defaulted("taps", &config::taps, max_taps),
+                               defaulted("taps", &config::taps_f64, max_taps),
                                defaulted("oversample_rate", &config::oversample_rate),
                                defaulted("atten", &config::atten) },
                    std::tuple{ defaulted("passband", &config::passband),
@@ -41,11 +41,11 @@ const binding bound([](py::module& m) {
                                defaulted("vector_output", &config::vector_output) })
         .setter(
             "taps",
-            &channelizer::set_taps,
+            &channelizer::set_taps_f64,
             "Changes the filter and loses no sample. None or [] gives the designed one.",
             max_taps)
         .method("taps",
-                &channelizer::taps,
+                &channelizer::taps_f64,
                 "The taps as the stock block gives them: a list for each branch.")
         .method("delay_samples",
                 &channelizer::delay_samples,

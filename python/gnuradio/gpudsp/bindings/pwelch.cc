@@ -9,7 +9,7 @@ using config = pwelch_config;
 const char* const help =
     R"(Averaged power spectra, with the numbers of scipy.signal.welch.
 
-An output item is vlen spectra of floats, each of nfft bins, or nfft // 2 + 1 for real
+An output item is vlen real spectra, each of nfft bins, or nfft // 2 + 1 for real
 input. It carries the tags averages, rx_freq, and where known rx_time, rx_rate and
 bin_width_hz. A retune, or a setter, ends the open average early and starts afresh. A
 rate that is not known counts as 1.
@@ -33,23 +33,24 @@ Args:
     vlen: streams in an item. Each has its own spectrum.
 )";
 
-pwelch_window window_of(const py::object& given, int nperseg)
+std::vector<double> window_of(const py::object& given, int nperseg)
 {
     if (nperseg < 1 || nperseg > 1 << 24) // the block refuses that, and says why
         return {};
     const py::object values_of = py::module::import("gpudsp._windows").attr("values");
-    return numbers<float>("window", values_of(given, nperseg), 1 << 24);
+    return numbers<double>("window", values_of(given, nperseg), 1 << 24);
 }
 
 void store_window(config& c, const py::object& given)
 {
-    c.window = window_of(given, c.nperseg);
+    c.window = std::vector<float>(); // so that one with no values is refused
+    c.window_f64 = window_of(given, c.nperseg);
 }
 
 void set_window(pwelch& block, const py::object& given)
 {
-    const pwelch_window window = window_of(given, block.nperseg());
-    call_without_gil([&] { block.set_window(window); });
+    const std::vector<double> window = window_of(given, block.nperseg());
+    call_without_gil([&] { block.set_window_f64(window); });
 }
 
 const binding bound([](py::module& m) {

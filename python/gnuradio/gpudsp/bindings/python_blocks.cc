@@ -69,9 +69,10 @@ py::list as_pairs(const std::vector<failure::report>& reports)
     return pairs;
 }
 
-py::list list_unread(const gr::basic_block_sptr& sink)
+py::list list_unread(const gr::basic_block_sptr& sink, bool are_doubles)
 {
-    const auto all = call_without_gil([&] { return unread_integrations(sink); });
+    const auto all =
+        call_without_gil([&] { return unread_integrations(sink, are_doubles); });
     py::list pairs;
     for (const integration& one : all) {
         py::dict tags;
@@ -80,8 +81,8 @@ py::list list_unread(const gr::basic_block_sptr& sink)
         if (one.is_flagged)
             tags["flagged"] = pmt::PMT_T;
         pairs.append(py::make_tuple(
-            py::array_t<gr_complex>(static_cast<py::ssize_t>(one.values.size()),
-                                    one.values.data()),
+            py::array_t<gr_complexd>(static_cast<py::ssize_t>(one.values.size()),
+                                     one.values.data()),
             tags));
     }
     return pairs;

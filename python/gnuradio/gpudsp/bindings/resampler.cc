@@ -9,7 +9,7 @@ using config = resampler_config;
 const char* const help =
     R"(Resamples by interpolation / decimation, as filter.rational_resampler_* does.
 
-The output is float if the input and tap_type are both real, and else complex. A finite
+The output is real if the input and tap_type are both real, and else complex. A finite
 stream of N items gives ceil(N * interpolation / decimation). rx_rate and rx_time tags
 are made true for the output.
 
@@ -25,17 +25,17 @@ Args:
     tap_type: "real" or "complex".
 )";
 
-resampler_taps taps_of(const py::object& given)
+resampler_taps_f64 taps_of(const py::object& given)
 {
-    return numbers<gr_complex>("taps", given, 1 << 24);
+    return numbers<gr_complexd>("taps", given, 1 << 24);
 }
 
-void store_taps(config& c, const py::object& given) { c.taps = taps_of(given); }
+void store_taps(config& c, const py::object& given) { c.taps_f64 = taps_of(given); }
 
 void set_taps(resampler& block, const py::object& given)
 {
-    const resampler_taps taps = taps_of(given);
-    call_without_gil([&] { block.set_taps(taps); });
+    const resampler_taps_f64 taps = taps_of(given);
+    call_without_gil([&] { block.set_taps_f64(taps); });
 }
 
 const binding bound([](py::module& m) {
@@ -57,7 +57,7 @@ const binding bound([](py::module& m) {
              "Changes the filter and loses no sample. None or [] gives the designed one.")
         .method(
             "taps",
-            &resampler::taps,
+            &resampler::taps_f64,
             "The taps in use. The stock alignment pads them, as the stock block does.")
         .method("delay_samples",
                 &resampler::delay_samples,

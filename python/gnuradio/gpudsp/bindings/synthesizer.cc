@@ -10,7 +10,7 @@ const char* const help =
     R"(Joins equal channels into one stream, with the samples of pfb_synthesizer_ccf.
 
 Channel k is centred on k / numchans of the output rate, and the upper half are the
-negative frequencies. The output is complex floats, at numchans / oversample_rate times
+negative frequencies. The output is complex, at numchans / oversample_rate times
 the input rate, (len(taps) - 1) / 2 output samples late. samp_rate is a channel's rate,
 and center_freq the centre of the whole band.
 
@@ -33,7 +33,7 @@ constexpr py::ssize_t max_taps = 1 << 27;
 const binding bound([](py::module& m) {
     block_class<synthesizer, config>(m, "synthesizer", help)
         .arguments(std::tuple{ required("numchans", &config::numchans),
-                               defaulted("taps", &config::taps, max_taps),
+                               defaulted("taps", &config::taps_f64, max_taps),
                                defaulted("oversample_rate", &config::oversample_rate),
                                defaulted("atten", &config::atten) },
                    std::tuple{ defaulted("passband", &config::passband),
@@ -42,11 +42,11 @@ const binding bound([](py::module& m) {
                                defaulted("vector_input", &config::vector_input) })
         .setter(
             "taps",
-            &synthesizer::set_taps,
+            &synthesizer::set_taps_f64,
             "Changes the filter and loses no sample. None or [] gives the designed one.",
             max_taps)
         .method("taps",
-                &synthesizer::taps,
+                &synthesizer::taps_f64,
                 "The taps as the stock block gives them: a list for each branch.")
         .method("delay_samples",
                 &synthesizer::delay_samples,

@@ -21,7 +21,7 @@ using config = tuner_config;
 const char* const help =
     R"(Moves each of many frequencies to 0 Hz, filters, and resamples to any rate.
 
-Each comes out as complex floats, with true rx_rate, rx_freq and rx_time tags. When the
+Each comes out as complex samples, with true rx_rate, rx_freq and rx_time tags. When the
 radio is retuned, the tuners stay where they are. One that is then outside the band gives
 zeros.
 
@@ -45,7 +45,7 @@ constexpr py::ssize_t max_tuners = 1 << 16, max_taps = 1 << 24;
 
 void store_taps(config& to, const py::object& given)
 {
-    to.taps = numbers<gr_complex>("taps", given, max_taps);
+    to.taps_f64 = numbers<gr_complexd>("taps", given, max_taps);
 }
 
 void store_start_time(config& to, const py::object& given)

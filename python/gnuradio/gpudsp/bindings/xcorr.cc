@@ -90,7 +90,7 @@ const binding bound([](py::module& m) {
             std::tuple{ required("ninputs", &config::ninputs),
                         required("numchans", &config::numchans),
                         required("averages", &config::averages) },
-            std::tuple{ defaulted("taps", &config::taps, 1 << 26),
+            std::tuple{ defaulted("taps", &config::taps_f64, 1 << 26),
                         defaulted("taps_per_channel", &config::taps_per_channel),
                         defaulted("offset_samples", &config::offset_samples),
                         defaulted("delay_s", &config::delay_s),

@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .history import Array
 from .job import Job
@@ -22,14 +23,16 @@ class Dealer:
     """A few frames of a thousand channels would be a thousand tiny writes. So for files
     it holds frames until there are many, or they are old, or the stream has a break."""
 
-    def __init__(self, job: Job, outputs: list[SampleOutput], source: Source) -> None:
+    def __init__(
+        self, job: Job, outputs: list[SampleOutput], source: Source, dtype: DTypeLike
+    ) -> None:
         streams, self._half_band_hz = source.streams, source.facts.rate_hz / 2
         self._outputs = Writers(job, outputs)
         self._holds = len(outputs) > 1 and all(output.is_file for output in outputs)
         channel_bytes = min(_FILE_BYTES, _MOST_BYTES // len(outputs))
         # An odd length keeps the channels off each other's lines in the cache.
-        self._room = channel_bytes // (8 * streams) | 1
-        self._held = np.empty((len(outputs), self._room, streams), np.complex64)
+        self._room = channel_bytes // (np.dtype(dtype).itemsize * streams) | 1
+        self._held = np.empty((len(outputs), self._room, streams), dtype)
         self._tile = max(_TILE_BYTES // self._held[:, 0].nbytes, 16)
         self._frames = 0
         self._first = Stamp()

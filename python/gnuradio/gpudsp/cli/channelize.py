@@ -10,6 +10,7 @@ import numpy as np
 from . import channels, inputs, plots, quantities, sample_outputs
 from .channel_outputs import Dealer
 from .channels import Channels
+from .formats import Format
 from .history import Array, History, Mean, narrowed, tell_if_spoiled
 from .job import Job
 from .quantities import with_unit
@@ -133,7 +134,7 @@ class _Powers:
         if self._job.options.output or self._job.has_failed:
             return
         for center_hz, (freqs_hz, mean) in sorted(self._tunings.items()):
-            levels = plots.decibels(mean.values)
+            levels = plots.decibels(mean.values, self._source.format.is_double)
             for place, freq_hz, level in zip(self._order, freqs_hz, levels, strict=True):
                 # One of --select that a retune has put out of the band is only zeros.
                 offset_hz = freq_hz - center_hz
@@ -145,7 +146,9 @@ class _Powers:
                     )
 
 
-def _writer(job: Job, name: str, source: Source, made: Channels) -> Writer:
+def _writer(
+    job: Job, name: str, source: Source, made: Channels, results: Format
+) -> Writer:
     facts, count = source.facts, len(made.freqs_hz)
     whole = Origin(facts, made.rate_hz, facts.center_hz)
     if sample_outputs.takes_every_channel(name) and count > 1:
@@ -160,18 +163,19 @@ def _writer(job: Job, name: str, source: Source, made: Channels) -> Writer:
             name, f"{number:0{digits}}", place, count, origin
         )
         outputs.append(SampleOutput(job, own, True, source.streams, origin))
-    return Dealer(job, outputs, source)
+    return Dealer(job, outputs, source, results.dtype)
 
 
 def build(job: Job) -> None:
     options = job.options
     source = inputs.open_input(job, options.input, split=True)
-    made = channels.make(options, source)
+    results = sample_outputs.results_format(job, source, True)
+    made = channels.make(options, source, results.name)
     for port, block in enumerate(made.blocks):
         job.graph.connect((source, port), block)
-    writers = [_writer(job, name, source, made) for name in options.output]
+    writers = [_writer(job, name, source, made, results) for name in options.output]
     if options.plot or not options.output:
         writers.append(_Powers(job, source, made))
     frame = math.ceil(round(source.facts.rate_hz / made.rate_hz, 6))
     too_short = f"{source.facts.name} gave fewer than the {frame} samples of one frame"
-    Tap(job, made.blocks, np.complex64, writers, too_short, made.delay_frames)
+    Tap(job, made.blocks, results.dtype, writers, too_short, made.delay_frames)

@@ -30,17 +30,17 @@ class Channels:
         return round(offset_hz / self.spacing_hz) % self.grid_count
 
 
-def make(options: Namespace, source: Source) -> Channels:
+def make(options: Namespace, source: Source, output_type: str) -> Channels:
     if not options.select:
-        return _on_the_grid(options, source)
+        return _on_the_grid(options, source, output_type)
     _require_in_band(options, source)
     try:
-        return _tuned(options, source)
+        return _tuned(options, source, output_type)
     except ValueError:
         # The channelizer has deeper stop bands, and narrower channels, than the tuner.
         if options.bandwidth or not _is_on_the_grid(options, source):
             raise
-        return _on_the_grid(options, source)
+        return _on_the_grid(options, source, output_type)
 
 
 def _require_in_band(options: Namespace, source: Source) -> None:
@@ -83,7 +83,7 @@ def _require_room(options: Namespace, spacing_hz: float, most_hz: float) -> None
         )
 
 
-def _tuned(options: Namespace, source: Source) -> Channels:
+def _tuned(options: Namespace, source: Source, output_type: str) -> Channels:
     facts, spacing_hz = source.facts, _spacing_hz(options, source)
     rate_hz = spacing_hz * options.oversample
     if not spacing_hz <= rate_hz <= facts.rate_hz * (1 + 1e-12):
@@ -113,6 +113,7 @@ def _tuned(options: Namespace, source: Source) -> Channels:
             bandwidth_hz=[min(width_hz, rate_hz) for width_hz in widths_hz],
             atten=options.atten,
             vector_output=True,
+            output_type=output_type,
             **source.block_arguments(),
         )
         for _ in range(source.streams)
@@ -148,7 +149,7 @@ def _channel_count(options: Namespace, source: Source) -> int:
     return count
 
 
-def _on_the_grid(options: Namespace, source: Source) -> Channels:
+def _on_the_grid(options: Namespace, source: Source, output_type: str) -> Channels:
     facts, count = source.facts, _channel_count(options, source)
     if count % options.oversample or options.oversample < 1:
         raise ValueError(
@@ -175,6 +176,7 @@ def _on_the_grid(options: Namespace, source: Source) -> Channels:
             channel_map=chosen,
             channel_freqs_hz=options.select,
             vector_output=True,
+            output_type=output_type,
             **source.block_arguments(),
         )
         for _ in range(source.streams)

@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pmt
 from gnuradio import blocks
 
-from ..gpudsp_python import xcorr
+from ..gpudsp_python import resampler, xcorr
 from ..observing.tracker import tracker
 from . import inputs, keys, quantities
+from .formats import Format
 from .job import Job
 from .quantities import counted, with_unit
 from .source import Source
@@ -130,11 +130,33 @@ def add_options(parser: ArgumentParser) -> None:
     add("--track", type=_target, metavar="RA,DEC", help="follow this, in degrees, or sun")
 
 
+def _shared_format(sources: list[Source]) -> Format:
+    """Floats of different widths are all brought to the widest."""
+    first = sources[0]
+    formats = {source.format for source in sources}
+    if len(formats) == 1:
+        return first.format
+    if {(f.part.kind, f.is_complex) for f in formats} == {("f", first.format.is_complex)}:
+        return Format.floats(first.format.is_complex, any(f.is_double for f in formats))
+    other = next(source for source in sources if source.format != first.format)
+    raise ValueError(
+        f"the formats differ: {first.facts.name} has {first.format.name}, "
+        f"and {other.facts.name} {other.format.name}"
+    )
+
+
+def _port_as(job: Job, source: Source, port: int, wanted: Format) -> tuple[Any, int]:
+    if source.format == wanted:
+        return source, port
+    widen = resampler(1, 1, [1.0], output_type=wanted.name, **source.block_arguments())
+    job.graph.connect((source, port), widen)
+    return widen, 0
+
+
 def _check_alike(sources: list[Source]) -> None:
     first = sources[0].facts
     for other in (source.facts for source in sources[1:]):
         for what, ours, theirs in (
-            ("formats", first.format.for_blocks.name, other.format.for_blocks.name),
             ("rates", *(with_unit(f.rate_hz, "S/s", 12) for f in (first, other))),
             ("frequencies", *(with_unit(f.center_hz or 0, "Hz") for f in (first, other))),
         ):
@@ -238,7 +260,7 @@ def _warn_of_dates(job: Job, sources: list[Source], max_lag: int) -> None:
             )
 
 
-def _correlator(job: Job, sources: list[Source], ninputs: int) -> Any:
+def _correlator(job: Job, sources: list[Source], ninputs: int, given: Format) -> Any:
     options, facts = job.options, sources[0].facts
     samples = options.interval * facts.rate_hz if options.interval else options.num_samp
     if samples < options.resolution or options.resolution < 2:
@@ -271,7 +293,7 @@ def _correlator(job: Job, sources: list[Source], ninputs: int) -> Any:
         max_lag=min(max_lag, window // 2),
         shift=facts.format.is_complex,
         remove_dc=options.remove_dc,
-        **sources[0].block_arguments(),
+        **sources[0].block_arguments() | {"input_type": given.name},
     )
     if options.calibration:
         job.protect(options.calibration)
@@ -294,28 +316,40 @@ def build(job: Job) -> None:
             f"that makes {counted(len(ports), 'input')}; give 2 to 64, as separate ones "
             "or with --streams"
         )
+    given = _shared_format(sources)
+    results = Format.floats(True, given.is_double)
     _check_alike(sources)
     if options.mode == "test" and (len(ports) != 2 or not sources[0].facts.center_hz):
         raise ValueError("--mode test needs just 2 inputs, and their --freq")
     sky = _sky(job, sources[0], len(ports))
-    correlator = _correlator(job, sources, len(ports))
-    for place, port in enumerate(ports):
-        job.graph.connect(port, (correlator, place))
+    correlator = _correlator(job, sources, len(ports), given)
+    for place, (source, port) in enumerate(ports):
+        job.graph.connect(_port_as(job, source, port, given), (correlator, place))
     if options.track:
         job.graph.msg_connect(tracker(**sky), "delays", correlator, "cmd")
     window = _TAPS_PER_CHANNEL * options.resolution
     too_short = f"the inputs share fewer than the {window} samples of one frame's window"
-    Tap(job, [correlator], np.complex64, [Overview(job, sources, correlator)], too_short)
+    Tap(job, [correlator], results.dtype, [Overview(job, sources, correlator)], too_short)
 
     last, bins = correlator, correlator.bins()
     if options.output and options.mode != "spectrum":
-        last = BandSum(job, math.comb(len(ports) + 1, 2), bins, options.mode == "test")
+        last = BandSum(
+            job, math.comb(len(ports) + 1, 2), bins, options.mode == "test", results.dtype
+        )
         job.graph.connect(correlator, last)
         bins = 1
     for name in options.output:
         if Path(name).suffix.lower() not in (".uvh5", ".csv"):
             raise ValueError(f"cannot write visibilities to {name}; use {OUTPUTS}")
-        sink = Sink(job, name, len(ports), bins, input_feeds=options.feeds, **sky)
+        sink = Sink(
+            job,
+            name,
+            len(ports),
+            bins,
+            input_feeds=options.feeds,
+            input_type=results.name,
+            **sky,
+        )
         job.graph.connect(last, sink)
         if Path(name).suffix.lower() == ".uvh5":
             job.finishers.append(partial(_warn_of_placeholders, job, name, sky))

@@ -30,8 +30,16 @@ _ALIASES = {
     "s16": "i16",
     "s8": "i8",
 }
-_BLOCK_TYPES = ("cf32", "ci16", "ci8", "cu8", "f32", "i16", "i8")
+_BLOCK_TYPES = "cf32 ci16 ci8 cu8 f32 i16 i8 cf64 f64 cf16 f16 cbf16 bf16".split()
 USUAL = ", ".join(_BLOCK_TYPES)
+_LARGEST_BFLOAT = float.fromhex("0x1.fep127")
+
+
+def _bfloat_bits(parts: NDArray[Any]) -> NDArray[np.uint16]:
+    """Of the nearest, with ties to even."""
+    fraction, exponent = np.frexp(parts)
+    nearest = np.ldexp(np.rint(256 * fraction) / 256, exponent).astype(np.float32)
+    return (nearest.view(np.uint32) >> 16).astype(np.uint16)
 
 
 @dataclass(frozen=True)
@@ -40,22 +48,24 @@ class Format:
     is_complex: bool
     # Where it is stated, a signed integer's full scale is 2 to this power, as in ci16q11.
     fraction_bits: int | None = None
+    is_bfloat: bool = False  # which NumPy lacks, so `part` is a half of the other kind
 
     @classmethod
     @lru_cache
     def find(cls, name: str) -> "Format | None":
         found = re.fullmatch(
-            r"([cr]?)(f32|f64|[iu](?:8|16|32))(?:q([1-9]\d?))?(?:_([lb])e)?",
+            r"([cr]?)(b?f16|f32|f64|[iu](?:8|16|32))(?:q([1-9]\d?))?(?:_([lb])e)?",
             _ALIASES.get(name.lower(), name.lower()),
         )
         if not found:
             return None
         order = ">" if found[4] == "b" else "<"
-        part = np.dtype(f"{order}{found[2][0]}{int(found[2][1:]) // 8}")
+        word = found[2].removeprefix("b")
+        part = np.dtype(f"{order}{word[0]}{int(word[1:]) // 8}")
         fraction_bits = int(found[3]) if found[3] else None
         if fraction_bits and (part.kind != "i" or fraction_bits >= 8 * part.itemsize):
             return None
-        return cls(part, found[1] == "c", fraction_bits)
+        return cls(part, found[1] == "c", fraction_bits, found[2] == "bf16")
 
     @classmethod
     def named(cls, name: str) -> "Format":
@@ -66,8 +76,8 @@ class Format:
         )
 
     @classmethod
-    def floats(cls, is_complex: bool) -> "Format":
-        return cls(np.dtype("<f4"), is_complex)
+    def floats(cls, is_complex: bool, in_double: bool = False) -> "Format":
+        return cls(np.dtype("<f8" if in_double else "<f4"), is_complex)
 
     def as_filled_in(self, other: "Format | str | None") -> "Format":
         """Takes the full scale of a format with the same words, unless it has one."""
@@ -78,7 +88,20 @@ class Format:
 
     @property
     def _word(self) -> str:
-        return f"{self.part.kind}{8 * self.part.itemsize}"
+        return f"{'b' * self.is_bfloat}{self.part.kind}{8 * self.part.itemsize}"
+
+    @property
+    def is_double(self) -> bool:
+        return self._word == "f64"
+
+    @property
+    def is_half(self) -> bool:
+        return self._word.endswith("f16")
+
+    @property
+    def dtype(self) -> "np.dtype[Any]":
+        """Of a whole sample of floats or doubles."""
+        return np.dtype(f"{'c' if self.is_complex else 'f'}{self.size}")
 
     @property
     def _full_bits(self) -> int:
@@ -101,7 +124,9 @@ class Format:
 
     @property
     def datatype(self) -> str:
-        """SigMF's name, which cannot say that a word is only partly filled."""
+        """SigMF's name, which cannot say that a word is only partly filled.
+
+        It has none for halves, which are spelt in its manner."""
         order = {"<": "_le", ">": "_be", "|": ""}[self.part.str[0]]
         return f"{'c' if self.is_complex else 'r'}{self._word}{order}"
 
@@ -113,7 +138,7 @@ class Format:
     def for_blocks(self) -> "Format":
         """The nearest format that the blocks take."""
         if self.name in _BLOCK_TYPES:
-            return Format(self.part.newbyteorder("<"), self.is_complex)
+            return replace(self, part=self.part.newbyteorder("<"), fraction_bits=None)
         return Format.floats(self.is_complex)
 
     def _zero_and_scale(self) -> tuple[float, float]:
@@ -122,9 +147,8 @@ class Format:
             self.part.kind
         ]
 
-    def decode(self, stored: Bytes) -> Bytes:
-        """Gives the same samples in the format `for_blocks`."""
-        wanted = self.for_blocks
+    def decode(self, stored: Bytes, wanted: "Format") -> Bytes:
+        """Gives the same samples as floats, or in the format `for_blocks`."""
         parts: NDArray[Any] = stored.view(self.part)
         if wanted.name != self.name:
             zero, scale = self._zero_and_scale()
@@ -132,13 +156,14 @@ class Format:
         return parts.astype(wanted.part, copy=False).view(np.uint8)
 
     def encode(self, samples: NDArray[Any], gain: float) -> tuple[Bytes, int]:
-        """Gives their bytes, and how many were clipped. A NaN is clipped to zero."""
-        parts: NDArray[Any] = np.ascontiguousarray(samples).reshape(-1).view(np.float32)
+        """Gives their bytes, and how many were clipped. As an integer, NaN clips to 0."""
+        parts: NDArray[Any] = (
+            np.ascontiguousarray(samples).reshape(-1).view(samples.real.dtype)
+        )
         if self.part.kind == "f":
-            scaled = parts if gain == 1 else parts * gain
-            return scaled.astype(self.part, copy=False).view(np.uint8), 0
+            return self._encode_floats(parts if gain == 1 else parts * gain, samples.size)
         zero, scale = self._zero_and_scale()
-        precise: Any = np.float64 if self.part.itemsize > 2 else np.float32
+        precise: Any = np.float64 if self.part.itemsize > 2 else parts.dtype
         rounded = np.rint(parts.astype(precise, copy=False) * (gain * scale) + zero)
         lowest = 0 if self.part.kind == "u" else -scale
         kept = np.clip(rounded, lowest, lowest + 2 * scale - 1)
@@ -148,3 +173,18 @@ class Format:
             clipped = int(spoiled.reshape(samples.size, -1).any(axis=1).sum())
             kept[np.isnan(kept)] = round(zero)
         return kept.astype(self.part).view(np.uint8), clipped
+
+    def _encode_floats(self, parts: NDArray[Any], count: int) -> tuple[Bytes, int]:
+        """What is finite stays so, in a narrower type too."""
+        clipped = 0
+        if self.part.itemsize < parts.itemsize:
+            largest = (
+                _LARGEST_BFLOAT if self.is_bfloat else float(np.finfo(self.part).max)
+            )
+            beyond = (abs(parts) > largest) & np.isfinite(parts)
+            if beyond.any():
+                clipped = int(beyond.reshape(count, -1).any(axis=1).sum())
+                parts = np.where(beyond, np.copysign(largest, parts), parts)
+        if self.is_bfloat:
+            parts = _bfloat_bits(parts).view(np.float16)
+        return parts.astype(self.part, copy=False).view(np.uint8), clipped

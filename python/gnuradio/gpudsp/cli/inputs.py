@@ -60,7 +60,7 @@ def add_options(
         action="store_true",
         help="tune a radio even outside the band that its driver lists",
     )
-    parser.set_defaults(radio_defaults={})
+    parser.set_defaults(radio_defaults={}, needs_doubles=True)
 
 
 def open_input(job: Job, name: str, split: bool = False) -> Source:

@@ -162,6 +162,7 @@ def add_options(parser: ArgumentParser) -> None:
         help="play or pipe only these channels, and still record all",
     )
     inputs.add_options(parser)
+    parser.set_defaults(needs_doubles=False)  # for audio of 16 bits
 
 
 def _is_stream(name: str) -> bool:

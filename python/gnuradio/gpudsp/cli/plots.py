@@ -23,8 +23,9 @@ _MOST_BARS = 128
 _KINDS = (".png", ".pdf", ".svg")
 
 
-def decibels(power: Array) -> Array:
-    return np.asarray(10 * np.log10(np.maximum(power, 1e-30)))
+def decibels(power: Array, in_double: bool) -> Array:
+    """`in_double` is how it was measured, which sets the floor."""
+    return np.asarray(10 * np.log10(np.maximum(power, 1e-300 if in_double else 1e-30)))
 
 
 def _edges(middles: Array, width: float) -> Array:
@@ -33,11 +34,11 @@ def _edges(middles: Array, width: float) -> Array:
     return np.append(middles[::step] - width / 2, middles[-1] + width / 2)
 
 
-def _outline(freqs_hz: Array, power: Array, most: int) -> Array:
+def _outline(freqs_hz: Array, power: Array, most: int, in_double: bool) -> Array:
     """The frequencies, and then each stream's levels, at no more than so many points.
     Peaks are kept, and a blank at the end parts it from the next tuning."""
     starts = np.arange(0, len(freqs_hz), -(-len(freqs_hz) // most))
-    peaks = decibels(np.maximum.reduceat(power, starts, -1))
+    peaks = decibels(np.maximum.reduceat(power, starts, -1), in_double)
     rows = np.vstack([narrowed(freqs_hz, most), peaks])
     return np.pad(rows, [(0, 0), (0, 1)], constant_values=np.nan)
 
@@ -62,6 +63,9 @@ class Plot:
                 for s in sources
             )
         )
+
+    def _decibels(self, power: Array) -> Array:
+        return decibels(power, self._source.format.is_double)
 
     def _figure(self, height: float, *grid: int, **layout: Any) -> Any:
         figure = require("matplotlib.figure").Figure(
@@ -129,14 +133,19 @@ class Plot:
         label: str,
     ) -> None:
         """`means` has the centre frequency and [stream, bin] of each of the tunings."""
-        rows = decibels(history.rows)
+        rows = self._decibels(history.rows)
         streams, is_swept = rows.shape[1], tunings > 1
         (top,), *others = self._figure(
             4 + 3 * streams, 1 + streams, 1, sharex=not is_swept
         )
         most = max(_MOST_POINTS // tunings, 2) if is_swept else len(offsets_hz)
         freqs_hz, *levels = np.hstack(
-            [_outline(hz + offsets_hz, mean[:streams], most) for hz, mean in means]
+            [
+                _outline(
+                    hz + offsets_hz, mean[:streams], most, self._source.format.is_double
+                )
+                for hz, mean in means
+            ]
         )
         unit_hz = self._frequency_axis(top, np.nan_to_num(freqs_hz))
         for stream, line in enumerate(levels):
@@ -171,8 +180,8 @@ class Plot:
             top.set_title(f"The first of {tunings:,} tunings", fontsize="medium")
         unit_hz = self._frequency_axis(top, freqs_hz)
         self._frequency_axis(bottom, freqs_hz)
-        label, levels = "Channel power (dBFS)", decibels(mean)
-        rows = decibels(history.rows)
+        label, levels = "Channel power (dBFS)", self._decibels(mean)
+        rows = self._decibels(history.rows)
         if len(freqs_hz) <= _MOST_BARS or np.diff(freqs_hz).max() > 1.5 * spacing_hz:
             floor = np.nan_to_num(levels).min() - 5
             top.bar(freqs_hz / unit_hz, levels - floor, 0.9 * spacing_hz / unit_hz, floor)
@@ -209,10 +218,12 @@ class Plot:
             along, along_label = swept_s * 1e9, "Delay taken out of input 1 (ns)"
         for baseline, spectrum in enumerate(narrowed(mean, COLUMNS)):
             series = sums.rows[:, baseline]
-            gain.plot(band, decibels(abs(spectrum)), lw=0.7, label=f"0 x {baseline + 1}")
+            gain.plot(
+                band, self._decibels(abs(spectrum)), lw=0.7, label=f"0 x {baseline + 1}"
+            )
             turn.plot(band, np.angle(spectrum, deg=True), ".", ms=2)
             lag.plot(lags[0][baseline], lags[1][baseline], lw=1)
-            gains.plot(along, decibels(abs(series)), ".-", lw=0.7, ms=3)
+            gains.plot(along, self._decibels(abs(series)), ".-", lw=0.7, ms=3)
             turns.plot(along, np.angle(series, deg=True), ".", ms=3)
         gain.legend(title="Inputs", loc="lower center", ncol=MOST_TRACES)
         gain.set(title="Mean spectrum", ylabel="Amplitude in a channel (dBFS)")

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..gpudsp_python import pwelch
 from . import inputs, plots, quantities, spectrum_files
+from .formats import Format
 from .history import Array, History, narrowed, tell_if_spoiled
 from .job import Job
 from .quantities import counted, with_unit
@@ -140,7 +141,7 @@ class Spectra:
         """The median of a sweep is that of its tunings' medians."""
         layout, found = self._layout, []
         for mean in (mean for mean in self._tunings if mean.averages):
-            levels = plots.decibels(mean.power)
+            levels = plots.decibels(mean.power, layout.in_double)
             peaks_hz = mean.center_hz + layout.offsets_hz[levels.argmax(1)]
             found.append([peaks_hz, levels.max(1), np.median(levels, 1)])
         unit = "dBFS/Hz" if layout.is_density else "dBFS"
@@ -173,7 +174,7 @@ def _averages_in_a_part(source: Source, step_s: float, is_drawn: bool) -> int:
     return min(int(part_s / step_s) + 1, _MOST_AVERAGES)
 
 
-def draw(job: Job, source: Source, block: Any, rate_hz: float) -> None:
+def draw(job: Job, source: Source, block: Any, given: Format, rate_hz: float) -> None:
     """Plots the spectrum of another command's output."""
     bins, is_complex = 1024, source.facts.format.is_complex
     step_s = bins / 2 / rate_hz
@@ -182,15 +183,20 @@ def draw(job: Job, source: Source, block: Any, rate_hz: float) -> None:
         _averages_in_a_part(source, step_s, True),
         shift=is_complex,
         vlen=source.streams,
-        input_type="cf32" if is_complex else "f32",
+        input_type=given.name,
         device=job.options.device,
     )
     job.graph.connect(block, welch)
     layout = Layout(
-        offsets_hz(bins, rate_hz, is_complex), source.streams, True, False, False
+        offsets_hz(bins, rate_hz, is_complex),
+        source.streams,
+        True,
+        False,
+        False,
+        given.is_double,
     )
     too_short = f"there is no plot, which needs {bins} samples of output"
-    Tap(job, [welch], np.float32, [Spectra(job, source, layout, step_s)], too_short)
+    Tap(job, [welch], given.part, [Spectra(job, source, layout, step_s)], too_short)
 
 
 def build(job: Job) -> None:
@@ -226,6 +232,7 @@ def build(job: Job) -> None:
         options.scaling == "density",
         facts.start_s is not None,
         options.interval is not None,
+        source.format.is_double,
     )
     files = [spectrum_files.open_output(job, name, layout) for name in options.output]
     spectra = Spectra(job, source, layout, float(step_s), files)
@@ -233,4 +240,6 @@ def build(job: Job) -> None:
     too_short = (
         f"{facts.name} gave fewer than {counted(options.bins, 'sample')}; lower --bins"
     )
-    Tap(job, [welch], np.float32, [spectra], too_short)
+    Tap(
+        job, [welch], np.float64 if layout.in_double else np.float32, [spectra], too_short
+    )

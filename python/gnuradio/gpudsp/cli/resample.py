@@ -3,8 +3,6 @@
 from argparse import ArgumentParser
 from fractions import Fraction
 
-import numpy as np
-
 from ..gpudsp_python import resampler
 from . import inputs, psd, quantities, sample_outputs
 from .job import Job
@@ -66,6 +64,7 @@ def build(job: Job) -> None:
     outputs = [
         SampleOutput(job, name, is_complex, source.streams, origin) for name in names
     ]
+    results = sample_outputs.results_format(job, source, is_complex)
     block = resampler(
         ratio.numerator,
         ratio.denominator,
@@ -73,10 +72,11 @@ def build(job: Job) -> None:
         options.passband,
         vlen=source.streams,
         align="centered",
+        output_type=results.name,
         **source.block_arguments(),
     )
     job.graph.connect(source, block)
     if outputs:
-        Tap(job, [block], np.complex64 if is_complex else np.float32, outputs)
+        Tap(job, [block], results.dtype, outputs)
     if options.plot:
-        psd.draw(job, source, block, origin.rate_hz)
+        psd.draw(job, source, block, results, origin.rate_hz)

@@ -16,6 +16,7 @@ from .job import Job
 from .quantities import counted, iso_time, with_unit
 from .sample_files import Origin, RawWriter, SigmfWriter, StreamWriter
 from .sigmf_reader import base_name
+from .source import Source
 from .tap import Stamp
 
 KINDS = (
@@ -36,7 +37,8 @@ def add_options(parser: ArgumentParser) -> None:
         "--out-format",
         type=Format.named,
         metavar="TYPE",
-        help="of the output's samples; by default its extension's, or 32-bit floats",
+        help="of the output's samples; by default its extension's, or floats, which "
+        "are doubles if the input's are",
     )
     parser.add_argument(
         "--scale",
@@ -69,7 +71,15 @@ def _is_sigmf(name: str) -> bool:
     return not _is_stream(name) and (not _suffix(name) or base_name(name) != name)
 
 
-def _stored_format(job: Job, name: str, is_complex: bool) -> Format:
+def results_format(job: Job, source: Source, is_complex: bool) -> Format:
+    """What the blocks are to give: doubles, if the input or any output has those."""
+    named = [Format.find(_suffix(name)[1:]) for name in job.options.output]
+    formats = filter(None, [source.format, job.options.out_format, *named])
+    return Format.floats(is_complex, any(each.is_double for each in formats))
+
+
+def _stored_format(job: Job, name: str, default: Format) -> Format:
+    is_complex = default.is_complex
     given, by_name = job.options.out_format, Format.find(_suffix(name)[1:])
     if by_name and names.says_q11(os.path.basename(name)):
         by_name = by_name.as_filled_in("sc16q11")
@@ -83,7 +93,7 @@ def _stored_format(job: Job, name: str, is_complex: bool) -> Format:
         raise ValueError(
             f"the format of {name} is unknown; give --out-format, one of {USUAL}"
         )
-    stored: Format = given or by_name or Format.floats(is_complex)
+    stored: Format = given or by_name or default
     if stored.is_complex != is_complex:
         raise ValueError(
             f"the output is {'complex' if is_complex else 'real'}, and {stored.name} is "
@@ -93,6 +103,11 @@ def _stored_format(job: Job, name: str, is_complex: bool) -> Format:
         raise ValueError(
             f"SigMF and ZeroMQ have no type for {stored.name}; use "
             f"{replace(stored, fraction_bits=None).name}, or write a raw file"
+        )
+    if stored.is_half and _is_sigmf(name):
+        raise ValueError(
+            f"SigMF has no type for {stored.name}; write a raw file, such as "
+            f"NAME.{stored.name}"
         )
     return stored
 
@@ -148,7 +163,8 @@ class SampleOutput:
         self, job: Job, name: str, is_complex: bool, streams: int, origin: Origin
     ) -> None:
         self._job, self._origin = job, origin
-        self._stored = stored = _stored_format(job, name, is_complex)
+        default = Format.floats(is_complex, origin.facts.format.is_double)
+        self._stored = stored = _stored_format(job, name, default)
         self._writer: zeromq.Publisher | SigmfWriter | StreamWriter
         if name.startswith(zeromq.SCHEME):
             is_tuned = origin.center_hz is not None
@@ -178,7 +194,8 @@ class SampleOutput:
         words = f"{counted(self._clipped, 'sample')} of {self._samples:,} clipped"
         is_told = not self._clipped or self._writer.mark_clipping(words)
         self._writer.close()
-        message = f"{name}: {words}; lower --scale, or write floats"
+        wider = "doubles" if self._stored.name.endswith("f32") else "floats"
+        message = f"{name}: {words}; lower --scale, or write {wider}"
         if (
             not (is_told or options.unmarked)
             and self._clipped > _MOST_CLIPPED * self._samples

@@ -86,7 +86,10 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
                 f"{counted(facts.streams, 'stream')}, numbered from 0"
             )
         groups = [[stream] for stream in picked] if split else [picked]
-        item_bytes = facts.format.for_blocks.size * len(groups[0])
+        given = facts.format.for_blocks
+        if given.is_double and not job.options.needs_doubles:
+            given = Format.floats(given.is_complex)
+        item_bytes = given.size * len(groups[0])
         upstream_bytes = ports and upstream.output_signature().sizeof_stream_item(0)
         super().__init__(
             "input",
@@ -94,6 +97,7 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
             [(np.uint8, (item_bytes,))] * len(groups),
         )
         self.job, self.facts, self.streams = job, facts, len(picked)
+        self.format = given  # of its ports
         self.frame_bytes = facts.format.size * facts.streams
         self.frames = self.overflows = 0
         self.has_ended = False
@@ -106,10 +110,7 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
 
         self._groups = groups
         self._scratch: Bytes | None = None
-        if (
-            groups != [list(range(facts.streams))]
-            or facts.format.for_blocks != facts.format
-        ):
+        if groups != [list(range(facts.streams))] or given != facts.format:
             frames = max(4 * _MEBIBYTE // self.frame_bytes, 1)
             self._scratch = np.empty((frames, self.frame_bytes), np.uint8)
         self._tags: dict[str, Any] = {}
@@ -140,7 +141,7 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
         item_bytes = self.output_signature().sizeof_stream_item(0)
         return {
             "device": self.job.options.device,
-            "input_type": self.facts.format.for_blocks.name,
+            "input_type": self.format.name,
             "samp_rate": self.facts.rate_hz,
             "center_freq": self._center_hz,
             "buffer_bytes": max(
@@ -196,7 +197,7 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
         made = min(self.padding_frames, len(outputs[0])) if self.frames else 0
         self.padding_frames -= made
         for output in outputs:
-            output[:made] = 128 if self.facts.format.for_blocks.name == "cu8" else 0
+            output[:made] = 128 if self.format.name == "cu8" else 0
         return made or WORK_DONE
 
     def _deliver(self, inputs: list[Bytes], outputs: list[Bytes]) -> int | None:
@@ -210,7 +211,7 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
         if not made:
             return made
         if self._scratch is not None:
-            self._deal(self.facts.format.decode(stored[:made]), outputs)
+            self._deal(self.facts.format.decode(stored[:made], self.format), outputs)
         for key, value in self._tags.items():
             for port in range(len(outputs)):
                 self.add_item_tag(port, self.frames, pmt.intern(key), value)
@@ -219,7 +220,7 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
         return made
 
     def _deal(self, frames: Bytes, outputs: list[Bytes]) -> None:
-        sample = np.dtype(f"u{self.facts.format.for_blocks.size}")
+        sample = np.dtype("c16" if self.format.size == 16 else f"u{self.format.size}")
         samples: NDArray[Any] = frames.view(sample)
         for output, group in zip(outputs, self._groups, strict=True):
             for column, stream in enumerate(group):

@@ -31,6 +31,7 @@ class Layout:
     is_density: bool
     is_dated: bool
     is_series: bool  # a spectrum for each interval, and not one for the whole run
+    in_double: bool
 
     @property
     def label(self) -> str:
@@ -65,13 +66,16 @@ class CsvWriter:
         return ",".join(columns) + "\n"
 
     def add(self, spectrum: Spectrum) -> None:
-        line = "%.15g" + ",%.4f" * self._layout.streams
+        line = (
+            "%.15g"
+            + (",%.13f" if self._layout.in_double else ",%.4f") * self._layout.streams
+        )
         if self._layout.is_series:
             line = f"{float(spectrum.time_s):.6f},{line}"
         if self.has_flags:
             line = f"{line},{spectrum.flagged:d}"
         freqs_hz = spectrum.center_hz + self._layout.offsets_hz
-        table = np.vstack([freqs_hz, decibels(spectrum.power)]).T
+        table = np.vstack([freqs_hz, decibels(spectrum.power, self._layout.in_double)]).T
         # np.savetxt takes three times as long, which a live run would feel.
         text = f"{line}\n" * len(table) % tuple(table.ravel().tolist())
         self._file.append((text if self._has_begun else self._heading() + text).encode())
@@ -118,7 +122,11 @@ class Hdf5Writer:
         with naming(f"write {self._path}"):
             if self._hdf5 is None:
                 self._open(spectra[0])
-            self._extend("power", [s.power for s in spectra], "f4")
+            self._extend(
+                "power",
+                [s.power for s in spectra],
+                "f8" if self._layout.in_double else "f4",
+            )
             self._extend(
                 "time_s", [float(s.time_s - self._start_s) for s in spectra], "f8"
             )

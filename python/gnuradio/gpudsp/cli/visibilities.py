@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pmt
 from gnuradio import gr
+from numpy.typing import DTypeLike
 
 from .._lifetime import KeptAlive
 from ..observing.integration import Integration
@@ -34,11 +35,13 @@ class BandSum(KeptAlive, gr.sync_block):  # type: ignore[misc]
     effex, and one for a whole integration, which the correlator's own rates are not.
     """
 
-    def __init__(self, job: Job, baselines: int, bins: int, sweeps: bool) -> None:
+    def __init__(
+        self, job: Job, baselines: int, bins: int, sweeps: bool, dtype: DTypeLike
+    ) -> None:
         super().__init__(
             "band_sum",
-            [(np.complex64, (baselines * bins,))],
-            [(np.complex64, (baselines,))],
+            [(dtype, (baselines * bins,))],
+            [(dtype, (baselines,))],
         )
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._job, self._bins, self._sweeps = job, bins, sweeps
@@ -151,7 +154,7 @@ class Overview:
     def close(self) -> None:
         assert self._first
         crosses, powers = (mean.values for mean in self._means[not self._has_good])
-        scale = np.maximum(np.sqrt(powers[0] * powers[1:]), 1e-30)
+        scale = np.maximum(np.sqrt(powers[0] * powers[1:]), 1e-300)
         if self._plot:
             shown = slice(plots.MOST_TRACES)
             self._plot.visibilities(

@@ -78,7 +78,9 @@ def _is_one_signal(path: Path) -> bool:
     return bool(weaker < 0.1 * stronger)
 
 
-def _open_decoded(job: Job, path: Path, header: wav.Wav, split: bool) -> Source:
+def _open_decoded(
+    job: Job, path: Path, file: int, header: wav.Wav, split: bool
+) -> Source:
     """Through libsndfile, which knows every encoding but believes the header's length."""
     try:
         block = blocks.wavfile_source(os.fsencode(path), False)
@@ -98,7 +100,13 @@ def _open_decoded(job: Job, path: Path, header: wav.Wav, split: bool) -> Source:
             f"the two channels of {path} hold much the same signal, as in audio; "
             "give --streams 2 for audio, or --streams 1 for I and Q"
         )
-    if header.part and header.first_byte and header.end_byte:  # for the progress bar
+    if header.part and header.first_byte and header.end_byte:
+        if header.part.is_double:  # which that block would make floats
+            samples = Segment(header.first_byte, header.end_byte)
+            return FileSource(
+                job, _facts(job, path, header, header.part), split, file, [samples]
+            )
+        # For the progress bar.
         frames = (header.end_byte - header.first_byte) // header.frame_bytes
         facts = replace(facts, frames=frames)
     return WavSource(job, facts, split, block)
@@ -112,7 +120,7 @@ def open_wav(job: Job, path: Path, file: int, split: bool) -> Source:
     if not job.options.format and (
         not header or header.first_byte is None or header.end_byte is not None
     ):
-        return _open_decoded(job, path, header or wav.Wav(), split)
+        return _open_decoded(job, path, file, header or wav.Wav(), split)
     if not header or header.first_byte is None:
         raise ValueError(
             f"{path} has no WAV data chunk; leave out --format, or for raw samples give "

@@ -11,6 +11,7 @@ from gpudsp._times import EARLIEST_UTC_S
 
 from .observation import Floats, Source
 
+Visibilities = NDArray[Any]  # complex64 or complex128
 Corrections = dict[str, tuple[float, ...]]  # for each input, by the correlator's names
 
 
@@ -48,7 +49,7 @@ class Band:
 
 @dataclass(frozen=True)
 class Integration:
-    values: NDArray[np.complex64]  # [baseline, bin], in the item's order
+    values: Visibilities  # [baseline, bin], in the item's order
     band: Band
     start_s: float  # Unix time
     duration_s: float
@@ -78,7 +79,7 @@ class TagReader:
     _tracked: Source | bool = True  # with no tag, the sink's user knows best
     _removed: Corrections = field(default_factory=dict)
 
-    def read(self, values: NDArray[np.complex64], tags: dict[str, Any]) -> Integration:
+    def read(self, values: Visibilities, tags: dict[str, Any]) -> Integration:
         self._held.update(tags)
         self._read_steering(tags)
         duration_s = self._positive("integration_s")

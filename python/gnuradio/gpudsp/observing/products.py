@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+
+from .integration import Visibilities
 
 # UVH5 numbers them as AIPS does.
 _CODES = {"rr": -1, "ll": -2, "rl": -3, "lr": -4, "xx": -5, "yy": -6, "xy": -7, "yx": -8}
@@ -55,9 +56,9 @@ class Products:
         self.missing = (first < 0) | (second < 0)
         self._imaginary_signs = np.sign(first - second)
 
-    def arrange(self, values: NDArray[np.complex64]) -> NDArray[np.complex64]:
+    def arrange(self, values: Visibilities) -> Visibilities:
         """From [baseline, bin] to [pair, bin, product]. An input with itself is real."""
-        arranged: NDArray[np.complex64] = values[self._baselines]
+        arranged: Visibilities = values[self._baselines]
         arranged.imag[self._imaginary_signs < 0] *= -1
         arranged.imag[self._imaginary_signs == 0] = 0
         arranged[self.missing] = 0

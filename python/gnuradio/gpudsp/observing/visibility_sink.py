@@ -22,7 +22,7 @@ from .._lifetime import KeptAlive
 from ..gpudsp_python import _RunWatch, _unread_integrations
 from .commands import CMD, source_after
 from .effex_csv import CsvWriter
-from .integration import Integration, TagReader
+from .integration import Integration, TagReader, Visibilities
 from .observation import (
     Site,
     Source,
@@ -35,7 +35,8 @@ from .products import Products
 from .uvh5 import Telescope, Uvh5Writer
 
 _WORK_DONE = -1
-_Tagged = tuple[NDArray[np.complex64], dict[str, Any]]
+_INPUT_TYPES = {"cf32": np.complex64, "cf64": np.complex128}
+_Tagged = tuple[Visibilities, dict[str, Any]]
 
 
 class visibility_sink(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
@@ -44,6 +45,7 @@ class visibility_sink(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
     Describe the site and the antennas as to `tracker`. Name the source only if you steer
     the correlator yourself. `input_feeds` has a letter for each input, such as "xyxy" or
     "rlrl". No file is ever replaced: the next free name of NAME-1, NAME-2 ... is taken.
+    `input_type` is "cf32" or "cf64", as the correlator's output is, and files keep it.
     """
 
     def __init__(
@@ -64,11 +66,16 @@ class visibility_sink(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
         start_time: Time | None = None,
         dut1_s: float | None = None,
         telescope_name: str = "unnamed",
+        input_type: str = "cf32",
     ) -> None:
+        if not isinstance(input_type, str) or input_type not in _INPUT_TYPES:
+            raise ValueError(f"input_type is {input_type!r}; use cf32 or cf64")
+        kind = _INPUT_TYPES[input_type]
         ninputs = whole("ninputs", ninputs, 64)
         baselines = ninputs * (ninputs + 1) // 2
         bins = whole("bins", bins, (1 << 25) // baselines)
-        super().__init__("visibility_sink", [(np.complex64, (baselines * bins,))], None)
+        super().__init__("visibility_sink", [(kind, (baselines * bins,))], None)
+        self._kind = kind
         self._shape = (baselines, bins)
         self._path = _checked_path(path, ninputs)
         self._is_csv = self._path.suffix.lower() == ".csv"
@@ -140,11 +147,11 @@ class visibility_sink(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
 
     def stop(self) -> bool:
         if not self._failure.has_happened():
-            self._attempt(lambda: self._record(_unread_integrations(self.gateway)))
+            self._attempt(lambda: self._record(self._unread()))
         self._attempt(self._close)
         return True
 
-    def work(self, inputs: list[NDArray[np.complex64]], _outputs: object) -> int:
+    def work(self, inputs: list[Visibilities], _outputs: object) -> int:
         is_written = self._attempt(lambda: self._record(self._tagged(inputs[0])))
         return len(inputs[0]) if is_written else _WORK_DONE
 
@@ -173,12 +180,16 @@ class visibility_sink(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
         except Exception as error:
             self.logger.error(f"cmd: the source is unchanged: {error}")
 
-    def _tagged(self, items: NDArray[np.complex64]) -> Iterator[_Tagged]:
+    def _tagged(self, items: Visibilities) -> Iterator[_Tagged]:
         tags: dict[int, dict[str, Any]] = defaultdict(dict)
         for tag in self.get_tags_in_window(0, 0, len(items)):
             tags[tag.offset][pmt.write_string(tag.key)] = tag.value
         for offset, item in enumerate(items, self.nitems_read(0)):
             yield item, tags[offset]
+
+    def _unread(self) -> Iterator[_Tagged]:
+        for item, tags in _unread_integrations(self.gateway, self._kind is np.complex128):
+            yield item.astype(self._kind), tags
 
     def _record(self, items: Iterable[_Tagged]) -> None:
         stated = self._source
