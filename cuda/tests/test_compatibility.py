@@ -22,6 +22,7 @@ INSTALLED = next(
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 # A config of each operation, whose taps or window are left to the library.
 REQUESTS = {shape.name: shape.request() for _, shape, _ in every("SMALL")[::-1]}
+LISTS = {"freqs_hz": [0], "sos": [1, 0, 0, 1, 0, 0]}  # arrays that have no default
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 
@@ -198,14 +199,14 @@ def later_library(later_headers):
 
 
 def settings(name):
-    """Taps are left out, and so designed. A list of frequencies has just one."""
+    """Taps are left out, and so designed. Other arrays are as long as in LISTS."""
     if name not in REQUESTS:
         return {"length": 1024}  # for the one object that is no stream
     kinds, config = _c.fields(f"{name}_config"), REQUESTS[name].config
     arrays = [field for field, kind in kinds.items() if "*" in kind]
     left_out = {"struct_size", *arrays, *(f"n_{field}" for field in arrays)}
     numbers = {f: getattr(config, f) + 0 for f in kinds.keys() - left_out if f[0] != "_"}
-    return numbers | ({"n_freqs_hz": 1} if "freqs_hz" in kinds else {})
+    return numbers | {f"n_{f}": len(values) for f, values in LISTS.items() if f in kinds}
 
 
 def objects(header):
@@ -217,7 +218,7 @@ def objects(header):
 
 def all_made(header):
     def answer(name):
-        lists = {"freqs_hz": [0]} if "n_freqs_hz" in settings(name) else {}
+        lists = {f: values for f, values in LISTS.items() if f"n_{f}" in settings(name)}
         request = _core.Request(name, **lists)
         for field, value in settings(name).items():
             setattr(request.config, field, value)
@@ -232,7 +233,8 @@ def every_config(header, library, folder, *arguments):
         size, fields = structs[f"gpudsp_{name}_config"]
         padding = size - max(f.stop for f in fields.values())
         values = [f"c.{f} = {v}" for f, v in settings(name).items() if f in fields]
-        values += ["c.freqs_hz = &(double){ 0 }"] * ("freqs_hz" in fields)
+        for field in LISTS.keys() & fields:
+            values.append(f"c.{field} = (double[]){{ {str(LISTS[field])[1:-1]} }}")
         answer = "OUTPUTS" if name in REQUESTS else "made != NULL"
         initializer = f"GPUDSP_{name.upper()}_CONFIG_INIT"
         calls.append(

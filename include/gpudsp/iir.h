@@ -28,7 +28,7 @@ typedef struct {
 
 #define GPUDSP_IIR_CONFIG_INIT                      \
     { sizeof(gpudsp_iir_config), NULL, 0,           \
-      GPUDSP_REAL_TAPS,          1,    GPUDSP_CF32, \
+      GPUDSP_REAL_TAPS,          0,    GPUDSP_CF32, \
       GPUDSP_OUT_AUTO,           0,    GPUDSP_SEQUENTIAL }
 
 /* delay_samples is 0, since the delay differs with frequency. A flush gives nothing. */
