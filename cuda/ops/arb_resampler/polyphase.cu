@@ -22,13 +22,14 @@ share_of_sum(const arguments& a, const stream& x, gd_arb_time place, int lane)
     for (int k = lane; k < K; k += CHUNK * LANES, taps += CHUNK * BRANCHES * LANES) {
         sample window[CHUNK], chunk{};
         x.load<CHUNK, LANES>(place.whole + k, window);
-        if (LONG_BRANCHES < BRANCHES && k == 0 && branch >= LONG_BRANCHES)
-            window[0] = {};
 #pragma unroll
         for (int i = 0; i < CHUNK; i++)
             if (k + i * LANES < K) {
                 const complex tap = from_table(taps + i * BRANCHES * LANES);
-                chunk = multiply_add(fma(u, tap.y, tap.x), window[i], chunk);
+                const real weight = fma(u, tap.y, tap.x);
+                // Padding is known by its 0. Going by the branch takes more registers.
+                if (i > 0 || LONG_BRANCHES == BRANCHES || weight != 0)
+                    chunk = multiply_add(weight, window[i], chunk);
             }
         sum.add(chunk);
     }

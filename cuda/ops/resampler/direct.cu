@@ -33,12 +33,10 @@ inline output share_of_sum(const arguments& a, const stream& x, long long n, int
         for (int i = 0; i < CHUNK; i++)
             g[i] = k + i * LANES < K ? from_table(branch + k + i * LANES) : tap{};
         x.load<CHUNK, LANES>(start + k, window);
-        if (padding && k == 0)
-            window[0] = {};
         output chunk{};
 #pragma unroll
         for (int i = 0; i < CHUNK; i++)
-            if (k + i * LANES < K)
+            if (k + i * LANES < K && (i > 0 || k >= padding))
                 chunk = multiply_add(g[i], window[i], chunk);
         sum.add(chunk);
     }
