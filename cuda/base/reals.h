@@ -21,7 +21,7 @@ typedef float gd_real;
 
 /* For code that is compiled once: declares a function's other build, and picks one. */
 #define GD_IN_DOUBLE_TOO(name) extern __typeof__(name) name##_in_double
-#define GD_PICK(in_double, name) ((in_double) ? name##_in_double : name)
+#define GD_PICK(in_double, name) ((in_double) ? name##_in_double : (name))
 
 static inline int gd_real_bytes(bool in_double) { return in_double ? 8 : 4; }
 

@@ -432,6 +432,24 @@ def synthesizer() -> Table:
         yield name, *map(time_and_floors, cells)
 
 
+@table
+def precision() -> Table:
+    rows = results("precision")
+    types = list(dict.fromkeys(rows.column("sample_type")))
+    yield "Channels", "Taps each", *(f"`{each}`" for each in types)
+    for channels, taps in dict.fromkeys((r.channels, r.taps_per_channel) for r in rows):
+        own = rows.where(channels=channels, taps_per_channel=taps)
+        yield channels, taps, *(f"{time(r.us)} ({r.x_cf32:.2f})" for r in own)
+
+
+@table
+def functions() -> Table:
+    yield "Function", "Case", "Type", "µs", "CuPy, µs", "Speed-up"
+    for r in results("functions"):
+        times = time(r.us), time(r.cupy_us)
+        yield f"`{r.function}`", r.case, r.dtype, *times, rough(r.speed_up)
+
+
 def on_cpu(groups: dict[str, Rows]) -> Table:
     yield "Shapes", "Count", "Speed-up on the best stock form (range)"
     for name, rows in groups.items():

@@ -15,7 +15,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from gpudsp import _core
-from operations.cases import EACH_PLAN
+from operations.cases import EACH_PLAN, Streamed
 from operations.driver import Caller
 
 # Each tool's options, and its words for the fault that is planted for it.
@@ -29,6 +29,12 @@ COMMON = "--max-connections 256 --error-exitcode 9 --print-limit 12 --show-backt
 CLEAN = r"SUMMARY: 0 (errors|hazards displayed \(0 errors, 0 warnings\))"
 PREFIX = "========= "
 
+# One shape of each plan goes again in double, whose tiles and scratch have other sizes.
+BY_PLAN = {(c.name, c.method): c for c in EACH_PLAN if isinstance(c, Streamed)}
+CASES = EACH_PLAN + [
+    Streamed(c.method, c.shape.doubled(), c.n_in) for c in BY_PLAN.values()
+]
+
 RACE = """extern "C" __global__ void race(int* out)
 {
     __shared__ volatile int shared[64];
@@ -41,7 +47,7 @@ def limits_for(queue, index):
     """Every other case plans for a card so small that its calls go in many pieces."""
     if queue.limits and index % 2:
         small = _core.Limits(queue.limits.arch, 4, 64 << 10, 1 << 20)
-        if EACH_PLAN[index].fits(small):
+        if CASES[index].fits(small):
             return small
     return queue.limits
 
@@ -49,7 +55,7 @@ def limits_for(queue, index):
 def run_cases(device, indices):
     queue = _core.Queue(device)
     for index in indices:
-        case, caller = EACH_PLAN[index], Caller(device, limits_for(queue, index))
+        case, caller = CASES[index], Caller(device, limits_for(queue, index))
         try:
             case.check(caller, case.run(caller))
             verdict = "ok"
@@ -132,7 +138,7 @@ def report(tools, indices, found):
     """found[tool][case] is empty if all went well."""
     rows = collections.defaultdict(list)
     for index in indices:
-        case = EACH_PLAN[index]
+        case = CASES[index]
         rows[f"{type(case).__name__.lower()} {case.method}"].append(index)
     rows = dict(sorted(rows.items()))
     if tools[0] in TOOLS:
@@ -140,7 +146,7 @@ def report(tools, indices, found):
     for tool in tools:
         for key, text in found[tool].items():
             if text:
-                name = EACH_PLAN[key] if isinstance(key, int) else key
+                name = CASES[key] if isinstance(key, int) else key
                 print(
                     f"--- {tool}, case {key}: {name}", *text.splitlines()[:24], sep="\n"
                 )
@@ -174,15 +180,13 @@ def main():
         Runner(options),
         _core.Queue(options.device),
     )
-    indices = [
-        i for i, c in enumerate(EACH_PLAN) if not queue.limits or c.fits(queue.limits)
-    ]
+    indices = [i for i, c in enumerate(CASES) if not queue.limits or c.fits(queue.limits)]
     shares = max(options.jobs // len(tools), 1)
     found = {tool: {} for tool in tools}
     with ThreadPoolExecutor(options.jobs) as pool:
         jobs = [(t, pool.submit(runner.check_tool, t)) for t in tools if t in TOOLS]
         if queue.limits:
-            list(pool.map(lambda i: EACH_PLAN[i].compile(limits_for(queue, i)), indices))
+            list(pool.map(lambda i: CASES[i].compile(limits_for(queue, i)), indices))
         compiled = time.monotonic()
         for tool in tools:
             for share in range(min(shares, len(indices))):

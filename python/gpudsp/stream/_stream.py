@@ -101,9 +101,10 @@ class Stream:
     def clipped_count(self) -> int:
         """The samples of an integer output_type that have clipped. It waits for them."""
         with self._lock:
-            return self._clipped_before + (
-                self._core.clipped_count() if self._kind else 0
-            )
+            return self._count_clipped()
+
+    def _count_clipped(self) -> int:
+        return self._clipped_before + (self._core.clipped_count() if self._kind else 0)
 
     def __call__(self, piece: Array, *, out: Array | None = None) -> Array:
         """Takes the next samples, and gives the outputs that they complete.
@@ -206,8 +207,9 @@ class Stream:
         core = _core.Stream(queue, self._request(kind.input_type, math.prod(kind.rows)))
         self._prepare(core, kind.input_type.startswith("c"))
         event = None if kind.device == "cpu" else _core.Event(queue)
-        self._clipped_before += self._core.clipped_count() if self._kind else 0
-        self._kind, self._queue, self._core, self._event = kind, queue, core, event
+        self._clipped_before = self._count_clipped()
+        self._core: _core.Stream = core
+        self._kind, self._queue, self._event = kind, queue, event
 
     def _go_on_with(self, kind: _Kind) -> _Kind:
         if not self._has_begun or not self._kind:

@@ -32,7 +32,7 @@ class Shape(NamedTuple):
 
     def taps(self) -> NDArray[Any]:
         count = self.channels * self.taps_per_channel
-        return np.random.default_rng(count).standard_normal(count) / np.sqrt(count)
+        return np.random.default_rng(count).normal(0, count**-0.5, count)
 
     def request(self) -> _core.Request:
         types: dict[str, Any] = dict.fromkeys(
@@ -50,7 +50,7 @@ SHAPES = [
 ]
 
 
-def _time(queue: _core.Queue, shape: Shape) -> tuple[float, float, str]:
+def _time(queue: _core.Queue, shape: Shape) -> tuple[float, str, str]:
     """The microseconds, the error of the first frames, and the plan."""
     dtype, scale, tolerance = TYPES[shape.sample_type]
     parts = (np.random.default_rng(0).uniform(-0.2, 0.2, 2 * PERIOD) * scale).astype(
