@@ -202,10 +202,7 @@ class Input:
 
     read_as: str | None = None  # the dtype to give the operation, if not input_type's
 
-    def __init__(
-        self, x: Array, device: str, precise: bool = False, name: str = "x"
-    ) -> None:
-        self._precise = precise
+    def __init__(self, x: Array, device: str, name: str = "x") -> None:
         refuse_gradient(name, x)
         self._library = _library(x)
         self._on_gpu = is_on_gpu(x)
@@ -214,7 +211,7 @@ class Input:
         if not self.shape:
             raise ValueError(f"{name} is a scalar; use an array of samples")
         self.dtype = type_name(x if self._library == "torch" else self._values)
-        self._half = _HALVES.get(type_name(self._values)) if precise else None
+        self._half = _HALVES.get(type_name(self._values))
         self.queue = queue_of(x, device)
         if self._library == "torch" and self._on_gpu:
             self._take_torch(x)
@@ -244,9 +241,7 @@ class Input:
     @property
     def input_type(self) -> str:
         """What the operation is given. Integers become floats, with no scaling."""
-        return self._half or working_type(
-            self.is_complex, self.is_double and self._precise
-        )
+        return self._half or working_type(self.is_complex, self.is_double)
 
     def move_axis_last(self, axis: int) -> None:
         self._values = move_axis(self._values, axis, -1)
@@ -353,15 +348,9 @@ class Input:
     ) -> Array:
         """The operation reads contiguous arrays of input_type, and writes one of
         working_type(is_complex, is_double)."""
-        written = DTYPES[working_type(is_complex, is_double and self._precise)]
-        y = self.apply_as(operation, shape, written)
-        if self._precise or not is_double:
-            return y
-        result = DTYPES[working_type(is_complex, True)]
-        if self._library == "torch":
-            return y.to(getattr(sys.modules["torch"], result))
-        with device_of(y):
-            return y.astype(result)
+        return self.apply_as(
+            operation, shape, DTYPES[working_type(is_complex, is_double)]
+        )
 
     def apply_as(
         self,
@@ -434,16 +423,9 @@ class Pair(Input):
 
     shorter: int | None = None  # its length, if they differ
 
-    def __init__(
-        self,
-        x: Array,
-        y: Array,
-        axis: int,
-        device: str,
-        precise: bool = False,
-    ) -> None:
-        super().__init__(x, device, precise)
-        other = Input(y, device, precise, "y")
+    def __init__(self, x: Array, y: Array, axis: int, device: str) -> None:
+        super().__init__(x, device)
+        other = Input(y, device, "y")
         if other.queue is not self.queue or (
             self._on_gpu and other._library != self._library
         ):

@@ -57,7 +57,7 @@ def _resample(
     axis: int,
     device: str,
 ) -> _arrays.Array:
-    source = _arrays.Input(x, device, precise=True)
+    source = _arrays.Input(x, device)
     axis = checked_axis(axis, source)
     n_in, length = source.shape[axis], ctypes.c_size_t()
     _core.call("arb_resampler_length", rate, n_in, ctypes.byref(length))

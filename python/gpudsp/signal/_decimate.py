@@ -69,7 +69,7 @@ def _given(dlti: Any) -> _Recursive | Taps:
 def _recurse(
     x: _arrays.Array, axis: int, design: _Recursive, q: int, both_ways: bool, device: str
 ) -> _arrays.Array:
-    source = _arrays.Input(x, device, precise=True)
+    source = _arrays.Input(x, device)
     is_complex = source.is_complex or design.sos.is_complex
     is_double = source.is_double or design.is_double
     n_in, result = source.shape[axis], _arrays.working_type(is_complex, is_double)

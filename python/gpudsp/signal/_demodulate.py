@@ -64,7 +64,7 @@ def demodulate(
     )
     levels, source = (
         _demodulation.levels(squelch_db),
-        _arrays.Input(x, device, precise=True),
+        _arrays.Input(x, device),
     )
     *rows, n_in = source.shape
     batch = math.prod(rows)

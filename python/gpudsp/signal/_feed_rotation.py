@@ -29,7 +29,7 @@ def feed_rotation(
     if kind not in ("float32", "float64"):
         raise ValueError(f"angles_rad holds {kind}; use float32 or float64")
     shape, in_double = tuple(angles.shape), kind == "float64"
-    source = _arrays.Input(angles.reshape(-1), device, precise=in_double)
+    source = _arrays.Input(angles.reshape(-1), device)
 
     def run(queue: _core.Queue, first: int, out: int) -> None:
         rotation = _kept.stream("feed_rotation", queue, feed_type=feed_type)

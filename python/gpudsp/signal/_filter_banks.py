@@ -41,7 +41,7 @@ def channelize_poly(
             partial(_channelizers_adjoint, given, hop, x.shape[-1], device),
             x,
         )
-    source = _arrays.Input(x, device, precise=True)
+    source = _arrays.Input(x, device)
     *rows, n_samples = source.shape
     n_frames, batch = n_samples // hop, math.prod(rows)
     branch_taps = -(-given.length // channels) if given else 32 if channels > 1 else 1
@@ -94,7 +94,7 @@ def synthesize_poly(
             ),
             x,
         )
-    source = _arrays.Input(x, device, precise=True)
+    source = _arrays.Input(x, device)
     if len(source.shape) < 2:
         raise ValueError(f"x has the shape {source.shape}; use [..., frames, numchans]")
     *rows, n_frames, width = source.shape

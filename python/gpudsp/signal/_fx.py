@@ -48,7 +48,7 @@ def fx_correlate(
         V[i,j] = mean(X_i conj(X_j)) as [baselines, bins], for the baselines (0,0), (0,1)
         ... (1,1) ... There are numchans bins, or numchans // 2 + 1 for real input.
     """
-    source = _arrays.Input(x, device, precise=True)
+    source = _arrays.Input(x, device)
     if len(source.shape) != 2:
         raise ValueError(f"x has the shape {source.shape}; use [inputs, samples]")
     ninputs, n_samples = source.shape

@@ -69,7 +69,7 @@ def estimate_delay(
         raise ValueError(
             f"false_alarm is {false_alarm!r}; use a probability, such as 1e-6"
         )
-    source = _arrays.Pair(reference, x, -1, device, precise=True)
+    source = _arrays.Pair(reference, x, -1, device)
     d = _c.struct("delay")()
 
     def run(queue: _core.Queue, first: int, second: int, _out: int) -> None:

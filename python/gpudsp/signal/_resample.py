@@ -76,7 +76,7 @@ class Filter(NamedTuple):
     def _sums(
         self, x: _arrays.Array, axis: int, n_out: int, device: str
     ) -> _arrays.Array:
-        source = _arrays.Input(x, device, precise=True)
+        source = _arrays.Input(x, device)
         is_complex = source.is_complex or self.taps.is_complex
         is_double = source.is_double or self.taps.is_double
         n_in = source.shape[axis]

@@ -183,7 +183,7 @@ def transform_adjoint(
     """For a signal that has just the samples of those frames."""
 
     def given(x: Array) -> _arrays.Input:
-        return _arrays.Input(x, device, precise=True)
+        return _arrays.Input(x, device)
 
     shares = given(frames).like(1 / framing.mirror_counts())
     back = framing.unscaled(framing.root_scale() * framing.nfft)
@@ -198,10 +198,10 @@ def transform_adjoint(
 
 
 def inverse_adjoint(samples: Array, framing: Framing, device: str) -> Array:
-    source = _arrays.Input(samples, device, precise=True)
+    source = _arrays.Input(samples, device)
     sums = cover(framing, framing.frames_in(source.shape[-1]))
     gains = 1 / np.where(sums > LEAST_COVER, sums, 1)
     weighed = samples * source.like(gains.astype("f8" if source.is_double else "f4"))
     back = framing.unscaled(1 / (framing.root_scale() * framing.nfft))
-    frames = transform(_arrays.Input(weighed, device, precise=True), back)
+    frames = transform(_arrays.Input(weighed, device), back)
     return frames * source.like(framing.mirror_counts())

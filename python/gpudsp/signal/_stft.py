@@ -206,9 +206,7 @@ def _transformed(
         source.change(prepared)
         return _short_time.transform(source, cut, mode=mode, detrend=trend)
     return _gradients.linear(
-        lambda y: _short_time.transform(
-            _arrays.Input(y, device, precise=True), cut, detrend=trend
-        ),
+        lambda y: _short_time.transform(_arrays.Input(y, device), cut, detrend=trend),
         lambda frames: _short_time.transform_adjoint(frames, cut, trend, device),
         prepared(x),
     )
@@ -234,7 +232,7 @@ def _spectra(
 ) -> Spectra:
     """With no noverlap, segments share 1 / usual_share of their samples."""
     passes_gradient = mode == "complex" and _arrays.needs_gradient(x)
-    source = _arrays.Input(x.detach() if passes_gradient else x, device, precise=True)
+    source = _arrays.Input(x.detach() if passes_gradient else x, device)
     if 0 in source.shape:  # as SciPy, which gives three empty arrays
         freqs, times, nothing = (source.like(np.empty(source.shape)) for _ in range(3))
         return freqs, times, nothing
@@ -409,7 +407,7 @@ def istft(
     The other arguments are those that stft was given.
     """
     has_gradient = _arrays.needs_gradient(Zxx)
-    source = _arrays.Input(Zxx.detach() if has_gradient else Zxx, device, True, "Zxx")
+    source = _arrays.Input(Zxx.detach() if has_gradient else Zxx, device, "Zxx")
     time_axis, freq_axis = _axes_of(source.shape, time_axis, freq_axis)
     n_frames, bins = source.shape[time_axis], source.shape[freq_axis]
     usual = 2 * (bins - 1) if input_onesided else bins
@@ -431,7 +429,7 @@ def istft(
 
     if has_gradient:
         y = _gradients.linear(
-            lambda z: _short_time.invert(_arrays.Input(z, device, precise=True), framing),
+            lambda z: _short_time.invert(_arrays.Input(z, device), framing),
             lambda samples: _short_time.inverse_adjoint(samples, framing, device),
             prepared(Zxx),
         )

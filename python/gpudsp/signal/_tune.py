@@ -45,7 +45,7 @@ def tune(
     config = _tuning.filter_config(
         positive("fs", fs), out_rate_hz, bandwidth_hz, taps, atten
     )
-    source = _arrays.Input(x, device, precise=True)
+    source = _arrays.Input(x, device)
     *rows, n_samples = source.shape
     batch = math.prod(rows)
     check_streams(batch, min(2**16, 2**20 // len(freqs)))

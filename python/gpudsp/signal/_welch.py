@@ -157,7 +157,7 @@ def welch(
         device: "auto", "cpu", "cuda" or "cuda:N", for an x in host memory.
     """
     segments = (fs, window, nperseg, noverlap, nfft, detrend, axis)
-    source = _arrays.Input(x, device, precise=True)
+    source = _arrays.Input(x, device)
     return _estimate(source, "power", *segments, return_onesided, scaling, average)
 
 
@@ -184,9 +184,9 @@ def csd(
     """
     segments = (fs, window, nperseg, noverlap, nfft, detrend, axis)
     if y is x:  # SciPy's result is then real
-        source = _arrays.Input(x, device, precise=True)
+        source = _arrays.Input(x, device)
         return _estimate(source, "power", *segments, return_onesided, scaling, average)
-    source = _arrays.Pair(x, y, axis, device, precise=True)
+    source = _arrays.Pair(x, y, axis, device)
     return _estimate(source, "cross", *segments, return_onesided, scaling, average)
 
 
@@ -208,7 +208,7 @@ def coherence(
     x and y are broadcast together. The other arguments are welch's.
     """
     segments = (fs, window, nperseg, noverlap, nfft, detrend, axis)
-    source = _arrays.Pair(x, y, axis, device, precise=True)
+    source = _arrays.Pair(x, y, axis, device)
     if not source.shorter or 0 in source.shape:
         return _estimate(source, "coherence", *segments)
 
@@ -219,7 +219,7 @@ def coherence(
     with _arrays.device_of(cross):
         shares = [abs(last), abs(last)]
         for share, each in zip(shares, (x, y), strict=True):
-            alone = _arrays.Input(each, device, precise=True)
+            alone = _arrays.Input(each, device)
             power = _estimate(alone, "power", *segments, onesided)[1]
             if power.shape[axis] != len(freqs):
                 raise ValueError(
@@ -247,7 +247,7 @@ def periodogram(
 
     x is padded with zeros to nfft, or cut short to it. The other arguments are welch's.
     """
-    source = _arrays.Input(x, device, precise=True)
+    source = _arrays.Input(x, device)
     window, size = "boxcar" if window is None else window, None
     if 0 not in source.shape:
         axis = checked_axis(axis, source)

@@ -20,8 +20,6 @@ class ArbResampler(Stream):
             Past 130, give an input_type or an output_type of doubles.
     """
 
-    _precise = True
-
     def __init__(
         self,
         rate: float,

@@ -17,8 +17,6 @@ class Correlator(Stream):
     The others are as for gpudsp.signal.fx_correlate.
     """
 
-    _precise = True
-
     def __init__(
         self,
         ninputs: int,
@@ -88,8 +86,6 @@ class XEngine(Stream):
     """Gives [integrations, baselines, channels] of [inputs, frames, channels], such as a
     Channelizer's, as the x_engine block does. The arguments are Correlator's."""
 
-    _precise = True
-
     def __init__(
         self,
         ninputs: int,
@@ -130,8 +126,6 @@ class LagCorrelator(Stream):
         whiten: keeps only each frequency's phase.
         samp_rate, center_freq: in Hz, for band_hz.
     """
-
-    _precise = True
 
     def __init__(
         self,

@@ -12,8 +12,6 @@ class Demodulator(Stream):
     milliseconds, and in stereo has a last axis for left and right.
     """
 
-    _precise = True
-
     def __init__(
         self,
         mode: str,

@@ -9,8 +9,6 @@ from ._stream import Stream
 class FeedRotation(Stream):
     """Turns the two polarisations of [2, samples], as the feed_rotation block does."""
 
-    _precise = True
-
     def __init__(
         self,
         feed_type: str = "linear",

@@ -21,8 +21,6 @@ class Channelizer(Stream):
         samp_rate, center_freq: in Hz, for those frequencies.
     """
 
-    _precise = True
-
     def __init__(
         self,
         numchans: int,
@@ -106,8 +104,6 @@ class Resampler(Stream):
         align: "stock" gives GNU Radio's samples, "causal" those of SciPy's upfirdn, and
             "centered" those of its resample_poly, which have no delay.
     """
-
-    _precise = True
 
     def __init__(
         self,

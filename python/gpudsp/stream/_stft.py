@@ -45,8 +45,6 @@ class Stft(Stream):
         samp_rate: in Hz, for a density. None is 1.
     """
 
-    _precise = True
-
     def __init__(
         self,
         nperseg: int = 256,
@@ -90,8 +88,6 @@ class Istft(Stream):
     give complex ones. The first nperseg // 2 samples are those of the Stft's boundary,
     if it had one. The other arguments are the Stft's.
     """
-
-    _precise = True
 
     def __init__(
         self,

@@ -41,7 +41,6 @@ class _Kind(NamedTuple):
 class Stream:
     """A subclass gives the core's config, and the shape of an item of output."""
 
-    _precise = False
     _columns: list[int] | None = None  # of the core's output, if not all are wanted
 
     def __init__(
@@ -166,7 +165,7 @@ class Stream:
         return np.empty(shape, DTYPES[types[0]])
 
     def _source(self, piece: Array) -> _arrays.Input:
-        return _arrays.Input(piece, self._device, self._precise, name="piece")
+        return _arrays.Input(piece, self._device, name="piece")
 
     def _kind_of(self, source: _arrays.Input) -> tuple[_Kind, int]:
         """Also the number of samples or frames."""

@@ -29,8 +29,6 @@ class Synthesizer(Stream):
             frequencies.
     """
 
-    _precise = True
-
     _channel_map: list[int] | None = None
 
     def __init__(

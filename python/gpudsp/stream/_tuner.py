@@ -29,8 +29,6 @@ class Tuner(Stream):
         start_time: of the first sample, for a table in Unix time.
     """
 
-    _precise = True
-
     def __init__(
         self,
         freqs_hz: Array,

@@ -29,8 +29,6 @@ class Welch(Stream):
         samp_rate: in Hz, for a density. None is 1.
     """
 
-    _precise = True
-
     def __init__(
         self,
         nperseg: int,
