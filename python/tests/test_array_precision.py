@@ -166,3 +166,14 @@ def test_no_gradient_is_lost_in_silence(tensor):
             call()
         with torch.no_grad():
             call()
+
+
+@pytest.mark.parametrize(("dtype", "output_type"), [("c16", None), ("c8", "cf64")])
+def test_a_synthesizers_map_keeps_doubles(device, dtype, output_type):
+    some, frames = X[:200].reshape(-1, 2).astype(dtype), np.zeros((100, 8), complex)
+    frames[:, 3] = some.astype(complex).sum(-1)
+    made = stream.Synthesizer(
+        8, TAPS, channel_map=[3, 3], output_type=output_type, device=device
+    )
+    wanted = signal.synthesize_poly(frames, TAPS, device="cpu")
+    assert relative_error(made(some), wanted) < TOLERANCE_IN_DOUBLE

@@ -70,7 +70,10 @@ class Synthesizer(Stream):
         return (len(self._channel_map) if self._channel_map else self._ports.width,)
 
     def _request(self, input_type: str, batch: int) -> _core.Request:
-        return super()._request("cf32" if self._channel_map else input_type, batch)
+        if self._channel_map:  # whose frames are spread in the stream's precision
+            types = (input_type, self._config["output_type"])
+            input_type = "cf64" if {"cf64", "f64"}.intersection(types) else "cf32"
+        return super()._request(input_type, batch)
 
     def _open(self, kind: _Kind) -> None:
         super()._open(kind)
@@ -86,17 +89,21 @@ class _Mapped:
         self, core: _core.Stream, queue: _core.Queue, kind: _Kind, channel_map: list[int]
     ) -> None:
         self._core, self._queue, self._streams = core, queue, math.prod(kind.rows)
-        self._type = _c.enum("sample_type")[kind.input_type]
-        self._merger = _core.Handle("merger", queue, core.inputs.width, len(channel_map))
+        sizes = core.inputs.width, len(channel_map)
+        types = _c.enum("sample_type")[kind.input_type], core.inputs.type
+        self._merger = _core.Handle("merger", queue, *sizes, False, *types)
         self._merger.set_channels(np.array(channel_map, np.uint32), len(channel_map))
-        self._room, self._frames = 1, queue.alloc(8 * core.inputs.width)
+        self._frame_bytes = core.inputs.width * _core.call(
+            "sample_bytes", core.inputs.type
+        )
+        self._room, self._frames = 1, queue.alloc(self._frame_bytes)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._core, name)
 
     def process(self, sources: list[int], n_in: int, out: list[int], room: int) -> int:
         if (count := self._streams * n_in) > self._room:
-            self._frames = self._queue.alloc(8 * self._core.inputs.width * count)
+            self._frames = self._queue.alloc(self._frame_bytes * count)
             self._room = count
-        self._merger.spread(sources[0], self._type, count, self._frames.address)
+        self._merger.spread(sources[0], count, self._frames.address)
         return self._core.process(self._frames.address, n_in, out, room)
