@@ -83,13 +83,14 @@ static void own_up(gd_dc_spike* d, gd_band_spectrum* s, double power)
 }
 
 /* A transmitter stops at once, and leaves the noise as it was. A radio that corrects its
- * spike does so slowly, and a lower gain takes the noise down too. */
+ * spike does so slowly, and a lower gain or the end of a neighbour's skirt takes the
+ * noise down too. */
 static bool has_ended(const gd_dc_spike* d, gd_dc_line now)
 {
     const gd_dc_line before = d->earlier[1];
     const double fall = now.noise < before.noise ? now.noise / before.noise : 1;
     return d->taken_s >= least_station_s &&
-           now.power < deepest_dip * before.power * fall * fall;
+           now.power + 3 * now.noise < deepest_dip * before.power * fall * fall;
 }
 
 /* Gives the part of the line's power that is the spike's. */
