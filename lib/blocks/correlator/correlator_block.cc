@@ -311,6 +311,7 @@ int correlator_block::advance(const std::vector<int>& counts,
                        "calibration or offset_samples of xcorr lines them up");
     d_is_spoiled |= is_spoiled;
     std::vector<integration> made;
+    made.reserve(n_out);
     for (size_t i = 0; i < n_out; i++)
         made.push_back(summarize(described[i], std::exchange(d_is_spoiled, is_spoiled)));
     if (n_out > 0 && gpudsp_xcorr_pending_frames(correlator()) == 0)
