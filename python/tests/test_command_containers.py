@@ -233,7 +233,8 @@ def test_the_advice_works_on_a_pipe(command, data, flags):
     told = command.fails(
         "psd - --format ci16 --rate 1M", "standard input is a", piped=data
     )
-    samples, _ = copied(command, f"- {advice(told)} {flags}", np.float32, piped=data)
+    part = np.float64 if "cf64" in told else np.float32
+    samples, _ = copied(command, f"- {advice(told)} {flags}", part, piped=data)
     np.testing.assert_array_equal(samples * 2**15, PARTS)
 
 

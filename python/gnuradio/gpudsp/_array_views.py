@@ -33,7 +33,7 @@ def port_type(given: Any) -> Any:
 
 def _as_tensor(torch: Any, view: Callable[[Any], Any], kind: "np.dtype[Any]") -> Any:
     """`view` makes a tensor of a NumPy type. Older ones cannot be of unsigned words."""
-    if not (name := (kind.base.metadata or {}).get("torch")):
+    if not kind.base.metadata or not (name := kind.base.metadata.get("torch")):
         return view(kind)
     words = np.dtype((f"i{kind.base.itemsize}", kind.shape))
     return view(words).view(getattr(torch, name))

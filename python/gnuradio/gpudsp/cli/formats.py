@@ -39,7 +39,7 @@ def _bfloat_bits(parts: NDArray[Any]) -> NDArray[np.uint16]:
     """Of the nearest, with ties to even."""
     fraction, exponent = np.frexp(parts)
     nearest = np.ldexp(np.rint(256 * fraction) / 256, exponent).astype(np.float32)
-    return (nearest.view(np.uint32) >> 16).astype(np.uint16)
+    return np.asarray(nearest.view(np.uint32) >> 16, np.uint16)
 
 
 @dataclass(frozen=True)
