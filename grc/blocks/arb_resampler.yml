@@ -22,7 +22,8 @@ parameters:
     dtype: real
     default: '100'
     hide: part
-    asserts: [0 < atten <= 130]
+    asserts:
+    - "0 < atten <= (260 if '64' in input_type + output_type else 130)  # Stop Band: use up to 130 dB, or 260 with doubles"
 -   use: vlen
 -   use: stream_options
 -   use: either_output_type
