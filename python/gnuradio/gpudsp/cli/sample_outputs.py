@@ -74,8 +74,8 @@ def _is_sigmf(name: str) -> bool:
 def results_format(job: Job, source: Source, is_complex: bool) -> Format:
     """What the blocks are to give: doubles, if the input or any output has those."""
     named = [Format.find(_suffix(name)[1:]) for name in job.options.output]
-    formats = filter(None, [source.format, job.options.out_format, *named])
-    return Format.floats(is_complex, any(each.is_double for each in formats))
+    formats = [source.format, job.options.out_format, *named]
+    return Format.floats(is_complex, any(each.is_double for each in formats if each))
 
 
 def _stored_format(job: Job, name: str, default: Format) -> Format:
