@@ -145,6 +145,21 @@ def test_oaconvolve_spoils_only_the_sums_that_hold_a_nan(real_device):
         np.testing.assert_allclose(got, np.convolve(x, taps), atol=1e-4)
 
 
+@pytest.mark.parametrize("mode", ["full", "same"])
+def test_oaconvolve_keeps_nan_local_in_both_a_tall_and_a_wide_array(mode):
+    tall, wide = random_array((200, 12), "f8"), random_array((10, 150), "f8", 1)
+    tall[90, 3], wide[4, 20] = np.nan, np.nan
+    for pair in [(tall, wide), (wide, tall)]:
+        wanted = np.zeros((209, 161))
+        for (row, column), value in np.ndenumerate(wide):
+            wanted[row : row + 200, column : column + 12] += value * tall
+        if mode == "same":
+            (rows, columns), (n, m) = pair[0].shape, pair[1].shape
+            wanted = wanted[(n - 1) // 2 :, (m - 1) // 2 :][:rows, :columns]
+        got = signal.oaconvolve(*pair, mode, device="cpu")
+        np.testing.assert_allclose(got, wanted, atol=1e-11)
+
+
 def test_the_fft_warns_of_a_nan_wherever_it_is():
     x, taps = random_array(100_000, "f4"), random_array(1000, "f4", 1)
     x[-1] = np.nan

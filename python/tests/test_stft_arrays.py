@@ -110,6 +110,25 @@ def test_a_complex_window_is_scaled_by_its_magnitudes(real_device):
     assert relative_error(got[:, :18], wanted.T) < 1e-13
 
 
+@pytest.mark.parametrize("scaling", ["spectrum", "psd"])
+@pytest.mark.parametrize("turns", [np.exp(0.3j * np.arange(16)), 1j, 1 + 0j])
+def test_istft_undoes_a_complex_window(scaling, turns):
+    options = {"fs": 3, "window": np.hamming(16) * turns, "scaling": scaling}
+    for dtype, tolerance in [("c16", 1e-13), ("c8", 1e-5)]:
+        x = X.view(complex)[..., 0].astype(dtype)
+        frames = signal.stft(x, nperseg=16, return_onesided=False, **options)[2]
+        got = signal.istft(frames, input_onesided=False, **options)[1]
+        assert got.dtype == dtype
+        assert relative_error(got[:, :300], x) < tolerance
+
+
+def test_one_side_takes_a_complex_windows_real_part():
+    frames, window = Z[0, :, 0], np.hamming(16) + 0.5j
+    with pytest.warns(RuntimeWarning, match="discards the imaginary part"):
+        got, wanted = (m.istft(frames, 1, window)[1] for m in (signal, scipy.signal))
+    assert relative_error(got, wanted) < 1e-13
+
+
 def test_a_function_cannot_change_x():
     def in_place(segments):
         segments -= 1
@@ -248,7 +267,6 @@ def test_boundaries_and_functions_on_the_gpus_arrays(library):
         ("istft", {"time_axis": 0}, "Must specify differing"),
         ("istft", {"nperseg": 18}, "nfft is 16; .* equal to nperseg, 18"),
         ("istft", {"window": [1, 2]}, "window has 2 values; .* length of 8"),
-        ("istft", {"window": np.ones(8) * 1j}, "window is complex; use real values"),
     ],
 )
 def test_a_bad_argument_names_its_cause(name, options, message):

@@ -1,8 +1,8 @@
 """The blocks' operations on whole arrays.
 
 NumPy in gives NumPy out. A CuPy or PyTorch array on a GPU is used where it is, on its
-library's current stream, and that library allocates the result. The arithmetic is float32
-even for float64 input, and integers are never scaled.
+library's current stream, and that library allocates the result. The arithmetic has the
+array's own precision, and integers are never scaled.
 """
 
 from ._arb_resample import resample_arbitrary

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _whole
+from .. import _arrays, _whole
 from .._arrays import Array
 from .._convolution import Options, Shape, Windows, convolved
 
@@ -66,6 +66,11 @@ def _checked_axes(axes: Any, ndim: int) -> tuple[int, ...]:
     raise ValueError(f"axes is {axes!r}, but {fault}; use some of 0 to {ndim - 1}")
 
 
+def _neither_is_larger(a: Shape, b: Shape, axes: tuple[int, ...]) -> bool:
+    """Whether each is the longer along some of those axes."""
+    return any(a[d] > b[d] for d in axes) and any(a[d] < b[d] for d in axes)
+
+
 @functools.lru_cache(maxsize=256)
 def _windows(a: Shape, b: Shape, mode: str, axes: tuple[int, ...]) -> Windows:
     """Along the other axes, the arrays are broadcast."""
@@ -75,7 +80,7 @@ def _windows(a: Shape, b: Shape, mode: str, axes: tuple[int, ...]) -> Windows:
             f"incompatible shapes for in1 and in2: {a} and {b}; along an axis that is "
             "not convolved, use equal lengths, or 1"
         )
-    if mode == "valid" and {1, -1} <= {(a[d] > b[d]) - (a[d] < b[d]) for d in axes}:
+    if mode == "valid" and _neither_is_larger(a, b, axes):
         raise ValueError(
             f"in1 and in2 have the shapes {a} and {b}. For 'valid' mode, one must be at "
             "least as large as the other in every dimension"
@@ -156,6 +161,28 @@ def _by_method(
     return y
 
 
+def _confined(a: Array, b: Array, windows: Windows, options: Options) -> Array:
+    """The core keeps NaN and infinity local in only one of the arrays. Here they are
+    taken out of both, and the outputs whose sums hold them become NaN."""
+    module, pair, spoiled = _arrays.module_of(a), [a, b], []
+    with _arrays.device_of(a):
+        for i, x in enumerate(pair):
+            if (
+                _kind(_whole.dtype_of(x)) in "fc"
+                and (is_bad := ~module.isfinite(x)).any()
+            ):
+                marks = [module.ones_like(y, dtype=module.float64) for y in pair]
+                marks[i] = is_bad
+                spoiled.append(
+                    convolved(marks[0], marks[1], windows, options, "float64") > 0.5
+                )
+                pair[i] = module.where(is_bad, module.zeros_like(x), x)
+        y = _in_type(pair[0], pair[1], windows, options, as_fft=True)
+        for is_spoiled in spoiled:
+            y = module.where(is_spoiled, module.full_like(y, math.nan), y)
+    return y
+
+
 def _along_axes(
     in1: Array, in2: Array, mode: str, axes: Any, confines_nan: bool, device: str
 ) -> Array:
@@ -173,7 +200,10 @@ def _along_axes(
     # SciPy cuts an axis into blocks only where one array is over twice as long.
     confines_nan &= any(max(pair) > 2 * min(pair) for pair in zip(*shapes, strict=True))
     options = Options(sums_directly=not summed, confines_nan=confines_nan, device=device)
-    return _in_type(a, b, _windows(*shapes, mode, summed), options, as_fft=bool(summed))
+    windows = _windows(*shapes, mode, summed)
+    if confines_nan and _neither_is_larger(*shapes, summed):
+        return _confined(a, b, windows, options)
+    return _in_type(a, b, windows, options, as_fft=bool(summed))
 
 
 def convolve(
@@ -247,5 +277,6 @@ def oaconvolve(
     Returns:
         What fftconvolve does. But where one array is over twice as long as the other, a
         NaN or an infinity in the larger spoils only the outputs whose sums hold it.
+        If each is the longer along some axis, that is so for both.
     """
     return _along_axes(in1, in2, mode, axes, True, device)

@@ -152,11 +152,32 @@ def invert(source: _arrays.Input, framing: Framing, plain_sum: bool = False) -> 
     ]
 
 
+def invert_with_complex_window(source: _arrays.Input, framing: Framing) -> Array:
+    """The core's windows are real, so this window's two parts are summed in turn."""
+    w = framing.window.values().astype(complex)
+    is_density = framing.scaling == "density"
+    gain = math.sqrt(framing.fs) * np.linalg.norm(w) if is_density else abs(w.sum())
+    if not gain > 0:
+        raise ValueError("window adds up to 0; use one that does not")
+    sums = cover(framing, source.shape[-2])
+    gains = gain / np.where(sums > LEAST_COVER, sums, 1)
+    is_double = source.is_double or source.is_integer
+    weights = source.like(gains.astype("f8" if is_double else "f4"))
+
+    def summed(part: NDArray[np.float64]) -> Array:
+        window = Taps.of("window", part, MOST_POINTS)
+        return invert(source, framing._replace(window=window, scaling="raw"), True)
+
+    with _arrays.device_of(weights):
+        parts = [(1, w.real), (-1j, w.imag)]  # of the conjugate
+        return weights * sum(unit * summed(part) for unit, part in parts if part.any())
+
+
 def cover(framing: Framing, n_frames: int) -> NDArray[np.float64]:
     """At each sample, the sum of the squares of the windows that lie over it."""
     depth = -(-framing.size // framing.hop)
     squares = np.zeros((depth, framing.hop))
-    squares.flat[: framing.size] = framing.window.values().astype(float) ** 2
+    squares.flat[: framing.size] = abs(framing.window.values()).astype(float) ** 2
     rows = np.zeros((n_frames + depth - 1, framing.hop))
     for shift in range(min(depth, n_frames)):
         rows[shift : shift + max(depth, n_frames)] += (

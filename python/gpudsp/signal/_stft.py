@@ -365,7 +365,7 @@ def _axes_of(shape: tuple[int, ...], time_axis: int, freq_axis: int) -> tuple[in
     return time_axis % ndim, freq_axis % ndim
 
 
-def _window_to_invert(window: Any, size: int, streams: int) -> Taps:
+def _window_to_invert(window: Any, size: int, streams: int, onesided: bool) -> Taps:
     if not _windows.is_values(window):
         return _named_window(window, size, streams)
     values = _given_window(window)
@@ -374,8 +374,8 @@ def _window_to_invert(window: Any, size: int, streams: int) -> Taps:
             f"window has {values.length} values; window must have length of {size}, or "
             "else give its own as nperseg"
         )
-    if values.is_complex:
-        raise NotImplementedError("window is complex; use real values")
+    if values.is_complex and onesided:  # the cast warns, as SciPy's does
+        return Taps.of("window", values.values().astype(float), MOST_POINTS)
     return values
 
 
@@ -417,7 +417,8 @@ def istft(
     points = _checked_nfft(nfft, size)
     hop = _hop_of(size // 2 if noverlap is None else noverlap, size)
     streams = math.prod(source.shape) // (n_frames * bins)
-    values, fs = _window_to_invert(window, size, streams), _checked_rate(fs)
+    values = _window_to_invert(window, size, streams, input_onesided)
+    fs = _checked_rate(fs)
     framing = Framing(values, hop, points, not input_onesided, _core_scaling(scaling), fs)
 
     def prepared(whole: Array) -> Array:
@@ -427,7 +428,11 @@ def istft(
             frames if bins == framing.bins else _extended(frames, None, 0, framing.bins)
         )
 
-    if has_gradient:
+    if values.is_complex:
+        _arrays.refuse_gradient("Zxx", Zxx)
+        source.change(prepared)
+        y = _short_time.invert_with_complex_window(source, framing)
+    elif has_gradient:
         y = _gradients.linear(
             lambda z: _short_time.invert(_arrays.Input(z, device), framing),
             lambda samples: _short_time.inverse_adjoint(samples, framing, device),
