@@ -9,9 +9,13 @@ namespace narrowing {
 template <int Limit>
 __forceinline__ int nearest(real scaled, bool& clips)
 {
-    const real whole = rint(scaled);
-    clips |= !(whole >= -Limit && whole < Limit);
-    return whole == whole ? int(fmin(fmax(whole, real(-Limit)), real(Limit - 1))) : 0;
+    clips |= !(scaled >= -Limit - real(0.5) && scaled < Limit - real(0.5));
+    const real held =
+        scaled == scaled ? fmin(fmax(scaled, real(-Limit)), real(Limit - 1)) : 0;
+    if constexpr (sizeof(real) == 8)
+        return int(rint(held));
+    else // the sum rounds it into the low bits, at a fraction of a conversion's cost
+        return __float_as_int(float(held) + 0x1.8p23f) - 0x4b400000;
 }
 
 inline void set(float& to, real v, bool&) { to = float(v); }

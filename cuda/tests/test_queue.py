@@ -2,6 +2,7 @@
 
 import gc
 
+import numpy as np
 import pytest
 from gpudsp import _core
 
@@ -47,3 +48,11 @@ def test_the_fake_device_counts_what_is_alive():
     assert _core.fake_live_objects() == before + 2
     del queue, memory
     assert _core.fake_live_objects() == before
+
+
+def test_the_benchmarks_noise_has_unit_power(device):
+    queue, x = _core.Queue(device), np.empty(50_000, np.complex64)
+    memory = queue.alloc(x.nbytes)
+    queue.fill_with_noise(memory.address, x.size, 0)
+    queue.download(x.ctypes.data, memory.address, x.nbytes)
+    assert np.mean(abs(x) ** 2) == pytest.approx(1, 0.02)

@@ -142,9 +142,9 @@ class Queue(Handle):
         function("queue_wait")(self)
 
     def fill_with_noise(self, address: int, n_complex: int, seed: int) -> None:
-        generator = Handle("generator", self, seed)
+        generator = Handle("generator", self, seed, _c.enum("sample_type")["cf32"])
         generator.set(None, None, 0, 1.0)
-        generator.process(address, n_complex)
+        generator.process(address, n_complex, None)
 
     def measure_peaks(self) -> Any:
         peaks = _c.struct("peaks")()

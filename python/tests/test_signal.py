@@ -244,7 +244,7 @@ def test_pytorch_stays_on_its_device_and_stream():
         got = channelize_poly((3 * x).conj().requires_grad_(), TAPS, 8)
         assert (got.device, got.dtype) == (x.device, torch.complex64)
         assert _core.traffic() == before
-        assert_close(got.cpu().numpy(), 3 * wanted(X.conj()))
+        assert_close(got.detach().cpu().numpy(), 3 * wanted(X.conj()))
     on_host = channelize_poly(torch.from_numpy(X.real.astype(np.float64)), TAPS, 8)
     assert (on_host.device.type, on_host.dtype) == ("cpu", torch.complex128)
     assert_close(on_host.numpy(), wanted(X.real))

@@ -1,6 +1,7 @@
 """signal.stft, istft and spectrogram, judged by SciPy's."""
 
 import inspect
+import re
 import warnings
 
 import numpy as np
@@ -166,7 +167,7 @@ def test_the_inverse_along_any_axes(time_axis, freq_axis):
         {"noverlap": 13, "window": np.arange(16.0) > 12, "boundary": False},
         {"noverlap": 14, "window": np.arange(16.0) % 4 < 2},
     ],
-    ids=str,
+    ids=lambda value: re.sub(r" at 0x\w+", "", str(value)),
 )
 def test_the_inverse_and_its_warning(options):
     if "window" in options and not isinstance(options["window"], str):
@@ -215,7 +216,7 @@ def test_the_classes_give_the_functions_values_and_invert_each_other():
             {"input_onesided": False, "noverlap": -1, "time_axis": 0, "freq_axis": 1},
         ),
     ],
-    ids=str,
+    ids=lambda value: re.sub(r" at 0x\w+", "", str(value)),
 )
 def test_gradients(name, is_complex, options):
     torch = pytest.importorskip("torch")

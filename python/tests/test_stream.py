@@ -141,13 +141,13 @@ def test_the_defaults_give_the_blocks_samples_and_delays():
         assert_close(got.ravel(), np.ravel(frames(through(source(x), block))))
 
 
-def test_real_doubles_give_scipys_spectrum_in_single_precision(device):
+def test_real_doubles_give_scipys_spectrum(device):
     x = np.random.default_rng(0).standard_normal((2, 5000))
     made = stream.Welch(256, 1000, samp_rate=48e3, device=device)
     assert [made(piece).shape for piece in np.split(x, 2, 1)] == [(2, 0, 129)] * 2
     got = made.flush()[:, 0]
-    assert got.dtype == np.float32
-    assert relative_error(got, scipy.signal.welch(x, 48e3, detrend=False)[1]) < 1e-5
+    assert got.dtype == np.float64
+    assert relative_error(got, scipy.signal.welch(x, 48e3, detrend=False)[1]) < 1e-13
 
 
 def test_channels_by_number_and_by_frequency(library):

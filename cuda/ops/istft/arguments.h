@@ -10,7 +10,8 @@
 
 #include "ops/stft/arguments.h"
 
-#define GD_LEAST_COVER 1e-10 /* a sum of squared windows that is divided by, as in SciPy */
+#define GD_LEAST_COVER \
+    1e-10 /* a sum of squared windows that is divided by, as in SciPy */
 
 typedef struct {
     const void* in;
@@ -22,8 +23,8 @@ typedef struct {
     int earlier; /* frames before this call, of which only a few need be counted */
 
     gd_stft_tables tables;
-    void* squares; /* of the window, with no scale */
-    void* gains;   /* 1 / the cover of each column, where no frame is missing */
+    void* squares;          /* of the window, with no scale */
+    void* gains;            /* 1 / the cover of each column, where no frame is missing */
     void *tail, *next_tail; /* [stream][overlap] */
 
     long long run; /* fused: the rows that a block finishes */

@@ -1,5 +1,5 @@
-// The kernels on either side of cuFFT, for sizes that are huge or have a large prime. They
-// take a batch of frames at a time, and the scratch is [stream][frame][SIZE].
+// The kernels on either side of cuFFT, for sizes that are huge or have a large prime.
+// They take a batch of frames at a time, and the scratch is [stream][frame][SIZE].
 #include "ops/istft/frames.cuh"
 
 // A thread writes STAGE_POINTS points of a frame.
@@ -7,7 +7,8 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS) stage(const argument
 {
     await_earlier_kernels();
     constexpr int lanes = divide_up(SIZE, STAGE_POINTS);
-    const unsigned thread = blockIdx.x * PLAIN_THREADS + threadIdx.x, slot = thread / lanes;
+    const unsigned thread = blockIdx.x * PLAIN_THREADS + threadIdx.x,
+                   slot = thread / lanes;
     if (slot >= a.batch_streams * a.batch_frames)
         return;
     const raw* bins = bins_of(
@@ -33,13 +34,15 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS) add_up(const argumen
     const int place = thread % (finished + TAIL);
     if (local >= a.batch_streams)
         return;
-    const complex* results = static_cast<complex*>(a.tables.scratch) + local * frames * SIZE;
+    const complex* results =
+        static_cast<complex*>(a.tables.scratch) + local * frames * SIZE;
     const bool inherits = place < TAIL && a.earlier + a.first_frame > 0;
-    const summed sum = add_frames<DEPTH>(a,
-                                         inherits ? tail_of(a.tail, index)[place] : summed{},
-                                         place,
-                                         frames,
-                                         [&](int t, int k) { return results + t * SIZE + k; });
+    const summed sum =
+        add_frames<DEPTH>(a,
+                          inherits ? tail_of(a.tail, index)[place] : summed{},
+                          place,
+                          frames,
+                          [&](int t, int k) { return results + t * SIZE + k; });
     if (place < finished)
         put_sample(a, index, a.first_frame + place / HOP, place % HOP, sum);
     else

@@ -1,4 +1,5 @@
-// Inverse FFT, window, overlap-add and gain in one kernel, for transforms that fit on chip.
+// Inverse FFT, window, overlap-add and gain in one kernel, for transforms that fit on
+// chip.
 //
 // A block slides along a run of one stream's rows, COUNT frames at a time, and keeps the
 // tail in shared memory. It first makes that tail from the few frames before its run. So

@@ -76,7 +76,8 @@ static gpudsp_status run_around_cufft(gd_istft_gpu* gpu, gd_istft_arguments* a)
     for (; a->first_frame < a->n_frames; a->first_frame += room) {
         a->batch_frames = (unsigned)GD_MIN(a->n_frames - a->first_frame, (long long)room);
         const unsigned most = room / a->batch_frames;
-        for (a->first_stream = 0; a->first_stream < a->n_streams; a->first_stream += most) {
+        for (a->first_stream = 0; a->first_stream < a->n_streams;
+             a->first_stream += most) {
             a->batch_streams = GD_MIN(a->n_streams - a->first_stream, most);
             GD_TRY(run_batch(gpu, a));
         }

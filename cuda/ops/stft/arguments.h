@@ -1,4 +1,4 @@
-/* What the short-time transform's kernels and CPU path are given. NVRTC reads this too. */
+/* What the short-time transform's paths are given. Both C and NVRTC compile this. */
 #ifndef GD_STFT_ARGUMENTS_H
 #define GD_STFT_ARGUMENTS_H
 

@@ -1,5 +1,5 @@
-// The kernels on either side of cuFFT, for sizes that are huge or have a large prime. They
-// take a batch of units at a time, and the scratch is [unit][SIZE].
+// The kernels on either side of cuFFT, for sizes that are huge or have a large prime.
+// They take a batch of units at a time, and the scratch is [unit][SIZE].
 #include "ops/stft/bins.cuh"
 
 constexpr int STAGE_STEP = divide_up(SIZE, STAGE_POINTS);
@@ -39,7 +39,8 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS) stage(const argument
     if (j >= STAGE_STEP)
         return;
     complex points[STAGE_POINTS];
-    segment::of_unit(a, a.first_unit + slot).points<STAGE_STEP>(a, total.fitted(), j, points);
+    segment::of_unit(a, a.first_unit + slot)
+        .points<STAGE_STEP>(a, total.fitted(), j, points);
     complex* row = static_cast<complex*>(a.tables.scratch) + slot * SIZE;
 #pragma unroll
     for (int i = 0; i < STAGE_POINTS; i++)
@@ -52,7 +53,8 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS) finish(const argumen
 {
     await_earlier_kernels();
     constexpr int lanes = divide_up(FINISHING_STEPS, STAGE_POINTS);
-    const unsigned thread = blockIdx.x * PLAIN_THREADS + threadIdx.x, slot = thread / lanes;
+    const unsigned thread = blockIdx.x * PLAIN_THREADS + threadIdx.x,
+                   slot = thread / lanes;
     if (slot >= a.n_units)
         return;
     const long long frame = segment::of_unit(a, a.first_unit + slot).frame;

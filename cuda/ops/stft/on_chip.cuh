@@ -16,7 +16,8 @@ inline complex* result_at(unsigned t, unsigned k)
 template <bool Across, class Give, class Take>
 __forceinline__ void transform(const void* twiddles, Give give, Take take)
 {
-    const transforms all{ dynamic_shared_memory(), static_cast<const complex*>(twiddles) };
+    const transforms all{ dynamic_shared_memory(),
+                          static_cast<const complex*>(twiddles) };
     if constexpr (layout::passes > 1) {
         all.template from_into<Across>(give, take);
     } else {

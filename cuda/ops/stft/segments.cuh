@@ -33,7 +33,8 @@ struct segment {
     __forceinline__ trend team_sums(const arguments& a, int team) const
     {
         constexpr int stride = TREND_TEAMS * TREND_LANES;
-        constexpr int turns = divide_up(NPERSEG, stride), at_once = turns < 16 ? turns : 16;
+        constexpr int turns = divide_up(NPERSEG, stride),
+                      at_once = turns < 16 ? turns : 16;
         const stream x = open_stream(a.x, index);
         const sample origin = pivot(x);
         trend sums{};
@@ -70,11 +71,13 @@ struct segment {
                 continue;
             }
             if constexpr (DETREND)
-                to[i] = line.taken_from(to[i] - origin, place_in_segment(first, i * Step));
+                to[i] =
+                    line.taken_from(to[i] - origin, place_in_segment(first, i * Step));
             if constexpr (WINDOW_PARTS == 1)
                 to[i] = to[i] * from_table(static_cast<const real*>(a.tables.window) + n);
             else
-                to[i] = to[i] * from_table(static_cast<const Sample*>(a.tables.window) + n);
+                to[i] =
+                    to[i] * from_table(static_cast<const Sample*>(a.tables.window) + n);
         }
     }
 

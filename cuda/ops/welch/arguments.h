@@ -31,8 +31,8 @@ typedef struct {
     double independent; /* kurtosis: what the segments of a closed group are worth */
     void *window, *gamma_shapes;
     void *twiddles, *split_twiddles, *column_twiddles;
-    void* partials; /* [row][stream][value][bin] */
-    void* state;    /* [stream][value, then weight][bin] doubles, of the open average */
+    void* partials;   /* [row][stream][value][bin] */
+    void* state;      /* [stream][value, then weight][bin] doubles, of the open average */
     void* next_state; /* NULL, with state, if no average is ever left open */
     unsigned row_lanes; /* finish.cu: threads that share a bin's rows */
 

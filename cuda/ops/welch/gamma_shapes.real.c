@@ -28,16 +28,19 @@ static gpudsp_status find_gamma_shapes(gd_pool* scratch,
 }
 
 gpudsp_status GD_REAL(gd_welch_gamma_shapes)(gd_pool* pool,
-                                    const gd_welch_shape* shape,
-                                    const gd_welch_weights* weights,
-                                    gd_reals* made)
+                                             const gd_welch_shape* shape,
+                                             const gd_welch_weights* weights,
+                                             gd_reals* made)
 {
     *made = (gd_reals){ 0 };
-    if (shape->mode != GPUDSP_AVERAGE_KURTOSIS || gd_sample_floats(shape->streams.type) > 1)
+    if (shape->mode != GPUDSP_AVERAGE_KURTOSIS ||
+        gd_sample_floats(shape->streams.type) > 1)
         return GPUDSP_OK;
-    GD_TRY(gd_new_reals(pool, (size_t)shape->nfft / 2 + 1, shape->streams.in_double, made));
+    GD_TRY(
+        gd_new_reals(pool, (size_t)shape->nfft / 2 + 1, shape->streams.in_double, made));
     gd_pool scratch = { 0 };
-    const gpudsp_status status = find_gamma_shapes(&scratch, shape, weights->window.data, made->data);
+    const gpudsp_status status =
+        find_gamma_shapes(&scratch, shape, weights->window.data, made->data);
     gd_pool_free(&scratch);
     return status;
 }

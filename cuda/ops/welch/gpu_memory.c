@@ -18,7 +18,8 @@ static gpudsp_status load_kernels(gd_welch_gpu* gpu, const gd_program* program)
                               .shared_bytes = plan->shared_bytes + 8 * plan->size };
     gpu->sum_units =
         (gd_kernel){ .threads = plan->threads, .shared_bytes = plan->shared_bytes };
-    gpu->sum_trends = gpu->join_trends = gpu->stage = (gd_kernel){ .threads = gd_welch_staging_threads };
+    gpu->sum_trends = gpu->join_trends = gpu->stage =
+        (gd_kernel){ .threads = gd_welch_staging_threads };
     gpu->finish = (gd_kernel){ .threads = gd_welch_finish_threads };
     if (plan->method == gd_welch_cluster)
         gpu->sum_units.cluster_blocks = plan->residues / plan->count;
@@ -41,14 +42,16 @@ static gpudsp_status prepare_transforms(gd_pool* pool, gd_welch_gpu* gpu)
     const gd_welch_plan* plan = &gpu->plan;
     const int nfft = gpu->shape.nfft;
     if (plan->method == gd_welch_cufft)
-        return gd_gpu_fft_create(pool, nfft, plan->staged, gpu->shape.streams.in_double, &gpu->cufft);
+        return gd_gpu_fft_create(
+            pool, nfft, plan->staged, gpu->shape.streams.in_double, &gpu->cufft);
     if (plan->strip.columns > 0)
         GD_TRY(
             gd_fft_upload_twiddles(pool, &plan->strip.fft, &gpu->fixed.column_twiddles));
     if (plan->residues > 1) {
         const gd_fft_layout outer = { .size = plan->stage_points * plan->size,
                                       .passes = 2,
-                                      .radix = { plan->stage_points, plan->size }, .in_double = plan->fft.in_double };
+                                      .radix = { plan->stage_points, plan->size },
+                                      .in_double = plan->fft.in_double };
         GD_TRY(gd_fft_upload_twiddles(pool, &outer, &gpu->fixed.split_twiddles));
     }
     return gd_fft_upload_twiddles(pool, &plan->fft, &gpu->fixed.twiddles);
@@ -93,7 +96,8 @@ upload_weights(gd_pool* pool, const gd_welch_weights* weights, gd_welch_gpu* gpu
     if (weights->window.data)
         GD_TRY(gd_upload_reals(pool, weights->window, values, &gpu->fixed.window));
     gd_reals shapes;
-    GD_TRY(GD_PICK(shape->streams.in_double, gd_welch_gamma_shapes)(pool, shape, weights, &shapes));
+    GD_TRY(GD_PICK(shape->streams.in_double,
+                   gd_welch_gamma_shapes)(pool, shape, weights, &shapes));
     const size_t bins = (size_t)shape->nfft / 2 + 1;
     return shapes.data ? gd_upload_reals(pool, shapes, bins, &gpu->fixed.gamma_shapes)
                        : GPUDSP_OK;

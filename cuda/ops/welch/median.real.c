@@ -48,11 +48,8 @@ static double median_of(gd_real* v, size_t n)
     return 0.5 * lower + 0.5 * v[middle];
 }
 
-void gd_column_medians(const gd_real* table,
-                       size_t rows,
-                       size_t columns,
-                       gd_real* scratch,
-                       double* medians)
+void gd_column_medians(
+    const gd_real* table, size_t rows, size_t columns, gd_real* scratch, double* medians)
 {
     const size_t pitch = gd_median_scratch(rows) / gd_median_columns;
     for (size_t first = 0; first < columns; first += gd_median_columns) {

@@ -18,7 +18,7 @@ typedef struct {
     int64_t due;        /* segments until the first spectrum; with 0, a flush */
     double scale;       /* of a median, this has the correction of its bias */
     double independent; /* kurtosis: what a spectrum's segments are worth; NaN for one */
-    bool has_state; /* false if no segment has come since the reset */
+    bool has_state;     /* false if no segment has come since the reset */
 } gd_welch_call;
 
 /*

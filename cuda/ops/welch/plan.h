@@ -28,12 +28,12 @@ typedef struct {
     int chains;   /* lag: bins that a thread widens at once */
     bool paired;  /* two real segments share a transform */
     int threads, min_blocks, shared_bytes;
-    int max_run;      /* segments in a unit */
-    int staged;       /* split and cufft: transforms in the scratch */
-    int stage_points; /* that a thread stages, or sends, at once */
-    int trend_parts;  /* warps that share the sums for a staged segment's trend */
+    int max_run;       /* segments in a unit */
+    int staged;        /* split and cufft: transforms in the scratch */
+    int stage_points;  /* that a thread stages, or sends, at once */
+    int trend_parts;   /* warps that share the sums for a staged segment's trend */
     bool joins_trends; /* a kernel of its own adds those up */
-    double cycles;    /* of one SM, for a segment */
+    double cycles;     /* of one SM, for a segment */
     gd_fft_layout fft;
     gd_fft_strip strip; /* split: for more residues than a thread holds */
 } gd_welch_plan;

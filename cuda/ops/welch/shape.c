@@ -89,7 +89,8 @@ static gpudsp_status check_kurtosis(const gpudsp_welch_config* c)
         return GD_REFUSE("averages is 1; a kurtosis needs 2 or more");
     const uint32_t most = c->nperseg - GD_DIVIDE_UP(c->nperseg, gd_welch_most_lags);
     if (c->noverlap > most)
-        return GD_REFUSE("noverlap is %u; for a kurtosis, use 0 to %u", c->noverlap, most);
+        return GD_REFUSE(
+            "noverlap is %u; for a kurtosis, use 0 to %u", c->noverlap, most);
     return GPUDSP_OK;
 }
 

@@ -79,9 +79,9 @@ static double density(pearson p, double z)
 {
     const double root = sqrt(4 * p.c0 * p.c2 - p.c1 * p.c1);
     const double angle = atan2(root * z, 2 * p.c0 + p.c1 * z);
-    return exp((p.c1 * (1 - 2 * p.c2) / root * angle -
-                log1p((p.c1 + p.c2 * z) * z / p.c0) / 2) /
-               p.c2);
+    return exp(
+        (p.c1 * (1 - 2 * p.c2) / root * angle - log1p((p.c1 + p.c2 * z) * z / p.c0) / 2) /
+        p.c2);
 }
 
 /* The z beyond which lies that share of the area, on the side of 1 or -1. The steps are

@@ -34,6 +34,12 @@ class Shape(NamedTuple):
     sizes: tuple[tuple[int, ...], ...] = ((N,),)
     # Of the last array returned, against the peer's, which has rounding errors too.
     tolerance: float = 1e-4
+    prepare: Callable[[Any], None] | None = None  # changes the first array of noise
+
+
+def _make_ends_real(frames: Any) -> None:
+    """As a real signal's first and last bins are. CuPy's inverse counts on that."""
+    frames[:, 0], frames[:, -1] = frames[:, 0].real, frames[:, -1].real
 
 
 def _segments_of(size: int, function: Callable[..., Any], x: Any) -> Any:
@@ -74,7 +80,7 @@ SHAPES = [
           lambda f, x: f(x, nperseg=4096, mode="magnitude"), tolerance=1e-12),
     # These have time as their first axis, as in the memory of stft's result.
     Shape("istft", "4096 points", "complex64",
-          lambda f, z: f(z.T), ((N // 2048, 2049),)),
+          lambda f, z: f(z.T), ((N // 2048, 2049),), prepare=_make_ends_real),
     Shape("istft", "two sides", "complex64",
           lambda f, z: f(z.T, input_onesided=False), ((N // 2048, 4096),)),
 
@@ -165,6 +171,8 @@ def _measure(
 ) -> table.Row:
     norm = peer.arrays.linalg.norm
     inputs = [_noise(peer.arrays, *each, shape.dtype) for each in enumerate(shape.sizes)]
+    if shape.prepare:
+        shape.prepare(inputs[0])
     ours = partial(getattr(signal, shape.function), device=device)
     us, got = _timed(peer, partial(shape.call, ours, *inputs))
     theirs = partial(shape.call, getattr(peer.functions, shape.function), *inputs)
