@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     double power;
-    int index;
+    long long index; /* so wide that no padding goes to the host unwritten */
     double around[2 * gd_lag_neighbours + 1][2]; /* 0 beyond the row's ends */
 } gd_lag_candidate;
 

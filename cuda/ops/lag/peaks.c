@@ -42,7 +42,7 @@ static void search_on_cpu(const void* arguments)
             }
         }
         for (int j = 0; j <= 2 * gd_lag_neighbours; j++) {
-            const int i = found->index - gd_lag_neighbours + j;
+            const int i = (int)found->index - gd_lag_neighbours + j;
             for (int part = 0; i >= 0 && i < a->n_lags && part < 2; part++)
                 found->around[j][part] =
                     gd_real_at(rows, 2 * row + (size_t)(2 * i + part));
@@ -71,7 +71,7 @@ static double complex interpolate(const gd_lag_candidate* c,
  * that fills the band. So the search leaves the band's edges out. */
 static gpudsp_lag_peak refine(const gd_lag_candidate* c, int max_lag)
 {
-    const int lag = c->index - max_lag,
+    const int lag = (int)c->index - max_lag,
               reach = GD_MIN(max_lag - abs(lag), gd_lag_neighbours);
     const double share = fmax(1.0 - 4.0 / (reach + 1), 0.5);
     double offset = 0.0, step = 0.5;

@@ -39,7 +39,7 @@ class Shape(NamedTuple):
 
 def _make_ends_real(frames: Any) -> None:
     """As a real signal's first and last bins are. CuPy's inverse counts on that."""
-    frames[:, 0], frames[:, -1] = frames[:, 0].real, frames[:, -1].real
+    frames[:, 0].imag = frames[:, -1].imag = 0
 
 
 def _segments_of(size: int, function: Callable[..., Any], x: Any) -> Any:
