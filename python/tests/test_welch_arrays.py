@@ -264,3 +264,13 @@ def test_a_number_is_a_kaiser_window_after_gnu_radios_type_of_that_number():
     signal.welch(x, window=kind)
     got = signal.welch(x, window=int(kind))[1]
     assert_close(got, scipy.signal.welch(x, window=("kaiser", int(kind)))[1])
+
+
+@pytest.mark.parametrize("window", ["boxcar", "hann"])
+@pytest.mark.parametrize("scaling", ["density", "spectrum"])
+def test_floats_do_not_overflow_before_they_are_scaled(real_device, window, scaling):
+    x = np.random.default_rng(0).normal(0, 1e18, 4096).astype(np.float32)
+    options = {"window": window, "scaling": scaling}
+    got = signal.periodogram(x, device=real_device, **options)[1]
+    wanted = scipy.signal.periodogram(x.astype(float), **options)[1]
+    assert_close(got.astype(float), wanted, 1e-5)

@@ -167,6 +167,9 @@ static void transform(const gd_welch_cpu* cpu,
                             (size_t)shape->nperseg,
                             cpu->parts,
                             cpu->fft[i].in);
+        else
+            for (size_t j = 0; j < (size_t)shape->nperseg * cpu->parts; j++)
+                cpu->fft[i].in[j] *= (gd_real)cpu->weights.boxcar_height;
         gd_cpu_fft_forward(&cpu->fft[i]);
     }
 }

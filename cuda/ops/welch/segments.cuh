@@ -108,7 +108,7 @@ template <class Sample>
 __forceinline__ Sample times_window(Sample v, const void* window, int n)
 {
     if constexpr (WINDOW_PARTS == 0)
-        return v;
+        return v * real(1.0 / (1LL << BOXCAR_EXPONENT));
     else if constexpr (WINDOW_PARTS == 1)
         return v * from_table(static_cast<const real*>(window) + n);
     else

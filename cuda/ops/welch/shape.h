@@ -25,7 +25,8 @@ enum { gd_welch_most_lags = 64 };
 /* What a call needs beside its shape. */
 typedef struct {
     gd_reals window; /* nperseg values; a boxcar has no data */
-    double scale;    /* at a rate of 1 */
+    double boxcar_height;
+    double scale; /* at a rate of 1 */
     bool per_hertz;
     double decay; /* 1 - alpha, or 1 */
     /* For a kurtosis: of the powers of noise, in segments so many steps apart. */

@@ -69,6 +69,17 @@ static double squared_sum(const gd_welch_shape* shape, gd_reals window)
     return total;
 }
 
+/* The window takes most of the scale, so that a bin's square does not overflow long
+ * before the result would. A power of two changes no digit. */
+static void share_scale(const gd_welch_shape* shape, double gain, gd_welch_weights* w)
+{
+    const double early = ldexp(1.0, -ilogb(gain) / 2);
+    for (size_t i = 0; i < gd_welch_window_parts(shape) * (size_t)shape->nperseg; i++)
+        gd_set_real(w->window, i, early * gd_real_at(w->window, i));
+    w->boxcar_height = w->window.data ? 1.0 : early;
+    w->scale = 1.0 / (gain * early * early);
+}
+
 gpudsp_status gd_welch_weights_of(gd_pool* pool,
                                   const gpudsp_welch_config* c,
                                   const gd_welch_shape* shape,
@@ -86,7 +97,6 @@ gpudsp_status gd_welch_weights_of(gd_pool* pool,
                             : squared_sum(shape, made->window);
     if (gain == 0.0)
         return GD_REFUSE("the window sums to 0; use another, or scale as a density");
-    made->scale = 1.0 / gain;
 
     const double alpha = c->alpha > 0.0 ? c->alpha : 0.1;
     made->decay = c->mode == GPUDSP_AVERAGE_EXPONENTIAL ? 1.0 - alpha : 1.0;
@@ -95,5 +105,6 @@ gpudsp_status gd_welch_weights_of(gd_pool* pool,
     for (int lag = 0; lag < lags; lag++)
         made->correlations[lag] = pow(
             overlap(shape, made->window, (size_t)lag * (size_t)shape->step) / energy, 2);
+    share_scale(shape, gain, made);
     return GPUDSP_OK;
 }

@@ -52,6 +52,7 @@ static gpudsp_status plan(gd_stream* s, gd_program* program)
         gd_welch_choose_plan(&w->shape, s->options.limits, s->options.method, &w->plan));
     gd_welch_describe(&w->plan, s->plan, sizeof s->plan);
     gd_welch_program(&w->shape, &w->plan, program);
+    gd_define(program, "BOXCAR_EXPONENT", "%d", -ilogb(w->weights.boxcar_height));
     return GPUDSP_OK;
 }
 
