@@ -6,7 +6,8 @@
     use(resampler.flush())
 
 The result is the same, to rounding, however the stream is cut. A piece is a NumPy, CuPy
-or PyTorch array, and gives an array of its own kind, in single precision.
+or PyTorch array, and gives an array of its own kind. Doubles give doubles and all else
+gives floats, unless `output_type` asks for another type.
 """
 
 from ._arb_resampler import ArbResampler
