@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arrays
+from ._snapshots import snapshot
 
 
 def whole(name: str, value: Any, most: int, least: int = 1) -> int:
@@ -58,7 +59,7 @@ class Taps(NamedTuple):
             )
         kind = values.dtype.kind == "c", _arrays.is_double(values.dtype)
         values = values.astype(_arrays.DTYPES[_arrays.working_type(*kind)], copy=False)
-        return cls((values if gain == 1 else values * gain).tobytes(), *kind)
+        return cls(snapshot(values if gain == 1 else values * gain), *kind)
 
     @classmethod
     def if_any(cls, given: _arrays.Array | None, most: int) -> "Taps | None":
