@@ -1,7 +1,7 @@
 /* Stands in for device/nvidia/ in a build with GPUDSP_CUDA=OFF. */
 #include "base/error.h"
 #include "device/kernel.h"
-#include "dsp/fft/library.h"
+#include "dsp/fft/by_cufft.h"
 #include "why_no_cuda.h" /* from CMake */
 
 #include <stdio.h>
@@ -45,12 +45,12 @@ gpudsp_status gd_kernel_launch(gpudsp_queue* queue,
 }
 
 gpudsp_status
-gd_gpu_fft_create(gd_pool* pool, int size, int batch, bool in_double, gd_gpu_fft** made)
+gd_cufft_create(gd_pool* pool, int size, int batch, bool in_double, gd_cufft_plan** made)
 {
     return absent();
 }
 
-gpudsp_status gd_gpu_fft_forward(gd_gpu_fft* fft, void* in, void* out)
+gpudsp_status gd_cufft_forward(gd_cufft_plan* fft, void* in, void* out)
 {
     return absent();
 }

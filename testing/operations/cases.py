@@ -271,8 +271,19 @@ class Hilbert(Case):
         )
 
 
+class ChirpedHilbert(Hilbert):
+    """A prime length, in enough rows for the GPU's own transform."""
+
+    method = "chirp"
+    x, lengths = convolutions.random_array((3, 43_000), "f4"), (43_711,)
+
+    def __str__(self):
+        return "chirp hilbert"
+
+
 SMALL_STREAMS = [Streamed(*row) for row in every("SMALL")]
 EACH_OBJECT = [*SMALL_STREAMS, Delay(2048), Generator(), Splitter(), Merger("ci16")]
 EACH_OBJECT += [*(Convolver(*row) for row in convolutions.SMALL_JOBS), Hilbert()]
 EACH_PLAN = [*EACH_OBJECT, *(Streamed(*row) for row in every("EACH_PLAN")), Delay(20_000)]
 EACH_PLAN += [Convolver(*row) for row in convolutions.OTHER_PLANS]
+EACH_PLAN += [ChirpedHilbert()]

@@ -8,15 +8,16 @@ import json
 
 from gpudsp import _core
 
-from operations import convolutions
+from operations import chirps, convolutions
 from operations.cases import EACH_OBJECT
 from operations.spec import CARDS, every
 
 PLANS = [(m, shape) for m, shape in every("COMPILED") if m not in shape.hoppers_own]
-PLANS += convolutions.PROGRAMS
+PLANS += convolutions.PROGRAMS + chirps.PROGRAMS
 HOPPER_PLANS = [(m, shape) for m, shape in every("COMPILED") if m in shape.hoppers_own]
 WITHOUT_CONSTANTS = sorted(
     {
+        "dsp/fft/chirp/tables.cu",
         "ops/stopwatch/spin.cu",
         "ops/audio_picker/audio_picker.cu",
         "ops/survey/mirror_meter.cu",

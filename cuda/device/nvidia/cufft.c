@@ -1,10 +1,10 @@
 #include "base/error.h"
 #include "device/nvidia/libraries.h"
-#include "dsp/fft/library.h"
+#include "dsp/fft/by_cufft.h"
 
 #define CUFFT(function, ...) cufft_status(gd_cufft.function(__VA_ARGS__), #function)
 
-struct gd_gpu_fft {
+struct gd_cufft_plan {
     gpudsp_queue* queue;
     cufftHandle handle;
     bool in_double;
@@ -28,7 +28,7 @@ static gpudsp_status cufft_status(cufftResult result, const char* call)
 
 static void destroy_plan(void* made)
 {
-    const gd_gpu_fft* fft = made;
+    const gd_cufft_plan* fft = made;
     if (gd_enter(fft->queue)) {
         gd_cufft.cufftDestroy(fft->handle);
         gd_leave(GPUDSP_OK);
@@ -36,11 +36,11 @@ static void destroy_plan(void* made)
 }
 
 gpudsp_status
-gd_gpu_fft_create(gd_pool* pool, int size, int batch, bool in_double, gd_gpu_fft** made)
+gd_cufft_create(gd_pool* pool, int size, int batch, bool in_double, gd_cufft_plan** made)
 {
     GD_TRY(gd_open_cufft());
     GD_POOL_NEW(pool, *made, 1);
-    gd_gpu_fft* fft = *made;
+    gd_cufft_plan* fft = *made;
     gpudsp_queue* queue = fft->queue = pool->queue;
     fft->in_double = in_double;
     const cufftType type = in_double ? CUFFT_Z2Z : CUFFT_C2C;
@@ -49,7 +49,7 @@ gd_gpu_fft_create(gd_pool* pool, int size, int batch, bool in_double, gd_gpu_fft
     return GD_IN_CONTEXT(queue, CUFFT(cufftSetStream, fft->handle, queue->stream));
 }
 
-gpudsp_status gd_gpu_fft_forward(gd_gpu_fft* fft, void* in, void* out)
+gpudsp_status gd_cufft_forward(gd_cufft_plan* fft, void* in, void* out)
 {
     if (fft->in_double)
         return GD_IN_CONTEXT(fft->queue,
