@@ -1,5 +1,5 @@
 /*
- * Picks columns out of frames of complex samples, on the queue's device, into narrower
+ * Picks columns out of frames of samples, on the queue's device, into narrower
  * frames or into one ring per column. It can store them as integers on the way, so that
  * only those which it picks count as clipped.
  */
@@ -21,8 +21,9 @@ typedef struct {
     bool on_host;
 } gpudsp_internal_splitter_target;
 
-/* Frames come `width` wide, and are not of integers. There are n_ports picks, with up to
- * three targets each, which are listed together. */
+/* Frames come `width` wide. The two types may differ only if both are complex, and the
+ * input is not of integers. There are n_ports picks, with up to three targets each, which
+ * are listed together. */
 GPUDSP_EXPORT gpudsp_status
 gpudsp_internal_splitter_create(gpudsp_queue* queue,
                                 uint32_t width,

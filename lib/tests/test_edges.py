@@ -212,6 +212,42 @@ def test_output_does_not_wait_for_a_batch(device):
             until(lambda: len(sink.data()) == feed.allowed // 4)
 
 
+def test_a_busy_block_withholds_nothing_once_its_input_pauses(remote_device):
+    """While more input waits, readers are told of each call only during the next."""
+    graph, feed, taps = gr.top_block(), Feed(X), random_taps(16)
+    block = gpudsp.channelizer(4, taps, device=remote_device, buffer_bytes=2**16)
+    graph.connect(feed, block)
+    sinks = attach_sinks(graph, block)
+    with running(graph):
+        for feed.allowed in (4000, 70_001, 70_004, 150_000, len(X)):
+            until(lambda: all(s.nitems_read(0) == feed.allowed // 4 for s in sinks))
+        wait(graph)
+    assert_close(frames(sinks), reference.channelize(X, taps, 4, 4))
+
+
+@pytest.mark.parametrize(
+    ("input_type", "sample_bytes", "streams"),
+    [("i8", 1, 3), ("cu8", 2, 2), ("ci16", 4, 37), ("cf64", 16, 2)],
+)
+def test_the_commands_deinterleaver(device, input_type, sample_bytes, streams):
+    size = (5003, streams * sample_bytes)
+    raw = np.random.default_rng(0).integers(0, 256, size, np.uint8)
+    graph, sinks = (
+        gr.top_block(),
+        [blocks.vector_sink_b(sample_bytes) for _ in range(streams)],
+    )
+    block = gpudsp.gpudsp_python._Deinterleaver(
+        streams, input_type=input_type, device=device, buffer_bytes=4096
+    )
+    graph.connect(source(raw, [(0, "a", 1), (4001, "b", 2)]), block)
+    for port, sink in enumerate(sinks):
+        graph.connect((block, port), sink)
+    run(graph)
+    for sink, wanted in zip(sinks, np.hsplit(raw, streams), strict=True):
+        assert np.array_equal(sink.data(), wanted.ravel())
+        assert [(t.offset, str(t.key)) for t in sink.tags()] == [(0, "a"), (4001, "b")]
+
+
 @pytest.mark.parametrize(
     ("options", "cpu_items", "other_items"),
     [

@@ -40,6 +40,10 @@ static void store_run(const gd_splitter_arguments* a,
         if (!is_silent)
             gd_samples_to_real(input_type, from, a->width, n, values);
         gd_samples_from_real(output_type, values, n, to, stride, clipped);
+    } else if (bytes == 1) {
+        move(from, step, n, 1, to, stride);
+    } else if (bytes == 2) {
+        move(from, step, n, 2, to, stride * 2);
     } else if (bytes == 4) {
         move(from, step, n, 4, to, stride * 4);
     } else if (bytes == 8) {

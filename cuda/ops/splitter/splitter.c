@@ -33,9 +33,10 @@ static bool in_double(const gpudsp_internal_splitter* s)
 
 static gpudsp_status set_up(gpudsp_internal_splitter* s)
 {
-    if (!gpudsp_internal_sample_is_complex(s->input_type) ||
-        !gpudsp_internal_sample_is_complex(s->output_type) ||
-        gd_sample_part(s->input_type) >= gd_i16)
+    const bool can_convert = gpudsp_internal_sample_is_complex(s->input_type) &&
+                             gpudsp_internal_sample_is_complex(s->output_type) &&
+                             gd_sample_part(s->input_type) < gd_i16;
+    if (s->input_type != s->output_type && !can_convert)
         return GD_REFUSE("splitter: it cannot make %s of %s",
                          gd_sample_name(s->output_type),
                          gd_sample_name(s->input_type));
@@ -166,8 +167,9 @@ gpudsp_status gpudsp_internal_splitter_scatter(gpudsp_internal_splitter* s,
                           gpudsp_internal_sample_bytes(s->output_type));
     const size_t tile_frames =
         gd_scatter_bytes / gpudsp_internal_sample_bytes(s->input_type);
-    const size_t blocks = GD_DIVIDE_UP((size_t)n_frames, tile_frames) *
-                          GD_DIVIDE_UP((size_t)s->n_targets, gd_scatter_targets);
+    const size_t blocks =
+        GD_DIVIDE_UP(first_frame % tile_frames + n_frames, tile_frames) *
+        GD_DIVIDE_UP((size_t)s->n_targets, gd_scatter_targets);
     return gd_launch_or_run(s->queue,
                             &s->scatter,
                             blocks,

@@ -244,6 +244,7 @@ bool block_runner::start_run()
     const bool resumed = d_last_run.lock() == d_host.detail() && !d_failed;
     d_last_run = d_host.detail();
     d_needs_input = true;
+    d_withholds = false;
     d_flush_at.clear();
     d_flush_is_due = d_flush_is_unsent = false;
     d_failed = false;
@@ -265,6 +266,8 @@ bool block_runner::stop_run()
     edge::skip_read_pointers_in_this_thread(false);
     if (gpudsp_queue_wait(d_queue.get()) != GPUDSP_OK)
         fail(std::runtime_error(gpudsp_last_error()));
+    else if (d_withholds)
+        withhold_from(edge::nowhere);
     try {
         closed();
     } catch (const std::exception& error) {
@@ -298,33 +301,68 @@ int block_runner::run_once(int room,
                            const gr_vector_const_void_star& host_addresses)
 {
     const std::lock_guard lock(d_mutex);
-    if (d_failed)
-        return gr::block::WORK_DONE;
     d_counts = &counts;
     d_host_addresses = &host_addresses;
     try {
-        const progress made = turn_or_flush(counts, room);
-        // Neighbours act on consume() and produce() at once, so the marks on the
-        // timelines, and any waits, come before those.
-        publish_outputs(made.n_out);
-        consume_inputs(made);
-        // A kernel that writes to host rings must finish before their readers are told.
-        // One wait here is far cheaper than one in each of a thousand readers.
-        if (std::any_of(d_outputs.begin(),
-                        d_outputs.end(),
-                        std::mem_fn(&edge::is_written_on_host)))
-            d_written->wait(static_cast<int64_t>(d_host.nitems_written(0)) + made.n_out);
-
-        d_flush_is_due = !d_flush_at.empty() && has_read_to_flush(made);
-        d_needs_input =
-            made.then == next::input && d_flush_at.empty() && !d_flush_is_unsent;
-        if (made.then != next::end)
-            return made.n_out; // the performance counters take this for the count
-        d_host.detail()->produce_each(made.n_out);
+        if (!d_failed)
+            return run_turn(counts, room);
     } catch (const std::exception& error) {
         fail(error);
     }
+    // What was made before the failure is sound, if the device got that far.
+    if (d_withholds && gpudsp_queue_wait(d_queue.get()) == GPUDSP_OK)
+        withhold_from(edge::nowhere);
     return gr::block::WORK_DONE;
+}
+
+int block_runner::run_turn(const gr_vector_int& counts, int room)
+{
+    const progress made = turn_or_flush(counts, room);
+    // Neighbours act on consume() and produce() at once, so the marks on the timelines,
+    // and any waits, come before those.
+    publish_outputs(made.n_out);
+    consume_inputs(made);
+    if (std::any_of(
+            d_outputs.begin(), d_outputs.end(), std::mem_fn(&edge::is_written_on_host)))
+        await_host_rings(made, room);
+
+    d_flush_is_due = !d_flush_at.empty() && has_read_to_flush(made);
+    d_needs_input = made.then == next::input && d_flush_at.empty() &&
+                    !d_flush_is_unsent && !d_withholds;
+    if (made.then != next::end)
+        return made.n_out; // the performance counters take this for the count
+    d_host.detail()->produce_each(made.n_out);
+    return gr::block::WORK_DONE;
+}
+
+// Whether another long call can follow at once.
+bool block_runner::has_more_to_do(const progress& made, int room) const
+{
+    return made.then != next::end && made.n_out > 0 && made.n_out < room &&
+           n_inputs() > 0 && (*d_counts)[0] - made.n_in > largest_read(0) / 2;
+}
+
+// A kernel that writes to host rings must finish before their readers are told. One wait
+// here is far cheaper than one in each of a thousand readers. Waking them all takes about
+// as long as the kernel, so where another call follows, they are told only of the call
+// before this one, and wake while this one's kernel runs.
+void block_runner::await_host_rings(const progress& made, int room)
+{
+    const auto first = static_cast<int64_t>(d_host.nitems_written(0));
+    const bool overlaps = !core::is_cpu(d_queue) && has_more_to_do(made, room);
+    d_written->wait(overlaps ? first : first + made.n_out);
+    const bool withheld = d_withholds;
+    if (overlaps || withheld)
+        withhold_from(overlaps ? first : edge::nowhere);
+    if (withheld && made.n_out == 0) // which the scheduler takes for no news
+        d_host.detail()->d_tpb.notify_downstream(d_host.detail().get());
+}
+
+void block_runner::withhold_from(int64_t position)
+{
+    d_withholds = position != edge::nowhere;
+    for (edge* output : d_outputs)
+        output->withhold_from(position);
 }
 
 void block_runner::publish_outputs(int n)

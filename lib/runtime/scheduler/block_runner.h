@@ -179,6 +179,10 @@ private:
     void open_ports();
     void publish_outputs(int n);
     void consume_inputs(const progress& made);
+    int run_turn(const gr_vector_int& counts, int room);
+    bool has_more_to_do(const progress& made, int room) const;
+    void await_host_rings(const progress& made, int room);
+    void withhold_from(int64_t position);
 
     gr::block& d_host;
     const logger_ptr& d_host_logger;
@@ -202,6 +206,7 @@ private:
     const gr_vector_int* d_counts = nullptr; // as the scheduler gave them for this call
     const gr_vector_const_void_star* d_host_addresses = nullptr;
     bool d_needs_input = true;
+    bool d_withholds = false; // the latest call's items, from their readers
     std::atomic<bool> d_failed = false;
 
     std::vector<uint64_t> d_flush_at; // an item of each input, while a flush waits

@@ -81,6 +81,7 @@ void edge::find_device_readers()
 void edge::open()
 {
     close();
+    withhold_from(nowhere);
     find_device_readers();
     const ring_sizes& sizes = d_writer.sizes();
     const bool on_cpu = core::is_cpu(d_queue);
@@ -200,7 +201,7 @@ const void* edge::host_items(int64_t position, int n) const
 void edge::tag_clipping()
 {
     gr::thread::scoped_lock lock(d_mutex);
-    const int64_t end = position();
+    const int64_t end = told_position();
     lock.unlock();
     try {
         d_clipping->settle(end);
@@ -217,8 +218,8 @@ const void* edge::_read_pointer(unsigned int read_index)
     if (skip_read_pointers || !d_host)
         return nullptr;
     gr::thread::scoped_lock lock(d_mutex);
-    const auto n = static_cast<int>(index_sub(d_write_index, read_index));
-    const int64_t first = position() - n;
+    const int64_t first = position() - distance(d_write_index, read_index);
+    const auto n = static_cast<int>(told_position() - first);
     lock.unlock();
     try {
         return host_items(first, n);
@@ -249,7 +250,7 @@ int edge::space_available()
     int waiting = 0;
     uint64_t slowest = d_abs_write_offset;
     for (const buffer_reader* reader : d_readers) {
-        waiting = std::max(waiting, reader->items_available());
+        waiting = std::max(waiting, distance(d_write_index, reader->get_read_index()));
         slowest = std::min(slowest, reader->nitems_read());
     }
     drop_old_tags(slowest);

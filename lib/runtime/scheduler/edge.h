@@ -8,6 +8,7 @@
 #include <gnuradio/buffer_double_mapped.h>
 #include <gnuradio/buffer_type.h>
 
+#include <atomic>
 #include <optional>
 #include <vector>
 
@@ -42,6 +43,10 @@ public:
     const void* last_written() const;
     // Whether items reach the host's ring with no download.
     bool is_written_on_host() const { return d_host && !d_download; }
+    // Readers are not told of items from there on. The position must not go back past
+    // any that they have been told of.
+    static constexpr int64_t nowhere = INT64_MAX;
+    void withhold_from(int64_t position) { d_withheld_from = position; }
 
     // For our readers. Both addresses are safe to use: the first for work on the reader's
     // queue, and the second at once.
@@ -65,9 +70,10 @@ public:
 
 protected:
     unsigned index_add(unsigned a, unsigned b) override { return (a + b) % d_bufsize; }
-    unsigned index_sub(unsigned a, unsigned b) override
+    // The scheduler asks only how far a reader is behind the writer.
+    unsigned index_sub(unsigned written, unsigned read) override
     {
-        return (a + d_bufsize - b) % d_bufsize;
+        return distance(written, read) - n_withheld();
     }
     // Whether the writer's kernels write to a page-locked host ring themselves.
     virtual bool kernels_reach_host() const { return false; }
@@ -84,6 +90,13 @@ private:
     };
 
     int64_t position() const { return static_cast<int64_t>(d_abs_write_offset); }
+    // These three need the mutex.
+    int distance(unsigned to, unsigned from) const
+    {
+        return static_cast<int>((to + d_bufsize - from) % d_bufsize);
+    }
+    int64_t told_position() const { return std::min(position(), d_withheld_from.load()); }
+    int n_withheld() const { return static_cast<int>(position() - told_position()); }
     void close();
     void find_device_readers();
     void write_leading_zeros();
@@ -99,6 +112,7 @@ private:
     int d_length;
     int d_items = 0; // what the rings hold, which may be less
     std::optional<backlog_limit> d_backlog;
+    std::atomic<int64_t> d_withheld_from = nowhere;
 
     core::queue d_download;
     std::optional<timeline> d_landed;

@@ -168,11 +168,11 @@ def _writer(
 
 def build(job: Job) -> None:
     options = job.options
-    source = inputs.open_input(job, options.input, split=True)
+    source = inputs.open_input(job, options.input)
     results = sample_outputs.results_format(job, source, True)
     made = channels.make(options, source, results.name)
-    for port, block in enumerate(made.blocks):
-        job.graph.connect((source, port), block)
+    for port, block in zip(source.ports(), made.blocks, strict=True):
+        job.graph.connect(port, block)
     writers = [_writer(job, name, source, made, results) for name in options.output]
     if options.plot or not options.output:
         writers.append(_Powers(job, source, made))

@@ -114,7 +114,7 @@ def _tuned(options: Namespace, source: Source, output_type: str) -> Channels:
             atten=options.atten,
             vector_output=True,
             output_type=output_type,
-            **source.block_arguments(),
+            **source.block_arguments(one_stream=True),
         )
         for _ in range(source.streams)
     ]
@@ -177,7 +177,7 @@ def _on_the_grid(options: Namespace, source: Source, output_type: str) -> Channe
             channel_freqs_hz=options.select,
             vector_output=True,
             output_type=output_type,
-            **source.block_arguments(),
+            **source.block_arguments(one_stream=True),
         )
         for _ in range(source.streams)
     ]

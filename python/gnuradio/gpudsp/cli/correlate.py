@@ -145,12 +145,14 @@ def _shared_format(sources: list[Source]) -> Format:
     )
 
 
-def _port_as(job: Job, source: Source, port: int, wanted: Format) -> tuple[Any, int]:
+def _port_as(job: Job, source: Source, port: Any, wanted: Format) -> Any:
     if source.format == wanted:
-        return source, port
-    widen = resampler(1, 1, [1.0], output_type=wanted.name, **source.block_arguments())
-    job.graph.connect((source, port), widen)
-    return widen, 0
+        return port
+    widen = resampler(
+        1, 1, [1.0], output_type=wanted.name, **source.block_arguments(one_stream=True)
+    )
+    job.graph.connect(port, widen)
+    return widen
 
 
 def _check_alike(sources: list[Source]) -> None:
@@ -293,7 +295,7 @@ def _correlator(job: Job, sources: list[Source], ninputs: int, given: Format) ->
         max_lag=min(max_lag, window // 2),
         shift=facts.format.is_complex,
         remove_dc=options.remove_dc,
-        **sources[0].block_arguments() | {"input_type": given.name},
+        **sources[0].block_arguments(one_stream=True) | {"input_type": given.name},
     )
     if options.calibration:
         job.protect(options.calibration)
@@ -309,20 +311,21 @@ def build(job: Job) -> None:
             "standard input is named twice; interleave it, and give --streams"
         )
     _check_radios(job)
-    sources = [inputs.open_input(job, name, split=True) for name in options.input]
-    ports = [(source, port) for source in sources for port in range(source.streams)]
-    if not 2 <= len(ports) <= 64:
+    sources = [inputs.open_input(job, name) for name in options.input]
+    ninputs = sum(source.streams for source in sources)
+    if not 2 <= ninputs <= 64:
         raise ValueError(
-            f"that makes {counted(len(ports), 'input')}; give 2 to 64, as separate ones "
+            f"that makes {counted(ninputs, 'input')}; give 2 to 64, as separate ones "
             "or with --streams"
         )
     given = _shared_format(sources)
     results = Format.floats(True, given.is_double)
     _check_alike(sources)
-    if options.mode == "test" and (len(ports) != 2 or not sources[0].facts.center_hz):
+    if options.mode == "test" and (ninputs != 2 or not sources[0].facts.center_hz):
         raise ValueError("--mode test needs just 2 inputs, and their --freq")
-    sky = _sky(job, sources[0], len(ports))
-    correlator = _correlator(job, sources, len(ports), given)
+    sky = _sky(job, sources[0], ninputs)
+    correlator = _correlator(job, sources, ninputs, given)
+    ports = [(source, port) for source in sources for port in source.ports()]
     for place, (source, port) in enumerate(ports):
         job.graph.connect(_port_as(job, source, port, given), (correlator, place))
     if options.track:
@@ -334,7 +337,7 @@ def build(job: Job) -> None:
     last, bins = correlator, correlator.bins()
     if options.output and options.mode != "spectrum":
         last = BandSum(
-            job, math.comb(len(ports) + 1, 2), bins, options.mode == "test", results.dtype
+            job, math.comb(ninputs + 1, 2), bins, options.mode == "test", results.dtype
         )
         job.graph.connect(correlator, last)
         bins = 1
@@ -344,7 +347,7 @@ def build(job: Job) -> None:
         sink = Sink(
             job,
             name,
-            len(ports),
+            ninputs,
             bins,
             input_feeds=options.feeds,
             input_type=results.name,

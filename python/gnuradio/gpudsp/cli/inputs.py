@@ -63,27 +63,26 @@ def add_options(
     parser.set_defaults(radio_defaults={}, needs_doubles=True)
 
 
-def open_input(job: Job, name: str, split: bool = False) -> Source:
-    """With `split`, each stream has a port. Otherwise they are one vector."""
+def open_input(job: Job, name: str) -> Source:
     options = job.options
     if options.bytes and name.startswith(("soapy:", zeromq.SCHEME)):
         raise ValueError(f"--bytes is for a file or a pipe, which {name} is not")
     if name.startswith("soapy:"):
-        return open_radio(job, name, split)
+        return open_radio(job, name)
     if options.gain is not None or options.radio_antenna:
         job.console.warn(f"{name} is not a radio, so it has no gain or antenna to set")
     if name.startswith(zeromq.SCHEME):
-        return zeromq.subscribe(job, name, split)
+        return zeromq.subscribe(job, name)
     if name == "-":
         if os.isatty(0):
             raise ValueError("standard input is a terminal; pipe samples into it")
-        return _open_raw(job, "standard input", 0, names.Hints(), split)
+        return _open_raw(job, "standard input", 0, names.Hints())
     if _is_sigmf(job, name):
         if not options.bytes:
-            return sigmf_reader.open_sigmf(job, name, split)
+            return sigmf_reader.open_sigmf(job, name)
         if not name.endswith(sigmf_reader.ARCHIVE):
             name = sigmf_reader.base_name(name) + sigmf_reader.DATA
-    return _open_file(job, name, split)
+    return _open_file(job, name)
 
 
 def _is_sigmf(job: Job, name: str) -> bool:
@@ -94,7 +93,7 @@ def _is_sigmf(job: Job, name: str) -> bool:
     return has_metadata or not (name.endswith(sigmf_reader.DATA) and job.options.format)
 
 
-def _open_file(job: Job, name: str, split: bool) -> Source:
+def _open_file(job: Job, name: str) -> Source:
     """What it holds decides how it is read, before what it is called."""
     path = Path(name)
     if path.is_dir():
@@ -102,7 +101,7 @@ def _open_file(job: Job, name: str, split: bool) -> Source:
     file, hints = os.open(name, os.O_RDONLY), names.read(path)
     job.protect(file)
     if job.options.bytes or not os.path.isfile(file):
-        return _open_raw(job, name, file, hints, split)
+        return _open_raw(job, name, file, hints)
     head = _head_of(name, file)
     is_flac = head.startswith(b"fLaC") and not job.options.format
     is_named_wav = path.suffix.lower() in wav_input.SUFFIXES
@@ -111,11 +110,11 @@ def _open_file(job: Job, name: str, split: bool) -> Source:
         or wav_input.read_header(file)
         or (is_named_wav and not containers.recognise(head))
     ):
-        return wav_input.open_wav(job, path, file, split)
+        return wav_input.open_wav(job, path, file)
     if sigmf_reader.marks_breaks_in(name, head):
-        return sigmf_reader.open_sigmf(job, name + sigmf_reader.META, split, path)
+        return sigmf_reader.open_sigmf(job, name + sigmf_reader.META, path)
     file_meta.check(name, hints, job.options.format)
-    return _open_raw(job, name, file, hints, split)
+    return _open_raw(job, name, file, hints)
 
 
 def _head_of(name: str, file: int) -> bytes:
@@ -143,15 +142,15 @@ def _raw_facts(job: Job, name: str, hints: names.Hints) -> Facts:
     )
 
 
-def _open_raw(job: Job, name: str, file: int, hints: names.Hints, split: bool) -> Source:
+def _open_raw(job: Job, name: str, file: int, hints: names.Hints) -> Source:
     job.protect(file)
     span = job.options.bytes
     if not os.path.isfile(file):
         pipe = Pipe(name, file, span)
-        return PipeSource(job, _raw_facts(job, name, hints), split, pipe)
+        return PipeSource(job, _raw_facts(job, name, hints), pipe)
     if not span:
         containers.require_raw(name, _head_of(name, file))
     first, end = span or (0, None)
     here, size = os.lseek(file, 0, os.SEEK_CUR), os.fstat(file).st_size
     samples = Segment(min(here + first, size), min(here + end, size) if end else size)
-    return FileSource(job, _raw_facts(job, name, hints), split, file, [samples])
+    return FileSource(job, _raw_facts(job, name, hints), file, [samples])

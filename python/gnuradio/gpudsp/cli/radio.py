@@ -75,7 +75,7 @@ def tags_overflows() -> bool:
     return bool(found and tuple(map(int, found.groups())) >= (3, 10, 5))
 
 
-def open_radio(job: Job, name: str, split: bool) -> Source:
+def open_radio(job: Job, name: str) -> Source:
     from gnuradio import soapy  # some builds of GNU Radio lack it
 
     options = job.options
@@ -128,9 +128,7 @@ def open_radio(job: Job, name: str, split: bool) -> Source:
         if radio.has_gain_mode(0) and radio.get_gain_mode(0)
         else radio.get_gain(0),
     )
-    return (RadioSource if tags_overflows() else UntaggedRadioSource)(
-        job, facts, split, radio
-    )
+    return (RadioSource if tags_overflows() else UntaggedRadioSource)(job, facts, radio)
 
 
 class RadioSource(Source):
@@ -138,10 +136,10 @@ class RadioSource(Source):
 
     can_overflow, can_wait = True, False
 
-    def __init__(self, job: Job, facts: Facts, split: bool, radio: Any) -> None:
+    def __init__(self, job: Job, facts: Facts, radio: Any) -> None:
         radio.set_min_output_buffer(int(min(_RING_S * facts.rate_hz, 1 << 23)))
         radio.set_max_noutput_items(max(int(_REQUEST_S * facts.rate_hz), 1))
-        super().__init__(job, facts, split, radio, facts.streams)
+        super().__init__(job, facts, radio, facts.streams)
         self._patience_s = float(job.options.timeout or _SILENCE_S)
         self._heard_s: float | None = None
         self._origin_s = Fraction(0)  # the Unix time at which the radio's clock read 0
@@ -223,9 +221,9 @@ class UntaggedRadioSource(RadioSource):
     dropped, so that its place is known. Of several radios, any may have been the one.
     """
 
-    def __init__(self, job: Job, facts: Facts, split: bool, radio: Any) -> None:
+    def __init__(self, job: Job, facts: Facts, radio: Any) -> None:
         others = [s for s in job.sources if isinstance(s, UntaggedRadioSource)]
-        super().__init__(job, facts, split, radio)
+        super().__init__(job, facts, radio)
         self._radio = radio
         self._watch: StderrWatch = (
             others[0]._watch if others else StderrWatch(rb"(?<![a-z])sO")

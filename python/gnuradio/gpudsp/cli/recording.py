@@ -47,7 +47,7 @@ def _warn_of_remainder(job: Job, name: str, spare_bytes: int) -> None:
 
 class FileSource(Source):
     def __init__(
-        self, job: Job, facts: Facts, split: bool, file: int, segments: list[Segment]
+        self, job: Job, facts: Facts, file: int, segments: list[Segment]
     ) -> None:
         frame_bytes = facts.format.size * facts.streams
         frames, spare_bytes = divmod(
@@ -59,7 +59,7 @@ class FileSource(Source):
             )
             raise ValueError(f"{facts.name} holds no samples{of_each}")
         _warn_of_remainder(job, facts.name, spare_bytes)
-        super().__init__(job, replace(facts, frames=frames), split)
+        super().__init__(job, replace(facts, frames=frames))
         self.known_gaps = sum(bool(s.jump_s or s.follows_loss) for s in segments)
         self.known_centers_hz = frozenset(
             s.center_hz for s in segments if s.center_hz is not None
@@ -172,8 +172,8 @@ class Pipe:
 class PipeSource(Source):
     """Hands on whatever has come. The stock block would wait to fill its request."""
 
-    def __init__(self, job: Job, facts: Facts, split: bool, pipe: Pipe) -> None:
-        super().__init__(job, replace(facts, is_live=True), split)
+    def __init__(self, job: Job, facts: Facts, pipe: Pipe) -> None:
+        super().__init__(job, replace(facts, is_live=True))
         self._pipe = pipe
         self._begun = np.empty(0, np.uint8)  # the start of a frame
         self._heard_s: float | None = None
@@ -203,9 +203,9 @@ class WavSource(Source):
     """libsndfile gives a float stream for each channel. Those that were integers of up to
     16 bits become so again, exactly, to cross the bus at half the size."""
 
-    def __init__(self, job: Job, facts: Facts, split: bool, wav: Any) -> None:
+    def __init__(self, job: Job, facts: Facts, wav: Any) -> None:
         wav.set_min_output_buffer(1 << 18)
-        super().__init__(job, facts, split, wav, wav.channels())
+        super().__init__(job, facts, wav, wav.channels())
         self._wav, self._is_all_here = wav, False
 
     def wants_a_call(self) -> bool:

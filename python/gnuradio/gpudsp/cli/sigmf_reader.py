@@ -250,7 +250,7 @@ def marks_breaks_in(name: str, head: bytes) -> bool:
         return False
 
 
-def open_sigmf(job: Job, name: str, split: bool, raw: Path | None = None) -> Source:
+def open_sigmf(job: Job, name: str, raw: Path | None = None) -> Source:
     """`raw` is the dataset, whatever the metadata calls it."""
     options, base = job.options, base_name(name)
     is_archive = name.endswith(ARCHIVE) and os.path.exists(name)
@@ -303,4 +303,4 @@ def open_sigmf(job: Job, name: str, split: bool, raw: Path | None = None) -> Sou
         streams,
         sigmf={"global": shared, "annotations": marks},
     )
-    return FileSource(job, facts, split, file, segments)
+    return FileSource(job, facts, file, segments)

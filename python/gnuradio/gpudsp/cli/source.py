@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from gpudsp import _core
 
 from .._lifetime import KeptAlive
+from ..gpudsp_python import _Deinterleaver
 from .formats import Bytes, Format
 from .job import WORK_DONE, Job
 from .quantities import counted, with_unit
@@ -58,7 +59,7 @@ def time_from(value: Any) -> Fraction:
 
 
 class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
-    """Gives the picked streams, as one vector or on a port each, with true tags.
+    """Gives the picked streams as one vector, with true tags.
 
     A subclass has `read`. One that wraps a stock block names it as `upstream`.
     """
@@ -69,7 +70,7 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
     known_centers_hz: frozenset[float] = frozenset()  # of its retunes, likewise
 
     def __init__(
-        self, job: Job, facts: Facts, split: bool, upstream: Any = None, ports: int = 0
+        self, job: Job, facts: Facts, upstream: Any = None, ports: int = 0
     ) -> None:
         if facts.streams > MOST_STREAMS:
             raise ValueError(
@@ -85,19 +86,18 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
                 f"--pick has {max(picked)}, but {facts.name} has "
                 f"{counted(facts.streams, 'stream')}, numbered from 0"
             )
-        groups = [[stream] for stream in picked] if split else [picked]
         given = facts.format.for_blocks
         if given.is_double and not job.options.needs_doubles:
             given = Format.floats(given.is_complex)
-        item_bytes = given.size * len(groups[0])
+        item_bytes = given.size * len(picked)
         upstream_bytes = ports and upstream.output_signature().sizeof_stream_item(0)
         super().__init__(
             "input",
             [(np.uint8, (upstream_bytes,))] * ports,
-            [(np.uint8, (item_bytes,))] * len(groups),
+            [(np.uint8, (item_bytes,))],
         )
         self.job, self.facts, self.streams = job, facts, len(picked)
-        self.format = given  # of its ports
+        self.format = given  # of its output
         self.frame_bytes = facts.format.size * facts.streams
         self.frames = self.overflows = 0
         self.has_ended = False
@@ -108,9 +108,9 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
         ends = [end for end in (facts.frames, self._limit) if end]
         self.total_frames: int | None = min(ends, default=None)
 
-        self._groups = groups
+        self._picked = picked
         self._scratch: Bytes | None = None
-        if groups != [list(range(facts.streams))] or given != facts.format:
+        if picked != list(range(facts.streams)) or given != facts.format:
             frames = max(4 * _MEBIBYTE // self.frame_bytes, 1)
             self._scratch = np.empty((frames, self.frame_bytes), np.uint8)
         self._tags: dict[str, Any] = {}
@@ -133,21 +133,31 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
         None at the end. It waits only briefly."""
         raise NotImplementedError
 
-    def block_arguments(self) -> dict[str, Any]:
-        """For a block that reads this one. We never wait to fill a ring, so a large one
-        adds no delay."""
+    def block_arguments(self, one_stream: bool = False) -> dict[str, Any]:
+        """For a block that reads this one, or one of its `ports`. We never wait to fill
+        a ring, so a large one adds no delay."""
         on_cpu = _core.Queue(self.job.options.device).device == "cpu"
         ring_bytes = (2 if on_cpu or self.facts.is_live else 32) * _MEBIBYTE
-        item_bytes = self.output_signature().sizeof_stream_item(0)
+        streams = 1 if one_stream else self.streams
         return {
             "device": self.job.options.device,
             "input_type": self.format.name,
             "samp_rate": self.facts.rate_hz,
             "center_freq": self._center_hz,
             "buffer_bytes": max(
-                ring_bytes // len(self._groups), 64 * item_bytes, 1 << 18
+                ring_bytes * streams // self.streams,
+                64 * streams * self.format.size,
+                1 << 18,
             ),
         }
+
+    def ports(self) -> list[tuple[Any, int]]:
+        """One for each stream. They are parted on the device. Call it only once."""
+        if self.streams == 1:
+            return [(self, 0)]
+        parter = _Deinterleaver(self.streams, **self.block_arguments())
+        self.job.graph.connect(self, parter)
+        return [(parter, port) for port in range(self.streams)]
 
     def elapsed_s(self, time_s: Fraction) -> float:
         """From the first sample to a time in the tags."""
@@ -186,42 +196,39 @@ class Source(KeptAlive, gr.basic_block):  # type: ignore[misc]
 
     def general_work(self, inputs: list[Bytes], outputs: list[Bytes]) -> int:
         try:
-            made = None if self.has_ended else self._deliver(inputs, outputs)
+            made = None if self.has_ended else self._deliver(inputs, outputs[0])
         except Exception as error:  # one that escaped would hang the flowgraph
             self.job.fail(error)
             made = None
         self.has_ended |= made is None
-        return self._pad(outputs) if made is None else made
+        return self._pad(outputs[0]) if made is None else made
 
-    def _pad(self, outputs: list[Bytes]) -> int:
-        made = min(self.padding_frames, len(outputs[0])) if self.frames else 0
+    def _pad(self, output: Bytes) -> int:
+        made = min(self.padding_frames, len(output)) if self.frames else 0
         self.padding_frames -= made
-        for output in outputs:
-            output[:made] = 128 if self.format.name == "cu8" else 0
+        output[:made] = 128 if self.format.name == "cu8" else 0
         return made or WORK_DONE
 
-    def _deliver(self, inputs: list[Bytes], outputs: list[Bytes]) -> int | None:
+    def _deliver(self, inputs: list[Bytes], output: Bytes) -> int | None:
         if self.job.is_stopping or self.frames == self._limit:
             return None
-        room = len(outputs[0])
+        room = len(output)
         if self._limit:
             room = min(room, self._limit - self.frames)
-        stored = outputs[0] if self._scratch is None else self._scratch
+        stored = output if self._scratch is None else self._scratch
         made = self.read(stored[:room], inputs)
         if not made:
             return made
         if self._scratch is not None:
-            self._deal(self.facts.format.decode(stored[:made], self.format), outputs)
+            self._pick(self.facts.format.decode(stored[:made], self.format), output)
         for key, value in self._tags.items():
-            for port in range(len(outputs)):
-                self.add_item_tag(port, self.frames, pmt.intern(key), value)
+            self.add_item_tag(0, self.frames, pmt.intern(key), value)
         self._tags.clear()
         self.frames += made
         return made
 
-    def _deal(self, frames: Bytes, outputs: list[Bytes]) -> None:
+    def _pick(self, frames: Bytes, output: Bytes) -> None:
         sample = np.dtype("c16" if self.format.size == 16 else f"u{self.format.size}")
         samples: NDArray[Any] = frames.view(sample)
-        for output, group in zip(outputs, self._groups, strict=True):
-            for column, stream in enumerate(group):
-                output[: len(frames)].view(sample)[:, column] = samples[:, stream]
+        for column, stream in enumerate(self._picked):
+            output[: len(frames)].view(sample)[:, column] = samples[:, stream]

@@ -78,9 +78,7 @@ def _is_one_signal(path: Path) -> bool:
     return bool(weaker < 0.1 * stronger)
 
 
-def _open_decoded(
-    job: Job, path: Path, file: int, header: wav.Wav, split: bool
-) -> Source:
+def _open_decoded(job: Job, path: Path, file: int, header: wav.Wav) -> Source:
     """Through libsndfile, which knows every encoding but believes the header's length."""
     try:
         block = blocks.wavfile_source(os.fsencode(path), False)
@@ -104,15 +102,15 @@ def _open_decoded(
         if header.part.is_double:  # which that block would make floats
             samples = Segment(header.first_byte, header.end_byte)
             return FileSource(
-                job, _facts(job, path, header, header.part), split, file, [samples]
+                job, _facts(job, path, header, header.part), file, [samples]
             )
         # For the progress bar.
         frames = (header.end_byte - header.first_byte) // header.frame_bytes
         facts = replace(facts, frames=frames)
-    return WavSource(job, facts, split, block)
+    return WavSource(job, facts, block)
 
 
-def open_wav(job: Job, path: Path, file: int, split: bool) -> Source:
+def open_wav(job: Job, path: Path, file: int) -> Source:
     header = read_header(file)
     if header and (header.is_kiwi or header.has_several_parts):
         raise containers.of_wav(header).refusal(str(path))
@@ -120,7 +118,7 @@ def open_wav(job: Job, path: Path, file: int, split: bool) -> Source:
     if not job.options.format and (
         not header or header.first_byte is None or header.end_byte is not None
     ):
-        return _open_decoded(job, path, file, header or wav.Wav(), split)
+        return _open_decoded(job, path, file, header or wav.Wav())
     if not header or header.first_byte is None:
         raise ValueError(
             f"{path} has no WAV data chunk; leave out --format, or for raw samples give "
@@ -131,4 +129,4 @@ def open_wav(job: Job, path: Path, file: int, split: bool) -> Source:
             f"the header of {path} is unfinished; mend it with sox --ignore-length"
         )
     samples = Segment(header.first_byte, header.end_byte or file_bytes)
-    return FileSource(job, _facts(job, path, header, part), split, file, [samples])
+    return FileSource(job, _facts(job, path, header, part), file, [samples])

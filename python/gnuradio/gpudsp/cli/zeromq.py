@@ -139,7 +139,7 @@ def _item_bytes(job: Job, facts: Facts, messages: list[Message]) -> int:
     )
 
 
-def subscribe(job: Job, name: str, split: bool) -> Source:
+def subscribe(job: Job, name: str) -> Source:
     subscription, options = _Subscription(job, name), job.options
     messages = subscription.study()
     tags = messages[0].tags.get(0, {})
@@ -158,7 +158,7 @@ def subscribe(job: Job, name: str, split: bool) -> Source:
         options.streams or max(int(tags.get("streams", 1)), 1),
         is_live=True,
     )
-    return _Subscriber(job, facts, split, subscription, messages)
+    return _Subscriber(job, facts, subscription, messages)
 
 
 class _Subscriber(Source):
@@ -170,12 +170,11 @@ class _Subscriber(Source):
         self,
         job: Job,
         facts: Facts,
-        split: bool,
         subscription: _Subscription,
         studied: list[Message],
     ) -> None:
         self._item_bytes = _item_bytes(job, facts, studied)
-        super().__init__(job, facts, split)
+        super().__init__(job, facts)
         self._subscription = subscription
         self._is_ours = "datatype" in studied[0].tags.get(0, {})
         self._origin_s: Fraction | None = None  # our time, less the sender's
