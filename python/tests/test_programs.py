@@ -4,11 +4,13 @@ import csv
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from gnuradio import gpudsp, gr
-from gnuradio.gpudsp.bench import feeds, flowgraph
+from gnuradio.gpudsp.bench import feeds, flowgraph, random_shapes, reference
 from gpudsp import _core
 from graphs.command import LAUNCHER
+from operations.samples import noise
 
 
 def python(*words):
@@ -74,6 +76,44 @@ def test_bench_on_a_gpu(tmp_path):
         assert float(row["x_floor"]) == pytest.approx(
             float(row["us"]) / float(row["floor_us"]), rel=0.05
         )
+
+
+@pytest.mark.parametrize("group", ["channelize", "resample", "welch", "fx", "short"])
+def test_the_sweeps_checks_pass_a_right_result_and_fail_a_wrong_one(group):
+    x = noise(2**18)
+    calls = list(random_shapes.calls(group, 1, len(x)))
+    for call in calls if group == "short" else calls[::5]:
+        result = call.run(x)
+        assert call.error(np, x, result) < reference.TOLERANCE, call.name
+        assert call.error(np, x[::-1], result) > 1e-3, call.name
+
+
+def test_a_seed_gives_the_same_shapes_again():
+    def names(seed):
+        return [call.name for call in random_shapes.calls("welch", seed, 2**26)]
+
+    assert names(1) == names(1) != names(2)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("sweep --device cpu", "bench sweep needs a GPU, and the device is cpu"),
+        ("welch --seed 1", "--seed is for sweep only"),
+    ],
+)
+def test_bench_sweep_refuses(words, message):
+    done = python(LAUNCHER, "bench", *words.split())
+    assert done.returncode != 0
+    assert message in done.stderr
+
+
+@pytest.mark.gpu
+def test_bench_sweep_on_a_gpu(tmp_path):
+    pytest.importorskip("cupy")
+    rows = bench(tmp_path, "sweep", "cuda", "group=short")
+    assert len(rows) == 5
+    assert all(0 < float(row["error"]) < 2e-6 for row in rows)
 
 
 def test_bench_synthesize_on_the_cpu(tmp_path):

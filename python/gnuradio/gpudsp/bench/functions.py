@@ -118,7 +118,7 @@ SHAPES = [
 # fmt: on
 
 
-def _peer(queue: _core.Queue) -> SimpleNamespace:
+def peer_on(queue: _core.Queue) -> SimpleNamespace:
     """The library that holds the arrays, and the one whose functions ours race."""
     on_gpu = queue.limits is not None
     try:
@@ -126,7 +126,7 @@ def _peer(queue: _core.Queue) -> SimpleNamespace:
         functions = importlib.import_module(f"{'cupyx.' * on_gpu}scipy.signal")
     except ImportError as missing:
         raise ValueError(
-            f"bench functions needs {'CuPy' if on_gpu else 'SciPy'} on {queue.device}: "
+            f"this benchmark needs {'CuPy' if on_gpu else 'SciPy'} on {queue.device}: "
             f"{missing}; install it"
         ) from None
     card: Any = on_gpu and arrays.cuda.Device(int(queue.device.removeprefix("cuda:")))
@@ -195,7 +195,7 @@ def _measure(
 def run(
     queue: _core.Queue, filters: list[str], csv_path: Path | None, with_cupy: bool
 ) -> None:
-    shapes, peer = table.select(SHAPES, filters), _peer(queue)
+    shapes, peer = table.select(SHAPES, filters), peer_on(queue)
     times_peer = with_cupy or peer.name != "cupy"
     with peer.context, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that complex input has two sides, for one

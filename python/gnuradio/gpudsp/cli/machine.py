@@ -3,6 +3,8 @@
 import argparse
 import platform
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +22,14 @@ from ..bench import (
     latency,
     precision,
     resample,
+    sweep,
     synthesize,
     tune,
     welch,
     xcorr,
 )
 
-_BENCHMARKS = {
+_BENCHMARKS: dict[str, Callable[..., None]] = {
     "channelize": channelize.run,
     "synthesize": synthesize.run,
     "resample": resample.run,
@@ -36,6 +39,7 @@ _BENCHMARKS = {
     "welch": welch.run,
     "xcorr": xcorr.run,
     "functions": functions.run,
+    "sweep": sweep.run,
     "precision": precision.run,
     "flowgraph": flowgraph.run,
     "latency": latency.run,
@@ -57,6 +61,10 @@ def _bench(arguments: argparse.Namespace) -> None:
     if arguments.block and arguments.operation != "channelize":
         raise ValueError("--block is for channelize only; leave it out")
     run = channelizer_block.run if arguments.block else _BENCHMARKS[arguments.operation]
+    if arguments.seed is not None:
+        if arguments.operation != "sweep":
+            raise ValueError("--seed is for sweep only; leave it out")
+        run = partial(run, seed=arguments.seed)
     run(
         _core.Queue(arguments.device),
         arguments.filter,
@@ -75,6 +83,7 @@ def add_commands(commands: Any) -> None:
         description="Times an operation and checks its results: on a GPU against the "
         "card's limits and CuPy, and on the CPU against the stock block if there is one. "
         "functions times gpudsp.signal against CuPy, or on the CPU against SciPy. "
+        "sweep times gpudsp.signal at random shapes, against the card's limits. "
         "precision times the channelizer on halves, integers and doubles. "
         "flowgraph times whole flowgraphs against the bus and the stock blocks. "
         "latency measures how far each block's output is behind a live pipe.",
@@ -97,4 +106,5 @@ def add_commands(commands: Any) -> None:
         action="store_true",
         help="time the channelizer block instead: its creation, and many ports",
     )
+    bench.add_argument("--seed", type=int, help="of sweep's shapes (a new one each time)")
     bench.set_defaults(run=_bench)
