@@ -285,15 +285,15 @@ def test_a_process_may_end_with_objects_alive_and_work_queued():
         graph.connect(
             blocks.null_source(8),
             blocks.head(8, 1 << 20),
-            gpudsp.channelizer(97, vector_output=True, device="cuda"),
-            blocks.null_sink(8 * 97),
+            gpudsp.channelizer(16411, vector_output=True, device="cuda"),
+            blocks.null_sink(8 * 16411),
         )
         graph.run()
         queue = _core.Queue("cuda")
-        memory = [queue.alloc(8 * 97 << 16) for _ in range(2)]
-        channelizer = _core.Stream(queue, _core.Request("channelizer", numchans=97))
+        memory = [queue.alloc(8 * 16411 << 8) for _ in range(2)]
+        channelizer = _core.Stream(queue, _core.Request("channelizer", numchans=16411))
         print(channelizer.plan.partition(":")[0])
-        channelizer.process(memory[0].address, 97 << 16, memory[1].address, 1 << 16)
+        channelizer.process(memory[0].address, 16411 << 8, memory[1].address, 1 << 8)
     """
     assert run(START + textwrap.dedent(script))[-1] == "cufft"
 

@@ -6,6 +6,9 @@
 // place, so a butterfly touches no other's points and a pass needs no barrier inside it.
 // One thread owns one butterfly at a time. The strides are padded against bank conflicts
 // by dsp/fft/layout.c. Each pass reads and writes each point once.
+//
+// A size with a large prime factor has a bluestein_layout, and a block of its own with
+// the same calls.
 #pragma once
 
 #include "dsp/fft/butterfly.cuh"
@@ -16,6 +19,7 @@ namespace fft {
 template <int Size, int Pitch, int... Digits>
 struct layout {
     static constexpr int size = Size, pitch = Pitch, passes = sizeof...(Digits) / 2;
+    static constexpr bool is_padded = false;
 
     static constexpr int entry(int i)
     {
@@ -67,12 +71,16 @@ struct layout {
 };
 
 // Calls visit(row, column) over a table, with neighbouring threads on neighbouring
-// columns.
-template <unsigned Threads, unsigned Rows, unsigned Columns, class Visit>
+// columns. Without Unrolled, a long visit is compiled only once.
+template <unsigned Threads,
+          unsigned Rows,
+          unsigned Columns,
+          bool Unrolled = true,
+          class Visit>
 __forceinline__ void share_out(Visit visit)
 {
     constexpr unsigned count = Rows * Columns;
-    constexpr int unroll = count <= 32 * Threads ? 32 : 4;
+    constexpr int unroll = !Unrolled ? 1 : count <= 32 * Threads ? 32 : 4;
 #pragma unroll unroll
     for (unsigned first = 0; first < count; first += Threads) {
         const unsigned i = first + threadIdx.x;
@@ -123,6 +131,14 @@ struct block {
     static constexpr int first_radix = Layout::radix(0);
     static constexpr int input_step = Layout::size / first_radix;
 
+    // Whether points[i] is an input, and bins[i] a bin. With Bluestein's method the last
+    // of each may lie past the end.
+    static constexpr bool has_input(unsigned, int) { return true; }
+    static constexpr bool has_bin(unsigned, int) { return true; }
+
+    // In shared memory, from one of take's bins to the next.
+    static constexpr int bin_stride = Layout::stride(Layout::passes - 1);
+
     template <bool Across, bool TakeAcross = false, class Give, class Take>
     __forceinline__ void from_into(Give give, Take take) const
     {
@@ -158,42 +174,57 @@ struct block {
     }
 
 private:
-    template <unsigned Butterflies, bool Across, class Visit>
+    template <class, int, int>
+    friend struct block;
+
+    template <unsigned Butterflies, bool Across, bool Unrolled = true, class Visit>
     static __forceinline__ void each_butterfly(Visit visit)
     {
         if constexpr (Across)
-            share_out<Threads, Butterflies, Count>(
+            share_out<Threads, Butterflies, Count, Unrolled>(
                 [&](unsigned butterfly, unsigned t) { visit(t, butterfly); });
         else
-            share_out<Threads, Count, Butterflies>(visit);
+            share_out<Threads, Count, Butterflies, Unrolled>(visit);
     }
 
-    template <int Pass, bool Across = false, class Finish>
-    __forceinline__ void pass(Finish finish) const
+    // Calls visit(transform, k, j, points, v) for each butterfly of a pass. It has the
+    // digits of output k before this pass's, and those of input j after it.
+    template <int Pass, bool Across, bool Unrolled, class Visit>
+    __forceinline__ void each_loaded(Visit visit) const
     {
         constexpr int radix = Layout::radix(Pass), stride = Layout::stride(Pass);
         constexpr unsigned done = Layout::done(Pass), span = Layout::span(Pass);
-        constexpr int table = Layout::twiddles_before(Pass);
-        each_butterfly<done * span, Across>([&](unsigned t, unsigned butterfly) {
-            const unsigned k = butterfly % done, j = butterfly / done;
-            point* points = data + t * Layout::pitch +
-                            Layout::template output<Pass - 1>(k) +
-                            Layout::template input<Pass + 1>(j);
-            point v[radix];
+        each_butterfly<done * span, Across, Unrolled>(
+            [&](unsigned t, unsigned butterfly) {
+                const unsigned k = butterfly % done, j = butterfly / done;
+                point* points = data + t * Layout::pitch +
+                                Layout::template output<Pass - 1>(k) +
+                                Layout::template input<Pass + 1>(j);
+                point v[radix];
 #pragma unroll
-            for (int i = 0; i < radix; i++)
-                v[i] = points[i * stride];
-            dft(v);
-            if constexpr (span > 1)
-                apply_twiddles<span>(v, twiddles + table + j);
-            finish(t, k, points, v);
-        });
+                for (int i = 0; i < radix; i++)
+                    v[i] = points[i * stride];
+                visit(t, k, j, points, v);
+            });
     }
 
-    template <int Pass>
+    template <int Pass, bool Across = false, bool Unrolled = true, class Finish>
+    __forceinline__ void pass(Finish finish) const
+    {
+        constexpr int span = Layout::span(Pass), table = Layout::twiddles_before(Pass);
+        each_loaded<Pass, Across, Unrolled>(
+            [&](unsigned t, unsigned k, unsigned j, point* points, auto& v) {
+                dft(v);
+                if constexpr (span > 1)
+                    apply_twiddles<span>(v, twiddles + table + j);
+                finish(t, k, points, v);
+            });
+    }
+
+    template <int Pass, bool Unrolled = true>
     __forceinline__ void pass_in_place() const
     {
-        pass<Pass>([](unsigned, unsigned, point* points, const auto& v) {
+        pass<Pass, false, Unrolled>([](unsigned, unsigned, point* points, const auto& v) {
             constexpr int radix = Layout::radix(Pass), stride = Layout::stride(Pass);
 #pragma unroll
             for (int i = 0; i < radix; i++)
@@ -209,6 +240,163 @@ private:
             __syncthreads();
             all_but_last<Pass + 1>();
         }
+    }
+};
+
+// Bluestein's method, for any Size. With the chirp c[n] = exp(-j pi n^2 / Size),
+//
+//     X[k] = c[k] sum_n (x[n] c[n]) conj(c[k - n])
+//
+// That convolution is a transform of the Padded layout, whose size is at least 2 Size, a
+// product with the spectrum of conj(c), and a transform back. Inputs and outputs both lie
+// where Padded has its inputs.
+template <int Size, class Padded>
+struct bluestein_layout {
+    static constexpr int size = Size, pitch = Padded::pitch;
+    static constexpr int passes = 2 * Padded::passes - 1;
+    static constexpr bool is_padded = true;
+
+    // The table has Padded's twiddles, the chirp, and the spectrum. That is symmetric, so
+    // it has only the bins of the first half of each butterfly, and one more.
+    static constexpr int chirp = Padded::twiddle_count;
+    static constexpr int spectrum = chirp + Padded::size / 2;
+    static constexpr int kept_bins = (Padded::radix(Padded::passes - 1) + 1) / 2;
+    static constexpr int twiddle_count =
+        spectrum + kept_bins * Padded::done(Padded::passes - 1) + 1;
+
+    static __forceinline__ unsigned input(unsigned n) { return Padded::input(n); }
+    static __forceinline__ unsigned output(unsigned k) { return Padded::input(k); }
+};
+
+// The way back takes the same passes in reverse order, on the conjugates, so nothing is
+// reordered. The last pass there, the product and the first pass back are one, in
+// registers. The padding is never stored: it is the second half of each of the first
+// pass's butterflies, whose radix is even.
+template <int Size, class Padded, int Count, int Threads>
+struct block<bluestein_layout<Size, Padded>, Count, Threads> {
+    point* data;
+    const point* twiddles;
+
+    static constexpr int input_step = Padded::span(0), bin_step = input_step;
+    static constexpr int first_radix = (Size + input_step - 1) / input_step;
+    static constexpr int last_radix = first_radix, bin_stride = Padded::stride(0);
+
+    static constexpr bool has_input(unsigned j, int i)
+    {
+        return (i + 1) * input_step <= Size || j + i * input_step < Size;
+    }
+    static constexpr bool has_bin(unsigned k, int i) { return has_input(k, i); }
+
+    __forceinline__ void in_place() const
+    {
+        into([&](unsigned t, unsigned k, const auto& bins) {
+#pragma unroll
+            for (int i = 0; i < last_radix; i++)
+                column(t, k)[i * bin_stride] = bins[i];
+        });
+    }
+
+    template <int FirstPass = 0, bool Across = false, class Take>
+    __forceinline__ void into(Take take) const
+    {
+        static_assert(FirstPass == 0);
+        from_into<false, Across>(
+            [&](unsigned t, unsigned j, auto& points) {
+#pragma unroll
+                for (int i = 0; i < first_radix; i++)
+                    points[i] = column(t, j)[i * Padded::stride(0)];
+            },
+            take);
+    }
+
+    template <bool Across, bool TakeAcross = false, class Give, class Take>
+    __forceinline__ void from_into(Give give, Take take) const
+    {
+        padded::template each_butterfly<input_step, Across, false>(
+            [&](unsigned t, unsigned j) {
+                point given[first_radix], half[radix / 2] = {}, v[radix];
+                give(t, j, given);
+#pragma unroll
+                for (int i = 0; i < first_radix; i++)
+                    if (has_input(j, i))
+                        half[i] = given[i] * chirp(j, i);
+                padded_dft(half, v);
+                apply_twiddles<input_step>(v, twiddles + j);
+#pragma unroll
+                for (int i = 0; i < radix; i++)
+                    column(t, j)[i * Padded::stride(0)] = v[i];
+            });
+        __syncthreads();
+        there_and_back<1>();
+        padded::template each_butterfly<bin_step, TakeAcross>(
+            [&](unsigned t, unsigned k) {
+                point v[radix], bins[last_radix];
+#pragma unroll
+                for (int i = 0; i < radix; i++)
+                    v[i] = column(t, k)[i * Padded::stride(0)];
+                apply_twiddles<bin_step>(v, twiddles + k);
+                dft(v);
+#pragma unroll
+                for (int i = 0; i < last_radix; i++)
+                    bins[i] = conjugate(v[i]) * chirp(k, i);
+                take(t, k, bins);
+            });
+    }
+
+    template <int Span, int Radix>
+    static __forceinline__ void apply_twiddles(point (&v)[Radix], const point* table)
+    {
+        padded::template apply_twiddles<Span>(v, table);
+    }
+
+private:
+    using layout = bluestein_layout<Size, Padded>;
+    using padded = block<Padded, Count, Threads>;
+    static constexpr int radix = Padded::radix(0);
+
+    __forceinline__ point* column(unsigned t, unsigned j) const
+    {
+        return data + t * layout::pitch + Padded::template input<1>(j);
+    }
+
+    __forceinline__ point chirp(unsigned j, int i) const
+    {
+        return (twiddles + j)[layout::chirp + i * input_step];
+    }
+
+    // Passes from this one to the last, and back to this one. It ends with a barrier.
+    template <int Pass>
+    __forceinline__ void there_and_back() const
+    {
+        constexpr int radix = Padded::radix(Pass), stride = Padded::stride(Pass);
+        constexpr int done = Padded::done(Pass), span = Padded::span(Pass);
+        const padded all{ data, twiddles };
+        if constexpr (Pass < Padded::passes - 1) {
+            all.template pass_in_place<Pass, false>();
+            __syncthreads();
+            there_and_back<Pass + 1>();
+        }
+        all.template each_loaded<Pass, false, false>(
+            [&](unsigned, unsigned k, unsigned j, point* points, point(&v)[radix]) {
+                if constexpr (Pass < Padded::passes - 1) {
+                    constexpr int table = Padded::twiddles_before(Pass);
+                    apply_twiddles<span>(v, twiddles + table + j);
+                } else {
+                    dft(v);
+                    const point* spectrum = twiddles + layout::spectrum;
+#pragma unroll
+                    for (int i = 0; i < radix; i++)
+                        v[i] =
+                            conjugate(v[i] * (i < layout::kept_bins
+                                                  ? (spectrum + k)[i * done]
+                                                  : (spectrum - k)[(radix - i) * done]));
+                }
+                dft(v);
+#pragma unroll
+                for (int i = 0; i < radix; i++)
+                    points[i * stride] = v[i];
+            });
+        __syncthreads();
     }
 };
 

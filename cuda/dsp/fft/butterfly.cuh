@@ -126,4 +126,23 @@ __forceinline__ void dft(point (&v)[N])
     }
 }
 
+// The DFT of `half` and as many zeros.
+template <int N>
+__forceinline__ void padded_dft(const point (&half)[N], point (&v)[2 * N])
+{
+    point even[N], odd[N];
+#pragma unroll
+    for (int n = 0; n < N; n++) {
+        even[n] = half[n];
+        odd[n] = turn<2 * N>(half[n], n);
+    }
+    dft(even);
+    dft(odd);
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+        v[2 * k] = even[k];
+        v[2 * k + 1] = odd[k];
+    }
+}
+
 } // namespace fft

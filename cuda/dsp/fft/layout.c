@@ -1,12 +1,21 @@
+/* Tables are designed in double. */
+#define GD_IN_DOUBLE
 #include "dsp/fft/layout.h"
 
 #include "base/error.h"
 #include "base/integers.h"
+#include "dsp/fft/library.h"
 
 #include <math.h>
 #include <stdio.h>
 
-enum { most_banks = 16, lanes_sampled = 12 * most_banks };
+enum {
+    most_banks = 16,
+    lanes_sampled = 12 * most_banks,
+    usual_radix = 16,
+    largest_usual_radix = 20,
+    most_points = 1 << 15 /* no card has shared memory for more */
+};
 
 /* Shared memory serves 128 bytes at once, so it acts as this many banks of points. */
 static int banks_of(const gd_fft_layout* layout)
@@ -14,13 +23,13 @@ static int banks_of(const gd_fft_layout* layout)
     return 128 / gd_fft_point_bytes(layout);
 }
 
-static bool has_small_primes(int n)
+static int largest_prime(int n)
 {
     int largest = 1;
     for (int rest = n, p = 2; rest > 1; p++)
         for (; rest % p == 0; rest /= p)
             largest = p;
-    return largest <= gd_fft_largest_prime;
+    return largest;
 }
 
 static bool split(int size, int passes, int at_most, int* radices)
@@ -29,7 +38,7 @@ static bool split(int size, int passes, int at_most, int* radices)
         return size == 1;
     for (int r = GD_MIN(size, at_most); r > 1; r--) {
         radices[0] = r;
-        if (size % r == 0 && has_small_primes(r) &&
+        if (size % r == 0 && largest_prime(r) <= gd_fft_largest_prime &&
             split(size / r, passes - 1, r, radices + 1))
             return true;
     }
@@ -56,17 +65,115 @@ bool gd_fft_factor(int size, bool in_double, gd_fft_layout* layout)
     /* A radix above 16 needs too many registers, so an FFT of three passes or more uses
      * one only if that saves a pass. */
     while (size > 1 &&
-           !(layout->passes > 2 && split(size, layout->passes, 16, layout->radix)) &&
-           !split(size, layout->passes, 20, layout->radix))
+           !(layout->passes > 2 &&
+             split(size, layout->passes, usual_radix, layout->radix)) &&
+           !split(size, layout->passes, largest_usual_radix, layout->radix))
         if (++layout->passes > gd_fft_max_passes)
             return false;
     set_strides(layout, no_padding);
     return true;
 }
 
+/* The instructions of butterfly.cuh's dft. */
+static int butterfly_cost(int n)
+{
+    int a = n > 4 && n % 4 == 0 ? 4 : 2;
+    while (a < n && n % a)
+        a++;
+    const int b = n / a;
+    if (b > 1)
+        return b * butterfly_cost(a) + a * butterfly_cost(b) +
+               (n > 4 ? 3 * (a - 1) * (b - 1) : 0);
+    return n == 2 ? 4 : (n - 1) * (n + 4);
+}
+
+/* For each point, in instructions. A trip through shared memory has twiddles too. */
+static double cost_of(const gd_fft_layout* layout)
+{
+    const double trip = 20;
+    double cost = trip * (layout->passes - 1);
+    for (int i = 0; i < layout->passes; i++)
+        cost += (double)butterfly_cost(layout->radix[i]) / layout->radix[i];
+    return layout->padded ? (2 * cost + trip) * layout->padded / layout->size : cost;
+}
+
+/* Gives each prime above gd_fft_largest_prime a pass of its own, before the others. */
+static bool factor_directly(int size, bool in_double, gd_fft_layout* layout)
+{
+    int primes[gd_fft_max_passes], count = 0, rest = size;
+    for (; largest_prime(rest) > gd_fft_largest_prime; rest /= primes[count++])
+        primes[count] = largest_prime(rest);
+    if (primes[0] > (in_double ? 23 : 43) || !gd_fft_factor(rest, in_double, layout))
+        return false;
+    const int others = rest > 1 ? layout->passes : 0;
+    for (int i = count + others - 1; i >= 0; i--)
+        layout->radix[i] = i < count ? primes[i] : layout->radix[i - count];
+    layout->size = size;
+    layout->passes = count + others;
+    return true;
+}
+
+/*
+ * Tries each radix for the trial's next pass, and keeps the cheapest layout. The first
+ * radix is even. It and the last may be twice the usual: the first has half its inputs,
+ * and the last has no twiddles.
+ */
+static void try_paddings(gd_fft_layout trial, gd_fft_layout* best)
+{
+    const int usual = usual_radix >> trial.in_double, pass = trial.passes++;
+    const int before = trial.padded, wanted = GD_DIVIDE_UP(2 * trial.size, before);
+    const int most = 2 * usual;
+    for (int r = pass ? 2 : 4; r <= most; r += pass ? 1 : 2) {
+        if (largest_prime(r) > gd_fft_largest_prime)
+            continue;
+        trial.radix[pass] = r;
+        trial.padded = before * r;
+        if (r >= wanted) {
+            if (pass > 0 && (!best->padded || cost_of(&trial) < cost_of(best)))
+                *best = trial;
+        } else if (pass == 0 ? 2 * r > most || trial.size < 256
+                             : pass < 3 && r <= usual_radix && 2 * r >= usual &&
+                                   (pass == 1 || r <= trial.radix[pass - 1])) {
+            try_paddings(trial, best);
+        }
+    }
+}
+
+bool gd_fft_factor_any(int size, bool in_double, gd_fft_layout* layout)
+{
+    if (gd_fft_factor(size, in_double, layout))
+        return true;
+    if (size > most_points)
+        return false;
+    gd_fft_layout padded = { 0 };
+    try_paddings((gd_fft_layout){ .size = size, .in_double = in_double, .padded = 1 },
+                 &padded);
+    if (!factor_directly(size, in_double, layout) || cost_of(&padded) < cost_of(layout))
+        *layout = padded;
+    set_strides(layout, (const int[gd_fft_max_passes]){ 0 });
+    return true;
+}
+
+int gd_fft_largest_radix(const gd_fft_layout* layout)
+{
+    int largest = 0;
+    for (int i = 0; i < layout->passes; i++)
+        largest = GD_MAX(largest, layout->radix[i]);
+    return largest;
+}
+
+int gd_fft_extra_registers(const gd_fft_layout* layout)
+{
+    const int largest = gd_fft_largest_radix(layout);
+    if (largest <= largest_usual_radix)
+        return 0;
+    return (largest - usual_radix) * gd_fft_point_bytes(layout) / 4;
+}
+
 bool gd_fft_stores_directly(const gd_fft_layout* layout)
 {
-    const int in_a_row = layout->size / layout->radix[layout->passes - 1];
+    const int in_a_row =
+        gd_fft_points(layout) / layout->radix[layout->padded ? 0 : layout->passes - 1];
     return in_a_row >= banks_of(layout) || in_a_row == banks_of(layout) / 2;
 }
 
@@ -111,12 +218,14 @@ static int cycles(const gd_fft_layout* layout, int outputs, int inputs, int step
 
 static int total_cycles(const gd_fft_layout* layout, int writer_step)
 {
-    const bool direct = gd_fft_stores_directly(layout);
+    const bool direct = gd_fft_stores_directly(layout) || layout->padded;
     int total = cycles(layout, 1, layout->size, writer_step);
     for (int i = 0, done = 1; i < layout->passes; done *= layout->radix[i++]) {
-        const int accesses = direct && i == layout->passes - 1 ? 1 : 2;
-        total +=
-            accesses * cycles(layout, done, layout->size / done / layout->radix[i], 1);
+        /* Bluestein's method takes each pass but the last twice, on twice the points. */
+        const int accesses =
+            (direct && i == layout->passes - 1 ? 1 : 2) * (layout->padded ? 4 : 1);
+        const int span = gd_fft_points(layout) / done / layout->radix[i];
+        total += accesses * cycles(layout, done, span, 1);
     }
     return direct ? total : total + cycles(layout, layout->size, 1, 1);
 }
@@ -137,7 +246,7 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
                     break;
                 const double cost =
                     (double)total_cycles(layout, writer_step) * banks / lanes_sampled +
-                    (double)layout->pitch / layout->size;
+                    (double)layout->pitch / gd_fft_points(layout);
                 if (cost < best) {
                     best = cost;
                     chosen = padding[digit];
@@ -198,7 +307,7 @@ static int next_power(int k) { return k < 4 ? k + 1 : k + 4; }
 static int make_twiddles(const gd_fft_layout* layout, gd_reals table)
 {
     int count = 0;
-    for (int i = 0, size = layout->size; i < layout->passes - 1;
+    for (int i = 0, size = gd_fft_points(layout); i < layout->passes - 1;
          size /= layout->radix[i++]) {
         const int span = size / layout->radix[i];
         for (int k = 1; k < layout->radix[i]; k = next_power(k), count += span) {
@@ -212,9 +321,37 @@ static int make_twiddles(const gd_fft_layout* layout, gd_reals table)
     return count;
 }
 
+static int spectrum_count(const gd_fft_layout* layout)
+{
+    const int radix = layout->radix[layout->passes - 1];
+    return (radix + 1) / 2 * (layout->padded / radix) + 1;
+}
+
+/* Adds what Bluestein's method needs after the twiddles, as bluestein_layout has it. */
+static gpudsp_status
+add_chirp(gd_pool* setup, const gd_fft_layout* layout, gd_reals table, size_t first)
+{
+    const size_t size = (size_t)layout->size, padded = (size_t)layout->padded;
+    gd_cpu_fft fft;
+    GD_TRY(gd_cpu_fft_create(setup, layout->padded, 1, false, &fft));
+    for (size_t n = 0; n < size; n++) {
+        const double angle = M_PI * (double)(n * n % (2 * size)) / (double)size;
+        const size_t mirror = (padded - n) % padded;
+        fft.in[2 * n] = fft.in[2 * mirror] = cos(angle);
+        fft.in[2 * n + 1] = fft.in[2 * mirror + 1] = sin(angle);
+        gd_set_real(table, 2 * (first + n), fft.in[2 * n]);
+        gd_set_real(table, 2 * (first + n) + 1, -fft.in[2 * n + 1]);
+    }
+    gd_cpu_fft_forward(&fft);
+    for (size_t i = 0; i < 2 * (size_t)spectrum_count(layout); i++)
+        gd_set_real(table, 2 * first + padded + i, fft.out[i] / (double)padded);
+    return GPUDSP_OK;
+}
+
 int gd_fft_twiddle_count(const gd_fft_layout* layout)
 {
-    return make_twiddles(layout, (gd_reals){ 0 });
+    return make_twiddles(layout, (gd_reals){ 0 }) +
+           (layout->padded ? layout->padded / 2 + spectrum_count(layout) : 0);
 }
 
 gpudsp_status
@@ -224,8 +361,11 @@ gd_fft_upload_twiddles(gd_pool* pool, const gd_fft_layout* layout, void** made)
     gd_pool setup = { 0 };
     gd_reals table;
     GD_TRY(gd_new_reals(&setup, parts, layout->in_double, &table));
-    make_twiddles(layout, table);
-    const gpudsp_status status = gd_upload_reals(pool, table, parts, made);
+    const size_t twiddles = (size_t)make_twiddles(layout, table);
+    gpudsp_status status =
+        layout->padded ? add_chirp(&setup, layout, table, twiddles) : GPUDSP_OK;
+    if (status == GPUDSP_OK)
+        status = gd_upload_reals(pool, table, parts, made);
     gd_pool_free(&setup);
     return status;
 }
@@ -239,5 +379,15 @@ void gd_fft_define_as(gd_program* program, const char* name, const gd_fft_layout
                          ",%d,%d",
                          layout->radix[i],
                          layout->stride[i]);
-    gd_define(program, name, "fft::layout<%d,%d%s>", layout->size, layout->pitch, digits);
+    if (layout->padded)
+        gd_define(program,
+                  name,
+                  "fft::bluestein_layout<%d,fft::layout<%d,%d%s>>",
+                  layout->size,
+                  layout->padded,
+                  layout->pitch,
+                  digits);
+    else
+        gd_define(
+            program, name, "fft::layout<%d,%d%s>", layout->size, layout->pitch, digits);
 }

@@ -13,7 +13,22 @@ typedef struct {
     int stride[gd_fft_max_passes]; /* of each digit, in points */
     int pitch;                     /* from one transform to the next */
     bool in_double;
+    /* Not 0 for Bluestein's method. The passes are then those of this larger size. */
+    int padded;
 } gd_fft_layout;
+
+/* The least that a transform takes of shared memory. */
+static inline int gd_fft_points(const gd_fft_layout* layout)
+{
+    return layout->padded ? layout->padded : layout->size;
+}
+
+/* The inputs that a thread takes at once, as in block.cuh. */
+static inline int gd_fft_first_radix(const gd_fft_layout* layout)
+{
+    const int step = gd_fft_points(layout) / layout->radix[0];
+    return (layout->size + step - 1) / step;
+}
 
 static inline int gd_fft_point_bytes(const gd_fft_layout* layout)
 {
@@ -25,6 +40,18 @@ static inline int gd_fft_point_bytes(const gd_fft_layout* layout)
  * has a prime factor above gd_fft_largest_prime.
  */
 bool gd_fft_factor(int size, bool in_double, gd_fft_layout* layout);
+
+/*
+ * The same for any size that a card could hold: it also has butterflies of larger primes,
+ * and Bluestein's method. The caller must allow for gd_fft_points and
+ * gd_fft_extra_registers, and its kernel for has_input and has_bin.
+ */
+bool gd_fft_factor_any(int size, bool in_double, gd_fft_layout* layout);
+
+int gd_fft_largest_radix(const gd_fft_layout* layout);
+
+/* What a thread needs beyond the registers for a layout of gd_fft_factor's. */
+int gd_fft_extra_registers(const gd_fft_layout* layout);
 
 /* Whether the last pass can store to global memory in whole 64-byte pieces. */
 bool gd_fft_stores_directly(const gd_fft_layout* layout);

@@ -32,9 +32,10 @@ static int tap_words(const request* r)
 }
 
 /* Six small blocks on an SM, where the FFT leaves room for that. */
-static int few_registers(const request* r)
+static int few_registers(const request* r, const gd_channelizer_plan* plan)
 {
-    return r->shape->in_double ? many_registers : 84;
+    return r->shape->in_double || gd_fft_extra_registers(&plan->fft) ? many_registers
+                                                                     : 84;
 }
 
 static int sample_words(const request* r)
@@ -114,7 +115,7 @@ static bool plan_staged(const request* r, gd_channelizer_plan* plan)
 {
     const gd_channelizer_shape* shape = r->shape;
     start_plan(r, gd_channelizer_staged, plan);
-    if (!gd_fft_factor(shape->channels, shape->in_double, &plan->fft))
+    if (!gd_fft_factor_any(shape->channels, shape->in_double, &plan->fft))
         return false;
     /* With odd runs, the threads of a warp read from different banks with no padding. */
     const long long columns = (long long)plan->streams * shape->channels;
@@ -125,7 +126,7 @@ static bool plan_staged(const request* r, gd_channelizer_plan* plan)
         return false;
     plan->threads = (int)columns * plan->period * plan->groups;
     plan->min_blocks =
-        GD_MAX(1, gd_blocks_for_registers(plan->threads, few_registers(r)));
+        GD_MAX(1, gd_blocks_for_registers(plan->threads, few_registers(r, plan)));
 
     /* The input passes through registers, so each thread can stage only so much. */
     const int frames = plan->run * plan->period * plan->groups;
@@ -141,7 +142,8 @@ static bool plan_staged(const request* r, gd_channelizer_plan* plan)
 
 static int sliding_blocks(const request* r, const gd_channelizer_plan* plan, int run)
 {
-    const int for_fft_and_addresses = 24 + 32 * real_words(r),
+    const int for_fft_and_addresses =
+                  24 + 32 * real_words(r) + gd_fft_extra_registers(&plan->fft),
               taps = r->shape->branch_taps;
     return gd_blocks_for_registers(plan->threads,
                                    taps * plan->period * tap_words(r) +
@@ -155,7 +157,7 @@ static bool plan_sliding(const request* r, gd_channelizer_plan* plan)
     start_plan(r, gd_channelizer_sliding, plan);
     if (plan->advance != 1 || plan->period > 8 || shape->interleaved ||
         shape->branch_taps > 64 ||
-        !gd_fft_factor(shape->channels, shape->in_double, &plan->fft))
+        !gd_fft_factor_any(shape->channels, shape->in_double, &plan->fft))
         return false;
     plan->groups = shape->channels % warp_threads
                        ? GD_MAX(1, small_block_threads / shape->channels)
@@ -182,10 +184,12 @@ static bool place_tile(const request* r, gd_channelizer_plan* plan, int frames)
 {
     const gd_channelizer_shape* shape = r->shape;
     start_plan(r, gd_channelizer_tiled, plan);
+    if (!gd_fft_factor_any(shape->channels, shape->in_double, &plan->fft))
+        return false;
     /* Frames that fit, with an eighth to spare for padding. */
     int room = r->limits->shared_bytes_per_block / (complex_bytes(r) * 9 / 8) /
-               shape->channels * plan->frames_per_fft;
-    if (room == 0 || !gd_fft_factor(shape->channels, shape->in_double, &plan->fft))
+               gd_fft_points(&plan->fft) * plan->frames_per_fft;
+    if (room == 0)
         return false;
     plan->streams = GD_MAX(1, GD_MIN(plan->streams, room / 8));
     room /= plan->streams;
@@ -228,7 +232,8 @@ static bool plan_short_tiles(const request* r, gd_channelizer_plan* plan)
     const long long held =
         (long long)rows * sample_words(r) + (long long)shape->branch_taps * tap_words(r);
     if (plan->run == 1 || (plan->period > 1 && !plan->all_phases) ||
-        shape->branch_taps > plan->chunk || held > 52 || blocks_in_memory(r, plan) < 2)
+        shape->branch_taps > plan->chunk || held > 52 || blocks_in_memory(r, plan) < 2 ||
+        gd_fft_extra_registers(&plan->fft))
         return false;
     set_threads(r, plan, max_threads / 2, 64);
     return true;
@@ -244,10 +249,12 @@ static bool plan_tiled(const request* r, gd_channelizer_plan* plan)
     if (r->shape->channels > 256 || blocks < 4)
         set_threads(r, plan, blocks > 1 ? 256 : 512, many_registers);
     else if (plan->all_phases)
-        set_threads(r, plan, small_block_threads, few_registers(r));
+        set_threads(r, plan, small_block_threads, few_registers(r, plan));
     else
-        set_threads(
-            r, plan, 256, r->shape->branch_taps <= 8 ? few_registers(r) : many_registers);
+        set_threads(r,
+                    plan,
+                    256,
+                    r->shape->branch_taps <= 8 ? few_registers(r, plan) : many_registers);
     return true;
 }
 

@@ -29,8 +29,10 @@ __forceinline__ void transform_frames(const arguments& a,
             if (row.wanted) {
 #pragma unroll
                 for (int i = 0; i < transforms::last_radix; i++)
-                    store(
-                        row.channels + k + i * transforms::bin_step, bins[i], a.clipped);
+                    if (transforms::has_bin(k, i))
+                        store(row.channels + k + i * transforms::bin_step,
+                              bins[i],
+                              a.clipped);
             }
         });
     } else {

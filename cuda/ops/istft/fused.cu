@@ -31,7 +31,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) fused(const ar
                 const raw* bins = bins_of(a, index, first + min(int(t), frames - 1));
 #pragma unroll
                 for (int i = 0; i < transforms::first_radix; i++)
-                    points[i] = point_of(a, bins, j + i * transforms::input_step);
+                    points[i] = transforms::has_input(j, i)
+                                    ? point_of(a, bins, j + i * transforms::input_step)
+                                    : complex{};
             });
         const int finished = frames * HOP;
 #pragma unroll 4

@@ -49,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) fused(const ar
                 const long long frame = segments[t].frame;
 #pragma unroll
                 for (int i = 0; i < transforms::last_radix; i++)
-                    if (frame >= 0)
+                    if (frame >= 0 && transforms::has_bin(k, i))
                         put_bin(a, frame, k + i * transforms::bin_step, v[i]);
             });
     } else {

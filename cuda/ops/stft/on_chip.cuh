@@ -38,7 +38,7 @@ __forceinline__ void transform_in_place(const void* twiddles, Give give)
         complex* first = result_at(t, k);
 #pragma unroll
         for (int i = 0; i < transforms::last_radix; i++)
-            first[i * layout::stride(layout::passes - 1)] = results[i];
+            first[i * transforms::bin_stride] = results[i];
     });
     __syncthreads();
 }

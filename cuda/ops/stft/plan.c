@@ -30,9 +30,11 @@ static bool plan_fused(const gd_stft_shape* shape,
     const int carried =
         shape->is_inverse * gd_stft_overlap(shape) * (2 - shape->one_sided);
     const int room = (limits->shared_bytes_per_block - reserved_bytes) / bytes - carried;
-    if (size > room || !gd_fft_factor(size, shape->streams.in_double, &plan->fft))
+    if (!gd_fft_factor_any(size, shape->streams.in_double, &plan->fft) ||
+        gd_fft_points(&plan->fft) > room)
         return false;
-    gd_fft_pad(&plan->fft, 1, GD_MIN(size + size / 4 + 1, room));
+    const int padded = gd_fft_points(&plan->fft);
+    gd_fft_pad(&plan->fft, 1, GD_MIN(padded + padded / 4 + 1, room));
 
     /* Interleaved streams need several in a block, to use each sector that they read. */
     const bool across = shape->streams.interleaved && !shape->is_inverse;
@@ -46,7 +48,7 @@ static bool plan_fused(const gd_stft_shape* shape,
     plan->count = GD_MAX(GD_MIN(wanted, most), 1);
     if (across && plan->count > 1)
         gd_fft_stagger(&plan->fft, plan->count);
-    const int radix = GD_MIN(plan->fft.radix[0], thread_points);
+    const int radix = GD_MIN(gd_fft_first_radix(&plan->fft), thread_points);
     plan->threads = GD_MIN(GD_ROUND_UP(GD_DIVIDE_UP(plan->count * size, radix), warp),
                            shape->streams.in_double ? 256 : 512);
     plan->shared_bytes = bytes * (plan->count * plan->fft.pitch + carried);

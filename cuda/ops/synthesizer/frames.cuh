@@ -61,21 +61,27 @@ struct frame_view {
         return first >= 0 && first + count <= n_frames;
     }
 
-    // to[i] is channel k + i * Step of that frame.
+    // to[i] is channel k + i * Step of that frame, or 0 past the last. k is under Step,
+    // unless Count is 1.
     template <int Count, int Step>
     __forceinline__ void load(long long frame, unsigned k, sample* to) const
     {
+        const auto exists = [&](int i) {
+            return (i + 1) * Step <= M || k + i * Step < M;
+        };
 #pragma unroll
         for (int i = 0; i < Count; i++)
             to[i] = sample{};
         if (input_has(frame, 1)) {
 #pragma unroll
             for (int i = 0; i < Count; i++)
-                to[i] = to_real(from_input(in + frame * FRAME_PITCH + k + i * Step));
+                if (exists(i))
+                    to[i] = to_real(from_input(in + frame * FRAME_PITCH + k + i * Step));
         } else if (frame < 0 && frame >= -n_history) {
 #pragma unroll
             for (int i = 0; i < Count; i++)
-                to[i] = from_input(history_end + frame * M + k + i * Step);
+                if (exists(i))
+                    to[i] = from_input(history_end + frame * M + k + i * Step);
         }
     }
 

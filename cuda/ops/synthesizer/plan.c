@@ -80,7 +80,7 @@ static bool plan_tiled(const request* r, gd_synthesizer_plan* plan)
     start_plan(r, gd_synthesizer_tiled, plan);
     const long long span = (long long)plan->period * shape->hop;
     if (shape->interleaved || span > max_threads ||
-        !gd_fft_factor(shape->channels, r->shape->in_double, &plan->fft))
+        !gd_fft_factor_any(shape->channels, r->shape->in_double, &plan->fft))
         return false;
     set_chunks(r, plan);
     /* With odd runs, the threads of a warp read from different banks. */
@@ -96,7 +96,11 @@ static bool plan_tiled(const request* r, gd_synthesizer_plan* plan)
     plan->threads = plan->groups * (int)span;
     if (!place_frames(r, plan, halo + (long long)frames * plan->groups, 1, 0))
         return false;
-    set_min_blocks(r, plan, plan->chunks > 1 || shape->in_double ? 128 : 80);
+    set_min_blocks(
+        r,
+        plan,
+        plan->chunks > 1 || shape->in_double || gd_fft_extra_registers(&plan->fft) ? 128
+                                                                                   : 80);
     return true;
 }
 
@@ -109,7 +113,7 @@ static int sliding_registers(const request* r, const gd_synthesizer_plan* plan)
     const int advance = plan->period * shape->hop / shape->channels;
     const int open_rows = plan->period > 1 ? plan->run * advance : 2;
     const int for_filter = (kept + 2) * (shape->complex_taps ? 2 : 1) + 2 * open_rows;
-    const int for_fft = 2 * plan->fft.radix[0] + 8, for_addresses = 24;
+    const int for_fft = 2 * gd_fft_largest_radix(&plan->fft) + 8, for_addresses = 24;
     return words(r) * (2 * kept * plan->columns + GD_MAX(for_filter, for_fft)) +
            for_addresses;
 }
@@ -129,7 +133,7 @@ static bool place_sliding(const request* r,
     plan->threads = channels / columns * plan->groups;
     const int registers = sliding_registers(r, plan);
     if (plan->threads > most_threads || blocks_for(plan->threads, registers) == 0 ||
-        !gd_fft_factor(channels, r->shape->in_double, &plan->fft) ||
+        !gd_fft_factor_any(channels, r->shape->in_double, &plan->fft) ||
         !place_frames(r,
                       plan,
                       2LL * plan->groups * plan->run * plan->period,
@@ -145,7 +149,7 @@ static bool plan_sliding(const request* r, gd_synthesizer_plan* plan)
     enum { most_period = 32, most_depth = 256, most_columns = 4 }; /* all are unrolled */
     start_plan(r, gd_synthesizer_sliding, plan);
     if (plan->period > most_period || r->shape->depth > most_depth ||
-        !gd_fft_factor(r->shape->channels, r->shape->in_double, &plan->fft))
+        !gd_fft_factor_any(r->shape->channels, r->shape->in_double, &plan->fft))
         return false;
     /* A tile should give each thread a whole butterfly, or failing that half of one. Two
      * blocks on an SM beat one of twice the size: 305 us to 338, at 512 channels. */
@@ -186,15 +190,15 @@ static bool plan_split(const request* r, gd_synthesizer_plan* plan)
 {
     const int channels = r->shape->channels;
     start_plan(r, gd_synthesizer_split, plan);
-    if (!gd_fft_factor(channels, r->shape->in_double, &plan->fft))
+    if (!gd_fft_factor_any(channels, r->shape->in_double, &plan->fft))
         return false;
     plan->groups = GD_MAX(2048 / channels, 1);
     const int butterflies =
-        GD_DIVIDE_UP(plan->groups * channels, GD_MAX(plan->fft.radix[0], 8));
+        GD_DIVIDE_UP(plan->groups * channels, GD_MAX(gd_fft_first_radix(&plan->fft), 8));
     plan->threads = GD_MIN(GD_ROUND_UP(butterflies, warp_threads), max_threads);
     if (!place_frames(r, plan, plan->groups, 1, 0))
         return false;
-    set_min_blocks(r, plan, 64 * words(r));
+    set_min_blocks(r, plan, 64 * words(r) + gd_fft_extra_registers(&plan->fft));
     plan_pieces(r, plan);
     return true;
 }

@@ -65,7 +65,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
             if (scratch_row(a, first + t).exists) {
 #pragma unroll
                 for (int i = 0; i < sizes::last_radix; i++)
-                    to[i * sizes::bin_step] = swapped(bins[i]);
+                    if (sizes::has_bin(k, i))
+                        to[i * sizes::bin_step] = swapped(bins[i]);
             }
         });
 }

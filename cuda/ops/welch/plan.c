@@ -45,20 +45,21 @@ static bool plan_on_chip(const gd_welch_shape* shape,
     const int trend_bytes = (int)shape->detrend * point_bytes;
     const int reserved = GD_MAX(reserved_bytes, count * (16 + 4 * trend_bytes) + 2048);
     const int room = (limits->shared_bytes_per_block - reserved) / point_bytes / count;
-    if (!gd_fft_factor(plan->size, in_double, &plan->fft) || plan->fft.passes < 2 ||
-        plan->size > room)
+    if (!gd_fft_factor_any(plan->size, in_double, &plan->fft) || plan->fft.passes < 2 ||
+        gd_fft_points(&plan->fft) > room)
         return false;
-    if (in_double)
+    if (in_double && !plan->fft.padded)
         even_out_last_passes(&plan->fft);
-    const int radix = GD_MIN(plan->fft.radix[0], thread_points);
+    const int radix = GD_MIN(gd_fft_first_radix(&plan->fft), thread_points);
     const int wanted = GD_ROUND_UP(GD_DIVIDE_UP(count * plan->size, radix), warp);
-    const bool is_large =
-        count * plan->size > 2 * block_points || shape->streams.interleaved;
+    const bool is_large = count * gd_fft_points(&plan->fft) > 2 * block_points ||
+                          shape->streams.interleaved;
     plan->threads = GD_MIN(wanted, one_input && is_large && !in_double ? 512 : 256);
     if (count * plan->size > plan->threads * thread_points * (one_input ? 2 : 1))
         return false;
 
-    gd_fft_pad(&plan->fft, 1, GD_MIN(plan->size + plan->size / 4, room - 16));
+    const int points = gd_fft_points(&plan->fft);
+    gd_fft_pad(&plan->fft, 1, GD_MIN(points + points / 4, room - 16));
     /* Interleaved streams are written side by side, so they start in different banks. */
     while (shape->streams.interleaved && count > 1 &&
            plan->fft.pitch % 4 != (count > 64 / point_bytes ? 1 : 2))
@@ -72,8 +73,8 @@ static bool plan_on_chip(const gd_welch_shape* shape,
                        : !in_double   ? 512 / plan->threads
                        : has_one_turn ? GD_DIVIDE_UP(384, plan->threads)
                                       : 1;
-    plan->cycles =
-        0.25 * plan->fft.passes * shape->nfft * (plan->size > block_points ? 1.4 : 1);
+    plan->cycles = 0.25 * plan->fft.passes * shape->nfft *
+                   (plan->size > block_points ? 1.4 : 1) * (plan->fft.padded ? 3 : 1);
     return true;
 }
 
@@ -155,6 +156,7 @@ static bool plan_split(const gd_welch_shape* shape,
         plan->size = shape->nfft / residues;
         if (shape->nfft % (residues * warp) != 0 || plan->size < 1024 ||
             !gd_fft_factor(residues, false, &outer) ||
+            !gd_fft_factor(plan->size, false, &outer) ||
             !plan_on_chip(shape, limits, 1, plan))
             continue;
         if (residues > thread_residues) {

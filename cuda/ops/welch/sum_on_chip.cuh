@@ -60,7 +60,8 @@ public:
         fft::share_out<THREADS, COUNT, transforms::bin_step>([&](unsigned t, unsigned k) {
 #pragma unroll
             for (int i = 0; i < radix; i++)
-                keep(t, k + i * transforms::bin_step, sums[turn][i]);
+                if (transforms::has_bin(k, i))
+                    keep(t, k + i * transforms::bin_step, sums[turn][i]);
             turn++;
         });
     }

@@ -25,8 +25,8 @@ tile_bytes(const gd_xcorr_shape* shape, const gd_xcorr_plan* plan, int inputs, i
 {
     const int points =
         inputs * run * plan->groups / frames_per_fft(shape) * plan->fft.pitch;
-    return gd_xcorr_point_bytes(shape) *
-           GD_MAX(points + gd_fft_twiddle_count(&plan->fft), plan->threads);
+    const int twiddles = plan->fft.padded ? 0 : gd_fft_twiddle_count(&plan->fft);
+    return gd_xcorr_point_bytes(shape) * GD_MAX(points + twiddles, plan->threads);
 }
 
 /* A longer run reads the overlap less often, but leaves less room for L1. For 2 inputs of
@@ -37,12 +37,13 @@ static bool plan_tile(const gd_xcorr_shape* shape,
                       int inputs,
                       gd_xcorr_plan* plan)
 {
-    const int m = shape->channels, least = frames_per_fft(shape);
+    const int least = frames_per_fft(shape);
     const int room = limits->shared_bytes_per_block;
     const int tile_points = usual_tile_bytes / gd_xcorr_point_bytes(shape);
-    if (m > room / gd_xcorr_point_bytes(shape) ||
-        !gd_fft_factor(m, shape->in_double, &plan->fft))
+    if (shape->channels > room / gd_xcorr_point_bytes(shape) ||
+        !gd_fft_factor_any(shape->channels, shape->in_double, &plan->fft))
         return false;
+    const int m = gd_fft_points(&plan->fft);
     gd_fft_pad(&plan->fft, 1, m + m / 8 + 1);
     plan->short_run = least;
     plan->run = least * (4 * inputs * m <= 2 * tile_points ? 4 : 2);

@@ -20,7 +20,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
             if (first + f < a.n_frames)
 #pragma unroll
                 for (int i = 0; i < transforms::last_radix; i++)
-                    (out + f * INPUTS * M + k)[i * transforms::bin_step] = bins[i];
+                    if (transforms::has_bin(k, i))
+                        (out + f * INPUTS * M + k)[i * transforms::bin_step] = bins[i];
         });
 #else
     t.transform();

@@ -21,13 +21,15 @@ struct tile {
     static constexpr int frames = Run * GROUPS, ffts_each = frames / FRAMES_PER_FFT;
     static constexpr int n_rows = frames + P - 1;
 
-    complex *points, *twiddles;
+    complex *points, *twiddles; // the second is a copy, but for Bluestein's long tables
 
     explicit tile(const arguments& a)
         : points(dynamic_shared_memory()),
-          twiddles(points + Inputs * ffts_each * layout::pitch)
+          twiddles(layout::is_padded ? (complex*)a.twiddles
+                                     : points + Inputs * ffts_each * layout::pitch)
     {
-        for (int i = threadIdx.x; i < layout::twiddle_count; i += THREADS)
+        for (int i = threadIdx.x; !layout::is_padded && i < layout::twiddle_count;
+             i += THREADS)
             twiddles[i] = static_cast<const complex*>(a.twiddles)[i];
     }
 
