@@ -1,9 +1,8 @@
 /* Loads and launches the kernels of direct.cu and transforms.cu. */
 #include "base/error.h"
 #include "base/integers.h"
+#include "dsp/fft/level.h"
 #include "ops/convolver/paths.h"
-
-#include <math.h>
 
 struct gd_convolver_gpu {
     gpudsp_queue* queue;
@@ -14,30 +13,6 @@ struct gd_convolver_gpu {
     gd_kernel spoil;
     void *twiddles[gd_convolver_levels], *turns[gd_convolver_levels];
 };
-
-/* For each bin of the level above, what each of a thread's points is turned by beyond its
- * first. The first level has the one row that folding needs. */
-static gpudsp_status
-upload_turns(gd_pool* pool, const gd_convolver_plan* plan, int level, void** made)
-{
-    const gd_fft_layout* fft = &plan->level[level].fft;
-    const size_t bins = level ? (size_t)plan->level[level - 1].fft.size : 1,
-                 points = (size_t)fft->radix[0];
-    gd_pool setup = { 0 };
-    gd_reals table;
-    GD_TRY(gd_new_reals(&setup, 2 * bins * points, fft->in_double, &table));
-    for (size_t k = 0; k < bins; k++) {
-        for (size_t i = 0; i < points; i++) {
-            const double turns = level ? -(double)k / (double)bins : 0.25,
-                         angle = 2 * M_PI * turns * (double)i / (double)points;
-            gd_set_real(table, 2 * (k * points + i), cos(angle));
-            gd_set_real(table, 2 * (k * points + i) + 1, sin(angle));
-        }
-    }
-    const gpudsp_status status = gd_upload_reals(pool, table, 2 * bins * points, made);
-    gd_pool_free(&setup);
-    return status;
-}
 
 static gpudsp_status
 open_level(gd_pool* pool, gd_convolver_gpu* gpu, const gd_program* program, int level)
@@ -52,7 +27,10 @@ open_level(gd_pool* pool, gd_convolver_gpu* gpu, const gd_program* program, int 
     GD_TRY(gd_kernel_load(gpu->queue, program, back, &gpu->back[level]));
     if (strip->fft.passes > 1)
         GD_TRY(gd_fft_upload_twiddles(pool, &strip->fft, &gpu->twiddles[level]));
-    return upload_turns(pool, &gpu->plan, level, &gpu->turns[level]);
+    /* A row for each bin of the level above. The first level has the one for folding. */
+    const int bins = level ? gpu->plan.level[level - 1].fft.size : 1;
+    return gd_fft_upload_turns(
+        pool, &strip->fft, bins, level ? 0 : 0.25, -1.0 / bins, &gpu->turns[level]);
 }
 
 gpudsp_status gd_convolver_gpu_create(gd_pool* pool,

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/integers.h"
+#include "dsp/fft/level.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -27,7 +28,7 @@ typedef struct {
 static const costs on_gpu = { 4.5e-5, 1e-3, 1.5e-3, 7.5e-3, 7e-5, 8e-3, 3000 };
 static const costs on_cpu = { 0.035, 0.1, 0.2, 2.5, 0.25, 8, 20000 };
 
-enum { points_of_thread = 16, widest_row = 4096 };
+enum { widest_row = 4096 };
 
 static int last_of(const gd_convolution* g, const gd_operand* x)
 {
@@ -104,58 +105,6 @@ static void plan_direct(const gd_convolver_shape* shape,
 /* Sizes go 2, 3, 4, 6, 8, 12 ..., so that there are few programs, and little padding. */
 static int next_size(int size) { return size % 3 ? size / 2 * 3 : size / 3 * 4; }
 
-/* A thread has one butterfly of the first pass, and whole ones of the last. */
-static gd_fft_layout layout_of(int size, bool in_double)
-{
-    const int first = size <= points_of_thread ? size : size % 32 ? 12 : points_of_thread;
-    const int rest = size / first, last = (int)gd_gcd(rest, first);
-    gd_fft_layout layout = {
-        .size = size, .passes = 1, .radix = { first }, .in_double = in_double
-    };
-    if (rest > last)
-        layout.radix[layout.passes++] = rest / last;
-    if (last > 1)
-        layout.radix[layout.passes++] = last;
-    return layout;
-}
-
-/* A strip has 32 KB of points if it can. Its rows have 64 bytes or more, until a block
- * would have too many threads. */
-static int columns_of(int height, bool in_double)
-{
-    const int bytes = 2 * gd_real_bytes(in_double),
-              least = (height > 2048 ? 32 : 64) / bytes;
-    int columns = 256;
-    while (columns > least && columns * height * bytes > 32768)
-        columns /= 2;
-    return columns;
-}
-
-/* One that a single thread can hold needs no shared memory. */
-static bool
-fits(int size, int columns, bool in_double, const gpudsp_internal_limits* limits)
-{
-    if (size <= points_of_thread)
-        return true;
-    return (size + size / 8 + 16) * columns * 2 * gd_real_bytes(in_double) <=
-           limits->shared_bytes_per_block;
-}
-
-static void lay_out(gd_fft_strip* strip, bool is_last, bool in_double)
-{
-    const int size = strip->fft.size;
-    strip->fft = layout_of(size, in_double);
-    strip->columns = is_last ? 1 : columns_of(size, in_double);
-    /* With a column for every bank, staggering them is enough. */
-    gd_fft_pad(&strip->fft, 1, strip->columns >= 16 ? size : size + size / 8);
-    if (!is_last)
-        gd_fft_stagger(&strip->fft, strip->columns);
-    strip->threads = size / strip->fft.radix[0] * strip->columns;
-    strip->shared_bytes = strip->fft.passes > 1 ? gd_fft_point_bytes(&strip->fft) *
-                                                      strip->columns * strip->fft.pitch
-                                                : 0;
-}
-
 /* False if a segment would be too short for the filter. */
 static bool cut_segments(const gd_convolver_shape* shape, gd_convolver_plan* plan)
 {
@@ -211,13 +160,13 @@ static bool may_be_size(const search* s, int size, bool is_last)
         return size <= 32768 && (!is_last || (size >= 32 && size % 8 == 0));
     if (is_last)
         return size >= 512 && size <= widest_row && size % 3 &&
-               fits(size, 1, in_double, s->limits);
+               gd_fft_level_fits(size, 1, in_double, s->limits->shared_bytes_per_block);
     /* A strip must read whole 32-byte sectors of the arrays. Two of 2^24 floats took an
      * H200 690 us in strips of 16 bytes, and 610 with a third level. */
-    const int columns = columns_of(size, in_double);
+    const int columns = gd_fft_level_columns(size, in_double);
     return size <= (in_double ? 2048 : 4096) &&
            (size_t)columns * gd_convolver_sample_bytes(s->shape) >= 32 &&
-           fits(size, columns, in_double, s->limits);
+           gd_fft_level_fits(size, columns, in_double, s->limits->shared_bytes_per_block);
 }
 
 /* Tries every size of this level and of those before it. The later ones hold `points`. */
@@ -302,7 +251,9 @@ gpudsp_status gd_convolver_choose_plan(const gd_convolver_shape* shape,
         return GD_REFUSE("this device cannot run this shape by the method '%s'",
                          forced_method);
     for (int i = 0; limits && i < plan->levels; i++)
-        lay_out(&plan->level[i], i == plan->levels - 1, gd_convolver_in_double(shape));
+        plan->level[i] = gd_fft_level_of(plan->level[i].fft.size,
+                                         i == plan->levels - 1,
+                                         gd_convolver_in_double(shape));
     return GPUDSP_OK;
 }
 

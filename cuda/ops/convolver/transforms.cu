@@ -1,9 +1,6 @@
 // The sum of internal/convolver.h through the FFT (arguments.h has the method).
 //
-// A transform of SIZE points has one to three levels. Each level but the last takes its
-// points as a table and transforms the columns, and each row of the result is a sequence
-// for the next level. The way back is the same in reverse, on conjugates. A product does
-// not mind the order of the bins, so nothing is ever transposed.
+// A transform of SIZE points has one to three levels, as in dsp/fft/level.cuh.
 //
 //     begin      reads an array, pads and folds it, and transforms the first level
 //     descend    transforms the middle level
@@ -14,7 +11,7 @@
 //
 // With one level, `keep` and `multiply` read and write the arrays themselves, so memory
 // sees each sample once. Each further level moves every point four times more.
-#include "dsp/fft/block.cuh"
+#include "dsp/fft/level.cuh"
 #include "ops/convolver/samples.cuh"
 
 using arguments = gd_transform_arguments;
@@ -63,28 +60,16 @@ constexpr int HALVES = 2;
 inline real& half_of(complex& point, int half) { return half ? point.y : point.x; }
 #endif
 
-// A block transforms Columns neighbouring columns of a table whose rows have Span points.
-// A thread owns POINTS points of one column, STRIDE apart, both before and after.
 template <int Index, class Layout, unsigned Columns, unsigned Span>
-struct level {
-    static constexpr int POINTS = Layout::radix(0), STEP = Layout::size / POINTS;
-    static constexpr int THREADS = STEP * Columns;
-    static constexpr int MIN_BLOCKS = blocks_of(THREADS, RESIDENT);
-    static constexpr unsigned LENGTH = Layout::size * Span, STRIDE = STEP * Span;
-    static constexpr unsigned STRIPS = Span / Columns;
-    // The size of the level above. Its bin k is to be turned by k / BINS of a turn in
-    // each LENGTH. Folding is the same with a k of -1 in 4.
-    static constexpr unsigned BINS = Index == 0 ? 4 : Index == 1 ? HEIGHT_0 : HEIGHT_1;
+struct level : fft::level<Layout, Columns, Span> {
+    using strip = fft::level<Layout, Columns, Span>;
+    using strip::first, strip::sequence, strip::v;
+    using strip::LENGTH, strip::POINTS, strip::STRIDE;
+    static constexpr int MIN_BLOCKS = blocks_of(strip::THREADS, RESIDENT);
 
     const arguments& a;
-    unsigned sequence, first; // the thread's first point in it
-    complex v[POINTS];
 
-    __forceinline__ explicit level(const arguments& given)
-        : a(given),
-          sequence(blockIdx.x / STRIPS),
-          first(threadIdx.x / Columns * Span + blockIdx.x % STRIPS * Columns +
-                threadIdx.x % Columns)
+    __forceinline__ explicit level(const arguments& given) : strip(blockIdx.x), a(given)
     {
     }
 
@@ -97,57 +82,17 @@ struct level {
                (sequence % (SIZE / LENGTH) * LENGTH + first);
     }
 
-    __forceinline__ void load(const complex* from)
-    {
-#pragma unroll
-        for (int i = 0; i < POINTS; i++)
-            v[i] = from[i * STRIDE];
-    }
-
-    __forceinline__ void store(complex* to) const
-    {
-#pragma unroll
-        for (int i = 0; i < POINTS; i++)
-            to[i * STRIDE] = v[i];
-    }
-
+    // Folding turns the first level by a quarter of a turn over its length.
     __forceinline__ void turn()
     {
-        if constexpr (Index > 0 || IS_FOLDED) {
-            const unsigned bin = Index ? sequence % BINS : 0;
-            const complex* coarse =
-                static_cast<const complex*>(a.turns[Index]) + bin * POINTS;
-            const real angle = Index ? -real(bin * first) : real(first);
-            const complex fine = half_turns(angle * real(2.0 / BINS / LENGTH));
-#pragma unroll
-            for (int i = 0; i < POINTS; i++)
-                v[i] = v[i] * (i ? fine * from_table(coarse + i) : fine);
-        }
+        if constexpr (Index > 0)
+            strip::template turn_below<Index == 1 ? HEIGHT_0 : HEIGHT_1>(a.turns[Index]);
+        else if constexpr (IS_FOLDED)
+            strip::turn_by(half_turns(real(first) * real(0.5 / LENGTH)),
+                           static_cast<const complex*>(a.turns[0]));
     }
 
-    __forceinline__ void transform()
-    {
-        if constexpr (Layout::passes == 1) {
-            fft::dft(v);
-        } else {
-            using block = fft::block<Layout, Columns, THREADS>;
-            int butterfly = 0;
-            block{ dynamic_shared_memory(),
-                   static_cast<const complex*>(a.twiddles[Index]) }
-                .template from_into<true, true>(
-                    [&](unsigned, unsigned, auto& points) {
-#pragma unroll
-                        for (int i = 0; i < POINTS; i++)
-                            points[i] = v[i];
-                    },
-                    [&](unsigned, unsigned, const auto& bins) {
-#pragma unroll
-                        for (int i = 0; i < block::last_radix; i++)
-                            v[butterfly + i * (block::bin_step / STEP)] = bins[i];
-                        butterfly++;
-                    });
-        }
-    }
+    __forceinline__ void transform() { strip::transform(a.twiddles[Index]); }
 
     // Calls visit(part of a point, its place in the segment less `first`).
     template <class Visit>
