@@ -2,13 +2,27 @@
 
 import numbers
 import operator
+import sys
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays
+from . import _arrays, _recording
 from ._snapshots import snapshot
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """At the line that called this package."""
+    _recording.each_time(_warn_outside, message, category)
+
+
+def _warn_outside(message: str, category: type[Warning]) -> None:
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("gpudsp."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)
 
 
 def whole(name: str, value: Any, most: int, least: int = 1) -> int:

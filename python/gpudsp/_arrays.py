@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
+from . import _core, _recording
 
 Array = Any
 # Queues an operation, given its queue and the addresses of its inputs and its output.
@@ -137,6 +137,27 @@ def is_dense(x: Array) -> bool:
     if _library(x) == "torch":
         return bool(x.is_contiguous() and not x.is_conj() and not x.is_neg())
     return bool(x.flags.c_contiguous and getattr(x.flags, "aligned", True))
+
+
+def dense(x: Array, dtype: str) -> Array:
+    """As the core reads it: x itself, or else a copy on the current device."""
+    return _recording.converted(_densifier(_library(x), dtype), x)
+
+
+@functools.cache
+def _densifier(library: str, dtype: str) -> Callable[[Array], Array]:
+    module = sys.modules[library]
+    if library == "cupy":
+        return functools.partial(module.ascontiguousarray, dtype=dtype)
+    if library == "torch":
+        kind = getattr(module, dtype)
+        return lambda x: x.detach().resolve_conj().resolve_neg().to(kind).contiguous()
+
+    def of_numpy(x: NDArray[Any]) -> NDArray[Any]:
+        y = np.ascontiguousarray(x, dtype)
+        return y if y.flags.aligned else y.copy()
+
+    return of_numpy
 
 
 def _zeros(shape: tuple[int, ...], like: Array) -> Array:
@@ -295,7 +316,7 @@ class Input:
         """Memory on the queue's device: its owner, and its address. An operation may drop
         the owner once its work is queued."""
         if self.queue.device == "cpu":
-            host = np.empty(n_bytes, np.uint8)
+            host = _recording.scratch(np.empty(n_bytes, np.uint8))
             return host, host.ctypes.data
         if not self._on_gpu:
             memory = self.queue.alloc(n_bytes)
@@ -303,10 +324,10 @@ class Input:
         module = sys.modules[self._library]
         if self._library == "torch":
             tensor = self._values.new_empty(n_bytes, dtype=module.uint8)
-            return tensor, tensor.data_ptr()
+            return _recording.scratch(tensor), tensor.data_ptr()
         with self._values.device:
             array = module.empty(n_bytes, np.uint8)
-        return array, array.data.ptr
+        return _recording.scratch(array), array.data.ptr
 
     def shares_host_memory(self, out: Array) -> bool:
         return not self._on_gpu and np.may_share_memory(
@@ -362,27 +383,33 @@ class Input:
         """The same, for any dtype. `out` is dense, and of this library and device."""
         if dtype in _WIDER and self._library != "torch":
             raise ValueError(f"{self._library} has no {dtype}; use a PyTorch tensor")
+        is_new = out is None
         if not self._on_gpu:
             if dtype == "bfloat16":
                 bits = self._apply_from_host(operation, np.empty(shape, np.int16))
                 y = self._from_numpy(bits).view(sys.modules["torch"].bfloat16)
                 return y if out is None else out.copy_(y)
             room = np.empty(shape, dtype) if out is None else to_numpy("out", out)
+            if self.queue.device == "cpu":
+                _recording.output(room, is_new)
             return self._from_numpy(self._apply_from_host(operation, room))
         inputs = [self._values, *self._others]
         if self._library == "cupy":
             import cupy
 
             with self._values.device:
-                inputs = [cupy.ascontiguousarray(v, self._dtype_read) for v in inputs]
-                out = cupy.empty(shape, dtype) if out is None else out
+                inputs = [dense(v, self._dtype_read) for v in inputs]
+                out = _recording.output(
+                    cupy.empty(shape, dtype) if is_new else out, is_new
+                )
                 operation(self.queue, *(a.data.ptr for a in (*inputs, out)))
                 return out
         import torch
 
-        inputs = [v.to(getattr(torch, self._dtype_read)).contiguous() for v in inputs]
+        inputs = [dense(v, self._dtype_read) for v in inputs]
         if out is None:
             out = self._values.new_empty(shape, dtype=getattr(torch, dtype))
+        _recording.output(out, is_new)
         operation(self.queue, *(a.data_ptr() for a in (*inputs, out)))
         return out
 

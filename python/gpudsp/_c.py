@@ -7,6 +7,7 @@ config field needs no binding. Names here lack the prefix gpudsp_ or gpudsp_inte
 import ctypes
 import functools
 import re
+import threading
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ _PLAIN: dict[str, Any] = {
 }
 
 library = ctypes.CDLL(str(PATH))
+# By thread, the recorders that are told of each call that changes an object.
+watchers: dict[int, Any] = {}
 
 
 def _declarations() -> str:
@@ -115,10 +118,30 @@ def enum(declared: str) -> dict[str, int]:
     }
 
 
-def _raise_if_failed(status: int, *_: object) -> None:
-    if status:
-        kind = ValueError if status == _INVALID_ARGUMENT else RuntimeError
-        raise kind(function("last_error")())
+def raise_failure(status: int) -> None:
+    kind = ValueError if status == _INVALID_ARGUMENT else RuntimeError
+    raise kind(function("last_error")())
+
+
+def _changes_an_object(name: str) -> bool:
+    """Whether it takes one that is not const, and neither makes nor frees any."""
+    kinds = list(parameters(name).values())
+    takes_one = bool(kinds) and re.fullmatch(r"gpudsp_\w+\*", kinds[0]) is not None
+    makes_one = any("**" in kind for kind in kinds)
+    return takes_one and not makes_one and not name.endswith(("_destroy", "_free"))
+
+
+def _after_call(name: str, gives_status: bool) -> Callable[..., Any]:
+    is_watched = _changes_an_object(name)
+
+    def check(result: Any, _: object, arguments: tuple[Any, ...]) -> Any:
+        if gives_status and result:
+            raise_failure(result)
+        if watchers and is_watched and (watcher := watchers.get(threading.get_ident())):
+            watcher.note_call(name, arguments)
+        return None if gives_status else result
+
+    return check
 
 
 def _as_text(value: bytes | None, *_: object) -> str | None:
@@ -136,9 +159,21 @@ def function(name: str) -> Callable[..., Any]:
     call: Any = library[symbol]
     call.argtypes = [_ctype(kind) for kind in parameters(name).values()]
     call.restype = _ctype(result)
-    if result in ("gpudsp_status", "const char*"):
-        call.errcheck = _raise_if_failed if result == "gpudsp_status" else _as_text
+    if result == "const char*":
+        call.errcheck = _as_text
+    elif result == "gpudsp_status" or _changes_an_object(name):
+        call.errcheck = _after_call(name, result == "gpudsp_status")
     return call  # type: ignore[no-any-return]
+
+
+@functools.cache
+def unchecked(name: str) -> Callable[..., int | None]:
+    """The same in a third of the time, for arguments that are already of ctypes' types.
+    It returns its status, or None."""
+    symbol, result, _ = _FUNCTIONS[name]
+    call = library[symbol]
+    call.restype = ctypes.c_int if result == "gpudsp_status" else None
+    return call
 
 
 def operation(name: str) -> int:

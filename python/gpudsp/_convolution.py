@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _arrays, _core, _gradients, _whole
+from . import _arrays, _core, _gradients, _recording, _whole
 from ._arrays import Array
 
 Shape = tuple[int, ...]
@@ -143,6 +143,7 @@ def _convolver(
 
 
 def _bits_of(x: Array) -> int:
+    _recording.forbid()
     with _arrays.device_of(x):
         return max(int(x.max()), ~int(x.min()), 1).bit_length()
 

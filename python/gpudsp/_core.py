@@ -28,11 +28,18 @@ _SAMPLE_NAMES = {value: name for name, value in _c.enum("sample_type").items()}
 _NEED_CONVERTING, _SEQUENCES = (np.ndarray, ctypes.Structure, str), (list, tuple)
 
 
+class Table:
+    """An array as a C function's argument, where a recorder can still find it."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.array, self._as_parameter_ = array, array.ctypes.data
+
+
 def _argument(value: Any) -> Any:
     if not isinstance(value, _NEED_CONVERTING):
         return value
     if isinstance(value, np.ndarray):
-        return value.ctypes.data
+        return Table(value)
     if isinstance(value, ctypes.Structure):
         return byref(value)
     return value.encode()

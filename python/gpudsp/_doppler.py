@@ -6,7 +6,7 @@ import os
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays, _doppler_file
+from . import _arrays, _doppler_file, _recording
 from ._times import EARLIEST_UTC_S, Time, unix_time
 
 Table = NDArray[np.float64]
@@ -17,6 +17,7 @@ _MOST_OFFSETS = 2**24
 def table_of(given: _arrays.Array | None) -> Table:
     """Rows of a time and then offsets, from an array or a file. None has no rows."""
     if isinstance(given, str | os.PathLike):
+        _recording.forbid()
         given = _doppler_file.read(given)
     if (length := operator.length_hint(given)) > _MOST_OFFSETS:
         raise ValueError(f"doppler has {length} rows; use at most {_MOST_OFFSETS}")

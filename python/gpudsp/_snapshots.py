@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ._c import function
 
-_LEAST_KEPT_BYTES, _MOST_KEPT_BYTES = 2**13, 2**27
+_LEAST_KEPT_BYTES, MOST_KEPT_BYTES = 2**13, 2**27
 
 
 @functools.lru_cache(maxsize=8)
@@ -24,7 +24,7 @@ def _latest(_n_bytes: int, _some_values: bytes) -> list[bytes]:
 def snapshot(values: NDArray[Any]) -> bytes:
     """The same as values.tobytes()."""
     n_bytes = values.nbytes
-    if not _LEAST_KEPT_BYTES <= n_bytes <= _MOST_KEPT_BYTES:
+    if not _LEAST_KEPT_BYTES <= n_bytes <= MOST_KEPT_BYTES:
         return values.tobytes()
     flat = values.ravel()
     latest = _latest(n_bytes, flat[:: flat.size // 7 + 1].tobytes())

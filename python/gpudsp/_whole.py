@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _core
+from . import _arrays, _core, _recording
 from ._arrays import Array, _from_host, _library
 
 
@@ -63,9 +63,10 @@ def cast(x: Array, dtype: str) -> Array:
     if dtype_of(x) == dtype:
         return x
     if _library(x) == "torch":
-        return x.to(getattr(sys.modules["torch"], dtype))
+        kind = getattr(sys.modules["torch"], dtype)
+        return _recording.converted(lambda v: v.to(kind), x)
     with _arrays.device_of(x):
-        return x.astype(dtype, order="C")
+        return _recording.converted(lambda v: v.astype(dtype, order="C"), x)
 
 
 def transposed(x: Array, order: tuple[int, ...]) -> Array:
@@ -98,28 +99,30 @@ def run(
     On a GPU the arrays' library allocates, so its pool gets the scratch back at once.
     """
     first, library = inputs[0], _library(inputs[0])
+
+    def room(like: Array) -> tuple[Array, Array]:
+        out = _recording.output(empty(like, shape, dtype))
+        return out, _recording.scratch(empty(like, (max(scratch_bytes, 1),), "uint8"))
+
     if library == "cupy":
-        cupy = sys.modules["cupy"]
         with first.device:
-            arrays = [*map(cupy.ascontiguousarray, inputs), cupy.empty(shape, dtype)]
-            scratch = cupy.cuda.alloc(scratch_bytes)
-            call(*(x.data.ptr for x in arrays), scratch.ptr)
-        return arrays[-1]
+            arrays = [*map(_plain, inputs), *room(first)]
+            call(*(x.data.ptr for x in arrays))
+        return arrays[-2]
     if library == "torch" and first.is_cuda:
-        arrays = [x.detach().resolve_conj().resolve_neg().contiguous() for x in inputs]
-        arrays += [empty(first, shape, dtype), empty(first, (scratch_bytes,), "uint8")]
+        arrays = [*map(_plain, inputs), *room(first)]
         call(*(x.data_ptr() for x in arrays))
         return arrays[-2]
     if library == "torch":
         on_host = [x.numpy(force=True) for x in inputs]
         out = run(queue, call, on_host, shape, dtype, scratch_bytes)
         return sys.modules["torch"].from_numpy(out)
-    arrays = [x if _is_plain(x) else np.array(x, dtype_of(x), order="C") for x in inputs]
-    out = np.empty(shape, dtype)
+    arrays = [*map(_plain, inputs)]
     if queue.device == "cpu":
-        scratch = np.empty(scratch_bytes, np.uint8)
-        call(*(x.ctypes.data for x in (*arrays, out, scratch)))
-        return out
+        arrays += room(first)
+        call(*(x.ctypes.data for x in arrays))
+        return arrays[-2]
+    out = np.empty(shape, dtype)
     sizes = [*(x.nbytes for x in arrays), out.nbytes, scratch_bytes]
     memories = [queue.alloc(max(size, 1)) for size in sizes]
     for x, memory in zip(arrays, memories, strict=False):
@@ -129,5 +132,5 @@ def run(
     return out
 
 
-def _is_plain(x: Array) -> bool:
-    return _arrays.is_dense(x) and bool(x.dtype.isnative)
+def _plain(x: Array) -> Array:
+    return _arrays.dense(x, dtype_of(x))

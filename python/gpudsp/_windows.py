@@ -4,11 +4,11 @@ import functools
 import inspect
 import numbers
 import sys
-import warnings
 from typing import Any
 
 import numpy as np
 
+from ._arguments import warn
 from ._window_shapes import SHAPES, Values
 
 _OTHER_NAMES = {
@@ -98,10 +98,9 @@ def _check(name: str, parameters: tuple[Any, ...], length: int, periodic: bool) 
     if name == "dpss" and length > 1 and not 0 < parameters[0] < length / 2:
         raise ValueError(f"use an NW above 0 and below {length / 2}, half its length")
     if name == "chebwin" and abs(parameters[0]) < 45:
-        warnings.warn(
+        warn(
             f"This window is not suitable for spectra: at {parameters[0]} dB, its noise "
             "bandwidth is wider than at 45",
-            stacklevel=4,
         )
 
 

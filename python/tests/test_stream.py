@@ -17,6 +17,7 @@ from graphs import assert_close, frames, source, through
 from manual.signatures import parameters_of
 from operations.cases import SMALL_STREAMS
 from operations.delays import delayed_noise
+from operations.libraries import PLACES, Library
 from operations.samples import noise
 
 # The classes have one input for each stream, so no cross spectra.
@@ -26,36 +27,7 @@ X = noise(6000).reshape(2, 3, 1000)
 each_case = pytest.mark.parametrize("case", CASES, ids=str)
 
 
-class Library:
-    """Makes arrays of one library and place, and reads them back."""
-
-    def __init__(self, name, device):
-        self.name, self.device = name, device
-        self.module = np if name == "numpy" else pytest.importorskip(name)
-
-    def of(self, array):
-        if self.name != "torch":
-            return self.module.asarray(array)
-        return self.module.from_numpy(array.copy()).to(self.device)
-
-    def back(self, array):
-        assert isinstance(array, type(self.of(np.zeros(1))))
-        if self.name == "torch":
-            assert array.device.type == self.device
-            return array.cpu().numpy()
-        return array.get() if self.name == "cupy" else array
-
-
-@pytest.fixture(
-    params=[
-        "numpy-cpu",
-        "numpy-fake",
-        *(
-            pytest.param(name, marks=pytest.mark.gpu)
-            for name in ("numpy-cuda", "cupy-cuda", "torch-cuda", "torch-cpu")
-        ),
-    ]
-)
+@pytest.fixture(params=PLACES)
 def library(request):
     return Library(*request.param.split("-"))
 

@@ -5,9 +5,11 @@ import math
 
 from .. import _arrays, _core, _gradients
 from .._arguments import Taps, check_streams, checked_axis, positive, whole
+from .._repeats import replayed
 from . import _kept
 
 
+@replayed("x")
 def resample_arbitrary(
     x: _arrays.Array,
     rate: float,

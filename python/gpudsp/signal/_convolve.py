@@ -3,14 +3,15 @@
 import functools
 import math
 import numbers
-import warnings
 from typing import Any
 
 import numpy as np
 
-from .. import _arrays, _whole
+from .. import _arrays, _recording, _whole
+from .._arguments import warn
 from .._arrays import Array
 from .._convolution import Options, Shape, Windows, convolved
+from .._repeats import replayed
 
 _NOT_IN_NUMPY = {"bfloat16": "float32", "complex32": "complex64"}
 
@@ -151,12 +152,13 @@ def _by_method(
     y = _in_type(a, b, windows, Options(correlates, is_direct, device=device), False)
     # To look at a result that is on a GPU would be to wait for it.
     may_warn = not is_direct and isinstance(y, np.ndarray) and y.dtype.kind in "fc"
+    if may_warn:
+        _recording.forbid()
     if may_warn and not np.isfinite(y).all():
-        warnings.warn(
+        warn(
             "Use of fft convolution lets NaN or infinity spoil outputs that do not "
             "depend on it; use method='direct'",
             RuntimeWarning,
-            stacklevel=3,
         )
     return y
 
@@ -164,6 +166,7 @@ def _by_method(
 def _confined(a: Array, b: Array, windows: Windows, options: Options) -> Array:
     """The core keeps NaN and infinity local in only one of the arrays. Here they are
     taken out of both, and the outputs whose sums hold them become NaN."""
+    _recording.forbid()
     module, pair, spoiled = _arrays.module_of(a), [a, b], []
     with _arrays.device_of(a):
         for i, x in enumerate(pair):
@@ -206,6 +209,7 @@ def _along_axes(
     return _in_type(a, b, windows, options, as_fft=bool(summed))
 
 
+@replayed("in1", "in2")
 def convolve(
     in1: Array,
     in2: Array,
@@ -231,6 +235,7 @@ def convolve(
     return _by_method(in1, in2, mode, method, False, device)
 
 
+@replayed("in1", "in2")
 def correlate(
     in1: Array,
     in2: Array,
@@ -250,6 +255,7 @@ def correlate(
     return _by_method(in1, in2, mode, method, True, device)
 
 
+@replayed("in1", "in2")
 def fftconvolve(
     in1: Array, in2: Array, mode: str = "full", axes: Any = None, *, device: str = "auto"
 ) -> Array:
@@ -266,6 +272,7 @@ def fftconvolve(
     return _along_axes(in1, in2, mode, axes, False, device)
 
 
+@replayed("in1", "in2")
 def oaconvolve(
     in1: Array, in2: Array, mode: str = "full", axes: Any = None, *, device: str = "auto"
 ) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _arrays, _core, _gradients
 from .._arguments import Taps, checked_axis, whole
+from .._repeats import replayed
 from . import _kept, _padding, _resample, _sections
 
 _MOST_FACTOR = 2**24
@@ -132,6 +133,7 @@ def _both_ways(
     return y[..., pad : pad + n : q]
 
 
+@replayed("x")
 def decimate(
     x: _arrays.Array,
     q: int,

@@ -2,9 +2,13 @@
 
 import math
 import weakref
+from typing import Any
 
-from .. import _arrays, _core, _demodulation
+import numpy as np
+
+from .. import _arrays, _core, _demodulation, _recording
 from .._arguments import check_streams, positive
+from .._repeats import replayed
 from . import _kept
 
 # The levels that each kept stream has. Setting them waits for the device.
@@ -12,6 +16,16 @@ _squelches: "weakref.WeakKeyDictionary[_core.Stream, bytes]" = weakref.WeakKeyDi
 _NO_SQUELCH = _demodulation.levels(None).tobytes()
 
 
+def _set_squelch(stream: "weakref.ref[Any]", levels: bytes) -> None:
+    demodulator = stream()
+    if demodulator and _squelches.get(demodulator, _NO_SQUELCH) != levels:
+        _squelches[demodulator] = b""
+        values = np.frombuffer(levels)
+        demodulator.set_squelch_db(values, values.size)
+        _squelches[demodulator] = levels
+
+
+@replayed("x")
 def demodulate(
     x: _arrays.Array,
     mode: str,
@@ -78,10 +92,8 @@ def demodulate(
         batch=batch,
         **config,
     )
-    if batch and _squelches.get(demodulator, _NO_SQUELCH) != levels.tobytes():
-        _squelches[demodulator] = b""
-        demodulator.set_squelch_db(levels, levels.size)
-        _squelches[demodulator] = levels.tobytes()
+    if batch:
+        _recording.each_time(_set_squelch, weakref.ref(demodulator), levels.tobytes())
 
     def run(_: _core.Queue, samples: int, audio: int) -> None:
         demodulator.process_last(samples, n_in if batch else 0, audio)

@@ -3,9 +3,11 @@
 import math
 
 from .. import _arrays, _core
+from .._repeats import replayed
 from . import _kept
 
 
+@replayed("angles_rad")
 def feed_rotation(
     angles_rad: _arrays.Array, feed_type: str = "linear", *, device: str = "auto"
 ) -> _arrays.Array:

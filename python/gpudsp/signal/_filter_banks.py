@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from .. import _arrays, _core, _gradients
 from .._arguments import Taps, check_streams, whole
+from .._repeats import replayed
 from . import _kept
 
 
+@replayed("x")
 def channelize_poly(
     x: _arrays.Array,
     taps: _arrays.Array | None,
@@ -64,6 +66,7 @@ def channelize_poly(
     )
 
 
+@replayed("x")
 def synthesize_poly(
     x: _arrays.Array,
     taps: _arrays.Array | None,

@@ -1,11 +1,13 @@
 """The FX correlator on whole arrays."""
 
 from .. import _arrays, _core, _correlation
+from .._repeats import replayed
 from . import _kept
 
 _ONE_INTEGRATION = 2**40
 
 
+@replayed("x")
 def fx_correlate(
     x: _arrays.Array,
     numchans: int,

@@ -9,6 +9,7 @@ from typing import Any
 from .. import _arrays, _core, _gradients, _whole
 from .._arguments import whole
 from .._arrays import Array
+from .._repeats import replayed
 
 _MOST_SAMPLES = 2**30
 
@@ -33,6 +34,7 @@ def _analytic(x: Array, length: int, device: str) -> Array:
     return _whole.run(queue, call, [x], shape, dtype, scratch_bytes)
 
 
+@replayed("x")
 def hilbert(
     x: Array, N: int | None = None, axis: int = -1, *, device: str = "auto"
 ) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _arrays, _core, _gradients, _windows
 from .._arguments import Taps, check_streams, checked_axis, whole
+from .._repeats import replayed
 from . import _kept, _padding
 
 _MOST_FACTOR = 2**32 - 1  # before it is reduced
@@ -205,6 +206,7 @@ def _designed(up: int, down: int, window: Any, is_double: bool) -> Taps:
     return lowpass(n_taps, wider, up, window, is_double)
 
 
+@replayed("x")
 def resample_poly(
     x: _arrays.Array,
     up: int,
@@ -261,6 +263,7 @@ def resample_poly(
         return fir.apply(x - level, axis, n_out, device) + level
 
 
+@replayed("x")
 def upfirdn(
     h: _arrays.Array,
     x: _arrays.Array,

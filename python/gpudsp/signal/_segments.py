@@ -2,14 +2,13 @@
 
 import functools
 import numbers
-import sys
-import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _arrays, _windows
-from .._arguments import Taps, whole
+from .. import _arrays, _recording, _windows
+from .._arguments import Taps, warn, whole
 from .._arrays import Array
 
 MOST_POINTS = 2**30
@@ -75,17 +74,6 @@ def _given(window: Array, nperseg: int | None, n_samples: int) -> Taps:
     return values
 
 
-def _warn_of_short_input(nperseg: int, n_samples: int) -> None:
-    """It starts as SciPy's does, so that a filter for that one hides this too."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
-        level, frame = level + 1, frame.f_back
-    warnings.warn(
-        f"nperseg={nperseg} is greater than signal length {n_samples}; using that",
-        stacklevel=level,
-    )
-
-
 def chosen(
     window: Any, nperseg: Any, noverlap: Any, nfft: Any, n_samples: int
 ) -> Segments:
@@ -96,7 +84,8 @@ def chosen(
     values = _given(window, size, n_samples) if _windows.is_values(window) else None
     size = values.length if values else size or 256
     if size > n_samples:
-        _warn_of_short_input(size, n_samples)
+        # It starts as SciPy's does, so that a filter for that one hides this too.
+        warn(f"nperseg={size} is greater than signal length {n_samples}; using that")
     size = whole("nperseg", min(size, n_samples), MOST_POINTS)
     points = size if nfft is None else truncated("nfft", nfft, MOST_POINTS)
     if points < size:
@@ -150,18 +139,23 @@ def _made_frequencies(
     return freqs
 
 
-@functools.lru_cache(maxsize=16)
-def _kept_frequencies(*_key: object) -> list[_arrays.Array]:
+def frequencies(source: _arrays.Input, nfft: int, fs: float, onesided: bool) -> Array:
+    return axis_of(source, _made_frequencies, nfft, fs, onesided)
+
+
+@functools.lru_cache(maxsize=32)
+def _kept_axis(*_key: object) -> list[Array]:
     return []
 
 
-def frequencies(
-    source: _arrays.Input, nfft: int, fs: float, onesided: bool
-) -> _arrays.Array:
-    """Making a few takes longer than a short spectrum does, so those are copied."""
-    if nfft > 2**16:
-        return _made_frequencies(source, nfft, fs, onesided)
-    kept = _kept_frequencies(source.place, nfft, fs, onesided)
+def axis_of(
+    source: _arrays.Input, make: Callable[..., Array], size: int, *others: float
+) -> Array:
+    """make(source, size, *others), which gives the frequencies or the times of a result.
+    Making a few takes longer than a short spectrum does, so those are copied."""
+    if size > 2**16:
+        return make(source, size, *others)
+    kept = _kept_axis(source.place, make, size, *others)
     if not kept:
-        kept.append(_made_frequencies(source, nfft, fs, onesided))
-    return _arrays.copy_of(kept[0])
+        kept.append(make(source, size, *others))
+    return _recording.copied(source.queue, _arrays.copy_of(kept[0]), kept[0])

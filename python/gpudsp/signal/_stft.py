@@ -6,15 +6,15 @@ Some messages hold the words of SciPy's, so that a program that matches those st
 import math
 import operator
 import sys
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .. import _arrays, _gradients, _windows
-from .._arguments import Taps, check_streams, checked_axis
+from .. import _arrays, _gradients, _recording, _windows
+from .._arguments import Taps, check_streams, checked_axis, warn
 from .._arrays import Array
+from .._repeats import replayed
 from . import _segments, _short_time
 from ._segments import truncated
 from ._short_time import MOST_POINTS, Framing
@@ -91,10 +91,9 @@ def _window_for(window: Any, nperseg: Any, n_samples: int, streams: int) -> Taps
             )
         return values
     if (size := size or 256) > n_samples:
-        warnings.warn(
+        warn(
             f"nperseg = {size} is greater than input length  = {n_samples}, using "
             f"nperseg = {n_samples}",
-            stacklevel=4,
         )
     return _named_window(window, min(size, n_samples), streams)
 
@@ -246,20 +245,21 @@ def _spectra(
         _arrays.refuse_gradient("x", x)
     two_sided = not onesided or source.is_complex or values.is_complex
     if onesided and two_sided:
-        warnings.warn(
+        warn(
             f"{'Input data' if source.is_complex else 'The window'} is complex, "
             "switching to return_onesided=False",
-            stacklevel=3,
         )
     framing = Framing(values, hop, points, two_sided, scaling, fs)
     freqs = _segments.frequencies(source, points, fs, not two_sided)
     frames = _transformed(
         x, source, framing, axis, detrend, mode, boundary, bool(padded), device
     )
-    times = _times(source, frames.shape[-2], hop, 0 if boundary else size / 2, fs)
+    start = 0 if boundary else size / 2
+    times = _segments.axis_of(source, _times, frames.shape[-2], hop, start, fs)
     return freqs, times, _arrays.move_axis(frames, -1, time_axis)
 
 
+@replayed("x")
 def stft(
     x: Array,
     fs: float = 1.0,
@@ -309,6 +309,7 @@ def stft(
     )
 
 
+@replayed("x")
 def spectrogram(
     x: Array,
     fs: float = 1.0,
@@ -375,10 +376,12 @@ def _window_to_invert(window: Any, size: int, streams: int, onesided: bool) -> T
             "else give its own as nperseg"
         )
     if values.is_complex and onesided:  # the cast warns, as SciPy's does
+        _recording.forbid()
         return Taps.of("window", values.values().astype(float), MOST_POINTS)
     return values
 
 
+@replayed("Zxx")
 def istft(
     Zxx: Array,
     fs: float = 1.0,
@@ -443,11 +446,11 @@ def istft(
         y = _short_time.invert(source, framing)
     margin = size // 2 if boundary else 0
     if not _short_time.covers_all(framing, n_frames, margin):
-        warnings.warn(
+        warn(
             "NOLA condition failed, STFT may not be invertible: some samples lie under "
             f"no window; use more overlap{'' if boundary else ', or a boundary'}",
-            stacklevel=2,
         )
     y = y[..., margin : y.shape[-1] - margin]
     y = _arrays.move_axis(y, -1, time_axis - (freq_axis < time_axis))
-    return _times(source, y.shape[0], 1, 0, fs), y  # SciPy counts along the first axis
+    # SciPy counts along the first axis.
+    return _segments.axis_of(source, _times, y.shape[0], 1, 0, fs), y

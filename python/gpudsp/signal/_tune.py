@@ -4,10 +4,12 @@ import math
 
 from .. import _arrays, _core, _doppler, _tuning
 from .._arguments import check_streams, positive
+from .._repeats import replayed
 from .._times import Time
 from . import _kept
 
 
+@replayed("x")
 def tune(
     x: _arrays.Array,
     freqs_hz: _arrays.Array,

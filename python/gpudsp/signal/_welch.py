@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _arrays, _c, _core, _windows
 from .._arguments import check_streams, checked_axis
+from .._repeats import replayed
 from . import _kept, _segments
 
 _ENDLESS = 2**40  # averages, so that one plan serves every length
@@ -126,6 +127,7 @@ def _estimate(
     return freqs, _arrays.move_axis(spectra, -1, axis)
 
 
+@replayed("x")
 def welch(
     x: _arrays.Array,
     fs: float = 1.0,
@@ -161,6 +163,7 @@ def welch(
     return _estimate(source, "power", *segments, return_onesided, scaling, average)
 
 
+@replayed("x", "y")
 def csd(
     x: _arrays.Array,
     y: _arrays.Array,
@@ -190,6 +193,7 @@ def csd(
     return _estimate(source, "cross", *segments, return_onesided, scaling, average)
 
 
+@replayed("x", "y")
 def coherence(
     x: _arrays.Array,
     y: _arrays.Array,
@@ -230,6 +234,7 @@ def coherence(
         return freqs, _arrays.move_axis(shares[0] * shares[1], -1, axis)
 
 
+@replayed("x")
 def periodogram(
     x: _arrays.Array,
     fs: float = 1.0,

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _arrays, _c, _core
+from .. import _arrays, _c, _core, _repeats
 from .._arguments import whole, with_arrays
 from .._arrays import DTYPES, Array
+from .._layouts import item_bytes, library_of
 
 _WORKING_TYPES = ("f32", "cf32", "f64", "cf64")  # which any piece can be turned into
 
@@ -84,6 +85,7 @@ class Stream:
             "_queue",
             "_core",
             "_event",
+            "_recordings",
         )
         return {k: v for k, v in vars(self).items() if k not in its_own}
 
@@ -114,7 +116,34 @@ class Stream:
                 result is then the part of it that was written.
         """
         with self._lock:
-            return self._run(piece, out, flushes=False)
+            if not self._has_begun:
+                return self._run(piece, out, flushes=False)
+            return self._go_on(piece, out)
+
+    def _go_on(self, piece: Array, out: Array | None) -> Array:
+        """A piece like an earlier one, which gives as many outputs, is a replay."""
+        arrays, key, addresses = [piece] if out is None else [piece, out], [], []
+        for x in arrays:
+            library = library_of(type(x))
+            if not library or not (description := library.describe(x)):
+                return self._run(piece, out, flushes=False)
+            key.append((type(x), description))
+            addresses.append(library.address_of(x))
+        size = math.prod(piece.shape)
+        if out is not None:
+            before, after = (
+                math.prod(out.shape) * item_bytes(out),
+                size * item_bytes(piece),
+            )
+            if -before < addresses[1] - addresses[0] < after:  # they may overlap
+                return self._run(piece, out, flushes=False)
+        whole_key = (*key, self._core.output_count(size // self._values_an_item))
+        recording = self._recordings.by_key.get(whole_key)
+        if recording and (result := recording.replay(arrays, addresses)) is not None:
+            return result
+        return self._recordings.call(
+            whole_key, arrays, lambda: self._run(piece, out, False)
+        )
 
     def flush(self, *, out: Array | None = None) -> Array:
         """Ends the stream: gives the outputs still owed, and resets."""
@@ -209,6 +238,8 @@ class Stream:
         self._clipped_before = self._count_clipped()
         self._core: _core.Stream = core
         self._kind, self._queue, self._event = kind, queue, event
+        self._recordings = _repeats.Recordings()
+        self._values_an_item = math.prod([*kind.rows, *self._frame, self._parts])
 
     def _go_on_with(self, kind: _Kind) -> _Kind:
         if not self._has_begun or not self._kind:

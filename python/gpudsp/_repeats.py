@@ -1,0 +1,125 @@
+"""Replays a recording when a function is called as it has been before."""
+
+import functools
+import inspect
+import os
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from . import _c
+from ._layouts import Array, library_of
+from ._recording import Recorder, Recording
+from ._snapshots import MOST_KEPT_BYTES, snapshot
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_MOST_RECORDINGS, _MOST_REMEMBERED = 128, 1024
+_MOST_LISTED = 2**16
+# Two equal values of one of these types mean the same, and neither can change.
+_PLAIN = frozenset(
+    [type(None), bool, int, float, complex, str, np.bool_]
+    + [np.dtype(code).type for code in "bBhHiIlLqQefdFD"]
+)
+
+
+class Recordings:
+    """The latest ones. Only one thread at a time may use them."""
+
+    def __init__(self) -> None:
+        self.by_key: dict[Hashable, Recording] = {}
+        # Whether to record a key's next call. Only hashes are kept, as a key may hold
+        # long taps, and to mistake one for another costs only time.
+        self._is_due: dict[int, bool] = {}
+
+    def call(self, key: Hashable, arrays: list[Array], run: Callable[[], Any]) -> Any:
+        """run(), for a key with no recording. Recording takes time, so it waits for the
+        key's second call."""
+        code = hash(key)
+        if not self._is_due.get(code) or threading.get_ident() in _c.watchers:
+            if len(self._is_due) >= _MOST_REMEMBERED:
+                self._is_due.clear()
+            self._is_due.setdefault(code, True)
+            return run()
+        recorder, by_key = Recorder(arrays), self.by_key
+        with recorder.watching():
+            returned = run()
+        if recording := recorder.finish(returned, lambda _: by_key.pop(key, None)):
+            if len(by_key) >= _MOST_RECORDINGS:
+                by_key.clear()
+            by_key[key] = recording
+            self._is_due.pop(code, None)
+        else:
+            self._is_due[code] = False
+        return returned
+
+
+class _OfThread(threading.local):
+    def __init__(self) -> None:
+        self.recordings = Recordings()
+
+
+_thread = _OfThread()
+os.register_at_fork(after_in_child=lambda: _thread.recordings.by_key.clear())
+
+
+def _setting(value: Any) -> Hashable:
+    """What tells it from other values of its type, or None if there is no knowing."""
+    kind = type(value)
+    if kind is np.ndarray:
+        is_plain = value.dtype.type in _PLAIN and value.nbytes <= MOST_KEPT_BYTES
+        return (value.dtype, value.shape, snapshot(value)) if is_plain else None
+    if kind in (tuple, list) and len(value) <= _MOST_LISTED:
+        kinds = tuple(map(type, value))
+        return (kinds, *value) if _PLAIN.issuperset(kinds) else None
+    return None
+
+
+def replayed(*samples: str) -> Callable[[Function], Function]:
+    """For a function that keeps to the rules in _recording.py.
+
+    `samples` are its parameters whose values only the core reads. All the others are
+    settings. A call is the same as an earlier one if its settings have the same types and
+    values, and its samples the same layout, device and CUDA stream.
+    """
+
+    def decorate(function: Function) -> Function:
+        parameters = list(inspect.signature(function).parameters)
+        places = [parameters.index(name) for name in samples]
+        last_place = max(places)
+
+        @functools.wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            key = [function, *kwargs]
+            values = [*args, *kwargs.values()]
+            at = places
+            if len(args) <= last_place:
+                names = [*parameters[: len(args)], *kwargs]
+                if not set(samples) <= set(names):
+                    return function(*args, **kwargs)
+                at = [names.index(name) for name in samples]
+            arrays, addresses = [], []
+            for place in at:
+                x, values[place] = values[place], None
+                library = library_of(type(x))
+                if not library or not (description := library.describe(x)):
+                    return function(*args, **kwargs)
+                arrays.append(x)
+                addresses.append(library.address_of(x))
+                key += type(x), description, x is arrays[0]
+            for value in values:
+                kind = type(value)
+                if kind not in _PLAIN and not (value := _setting(value)):
+                    return function(*args, **kwargs)
+                key += kind, value
+            recordings = _thread.recordings
+            recording = recordings.by_key.get(whole_key := tuple(key))
+            if recording and (result := recording.replay(arrays, addresses)) is not None:
+                return result
+            return recordings.call(whole_key, arrays, lambda: function(*args, **kwargs))
+
+        return cast(Function, call)
+
+    return decorate
