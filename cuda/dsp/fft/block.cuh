@@ -174,57 +174,42 @@ struct block {
     }
 
 private:
-    template <class, int, int>
-    friend struct block;
-
-    template <unsigned Butterflies, bool Across, bool Unrolled = true, class Visit>
+    template <unsigned Butterflies, bool Across, class Visit>
     static __forceinline__ void each_butterfly(Visit visit)
     {
         if constexpr (Across)
-            share_out<Threads, Butterflies, Count, Unrolled>(
+            share_out<Threads, Butterflies, Count>(
                 [&](unsigned butterfly, unsigned t) { visit(t, butterfly); });
         else
-            share_out<Threads, Count, Butterflies, Unrolled>(visit);
+            share_out<Threads, Count, Butterflies>(visit);
     }
 
-    // Calls visit(transform, k, j, points, v) for each butterfly of a pass. It has the
-    // digits of output k before this pass's, and those of input j after it.
-    template <int Pass, bool Across, bool Unrolled, class Visit>
-    __forceinline__ void each_loaded(Visit visit) const
+    template <int Pass, bool Across = false, class Finish>
+    __forceinline__ void pass(Finish finish) const
     {
         constexpr int radix = Layout::radix(Pass), stride = Layout::stride(Pass);
         constexpr unsigned done = Layout::done(Pass), span = Layout::span(Pass);
-        each_butterfly<done * span, Across, Unrolled>(
-            [&](unsigned t, unsigned butterfly) {
-                const unsigned k = butterfly % done, j = butterfly / done;
-                point* points = data + t * Layout::pitch +
-                                Layout::template output<Pass - 1>(k) +
-                                Layout::template input<Pass + 1>(j);
-                point v[radix];
+        constexpr int table = Layout::twiddles_before(Pass);
+        each_butterfly<done * span, Across>([&](unsigned t, unsigned butterfly) {
+            const unsigned k = butterfly % done, j = butterfly / done;
+            point* points = data + t * Layout::pitch +
+                            Layout::template output<Pass - 1>(k) +
+                            Layout::template input<Pass + 1>(j);
+            point v[radix];
 #pragma unroll
-                for (int i = 0; i < radix; i++)
-                    v[i] = points[i * stride];
-                visit(t, k, j, points, v);
-            });
+            for (int i = 0; i < radix; i++)
+                v[i] = points[i * stride];
+            dft(v);
+            if constexpr (span > 1)
+                apply_twiddles<span>(v, twiddles + table + j);
+            finish(t, k, points, v);
+        });
     }
 
-    template <int Pass, bool Across = false, bool Unrolled = true, class Finish>
-    __forceinline__ void pass(Finish finish) const
-    {
-        constexpr int span = Layout::span(Pass), table = Layout::twiddles_before(Pass);
-        each_loaded<Pass, Across, Unrolled>(
-            [&](unsigned t, unsigned k, unsigned j, point* points, auto& v) {
-                dft(v);
-                if constexpr (span > 1)
-                    apply_twiddles<span>(v, twiddles + table + j);
-                finish(t, k, points, v);
-            });
-    }
-
-    template <int Pass, bool Unrolled = true>
+    template <int Pass>
     __forceinline__ void pass_in_place() const
     {
-        pass<Pass, false, Unrolled>([](unsigned, unsigned, point* points, const auto& v) {
+        pass<Pass>([](unsigned, unsigned, point* points, const auto& v) {
             constexpr int radix = Layout::radix(Pass), stride = Layout::stride(Pass);
 #pragma unroll
             for (int i = 0; i < radix; i++)
@@ -256,13 +241,11 @@ struct bluestein_layout {
     static constexpr int passes = 2 * Padded::passes - 1;
     static constexpr bool is_padded = true;
 
-    // The table has Padded's twiddles, the chirp, and the spectrum. That is symmetric, so
-    // it has only the bins of the first half of each butterfly, and one more.
+    // The table has Padded's twiddles, the chirp, and half of the spectrum, which is
+    // symmetric.
     static constexpr int chirp = Padded::twiddle_count;
     static constexpr int spectrum = chirp + Padded::size / 2;
-    static constexpr int kept_bins = (Padded::radix(Padded::passes - 1) + 1) / 2;
-    static constexpr int twiddle_count =
-        spectrum + kept_bins * Padded::done(Padded::passes - 1) + 1;
+    static constexpr int twiddle_count = spectrum + Padded::size / 2 + 1;
 
     static __forceinline__ unsigned input(unsigned n) { return Padded::input(n); }
     static __forceinline__ unsigned output(unsigned k) { return Padded::input(k); }
@@ -312,46 +295,43 @@ struct block<bluestein_layout<Size, Padded>, Count, Threads> {
     template <bool Across, bool TakeAcross = false, class Give, class Take>
     __forceinline__ void from_into(Give give, Take take) const
     {
-        padded::template each_butterfly<input_step, Across, false>(
-            [&](unsigned t, unsigned j) {
-                point given[first_radix], half[radix / 2] = {}, v[radix];
-                give(t, j, given);
+        each_column<Across, false>([&](unsigned t, unsigned j) {
+            point given[first_radix], half[radix / 2] = {}, v[radix];
+            give(t, j, given);
 #pragma unroll
-                for (int i = 0; i < first_radix; i++)
-                    if (has_input(j, i))
-                        half[i] = given[i] * chirp(j, i);
-                padded_dft(half, v);
-                apply_twiddles<input_step>(v, twiddles + j);
+            for (int i = 0; i < first_radix; i++)
+                if (has_input(j, i))
+                    half[i] = given[i] * chirp(j, i);
+            padded_dft(half, v);
+            apply_twiddles<input_step>(v, twiddles + j);
 #pragma unroll
-                for (int i = 0; i < radix; i++)
-                    column(t, j)[i * Padded::stride(0)] = v[i];
-            });
+            for (int i = 0; i < radix; i++)
+                column(t, j)[i * Padded::stride(0)] = v[i];
+        });
         __syncthreads();
         there_and_back<1>();
-        padded::template each_butterfly<bin_step, TakeAcross>(
-            [&](unsigned t, unsigned k) {
-                point v[radix], bins[last_radix];
+        each_column<TakeAcross, true>([&](unsigned t, unsigned k) {
+            point v[radix], bins[last_radix];
 #pragma unroll
-                for (int i = 0; i < radix; i++)
-                    v[i] = column(t, k)[i * Padded::stride(0)];
-                apply_twiddles<bin_step>(v, twiddles + k);
-                dft(v);
+            for (int i = 0; i < radix; i++)
+                v[i] = column(t, k)[i * Padded::stride(0)];
+            apply_twiddles<bin_step>(v, twiddles + k);
+            dft(v);
 #pragma unroll
-                for (int i = 0; i < last_radix; i++)
-                    bins[i] = conjugate(v[i]) * chirp(k, i);
-                take(t, k, bins);
-            });
+            for (int i = 0; i < last_radix; i++)
+                bins[i] = conjugate(v[i]) * chirp(k, i);
+            take(t, k, bins);
+        });
     }
 
     template <int Span, int Radix>
     static __forceinline__ void apply_twiddles(point (&v)[Radix], const point* table)
     {
-        padded::template apply_twiddles<Span>(v, table);
+        block<Padded, Count, Threads>::template apply_twiddles<Span>(v, table);
     }
 
 private:
     using layout = bluestein_layout<Size, Padded>;
-    using padded = block<Padded, Count, Threads>;
     static constexpr int radix = Padded::radix(0);
 
     __forceinline__ point* column(unsigned t, unsigned j) const
@@ -364,39 +344,71 @@ private:
         return (twiddles + j)[layout::chirp + i * input_step];
     }
 
-    // Passes from this one to the last, and back to this one. It ends with a barrier.
+    // Calls visit(transform, j) for each butterfly of the first pass.
+    template <bool Across, bool Unrolled, class Visit>
+    static __forceinline__ void each_column(Visit visit)
+    {
+        if constexpr (Across)
+            share_out<Threads, input_step, Count, Unrolled>(
+                [&](unsigned j, unsigned t) { visit(t, j); });
+        else
+            share_out<Threads, Count, input_step, Unrolled>(visit);
+    }
+
+    // Calls change(k, j, v) on each butterfly of a later pass, and ends with a barrier.
+    // A butterfly has the digits of output k before this pass's, and those of input j
+    // after it.
+    template <int Pass, class Change>
+    __forceinline__ void pass(Change change) const
+    {
+        constexpr int radix = Padded::radix(Pass), stride = Padded::stride(Pass);
+        constexpr unsigned done = Padded::done(Pass), span = Padded::span(Pass);
+        share_out<Threads, Count * done, span, false>([&](unsigned row, unsigned j) {
+            const unsigned t = Count > 1 ? row / done : 0, k = row - t * done;
+            point* points = data + t * layout::pitch +
+                            Padded::template output<Pass - 1>(k) +
+                            (span > 1 ? Padded::template input<Pass + 1>(j) : 0);
+            point v[radix];
+#pragma unroll
+            for (int i = 0; i < radix; i++)
+                v[i] = points[i * stride];
+            change(k, j, v);
+#pragma unroll
+            for (int i = 0; i < radix; i++)
+                points[i * stride] = v[i];
+        });
+        __syncthreads();
+    }
+
+    // The passes from this one to the last, and back to this one.
     template <int Pass>
     __forceinline__ void there_and_back() const
     {
-        constexpr int radix = Padded::radix(Pass), stride = Padded::stride(Pass);
+        constexpr int radix = Padded::radix(Pass);
         constexpr int done = Padded::done(Pass), span = Padded::span(Pass);
-        const padded all{ data, twiddles };
         if constexpr (Pass < Padded::passes - 1) {
-            all.template pass_in_place<Pass, false>();
-            __syncthreads();
+            constexpr int table = Padded::twiddles_before(Pass);
+            pass<Pass>([&](unsigned, unsigned j, point(&v)[radix]) {
+                dft(v);
+                apply_twiddles<span>(v, twiddles + table + j);
+            });
             there_and_back<Pass + 1>();
-        }
-        all.template each_loaded<Pass, false, false>(
-            [&](unsigned, unsigned k, unsigned j, point* points, point(&v)[radix]) {
-                if constexpr (Pass < Padded::passes - 1) {
-                    constexpr int table = Padded::twiddles_before(Pass);
-                    apply_twiddles<span>(v, twiddles + table + j);
-                } else {
-                    dft(v);
-                    const point* spectrum = twiddles + layout::spectrum;
-#pragma unroll
-                    for (int i = 0; i < radix; i++)
-                        v[i] =
-                            conjugate(v[i] * (i < layout::kept_bins
-                                                  ? (spectrum + k)[i * done]
-                                                  : (spectrum - k)[(radix - i) * done]));
-                }
+            pass<Pass>([&](unsigned, unsigned j, point(&v)[radix]) {
+                apply_twiddles<span>(v, twiddles + table + j);
+                dft(v);
+            });
+        } else {
+            const point* spectrum = twiddles + layout::spectrum;
+            pass<Pass>([&](unsigned k, unsigned, point(&v)[radix]) {
                 dft(v);
 #pragma unroll
                 for (int i = 0; i < radix; i++)
-                    points[i * stride] = v[i];
+                    v[i] = conjugate(v[i] * (2 * i < radix
+                                                 ? (spectrum + k)[i * done]
+                                                 : (spectrum - k)[(radix - i) * done]));
+                dft(v);
             });
-        __syncthreads();
+        }
     }
 };
 

@@ -45,6 +45,8 @@ static bool split(int size, int passes, int at_most, int* radices)
     return false;
 }
 
+static const int no_padding[gd_fft_max_passes];
+
 /* padding[i] follows digit i, so the last one follows the whole transform. */
 static void set_strides(gd_fft_layout* layout, const int* padding)
 {
@@ -58,7 +60,6 @@ static void set_strides(gd_fft_layout* layout, const int* padding)
 
 bool gd_fft_factor(int size, bool in_double, gd_fft_layout* layout)
 {
-    const int no_padding[gd_fft_max_passes] = { 0 };
     *layout = (gd_fft_layout){
         .size = size, .passes = 1, .radix = { 1 }, .in_double = in_double
     };
@@ -87,14 +88,14 @@ static int butterfly_cost(int n)
     return n == 2 ? 4 : (n - 1) * (n + 4);
 }
 
-/* For each point, in instructions. A trip through shared memory has twiddles too. */
+/* Of one way of Bluestein's method, in instructions. */
 static double cost_of(const gd_fft_layout* layout)
 {
-    const double trip = 20;
+    const double trip = 20; /* through shared memory, with twiddles, for each point */
     double cost = trip * (layout->passes - 1);
     for (int i = 0; i < layout->passes; i++)
         cost += (double)butterfly_cost(layout->radix[i]) / layout->radix[i];
-    return layout->padded ? (2 * cost + trip) * layout->padded / layout->size : cost;
+    return (cost + trip / 2) * layout->padded;
 }
 
 /* Gives each prime above gd_fft_largest_prime a pass of its own, before the others. */
@@ -110,33 +111,63 @@ static bool factor_directly(int size, bool in_double, gd_fft_layout* layout)
         layout->radix[i] = i < count ? primes[i] : layout->radix[i - count];
     layout->size = size;
     layout->passes = count + others;
+    set_strides(layout, no_padding);
     return true;
 }
 
-/*
- * Tries each radix for the trial's next pass, and keeps the cheapest layout. The first
- * radix is even. It and the last may be twice the usual: the first has half its inputs,
- * and the last has no twiddles.
- */
-static void try_paddings(gd_fft_layout trial, gd_fft_layout* best)
+/* Takes a first pass, the middle's and a last one, if they are cheaper than the best. */
+static void try_padding(int first, int middle, int last, gd_fft_layout* best)
 {
-    const int usual = usual_radix >> trial.in_double, pass = trial.passes++;
-    const int before = trial.padded, wanted = GD_DIVIDE_UP(2 * trial.size, before);
-    const int most = 2 * usual;
-    for (int r = pass ? 2 : 4; r <= most; r += pass ? 1 : 2) {
-        if (largest_prime(r) > gd_fft_largest_prime)
-            continue;
-        trial.radix[pass] = r;
-        trial.padded = before * r;
-        if (r >= wanted) {
-            if (pass > 0 && (!best->padded || cost_of(&trial) < cost_of(best)))
-                *best = trial;
-        } else if (pass == 0 ? 2 * r > most || trial.size < 256
-                             : pass < 3 && r <= usual_radix && 2 * r >= usual &&
-                                   (pass == 1 || r <= trial.radix[pass - 1])) {
-            try_paddings(trial, best);
+    gd_fft_layout trial, inner;
+    if (!gd_fft_factor(middle, best->in_double, &inner))
+        return;
+    trial = (gd_fft_layout){ .size = best->size,
+                             .passes = 1,
+                             .radix = { first },
+                             .in_double = best->in_double,
+                             .padded = first * middle * last };
+    for (int i = 0; middle > 1 && i < inner.passes; i++)
+        trial.radix[trial.passes++] = inner.radix[i];
+    trial.radix[trial.passes++] = last;
+    if (!best->padded || cost_of(&trial) < cost_of(best))
+        *best = trial;
+}
+
+/*
+ * For Bluestein's method. The first radix is even. It may be twice the usual one, since
+ * half its inputs are 0, and so may the last, which has no twiddles. The last is a
+ * multiple of the banks, so an odd stride keeps every pass free of conflicts.
+ */
+static gd_fft_layout cheapest_padding(int size, bool in_double)
+{
+    gd_fft_layout best = { .size = size, .in_double = in_double };
+    const int usual = banks_of(&best);
+    for (int last = usual; last <= 2 * usual; last *= 2) {
+        for (int first = 2 * usual; first >= 8; first -= 2) {
+            const int least = GD_DIVIDE_UP(2 * size, first * last);
+            if (largest_prime(first) > gd_fft_largest_prime ||
+                (least > 1 && first < usual))
+                continue;
+            for (int middle = least; middle <= least + least / 8 + 1; middle++)
+                try_padding(first, middle, last, &best);
         }
     }
+    return best;
+}
+
+/*
+ * Neighbouring threads step through the last digit, and in the last pass through all the
+ * others, and on into the next transform.
+ */
+static void pad_for_bluestein(gd_fft_layout* layout, int max_pitch)
+{
+    const int last = layout->passes - 1, radix = layout->radix[last];
+    const int room = max_pitch - layout->padded - radix;
+    const int seam = layout->padded / radix % banks_of(layout);
+    int padding[gd_fft_max_passes] = { 0 };
+    padding[last - 1] = room >= 0;
+    padding[last] = room >= seam ? seam : 0;
+    set_strides(layout, padding);
 }
 
 bool gd_fft_factor_any(int size, bool in_double, gd_fft_layout* layout)
@@ -145,12 +176,10 @@ bool gd_fft_factor_any(int size, bool in_double, gd_fft_layout* layout)
         return true;
     if (size > most_points)
         return false;
-    gd_fft_layout padded = { 0 };
-    try_paddings((gd_fft_layout){ .size = size, .in_double = in_double, .padded = 1 },
-                 &padded);
-    if (!factor_directly(size, in_double, layout) || cost_of(&padded) < cost_of(layout))
-        *layout = padded;
-    set_strides(layout, (const int[gd_fft_max_passes]){ 0 });
+    if (!factor_directly(size, in_double, layout)) {
+        *layout = cheapest_padding(size, in_double);
+        pad_for_bluestein(layout, 2 * layout->padded);
+    }
     return true;
 }
 
@@ -218,20 +247,22 @@ static int cycles(const gd_fft_layout* layout, int outputs, int inputs, int step
 
 static int total_cycles(const gd_fft_layout* layout, int writer_step)
 {
-    const bool direct = gd_fft_stores_directly(layout) || layout->padded;
+    const bool direct = gd_fft_stores_directly(layout);
     int total = cycles(layout, 1, layout->size, writer_step);
     for (int i = 0, done = 1; i < layout->passes; done *= layout->radix[i++]) {
-        /* Bluestein's method takes each pass but the last twice, on twice the points. */
-        const int accesses =
-            (direct && i == layout->passes - 1 ? 1 : 2) * (layout->padded ? 4 : 1);
-        const int span = gd_fft_points(layout) / done / layout->radix[i];
-        total += accesses * cycles(layout, done, span, 1);
+        const int accesses = direct && i == layout->passes - 1 ? 1 : 2;
+        total +=
+            accesses * cycles(layout, done, layout->size / done / layout->radix[i], 1);
     }
     return direct ? total : total + cycles(layout, layout->size, 1, 1);
 }
 
 void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
 {
+    if (layout->padded) {
+        pad_for_bluestein(layout, max_pitch);
+        return;
+    }
     /* Tries each digit's padding in turn. Size is part of the cost: doubling the memory
      * is as bad as one more cycle for every half warp. */
     const int banks = banks_of(layout);
@@ -246,7 +277,7 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
                     break;
                 const double cost =
                     (double)total_cycles(layout, writer_step) * banks / lanes_sampled +
-                    (double)layout->pitch / gd_fft_points(layout);
+                    (double)layout->pitch / layout->size;
                 if (cost < best) {
                     best = cost;
                     chosen = padding[digit];
@@ -321,12 +352,6 @@ static int make_twiddles(const gd_fft_layout* layout, gd_reals table)
     return count;
 }
 
-static int spectrum_count(const gd_fft_layout* layout)
-{
-    const int radix = layout->radix[layout->passes - 1];
-    return (radix + 1) / 2 * (layout->padded / radix) + 1;
-}
-
 /* Adds what Bluestein's method needs after the twiddles, as bluestein_layout has it. */
 static gpudsp_status
 add_chirp(gd_pool* setup, const gd_fft_layout* layout, gd_reals table, size_t first)
@@ -343,7 +368,7 @@ add_chirp(gd_pool* setup, const gd_fft_layout* layout, gd_reals table, size_t fi
         gd_set_real(table, 2 * (first + n) + 1, -fft.in[2 * n + 1]);
     }
     gd_cpu_fft_forward(&fft);
-    for (size_t i = 0; i < 2 * (size_t)spectrum_count(layout); i++)
+    for (size_t i = 0; i < padded + 2; i++)
         gd_set_real(table, 2 * first + padded + i, fft.out[i] / (double)padded);
     return GPUDSP_OK;
 }
@@ -351,7 +376,7 @@ add_chirp(gd_pool* setup, const gd_fft_layout* layout, gd_reals table, size_t fi
 int gd_fft_twiddle_count(const gd_fft_layout* layout)
 {
     return make_twiddles(layout, (gd_reals){ 0 }) +
-           (layout->padded ? layout->padded / 2 + spectrum_count(layout) : 0);
+           (layout->padded ? layout->padded + 1 : 0);
 }
 
 gpudsp_status
