@@ -132,6 +132,7 @@ class Queue(Handle):
         else:
             number = int(device.removeprefix("cuda:"))
             self._make("queue_wrap", (number, borrowed_stream), "queue_destroy")
+        self.is_default_stream = borrowed_stream == 0
         self.device: str = call("queue_device", self)
         self.card: str = call("queue_card", self)
         limits = call("queue_limits", self)

@@ -277,7 +277,8 @@ def test_each_thread_replays_its_own(replaying, replays):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["cupy", "torch"])
-def test_a_replay_is_on_the_current_stream(replays, name):
+@pytest.mark.parametrize("begins_on_default", [False, True])
+def test_a_replay_is_on_the_current_stream(replays, name, begins_on_default):
     library, torch = Library(name, "cuda"), pytest.importorskip("torch")
     x, pieces = library.of(X), stream.Resampler(2, 3, TAPS)
     wanted = [library.back(signal.welch(scale * x)[1]) for scale in (1, 2, 4)]
@@ -286,8 +287,8 @@ def test_a_replay_is_on_the_current_stream(replays, name):
         [],
     )
     torch.cuda.synchronize()
-    for _ in range(3):
-        own = torch.cuda.Stream()
+    for is_default in (begins_on_default, False, not begins_on_default):
+        own = torch.cuda.default_stream() if is_default else torch.cuda.Stream()
         there = torch.cuda.stream(own)
         if name == "cupy":
             there = library.module.cuda.ExternalStream(own.cuda_stream)

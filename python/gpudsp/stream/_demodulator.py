@@ -66,7 +66,8 @@ class Demodulator(Stream):
 
     def _run(self, piece: Array, out: Array | None, flushes: bool) -> Array:
         if not flushes and not self._has_begun:
-            self._go_on_with(self._kind_of(self._source(piece))[0])
+            source = self._source(piece)
+            self._go_on_with(self._kind_of(source)[0], source.queue)
             if self._lacks_levels:  # the core says why it refuses them
                 self._core.set_squelch_db(self._levels, self._levels.size)
         return super()._run(piece, out, flushes)

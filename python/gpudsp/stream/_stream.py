@@ -163,7 +163,8 @@ class Stream:
         n = whole("n_samples", n_samples, 2**38, 0)
         with self._lock:
             if not self._kind:
-                self._open(self._kind_of(self._source(self._empty_piece()))[0])
+                source = self._source(self._empty_piece())
+                self._open(self._kind_of(source)[0], source.queue)
             return self._core.output_count(n)
 
     def _prepare(self, core: _core.Stream, is_complex: bool) -> None:
@@ -229,22 +230,28 @@ class Stream:
             raise ValueError(f"piece has the shape {source.shape}; use 1 stream or more")
         return _Kind(source.queue.device, given or source.input_type, rows), shape[time]
 
-    def _open(self, kind: _Kind) -> None:
-        # A queue of its own, so that pieces may come on any CUDA stream or thread.
-        queue = _core.Queue(kind.device)
+    def _open(self, kind: _Kind, first: _core.Queue) -> None:
+        """Pieces may come on any CUDA stream, and their work is ordered by events. Those
+        cost more than a short kernel, so the core uses the first piece's own stream if
+        that is the default one. Any other might be destroyed while it is still needed."""
+        queue = first if first.is_default_stream else _core.Queue(kind.device)
         core = _core.Stream(queue, self._request(kind.input_type, math.prod(kind.rows)))
         self._prepare(core, kind.input_type.startswith("c"))
         event = None if kind.device == "cpu" else _core.Event(queue)
         self._clipped_before = self._count_clipped()
         self._core: _core.Stream = core
-        self._kind, self._queue, self._event = kind, queue, event
+        self._queue: _core.Queue = queue
+        self._kind, self._event = kind, event
         self._recordings = _repeats.Recordings()
         self._values_an_item = math.prod([*kind.rows, *self._frame, self._parts])
 
-    def _go_on_with(self, kind: _Kind) -> _Kind:
+    def _go_on_with(self, kind: _Kind, queue: _core.Queue) -> _Kind:
         if not self._has_begun or not self._kind:
-            if kind != self._kind:
-                self._open(kind)
+            if (
+                kind != self._kind
+                or queue.is_default_stream > self._queue.is_default_stream
+            ):
+                self._open(kind, queue)
             return kind
         if _holds(self._kind.input_type, kind.input_type):
             kind = kind._replace(input_type=self._kind.input_type)
@@ -258,7 +265,7 @@ class Stream:
     def _run(self, piece: Array, out: Array | None, flushes: bool) -> Array:
         source = self._source(piece)
         kind, n_in = self._kind_of(source)
-        kind = self._go_on_with(kind)
+        kind = self._go_on_with(kind, source.queue)
         core, outputs = self._core, self._core.outputs
         if self._input_type or kind.input_type != source.input_type:
             source.read_as = DTYPES[kind.input_type]
@@ -277,14 +284,16 @@ class Stream:
         def run(queue: _core.Queue, first_in: int, first_out: int) -> None:
             sources = [first_in + i * in_bytes for i in range(self._ports.count)]
             outs = [first_out + i * out_bytes for i in range(outputs.count)]
-            if self._event:
-                self._event.order(queue, self._queue)
+            is_one_stream = queue.is_default_stream and self._queue.is_default_stream
+            event = None if is_one_stream else self._event
+            if event:
+                event.order(queue, self._queue)
             if flushes:
                 core.flush(outs, count)
             else:
                 core.process(sources, n_in, outs, count)
-            if self._event:
-                self._event.order(self._queue, queue)
+            if event:
+                event.order(self._queue, queue)
 
         room = direct = None
         if out is not None:

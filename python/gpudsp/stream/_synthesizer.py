@@ -75,8 +75,8 @@ class Synthesizer(Stream):
             input_type = "cf64" if {"cf64", "f64"}.intersection(types) else "cf32"
         return super()._request(input_type, batch)
 
-    def _open(self, kind: _Kind) -> None:
-        super()._open(kind)
+    def _open(self, kind: _Kind, first: _core.Queue) -> None:
+        super()._open(kind, first)
         if self._channel_map:
             mapped: Any = _Mapped(self._core, self._queue, kind, self._channel_map)
             self._core = mapped
