@@ -16,7 +16,10 @@ from ._snapshots import MOST_KEPT_BYTES, snapshot
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_MOST_RECORDINGS, _MOST_REMEMBERED = 128, 1024
+_MOST_RECORDINGS, _MOST_REMEMBERED = 256, 2048
+# Recording takes as long as five calls. Where lengths keep changing it would not pay,
+# so beyond a burst, each recording is earned by so many calls that were not replays.
+_PRICE, _MOST_CREDIT = 64, 64 * 64
 _MOST_LISTED = 2**16
 # Two equal values of one of these types mean the same, and neither can change.
 _PLAIN = frozenset(
@@ -33,23 +36,27 @@ class Recordings:
         # Whether to record a key's next call. Only hashes are kept, as a key may hold
         # long taps, and to mistake one for another costs only time.
         self._is_due: dict[int, bool] = {}
+        self._credit = _MOST_CREDIT
 
     def call(self, key: Hashable, arrays: list[Array], run: Callable[[], Any]) -> Any:
         """run(), for a key with no recording. Recording takes time, so it waits for the
         key's second call."""
         code = hash(key)
-        if not self._is_due.get(code) or threading.get_ident() in _c.watchers:
+        self._credit += self._credit < _MOST_CREDIT
+        is_free = self._credit >= _PRICE and threading.get_ident() not in _c.watchers
+        if not is_free or not self._is_due.get(code):
             if len(self._is_due) >= _MOST_REMEMBERED:
                 self._is_due.clear()
             self._is_due.setdefault(code, True)
             return run()
+        self._credit -= _PRICE
         recorder, by_key = Recorder(arrays), self.by_key
         with recorder.watching():
             returned = run()
         if recording := recorder.finish(returned, lambda _: by_key.pop(key, None)):
-            if len(by_key) >= _MOST_RECORDINGS:
-                by_key.clear()
             by_key[key] = recording
+            for old in list(by_key)[:-_MOST_RECORDINGS]:
+                by_key.pop(old, None)  # another thread may have freed its stream
             self._is_due.pop(code, None)
         else:
             self._is_due[code] = False

@@ -256,6 +256,15 @@ def test_a_recording_holds_neither_arrays_nor_streams(replays):
     assert not _repeats._thread.recordings.by_key
 
 
+def test_lengths_that_keep_changing_are_seldom_recorded(replays):
+    for length in np.repeat(range(100, 600), 2):
+        signal.upfirdn(TAPS, X[:length], device="cpu")
+    assert len(_repeats._thread.recordings.by_key) < 100
+    for _ in range(70):
+        signal.upfirdn(TAPS, X, device="cpu")
+    assert replays
+
+
 def test_each_thread_replays_its_own(replaying, replays):
     rows, device = (
         [replaying.of(noise(20_000, seed)) for seed in range(4)],
