@@ -118,10 +118,12 @@ SMALL = [
 ]
 EACH_PLAN = [
     ("fused", Shape(60, 30, 64, "f32", "phase", **SIDE_BY_SIDE), 500),
+    ("fused", Shape(97, 4, 97, batch=2), 500),
     ("cufft", Shape(34, 4, 34, "f32", detrend="constant", batch=2, **ENDS), 500),
 ]
 COMPILED = [
     ("fused", Shape(1000, 500, 1024, "f32", "phase", "linear")),
+    ("fused", Shape(1009, 0, 1009, "ci16", **SIDE_BY_SIDE)),
     ("cufft", Shape(1009, 0, 1009, "ci16", **SIDE_BY_SIDE)),
 ]
 BAD_FRAMES = [
