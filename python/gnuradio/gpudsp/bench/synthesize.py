@@ -62,7 +62,7 @@ def _shapes() -> Iterator[Shape]:
     counts = (2, 4, 8, 20, 32, 64, 100, 128, 256, 512, 1000, 1024, 2048, 4096)
     yield from (Shape(m, 16, m, 2**20) for m in (8, 64, 1024, 4096))
     yield from (Shape(m, p, m, 2**26) for p in (8, 16) for m in counts)
-    yield Shape(1009, 16, 1009, 2**26)  # a prime, for cuFFT
+    yield Shape(1009, 16, 1009, 2**26)  # a prime
     for m in (8, 64, 256, 1024):
         yield from (Shape(m, 16, hop, 2**26) for hop in (m // 2, m // 4 * 3))
         yield from (Shape(m, DESIGNED, hop, 2**26) for hop in (m, m // 2))
