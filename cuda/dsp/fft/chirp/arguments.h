@@ -20,7 +20,7 @@ typedef struct {
     const void* in; /* [count][size] */
     void* out;
     void* work;     /* [count][length] */
-    void* chirp;    /* [size] */
+    void* chirp;    /* [length / 2], with zeros from `size` on */
     void* spectrum; /* [length], of conj(c), over the length, in the kernels' own order */
     const void* twiddles;
     const void* turns; /* the twiddles between a table's columns and its rows */

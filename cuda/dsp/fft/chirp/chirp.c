@@ -84,8 +84,7 @@ static gpudsp_status open_rows(gd_pool* pool, gd_chirp* c, const gd_chirp_plan* 
 static gpudsp_status make_tables(gd_pool* pool, gd_chirp* c)
 {
     gd_chirp_arguments* a = &c->rows;
-    GD_TRY(gd_alloc_zeros(
-        pool, c->point_bytes * (c->levels ? a->size : a->length / 2), &a->chirp));
+    GD_TRY(gd_alloc(pool, c->point_bytes * a->length / 2, &a->chirp));
     GD_TRY(gd_alloc(pool, c->point_bytes * a->length, &a->spectrum));
     const gd_program program = { .path = "dsp/fft/chirp/tables.cu" };
     gd_kernel kernel = { .threads = gd_chirp_table_threads };

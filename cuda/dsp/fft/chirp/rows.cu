@@ -37,22 +37,6 @@ __forceinline__ void store(complex* to, const complex (&v)[Count])
         to[i * Step] = v[i];
 }
 
-// The DFT of points that are followed by as many zeros, or by none.
-template <int Count>
-__forceinline__ void padded_dft(complex (&points)[Count], complex (&bins)[SQUARES])
-{
-    constexpr int step = SQUARES / Count;
-    complex turned[Count];
-#pragma unroll
-    for (int i = 0; i < Count; i++)
-        turned[i] = fft::turn<SQUARES>(points[i], i);
-    fft::dft(points);
-    fft::dft(turned);
-#pragma unroll
-    for (int k = 0; k < SQUARES; k++)
-        bins[k] = k % step ? turned[k / step] : points[k / step];
-}
-
 // Calls visit(j, where point j of the first square lies, its twiddles).
 template <class Visit>
 __forceinline__ void each_point(const arguments& a, Visit visit)
@@ -67,14 +51,21 @@ __forceinline__ void each_point(const arguments& a, Visit visit)
     }
 }
 
-// give(j, points) sets points[i] to the row's point j + i AREA.
+// give(j, points) sets points[i] to the row's point j + i AREA, for i up to Count.
+// The others are 0.
 template <int Count, class Give>
 __forceinline__ void first_pass(const arguments& a, Give give)
 {
     each_point(a, [&](unsigned j, complex* own, const complex* twiddles) {
-        complex points[Count], bins[SQUARES];
-        give(j, points);
-        padded_dft(points, bins);
+        complex bins[SQUARES];
+        if constexpr (Count == SQUARES) {
+            give(j, bins);
+            fft::dft(bins);
+        } else {
+            complex half[Count];
+            give(j, half);
+            fft::padded_dft(half, bins);
+        }
         row_fft::apply_twiddles<AREA>(bins, twiddles);
         store<SQUARE>(own, bins);
     });

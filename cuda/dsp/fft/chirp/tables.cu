@@ -24,6 +24,6 @@ extern "C" __global__ void __launch_bounds__(gd_chirp_table_threads)
                             ? half_turns(double(lag * lag % (2ULL * a.size)) / a.size)
                             : double2{};
     put(a, a.spectrum, m, tap * (1.0 / a.length));
-    if (m < a.size)
+    if (m < a.length / 2)
         put(a, a.chirp, m, conjugate(tap));
 }
