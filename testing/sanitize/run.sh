@@ -45,12 +45,14 @@ address() {
     build build/address cuda gpudsp \
         "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all" \
         -DGPUDSP_PACKAGE_FOLDERS=python # as in the usual build
+    # Most of its time would go to fresh pages for NumPy's arrays, and to Python's deep stacks.
+    local thrift=quarantine_size_mb=32:clear_shadow_mmap_threshold=1000000000:malloc_context_size=10
     # ASan must come first, and must find C++'s exceptions there to catch.
     local python=("${fixed_addresses[@]}" env PYTHONMALLOC=malloc OPENBLAS_NUM_THREADS=1
         LD_PRELOAD="$(cc -print-file-name=libasan.so) $(cc -print-file-name=libstdc++.so)"
         LD_LIBRARY_PATH="$PWD/build/address:$LD_LIBRARY_PATH"
         PYTHONPATH="$here:$PWD/testing:$PYTHONPATH" UBSAN_OPTIONS=print_stacktrace=1
-        ASAN_OPTIONS=allocator_may_return_null=1:leak_check_at_exit=0:protect_shadow_gap=0
+        ASAN_OPTIONS=allocator_may_return_null=1:leak_check_at_exit=0:protect_shadow_gap=0:$thrift
         python3)
     must_find heap-buffer-overflow "${python[@]}" "$here/memory_checks.py" overflow
     must_find "runtime error: " "${python[@]}" "$here/memory_checks.py" undefined

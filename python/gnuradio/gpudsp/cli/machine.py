@@ -1,9 +1,9 @@
 """gpudsp info and gpudsp bench: what this machine has, and how fast it is."""
 
 import argparse
+import importlib
 import platform
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,38 +12,9 @@ from gnuradio import gr
 
 from gpudsp import _core
 
-from ..bench import (
-    arbitrary,
-    channelize,
-    channelizer_block,
-    demodulate,
-    flowgraph,
-    functions,
-    latency,
-    precision,
-    resample,
-    sweep,
-    synthesize,
-    tune,
-    welch,
-    xcorr,
-)
-
-_BENCHMARKS: dict[str, Callable[..., None]] = {
-    "channelize": channelize.run,
-    "synthesize": synthesize.run,
-    "resample": resample.run,
-    "arbitrary": arbitrary.run,
-    "tune": tune.run,
-    "demodulate": demodulate.run,
-    "welch": welch.run,
-    "xcorr": xcorr.run,
-    "functions": functions.run,
-    "sweep": sweep.run,
-    "precision": precision.run,
-    "flowgraph": flowgraph.run,
-    "latency": latency.run,
-}
+# Modules of ..bench. Only the one that is run is imported, so other commands start sooner.
+_BENCHMARKS = """channelize synthesize resample arbitrary tune demodulate welch xcorr
+functions sweep precision flowgraph latency""".split()
 
 
 def _info(_arguments: argparse.Namespace) -> None:
@@ -60,7 +31,8 @@ def _info(_arguments: argparse.Namespace) -> None:
 def _bench(arguments: argparse.Namespace) -> None:
     if arguments.block and arguments.operation != "channelize":
         raise ValueError("--block is for channelize only; leave it out")
-    run = channelizer_block.run if arguments.block else _BENCHMARKS[arguments.operation]
+    name = "channelizer_block" if arguments.block else arguments.operation
+    run = importlib.import_module(f"..bench.{name}", __package__).run
     if arguments.seed is not None:
         if arguments.operation != "sweep":
             raise ValueError("--seed is for sweep only; leave it out")
