@@ -11,6 +11,7 @@
 #include "base/locks.h"
 #include "device/queue.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,9 +56,15 @@ static stream* idle_streams;
 static pinned* pins;
 static unsigned dice = 1;
 static atomic_long live_objects, stalls;
+static atomic_size_t bytes_in_use, most_bytes = SIZE_MAX;
 
 long gpudsp_internal_fake_live_objects(void) { return live_objects; }
 long gpudsp_internal_fake_stalls(void) { return stalls; }
+
+void gpudsp_internal_fake_leave_free(size_t bytes)
+{
+    most_bytes = bytes < SIZE_MAX - bytes_in_use ? bytes_in_use + bytes : SIZE_MAX;
+}
 
 static void count_object(void)
 {
@@ -157,9 +164,12 @@ static void fake_close(gpudsp_queue* queue)
 static gpudsp_status fake_alloc(gpudsp_queue* queue, size_t bytes, void** made)
 {
     GD_TRY(count_call("alloc"));
+    if (bytes > most_bytes || bytes_in_use > most_bytes - bytes)
+        return GD_FAIL(GPUDSP_OUT_OF_MEMORY, "alloc: out of memory");
     void* memory = malloc(bytes);
     if (!memory)
         return GD_FAIL(GPUDSP_OUT_OF_MEMORY, "out of host memory");
+    bytes_in_use += malloc_usable_size(memory);
     *made = gd_job_address(queue, memset(memory, 0xff, bytes)); /* NaN */
     count_object();
     return GPUDSP_OK;
@@ -168,6 +178,7 @@ static gpudsp_status fake_alloc(gpudsp_queue* queue, size_t bytes, void** made)
 static void fake_free(gpudsp_queue* queue, void* memory)
 {
     drain(queue->stream);
+    bytes_in_use -= malloc_usable_size(gd_job_address(queue, memory));
     free(gd_job_address(queue, memory));
     live_objects--;
 }
@@ -298,6 +309,18 @@ static gpudsp_status fake_event_wait(gpudsp_queue* queue, gpudsp_internal_event*
     return count_call("wait");
 }
 
+/* It mostly says no. Only a yes counts as a call, so that their number is repeatable. */
+static gpudsp_status
+fake_event_query(gpudsp_queue* queue, gpudsp_internal_event* event, bool* is_reached)
+{
+    gd_lock(gd_fake_device_lock);
+    if (rand_r(&dice) % 8 == 0)
+        run_until(*event);
+    *is_reached = !event->in || event->in->done >= event->count;
+    gd_unlock(gd_fake_device_lock);
+    return *is_reached ? count_call("query") : GPUDSP_OK;
+}
+
 static void fake_event_destroy(gpudsp_queue* queue, gpudsp_internal_event* event)
 {
     free(event);
@@ -322,6 +345,7 @@ gpudsp_status gd_fake_open(gpudsp_queue* queue)
         .event_record = fake_event_record,
         .event_follow = fake_event_follow,
         .event_wait = fake_event_wait,
+        .event_query = fake_event_query,
         .event_destroy = fake_event_destroy,
     };
     GD_TRY(count_call("open"));

@@ -31,6 +31,8 @@ typedef struct {
     gpudsp_status (*event_record)(gpudsp_queue*, gpudsp_internal_event*);
     gpudsp_status (*event_follow)(gpudsp_queue*, gpudsp_internal_event*);
     gpudsp_status (*event_wait)(gpudsp_queue*, gpudsp_internal_event*);
+    /* Whether its place has been reached. It does not wait. */
+    gpudsp_status (*event_query)(gpudsp_queue*, gpudsp_internal_event*, bool* is_reached);
     gpudsp_status (*event_elapsed_us)(gpudsp_queue*,
                                       gpudsp_internal_event* from,
                                       gpudsp_internal_event* to,

@@ -16,6 +16,9 @@ GPUDSP_EXPORT long gpudsp_internal_fake_failures(void);
 /* How many allocations, rings, pins, events and queues the device "fake" now has. */
 GPUDSP_EXPORT long gpudsp_internal_fake_live_objects(void);
 
+/* Its allocations may take only so many bytes more than now. SIZE_MAX is no limit. */
+GPUDSP_EXPORT void gpudsp_internal_fake_leave_free(size_t bytes);
+
 /* How often it has allocated any of those, or waited for a whole queue. On a GPU each of
  * these leaves the card idle, so nothing that streams may do them. */
 GPUDSP_EXPORT long gpudsp_internal_fake_stalls(void);

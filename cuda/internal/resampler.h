@@ -17,8 +17,8 @@ GPUDSP_EXPORT gpudsp_status gpudsp_internal_resampler_advance(
     gpudsp_resampler* r, const void* in, size_t n_in, void* out, size_t n_out);
 
 /*
- * Adds to the alignment's `start`, until the next reset. It is for a stream that keeps no
- * history, and whose ratio is in lowest terms.
+ * Adds to the alignment's `start`, until the next reset. It is for a stream at its start,
+ * whose ratio is in lowest terms.
  */
 GPUDSP_EXPORT void gpudsp_internal_resampler_shift(gpudsp_resampler* r, int64_t later);
 

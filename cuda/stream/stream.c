@@ -4,6 +4,7 @@
 #include "base/checks.h"
 #include "base/integers.h"
 #include "base/samples.h"
+#include "internal/conveyor.h"
 #include "stream/config.h"
 
 #include <stdalign.h>
@@ -311,6 +312,8 @@ gpudsp_status gpudsp_internal_stream_reset(gd_stream* s)
         s->operation->reset(s);
     return GPUDSP_OK;
 }
+
+void gpudsp_internal_stream_abandon(gd_stream* s) { s->is_broken = true; }
 
 static gpudsp_status take_over(gd_stream* s, const gd_stream* previous)
 {

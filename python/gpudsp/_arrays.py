@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _recording
+from . import _conveyor, _core, _pieces, _recording, _results
 
 Array = Any
 # Queues an operation, given its queue and the addresses of its inputs and its output.
@@ -260,6 +260,16 @@ class Input:
         return self._library, self._on_gpu, self.queue
 
     @property
+    def is_uploaded(self) -> bool:
+        """Whether it is in host memory, and the work is done elsewhere."""
+        return not self._on_gpu and self.queue.device != "cpu"
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it will go to a GPU in pieces, if the operation allows."""
+        return self.is_uploaded and _pieces.is_large(self._values.nbytes)
+
+    @property
     def input_type(self) -> str:
         """What the operation is given. Integers become floats, with no scaling."""
         return self._half or working_type(self.is_complex, self.is_double)
@@ -366,12 +376,13 @@ class Input:
         *,
         is_complex: bool,
         is_double: bool,
+        cuts: _pieces.Cuts | None = None,
     ) -> Array:
         """The operation reads contiguous arrays of input_type, and writes one of
-        working_type(is_complex, is_double)."""
-        return self.apply_as(
-            operation, shape, DTYPES[working_type(is_complex, is_double)]
-        )
+        working_type(is_complex, is_double). A large array in host memory is cut as
+        `cuts` allows."""
+        dtype = DTYPES[working_type(is_complex, is_double)]
+        return self.apply_as(operation, shape, dtype, cuts=cuts)
 
     def apply_as(
         self,
@@ -379,20 +390,22 @@ class Input:
         shape: tuple[int, ...],
         dtype: str,
         out: Array | None = None,
+        cuts: _pieces.Cuts | None = None,
     ) -> Array:
         """The same, for any dtype. `out` is dense, and of this library and device."""
         if dtype in _WIDER and self._library != "torch":
             raise ValueError(f"{self._library} has no {dtype}; use a PyTorch tensor")
         is_new = out is None
         if not self._on_gpu:
+            empty = _results.empty if self.is_uploaded else np.empty
             if dtype == "bfloat16":
-                bits = self._apply_from_host(operation, np.empty(shape, np.int16))
+                bits = self._apply_from_host(operation, empty(shape, "int16"), cuts)
                 y = self._from_numpy(bits).view(sys.modules["torch"].bfloat16)
                 return y if out is None else out.copy_(y)
-            room = np.empty(shape, dtype) if out is None else to_numpy("out", out)
+            room = empty(shape, dtype) if out is None else to_numpy("out", out)
             if self.queue.device == "cpu":
                 _recording.output(room, is_new)
-            return self._from_numpy(self._apply_from_host(operation, room))
+            return self._from_numpy(self._apply_from_host(operation, room, cuts))
         inputs = [self._values, *self._others]
         if self._library == "cupy":
             import cupy
@@ -425,23 +438,16 @@ class Input:
         tensor = torch.from_numpy(values)
         return tensor.to(getattr(torch, dtype)) if dtype else tensor
 
-    def _apply_from_host(self, operation: Operation, out: NDArray[Any]) -> NDArray[Any]:
-        queue, dtype = self.queue, self._dtype_read
-        inputs = [
-            np.ascontiguousarray(v, _WIDER.get(dtype, dtype))
-            for v in (self._values, *self._others)
-        ]
-        if dtype == "bfloat16":
-            inputs = [(v.view(np.uint32) >> 16).astype(np.uint16) for v in inputs]
-        inputs = [v if v.flags.aligned else v.copy() for v in inputs]
-        if queue.device == "cpu":
-            operation(queue, *(a.ctypes.data for a in (*inputs, out)))
+    def _apply_from_host(
+        self, operation: Operation, out: NDArray[Any], cuts: _pieces.Cuts | None
+    ) -> NDArray[Any]:
+        queue, dtype, inputs = self.queue, self._dtype_read, [self._values, *self._others]
+        if self.is_uploaded:
+            _pieces.Job(queue, operation, inputs, [dtype] * len(inputs), out).run(cuts)
             return out
-        memories = [queue.alloc(a.nbytes) for a in (*inputs, out)]
-        for values, memory in zip(inputs, memories, strict=False):
-            queue.upload(memory.address, values.ctypes.data, values.nbytes)
-        operation(queue, *(memory.address for memory in memories))
-        queue.download(out.ctypes.data, memories[-1].address, out.nbytes)
+        inputs = [np.ascontiguousarray(_conveyor.converted(v, dtype)) for v in inputs]
+        inputs = [v if v.flags.aligned else v.copy() for v in inputs]
+        operation(queue, *(a.ctypes.data for a in (*inputs, out)))
         return out
 
 
@@ -476,7 +482,16 @@ class Pair(Input):
                 f"{other.shape}; use lengths that are equal, or 1, on the other axes"
             ) from None
         with device_of(self._values):
-            wide = [_zeros(shape, values) for values in both]
-            for zeros, values in zip(wide, both, strict=True):
-                zeros[..., : values.shape[-1]] = values
+            wide = [self._widened(values, shape) for values in both]
         self._values, *self._others = (move_axis(values, -1, axis) for values in wide)
+
+    def _widened(self, values: Array, shape: tuple[int, ...]) -> Array:
+        if (
+            self.is_uploaded
+            and self._library == "numpy"
+            and values.shape[-1] == shape[-1]
+        ):
+            return np.broadcast_to(values, shape)  # an upload makes it dense
+        zeros = _zeros(shape, values)
+        zeros[..., : values.shape[-1]] = values
+        return zeros

@@ -176,6 +176,18 @@ def unchecked(name: str) -> Callable[..., int | None]:
     return call
 
 
+@functools.cache
+def brief(name: str) -> Callable[..., Any]:
+    """As function(), for a call that does not wait. It keeps Python's global lock, which
+    a busy thread would take for 5 ms."""
+    usual: Any = function(name)
+    call: Any = ctypes.PyDLL(str(PATH))[_FUNCTIONS[name][0]]
+    call.argtypes, call.restype = usual.argtypes, usual.restype
+    if usual.errcheck:
+        call.errcheck = usual.errcheck
+    return call  # type: ignore[no-any-return]
+
+
 def operation(name: str) -> int:
     """The address of a stream's gd_operation."""
     symbol = f"gpudsp_internal_{name}_operation"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _arrays, _core, _gradients, _recording, _whole
+from . import _arrays, _conveyor, _core, _gradients, _pieces, _recording, _results, _whole
 from ._arrays import Array
 
 Shape = tuple[int, ...]
@@ -17,6 +17,7 @@ Windows = tuple[tuple[int, int] | None, ...]
 Axis = tuple[int, int, int, int]  # a, b, first and count, as in internal/convolver.h
 
 _NUMBERS = {"f": "float32", "d": "float64", "g": "longdouble", "l": "int64", "q": "int64"}
+_ON_GPUS = ("float32", "float64", "complex64", "complex128", "int64")
 # With no more products than this for each sample, integers are summed with no look at
 # their range, which on a GPU would be a wait.
 _FEW_PRODUCTS = 32
@@ -174,15 +175,32 @@ def _sum_objects(a: Array, b: Array, layout: _Layout, correlates: bool) -> Array
     return out.reshape(layout.shape)
 
 
+def _arranged(a: Array, b: Array, layout: _Layout) -> tuple[Array, Array]:
+    if layout.flips:
+        b = _whole.flipped(b, layout.flips)
+    if layout.parts:
+        a, b = a[layout.parts[0]], b[layout.parts[1]]
+    if layout.order:
+        a, b = (_whole.transposed(x, layout.order) for x in (a, b))
+    return a, b
+
+
+def _with_bits(
+    a: Array, b: Array, layout: _Layout, options: Options, out_bits: int
+) -> tuple[Options, tuple[int, int, int]]:
+    """For integers."""
+    sizes = [math.prod(axis[i] for axis in layout.summed) for i in (0, 1, 3)]
+    if min(sizes) <= _FEW_PRODUCTS:
+        return options._replace(sums_directly=True), (0, 0, 0)
+    return options._replace(sums_directly=False), (_bits_of(a), _bits_of(b), out_bits)
+
+
 def _on_core(
     a: Array, b: Array, layout: _Layout, options: Options, out_bits: int
 ) -> Array:
     dtype, bits, device = _whole.dtype_of(a), (0, 0, 0), options.device
     if dtype == "int64":
-        sizes = [math.prod(axis[i] for axis in layout.summed) for i in (0, 1, 3)]
-        if min(sizes) > _FEW_PRODUCTS:
-            bits = (_bits_of(a), _bits_of(b), out_bits)
-        options = options._replace(sums_directly=not any(bits))
+        options, bits = _with_bits(a, b, layout, options, out_bits)
     if device == "auto" and getattr(a.dtype, "char", "") in ("g", "G"):
         device = "cpu"
     queue = _arrays.queue_of(a, device)
@@ -190,6 +208,71 @@ def _on_core(
         queue, threading.get_ident(), layout.rows, layout.summed, dtype, options, bits
     )
     return _whole.run(queue, call, [a, b], layout.shape, dtype, scratch_bytes)
+
+
+def _reaching(
+    a: Array, b: Array, windows: Windows, box: _pieces.Index, correlates: bool
+) -> tuple[Array, Array, _Layout]:
+    """The parts of two arrays that one box of the result needs, and their layout."""
+    parts, moved = [[slice(None)] * a.ndim for _ in "ab"], list(windows)
+    for d, (window, span) in enumerate(zip(windows, box, strict=True)):
+        if not window:
+            parts[0][d] = parts[1][d] = span
+            continue
+        short, long = sorted([a.shape[d], b.shape[d]])
+        first, count = window[0] + span.start, span.stop - span.start
+        low, end = max(first - short + 1, 0), min(first + count, long)
+        moved[d], is_b = (first - low, count), b.shape[d] > a.shape[d]
+        is_reversed = correlates and is_b
+        parts[is_b][d] = slice(long - end, long - low) if is_reversed else slice(low, end)
+    a, b = a[tuple(parts[0])], b[tuple(parts[1])]
+    return a, b, _layout(a.shape, b.shape, tuple(moved), correlates)
+
+
+def _is_a_larger(layout: _Layout) -> bool:
+    sizes = [math.prod(axis[i] for axis in layout.summed) for i in (0, 1)]
+    return sizes[0] >= sizes[1]
+
+
+def _in_pieces(
+    pair: list[Array], windows: Windows, options: Options, dtype: str, out_bits: int
+) -> Array | None:
+    """For arrays in host memory, and a large result. None if they have to be whole."""
+    queue, each = _arrays.queue_of(pair[0], options.device), np.dtype(dtype).itemsize
+    if queue.device == "cpu":
+        return None
+    a, b = (_arrays.to_numpy("x", x) for x in pair)
+    layout = _layout(a.shape, b.shape, windows, options.correlates)
+    shape = tuple(w[1] if w else n for w, n in zip(windows, a.shape, strict=True))
+    size, boxes = _pieces.boxes(shape, _conveyor.PIECE_BYTES // each)
+    parts = [_reaching(a, b, windows, box, options.correlates) for box in boxes]
+    for x, y, part in parts:
+        # NaN stays local only in the larger array, so that must stay the larger.
+        changes_roles = options.confines_nan and _is_a_larger(part) != _is_a_larger(
+            layout
+        )
+        if changes_roles or 0 in (x.size, y.size) or x.size + y.size > 4 * size:
+            return None
+    bits = (0, 0, 0)
+    if dtype == "int64":
+        options, bits = _with_bits(a, b, layout, options, out_bits)
+    out, scratch = _results.empty(shape, dtype), _pieces.Scratch(queue)
+
+    def run(part: _Layout, _queue: _core.Queue, *addresses: int) -> None:
+        call, scratch_bytes = _convolver(
+            queue, threading.get_ident(), part.rows, part.summed, dtype, options, bits
+        )
+        call(*addresses, scratch.address(scratch_bytes))
+
+    pieces = []
+    for (x, y, part), box in zip(parts, boxes, strict=True):
+        inputs, room = (
+            _arranged(x, y, part),
+            out[box].transpose(part.order or range(a.ndim)),
+        )
+        pieces.append(_pieces.Piece(functools.partial(run, part), list(inputs), room))
+    _pieces.run_each(queue, pieces, [dtype] * 2)
+    return _whole.from_numpy(out, pair[0])
 
 
 def convolved(
@@ -200,15 +283,17 @@ def convolved(
     Of integers, only the low `out_bits` of each result are sure to be right.
     """
     layout = _layout(tuple(a.shape), tuple(b.shape), windows, options.correlates)
-    a, b = _whole.cast(a, dtype), _whole.cast(b, dtype)
     if _arrays.needs_gradient(a) or _arrays.needs_gradient(b):
+        a, b = _whole.cast(a, dtype), _whole.cast(b, dtype)
         return _with_gradients(a, b, windows, options)
-    if layout.flips:
-        b = _whole.flipped(b, layout.flips)
-    if layout.parts:
-        a, b = a[layout.parts[0]], b[layout.parts[1]]
-    if layout.order:
-        a, b = (_whole.transposed(x, layout.order) for x in (a, b))
+    may_be_cut = dtype in _ON_GPUS and not _arrays.is_on_gpu(a)
+    if may_be_cut and _pieces.is_large(
+        math.prod(layout.shape) * np.dtype(dtype).itemsize
+    ):
+        y = _in_pieces([a, b], windows, options, dtype, out_bits)
+        if y is not None:
+            return y
+    a, b = _arranged(_whole.cast(a, dtype), _whole.cast(b, dtype), layout)
     if dtype == "object":
         y = _sum_objects(a, b, layout, options.correlates)
     else:

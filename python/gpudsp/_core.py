@@ -241,6 +241,7 @@ class Stream(Handle):
 
     def __init__(self, queue: Queue, request: Request, limits: Any = None) -> None:
         self._kinds = ("stream", request.name)
+        self.name, self.queue = request.name, queue
         arguments = (queue, *request.arguments(limits))
         self._make("stream_create", arguments, "stream_destroy", needs=queue)
         self.plan: str = call("stream_plan", self)

@@ -111,9 +111,11 @@ class Steering:
             if values is not None:
                 self._rows[:, column] = _for_each(name, values, ninputs)
 
-    def spread_samples(self) -> float:
-        """How far the corrections set the inputs apart, at the start."""
-        return float(np.ptp(self._rows[:, 0] + self._rows[:, 1] * self._tuning.rate))
+    def spread_samples(self, n_samples: int = 0) -> float:
+        """The most that the corrections can set the inputs apart, within so many."""
+        offsets, delays_s, rates = self._rows.T[:3]
+        at_start = np.ptp(offsets + delays_s * self._tuning.rate)
+        return float(at_start + np.ptp(rates) * n_samples)
 
     def apply(self, correlator: _core.Stream) -> None:
         correlator.set_corrections(

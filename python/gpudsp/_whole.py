@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _core, _recording
+from . import _arrays, _core, _pieces, _recording, _results
 from ._arrays import Array, _from_host, _library
 
 
@@ -117,19 +117,23 @@ def run(
         on_host = [x.numpy(force=True) for x in inputs]
         out = run(queue, call, on_host, shape, dtype, scratch_bytes)
         return sys.modules["torch"].from_numpy(out)
-    arrays = [*map(_plain, inputs)]
     if queue.device == "cpu":
-        arrays += room(first)
+        arrays = [*map(_plain, inputs), *room(first)]
         call(*(x.ctypes.data for x in arrays))
         return arrays[-2]
-    out = np.empty(shape, dtype)
-    sizes = [*(x.nbytes for x in arrays), out.nbytes, scratch_bytes]
-    memories = [queue.alloc(max(size, 1)) for size in sizes]
-    for x, memory in zip(arrays, memories, strict=False):
-        queue.upload(memory.address, x.ctypes.data, x.nbytes)
-    call(*(memory.address for memory in memories))
-    queue.download(out.ctypes.data, memories[-2].address, out.nbytes)
+    out, scratch = _results.empty(shape, dtype), _pieces.Scratch(queue)
+
+    def operation(_queue: _core.Queue, *addresses: int) -> None:
+        call(*addresses, scratch.address(scratch_bytes))
+
+    _pieces.Job(queue, operation, inputs, [*map(dtype_of, inputs)], out).run()
     return out
+
+
+def from_numpy(values: Array, like: Array) -> Array:
+    """In the library of an array in host memory."""
+    is_tensor = _library(like) == "torch"
+    return sys.modules["torch"].from_numpy(values) if is_tensor else values
 
 
 def _plain(x: Array) -> Array:

@@ -154,7 +154,7 @@ def test_nothing_to_do(real_device, ftype, shape, result):
 def test_a_second_call_designs_and_plans_nothing(monkeypatch):
     first = decimate(LINE, 11)
     monkeypatch.delattr(_sections, "sections")
-    monkeypatch.delattr(_core, "Stream")
+    monkeypatch.setattr(_core, "Stream", None)
     assert_close(decimate(2 * LINE, 11), 2 * first, 1e-15)
 
 

@@ -281,7 +281,7 @@ def test_small_arrays_of_new_shapes_compile_nothing(tmp_path, monkeypatch):
 def test_a_second_call_designs_and_plans_nothing(monkeypatch):
     first = resample_poly(X, 11, 13), upfirdn(TAPS.copy(), X, 11, 13)
     monkeypatch.delattr(_windows, "values")
-    monkeypatch.delattr(_core, "Stream")
+    monkeypatch.setattr(_core, "Stream", None)
     assert_close(resample_poly(2 * X, 11, 13), 2 * first[0])
     assert_close(upfirdn(TAPS.copy(), 2 * X, 11, 13), 2 * first[1])
 

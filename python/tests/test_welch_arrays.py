@@ -182,7 +182,7 @@ def test_a_short_input_shortens_the_segment():
 
 def test_another_length_or_rate_plans_nothing(monkeypatch):
     check("welch", X[0, :, 0].real, None)
-    monkeypatch.delattr(_core, "Stream")
+    monkeypatch.setattr(_core, "Stream", None)
     check("welch", X[0, :400, 0].real, None, fs=np.array(2.0))
 
 

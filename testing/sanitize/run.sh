@@ -8,6 +8,7 @@ cd "$here/../.."
 # These drive the CPU path, the fake device, the planners and the host's side of the GPU path.
 address_tests=(cuda/tests lib/tests/test_failures.py python/tests/test_failing_arrays.py
     python/tests/test_estimate_delay.py
+    python/tests/test_host_arrays.py::test_{every_type_dense_or_not,copies_of_many_times_the_rings_length}
     --ignore=cuda/tests/test_{compatibility,installed,gpu_troubles}.py
     # GCC 12's ASan leaves its allocator locked in a child that is forked while another thread
     # allocates, and the child waits for ever. The usual tests run these without it.

@@ -164,6 +164,19 @@ static gpudsp_status cuda_event_follow(gpudsp_queue* queue, gpudsp_internal_even
     return CALL(queue, cuStreamWaitEvent, queue->stream, (CUevent)event, 0);
 }
 
+static gpudsp_status query(CUevent event, bool* is_reached)
+{
+    const CUresult state = gd_driver.cuEventQuery(event);
+    *is_reached = state != CUDA_ERROR_NOT_READY;
+    return *is_reached ? gd_driver_status(state, "cuEventQuery") : GPUDSP_OK;
+}
+
+static gpudsp_status
+cuda_event_query(gpudsp_queue* queue, gpudsp_internal_event* event, bool* is_reached)
+{
+    return GD_IN_CONTEXT(queue, query((CUevent)event, is_reached));
+}
+
 static int64_t now_ns(void)
 {
     struct timespec now;
@@ -181,9 +194,10 @@ static gpudsp_status sleep_until(CUevent event)
 {
     const int64_t began_ns = now_ns(), longest_ns = 1000000;
     for (;;) {
-        const CUresult state = gd_driver.cuEventQuery(event);
-        if (state != CUDA_ERROR_NOT_READY)
-            return gd_driver_status(state, "cuEventQuery");
+        bool is_reached;
+        GD_TRY(query(event, &is_reached));
+        if (is_reached)
+            return GPUDSP_OK;
         const int64_t nap_ns = (now_ns() - began_ns) / 4;
         nanosleep(&(struct timespec){ .tv_nsec = GD_MIN(nap_ns, longest_ns) }, NULL);
     }
@@ -231,6 +245,7 @@ gd_cuda_open(gpudsp_queue* queue, int cuda_device, bool own_stream, void* stream
         .event_record = cuda_event_record,
         .event_follow = cuda_event_follow,
         .event_wait = cuda_event_wait,
+        .event_query = cuda_event_query,
         .event_elapsed_us = cuda_event_elapsed_us,
         .event_destroy = cuda_event_destroy,
     };

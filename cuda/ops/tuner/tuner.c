@@ -1,5 +1,6 @@
 /* The tuner as a stream: which frames are due, and under which tuning each is made. */
 #include "base/integers.h"
+#include "internal/tuner.h"
 #include "ops/tuner/mixer.h"
 #include "ops/tuner/tunings.h"
 
@@ -185,6 +186,16 @@ gpudsp_status gpudsp_tuner_process(gpudsp_tuner* t,
                                    size_t* n_out)
 {
     return gd_process(what, (gd_stream*)t, &in, n_in, &out, out_capacity, n_out);
+}
+
+size_t gpudsp_internal_tuner_total_count(const gpudsp_tuner* t, size_t n_in)
+{
+    return gd_frames_before(&t->shape, GD_MIN(n_in, (size_t)1 << 40));
+}
+
+int gpudsp_internal_tuner_reach(const gpudsp_tuner* t)
+{
+    return GD_MAX(t->shape.history, (int)t->shape.n_taps);
 }
 
 gpudsp_status gpudsp_tuner_set_freqs_hz(gpudsp_tuner* t, const double* freqs_hz, size_t n)

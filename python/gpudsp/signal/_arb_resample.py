@@ -1,12 +1,13 @@
 """Resampling by any rate."""
 
 import ctypes
-import math
+from typing import Any
 
 from .. import _arrays, _core, _gradients
-from .._arguments import Taps, check_streams, checked_axis, positive, whole
+from .._arguments import Taps, checked_axis, positive, whole
 from .._repeats import replayed
 from . import _kept
+from ._resample import Method, along_axis
 
 
 @replayed("x")
@@ -63,35 +64,30 @@ def _resample(
     axis = checked_axis(axis, source)
     n_in, length = source.shape[axis], ctypes.c_size_t()
     _core.call("arb_resampler_length", rate, n_in, ctypes.byref(length))
-    before, after = source.shape[:axis], source.shape[axis + 1 :]
-    batch = math.prod(before + after)
-    check_streams(batch, 2**30)
-    # A middle axis is in neither of the core's layouts.
-    if is_moved := math.prod(before) > 1 and math.prod(after) > 1:
-        source.move_axis_last(axis)
-        before, after = before + after, ()
 
-    def run(queue: _core.Queue, samples: int, out: int) -> None:
-        resampler = _kept.stream(
+    def start(
+        batch: int, layout: str, rate: float = rate, **options: Any
+    ) -> _core.Stream:
+        return _kept.stream(
             "arb_resampler",
-            queue,
-            keeps_no_history=True,
-            rate=1.0,  # so that one object serves every rate
+            source.queue,
+            rate=rate,
             taps=given,
             flt_size=flt_size,
             atten=atten,
             input_type=source.input_type,
             batch=batch,
-            layout="interleaved" if math.prod(after) > 1 else "sequential",
+            layout=layout,
+            **options,
         )
-        resampler.set_rate(rate)
-        if batch:
-            resampler.advance(samples, n_in, out, length.value)
 
-    y = source.apply(
-        run,
-        (*before, length.value, *after),
-        is_complex=source.is_complex,
-        is_double=source.is_double,
-    )
-    return _arrays.move_axis(y, -1, axis) if is_moved else y
+    def run(samples: int, out: int, batch: int, layout: str) -> None:
+        # At the rate of 1, so that one object serves every rate.
+        resampler = start(batch, layout, 1.0, keeps_no_history=True)
+        resampler.set_rate(rate)
+        resampler.advance(samples, n_in, out, length.value)
+
+    reach = given.length // flt_size if given else int(atten / 2 / min(rate, 1))
+    method = Method(run, start, reach, advances=True)
+    kinds = source.is_complex, source.is_double
+    return along_axis(source, axis, length.value, method, *kinds)

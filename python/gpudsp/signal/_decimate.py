@@ -76,13 +76,11 @@ def _recurse(
     n_in, result = source.shape[axis], _arrays.working_type(is_complex, is_double)
     n_out = -(-n_in // q)
 
-    def run(queue: _core.Queue, samples: int, out: int, batch: int, layout: str) -> None:
-        cascade = _kept.stream(
+    def start(batch: int, layout: str, **options: Any) -> _core.Stream:
+        return _kept.stream(
             "iir",
-            queue,
+            source.queue,
             kept=8,
-            method="serial" if n_in <= _SHORT and batch <= _FEW else "",
-            keeps_no_history=True,
             sos=design.sos._replace(is_complex=False),
             tap_type="complex" if design.sos.is_complex else "real",
             decimation=q,
@@ -90,7 +88,12 @@ def _recurse(
             output_type=result,
             batch=batch,
             layout=layout,
+            **options,
         )
+
+    def run(samples: int, out: int, batch: int, layout: str) -> None:
+        name = "serial" if n_in <= _SHORT and batch <= _FEW else ""
+        cascade = start(batch, layout, method=name, keeps_no_history=True)
         if not both_ways:
             cascade.process(samples, n_in, out, n_out)
             return
@@ -98,7 +101,8 @@ def _recurse(
         _owner, between = source.scratch(size)
         cascade.filter_both_ways(samples, n_in, design.pad, between, out)
 
-    return _resample.along_axis(source, axis, n_out, run, is_complex, is_double)
+    method = _resample.Method(run, None if both_ways else start, 0, advances=False)
+    return _resample.along_axis(source, axis, n_out, method, is_complex, is_double)
 
 
 def _forwards(x: _arrays.Array, design: _Recursive, q: int, device: str) -> _arrays.Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _arrays, _core, _demodulation, _recording
 from .._arguments import check_streams, positive
+from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept
 
@@ -83,20 +84,33 @@ def demodulate(
     *rows, n_in = source.shape
     batch = math.prod(rows)
     check_streams(batch, 2**20)
-    demodulator = _kept.stream(
-        "demodulator",
-        source.queue,
-        kept=4,
-        keeps_no_history=True,
-        input_type=source.input_type,
-        batch=batch,
-        **config,
-    )
-    if batch:
-        _recording.each_time(_set_squelch, weakref.ref(demodulator), levels.tobytes())
 
-    def run(_: _core.Queue, samples: int, audio: int) -> None:
-        demodulator.process_last(samples, n_in if batch else 0, audio)
+    def start(batch: int, **options: Any) -> _core.Stream:
+        demodulator = _kept.stream(
+            "demodulator",
+            source.queue,
+            kept=4,
+            input_type=source.input_type,
+            batch=batch,
+            **options,
+            **config,
+        )
+        if batch:
+            _recording.each_time(_set_squelch, weakref.ref(demodulator), levels.tobytes())
+        return demodulator
 
+    whole = None if source.is_large else start(batch, keeps_no_history=True)
+
+    def run(_: _core.Queue, samples: int, audio: int, batch: int = batch) -> None:
+        is_whole = batch == math.prod(rows)
+        made = whole if whole and is_whole else start(batch, keeps_no_history=True)
+        made.process_last(samples, n_in if batch else 0, audio)
+
+    demodulator = whole or start(1 if levels.size == 1 else batch)
+    cuts = Cuts(len(rows), range(len(rows)), start, 2 * demodulator.reach())
+    if levels.size > 1:  # one object has the levels of all the rows
+        cuts = cuts._replace(rows=range(0), start=lambda _: start(batch))
     shape = (*rows, demodulator.total_count(n_in), *[2] * bool(stereo))
-    return source.apply(run, shape, is_complex=False, is_double=source.is_double)
+    return source.apply(
+        run, shape, is_complex=False, is_double=source.is_double, cuts=cuts
+    )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _arrays, _core, _gradients
 from .._arguments import Taps, check_streams, whole
+from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept
 
@@ -49,20 +50,24 @@ def channelize_poly(
     branch_taps = -(-given.length // channels) if given else 32 if channels > 1 else 1
     check_streams(batch, 2**20, branch_taps * channels)
 
-    def run(queue: _core.Queue, samples: int, frames: int) -> None:
-        channelizer = _kept.stream(
+    def start(batch: int) -> _core.Stream:
+        return _kept.stream(
             "channelizer",
-            queue,
+            source.queue,
             numchans=channels,
             decimation=hop,
             taps=given,
             input_type=source.input_type,
             batch=batch,
         )
-        channelizer.process(samples, n_samples if batch else 0, frames, n_frames)
 
+    def run(_queue: _core.Queue, samples: int, frames: int, batch: int = batch) -> None:
+        start(batch).process(samples, n_samples if batch else 0, frames, n_frames)
+
+    cuts = Cuts(len(rows), range(len(rows)), start, branch_taps * channels)
+    shape = (*rows, n_frames, channels)
     return source.apply(
-        run, (*rows, n_frames, channels), is_complex=True, is_double=source.is_double
+        run, shape, is_complex=True, is_double=source.is_double, cuts=cuts
     )
 
 
@@ -106,22 +111,30 @@ def synthesize_poly(
     if interpolation is not None:
         hop = whole("interpolation", interpolation, channels)
     check_streams(batch, 2**20)
+
+    def start(batch: int) -> _core.Stream:
+        return _kept.stream(
+            "synthesizer",
+            source.queue,
+            numchans=channels,
+            interpolation=hop,
+            taps=given,
+            input_type=source.input_type,
+            batch=batch,
+        )
+
     # Made first, so that a size past the limits is refused before the result has memory.
-    synthesizer = _kept.stream(
-        "synthesizer",
-        source.queue,
-        numchans=channels,
-        interpolation=hop,
-        taps=given,
-        input_type=source.input_type,
-        batch=batch,
-    )
+    first = start(1 if source.is_large else batch)
 
-    def run(_queue: _core.Queue, frames: int, samples: int) -> None:
-        synthesizer.process(frames, n_frames if batch else 0, samples, n_frames * hop)
+    def run(_queue: _core.Queue, frames: int, samples: int, batch: int = batch) -> None:
+        made = start(batch) if source.is_uploaded else first
+        made.process(frames, n_frames if batch else 0, samples, n_frames * hop)
 
+    reach = math.ceil(2 * first.format.delay_samples) + 1
+    cuts = Cuts(len(rows), range(len(rows)), start, reach)
+    shape = (*rows, n_frames * hop)
     return source.apply(
-        run, (*rows, n_frames * hop), is_complex=True, is_double=source.is_double
+        run, shape, is_complex=True, is_double=source.is_double, cuts=cuts
     )
 
 

@@ -1,10 +1,14 @@
 """The FX correlator on whole arrays."""
 
+from typing import Any
+
 from .. import _arrays, _core, _correlation
+from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept
 
 _ONE_INTEGRATION = 2**40
+_MOST_SKEW = 2**28  # samples, for a stream
 
 
 @replayed("x")
@@ -63,29 +67,50 @@ def fx_correlate(
     steering = _correlation.Steering(ninputs, tuning, continuum, *corrections)
     tuning.check_band(channels, source.is_complex)
 
-    def run(queue: _core.Queue, samples: int, out: int) -> None:
+    def start(**options: Any) -> _core.Stream:
         correlator = _kept.stream(
             "xcorr",
-            queue,
-            keeps_no_history=True,
+            source.queue,
             averages=_ONE_INTEGRATION,
             input_type=source.input_type,
             remove_dc=bool(remove_dc),
             continuum=continuum,
             normalize=bool(normalize),
             shift=bool(shift),
+            **options,
             **sizes,
         )
         steering.apply(correlator)
-        row_bytes = n_samples * _core.call("sample_bytes", correlator.inputs.type)
-        rows = [samples + i * row_bytes for i in range(ninputs)]
-        correlator.process(rows, n_samples, 0, 0)
-        if not correlator.flush(out, 1):
+        return correlator
+
+    def end(correlator: _core.Stream, out: int, count: int) -> None:
+        if not correlator.flush(out, count):
             raise ValueError(
                 f"the inputs have {n_samples} samples, and once shifted they share no "
                 "window of the filter; use more samples, or fewer channels or taps"
             )
 
+    def run(_queue: _core.Queue, samples: int, out: int) -> None:
+        correlator = start(keeps_no_history=True)
+        row_bytes = n_samples * _core.call("sample_bytes", correlator.inputs.type)
+        rows = [samples + i * row_bytes for i in range(ninputs)]
+        correlator.process(rows, n_samples, 0, 0)
+        end(correlator, out, 1)
+
+    cuts = None
+    # The input that is ahead waits on the device for the others.
+    if source.is_large and (ahead := steering.spread_samples(n_samples)) < _MOST_SKEW:
+        skew = 1 << int(ahead + channels).bit_length()  # so that few objects serve all
+        cuts = Cuts(
+            1,
+            start=lambda _: start(max_skew=skew),
+            reach=skew,
+            out_time=0,
+            adds_up=True,
+            end=end,
+        )
     bins = 1 if continuum else channels if source.is_complex else channels // 2 + 1
     shape = (ninputs * (ninputs + 1) // 2, bins)
-    return source.apply(run, shape, is_complex=True, is_double=source.is_double)
+    return source.apply(
+        run, shape, is_complex=True, is_double=source.is_double, cuts=cuts
+    )

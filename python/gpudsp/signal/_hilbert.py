@@ -6,7 +6,7 @@ import operator
 import threading
 from typing import Any
 
-from .. import _arrays, _core, _gradients, _whole
+from .. import _arrays, _core, _gradients, _pieces, _whole
 from .._arguments import whole
 from .._arrays import Array
 from .._repeats import replayed
@@ -28,10 +28,22 @@ def _analytic(x: Array, length: int, device: str) -> Array:
     queue = _arrays.queue_of(x, device)
     if rows == 0:
         return _whole.empty(x, shape, dtype)
-    call, scratch_bytes = _transformer(
-        queue, threading.get_ident(), rows, x.shape[-1], length, in_double
-    )
-    return _whole.run(queue, call, [x], shape, dtype, scratch_bytes)
+
+    def transformer(rows: int) -> tuple[Any, int]:
+        thread = threading.get_ident()
+        return _transformer(queue, thread, rows, x.shape[-1], length, in_double)
+
+    if _arrays.is_on_gpu(x) or queue.device == "cpu":
+        call, scratch_bytes = transformer(rows)
+        return _whole.run(queue, call, [x], shape, dtype, scratch_bytes)
+    scratch = _pieces.Scratch(queue)
+
+    def run(_queue: _core.Queue, samples: int, out: int, batch: int = rows) -> None:
+        call, scratch_bytes = transformer(batch)
+        call(samples, out, scratch.address(scratch_bytes))
+
+    cuts = _pieces.Cuts(x.ndim - 1, range(x.ndim - 1))
+    return _arrays.Input(x, device).apply_as(run, shape, dtype, cuts=cuts)
 
 
 @replayed("x")

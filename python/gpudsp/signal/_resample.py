@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _arrays, _core, _gradients, _windows
 from .._arguments import Taps, check_streams, checked_axis, whole
+from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept, _padding
 
@@ -32,29 +33,44 @@ def copy(x: _arrays.Array, source: _arrays.Input) -> _arrays.Array:
     return x.clone() if _arrays.needs_gradient(x) else source.copy()
 
 
+class Method(NamedTuple):
+    """A filter of one stream or of many, which lie in the layout that its calls name."""
+
+    run: Callable[[int, int, int, str], None]  # of samples, out, batch and layout
+    # The rest are as in Cuts, but that start is given `layout` too.
+    start: Callable[..., _core.Stream] | None
+    reach: int
+    advances: bool
+
+
 def along_axis(
     source: _arrays.Input,
     axis: int,
     n_out: int,
-    run: Callable[[_core.Queue, int, int, int, str], None],
+    method: Method,
     is_complex: bool,
     is_double: bool,
 ) -> _arrays.Array:
-    """What run(queue, samples, out, batch, layout) writes: n_out along that axis."""
+    """What the method writes: n_out along that axis."""
     before, after = source.shape[:axis], source.shape[axis + 1 :]
     batch = math.prod(before + after)
     check_streams(batch, 2**30)
     if math.prod(before) > 1 and math.prod(after) > 1:  # neither of the core's layouts
         source.move_axis_last(axis)
-        y = along_axis(source, len(before + after), n_out, run, is_complex, is_double)
+        y = along_axis(source, len(before + after), n_out, method, is_complex, is_double)
         return _arrays.move_axis(y, -1, axis)
-    layout = "interleaved" if math.prod(after) > 1 else "sequential"
-    return source.apply(
-        lambda queue, x, out: run(queue, x, out, batch, layout) if batch else None,
-        (*before, n_out, *after),
-        is_complex=is_complex,
-        is_double=is_double,
-    )
+    is_interleaved = math.prod(after) > 1
+    layout = "interleaved" if is_interleaved else "sequential"
+
+    def run(_queue: _core.Queue, samples: int, out: int, batch: int = batch) -> None:
+        if batch:
+            method.run(samples, out, batch, layout)
+
+    rows = range(axis + 1, len(source.shape)) if is_interleaved else range(axis)
+    start = functools.partial(method.start, layout=layout) if method.start else None
+    cuts = Cuts(axis, rows, start, method.reach, advances=method.advances)
+    shape = (*before, n_out, *after)
+    return source.apply(run, shape, is_complex=is_complex, is_double=is_double, cuts=cuts)
 
 
 def _with_values(taps: Taps, values: Any) -> Taps:
@@ -82,16 +98,10 @@ class Filter(NamedTuple):
         is_double = source.is_double or self.taps.is_double
         n_in = source.shape[axis]
 
-        def run(
-            queue: _core.Queue, samples: int, out: int, batch: int, layout: str
-        ) -> None:
+        def start(batch: int, layout: str, **options: Any) -> _core.Stream:
             resampler = _kept.stream(
                 "resampler",
-                queue,
-                method="general"
-                if queue.limits and self._is_brief(batch * n_out)
-                else "",
-                keeps_no_history=True,
+                source.queue,
                 interpolation=self.up,
                 decimation=self.down,
                 taps=self.taps,
@@ -100,11 +110,19 @@ class Filter(NamedTuple):
                 output_type=_arrays.working_type(is_complex, is_double),
                 batch=batch,
                 layout=layout,
+                **options,
             )
             resampler.shift(self.start)
+            return resampler
+
+        def run(samples: int, out: int, batch: int, layout: str) -> None:
+            is_general = source.queue.limits and self._is_brief(batch * n_out)
+            name = "general" if is_general else ""
+            resampler = start(batch, layout, method=name, keeps_no_history=True)
             resampler.advance(samples, n_in, out, n_out)
 
-        return along_axis(source, axis, n_out, run, is_complex, is_double)
+        method = Method(run, start, self.taps.length // self.up, advances=True)
+        return along_axis(source, axis, n_out, method, is_complex, is_double)
 
     def apply(
         self, x: _arrays.Array, axis: int, n_out: int, device: str

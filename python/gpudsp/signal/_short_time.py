@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .. import _arrays, _core
 from .._arguments import Taps, check_streams
 from .._arrays import Array
+from .._pieces import Cuts
 from . import _kept
 
 MOST_POINTS = 2**24
@@ -97,11 +98,11 @@ def transform(
         source.read_as = _arrays.DTYPES[input_type]
     frame_bytes = framing.bins * (4 << source.is_double + (mode == "complex"))
 
-    def run(queue: _core.Queue, samples: int, frames: int) -> None:
-        stft = _kept.stream(
+    def start(batch: int) -> _core.Stream:
+        return _kept.stream(
             "stft",
-            queue,
-            framing.plans_kept(streams),
+            source.queue,
+            framing.plans_kept(batch),
             **framing.config(),
             window_type="complex" if framing.window.is_complex else "real",
             mode=mode,
@@ -109,16 +110,25 @@ def transform(
             boundary=boundary,
             padded=padded,
             input_type=input_type,
-            batch=streams,
+            batch=batch,
             layout="interleaved" if is_interleaved else "sequential",
         )
+
+    def run(_queue: _core.Queue, samples: int, frames: int, batch: int = streams) -> None:
+        stft = start(batch)
         if (made := stft.process(samples, n_in, frames, count)) < count:
-            written = made * frame_bytes * (streams if is_interleaved else 1)
+            written = made * frame_bytes * (batch if is_interleaved else 1)
             stft.flush(frames + written, count)
 
     size = (count, *others) if is_interleaved else (*others, count)
-    kinds = {"is_complex": mode == "complex", "is_double": source.is_double}
-    result = source.apply(run, (*size, framing.bins), **kinds)
+    rows = range(is_interleaved, is_interleaved + len(others))
+    result = source.apply(
+        run,
+        (*size, framing.bins),
+        is_complex=mode == "complex",
+        is_double=source.is_double,
+        cuts=Cuts(0 if is_interleaved else len(others), rows, start, framing.size),
+    )
     return _arrays.move_axis(result, 0, -2) if is_interleaved else result
 
 
@@ -131,25 +141,32 @@ def invert(source: _arrays.Input, framing: Framing, plain_sum: bool = False) -> 
     is_double = source.is_double or source.is_integer  # as NumPy adds 0j to integers
     sample_bytes = 4 << is_double + framing.two_sided
 
-    def run(queue: _core.Queue, frames: int, samples: int) -> None:
-        if streams:
-            istft = _kept.stream(
-                "istft",
-                queue,
-                framing.plans_kept(streams),
-                **framing.config(),
-                plain_sum=plain_sum,
-                input_type=source.input_type,
-                output_type=_arrays.working_type(framing.two_sided, is_double),
-                batch=streams,
-            )
+    def start(batch: int) -> _core.Stream:
+        return _kept.stream(
+            "istft",
+            source.queue,
+            framing.plans_kept(batch),
+            **framing.config(),
+            plain_sum=plain_sum,
+            input_type=source.input_type,
+            output_type=_arrays.working_type(framing.two_sided, is_double),
+            batch=batch,
+        )
+
+    def run(_queue: _core.Queue, frames: int, samples: int, batch: int = streams) -> None:
+        if batch:
+            istft = start(batch)
             made = istft.process(frames, n_frames, samples, count)
             istft.flush(samples + made * sample_bytes, count)
 
-    kinds = {"is_complex": framing.two_sided, "is_double": is_double}
-    return source.apply(run, (*others, count), **kinds)[
-        ..., : framing.samples_in(n_frames)
-    ]
+    y = source.apply(
+        run,
+        (*others, count),
+        is_complex=framing.two_sided,
+        is_double=is_double,
+        cuts=Cuts(len(others), range(len(others)), start, framing.size // framing.hop),
+    )
+    return y[..., : framing.samples_in(n_frames)]
 
 
 def invert_with_complex_window(source: _arrays.Input, framing: Framing) -> Array:

@@ -1,9 +1,11 @@
 """The tuner on whole arrays."""
 
 import math
+from typing import Any
 
 from .. import _arrays, _core, _doppler, _tuning
 from .._arguments import check_streams, positive
+from .._pieces import Cuts
 from .._repeats import replayed
 from .._times import Time
 from . import _kept
@@ -52,26 +54,39 @@ def tune(
     batch = math.prod(rows)
     check_streams(batch, min(2**16, 2**20 // len(freqs)))
     _doppler.check_begun(table, n_samples / fs)
-    tuner = _kept.stream(
-        "tuner",
-        source.queue,
-        2,  # each may hold some hundreds of megabytes
-        freqs_hz=tuple(freqs.tolist()),
-        input_type=source.input_type,
-        batch=batch,
-        keeps_no_history=True,
-        **config,
-    )
-    n_frames = tuner.output_count(n_samples)
 
-    def run(_: _core.Queue, samples: int, frames: int) -> None:
+    def kept(batch: int, **options: Any) -> _core.Stream:
+        return _kept.as_left(
+            "tuner",
+            source.queue,
+            2,  # each may hold some hundreds of megabytes
+            freqs_hz=tuple(freqs.tolist()),
+            input_type=source.input_type,
+            batch=batch,
+            **options,
+            **config,
+        )
+
+    steered: set[_core.Stream] = set()
+
+    def start(batch: int, **options: Any) -> _core.Stream:
+        tuner = kept(batch, **options)
+        tuner.reset()
         if len(table):
+            steered.add(tuner)
             _tuning.set_doppler(tuner, table)
-        try:
-            tuner.process(samples, n_samples if batch else 0, frames, n_frames)
-        finally:
-            if len(table):
-                _tuning.set_doppler(tuner, table[:0])
+        return tuner
 
-    shape = (*rows, n_frames, len(freqs))
-    return source.apply(run, shape, is_complex=True, is_double=source.is_double)
+    def run(_: _core.Queue, samples: int, frames: int, batch: int = batch) -> None:
+        tuner = start(batch, keeps_no_history=True)
+        tuner.process(samples, n_samples if batch else 0, frames, n_frames)
+
+    tuner = kept(1) if source.is_large else kept(batch, keeps_no_history=True)
+    n_frames = tuner.total_count(n_samples)
+    cuts = Cuts(len(rows), range(len(rows)), start, tuner.reach())
+    try:
+        shape, is_double = (*rows, n_frames, len(freqs)), source.is_double
+        return source.apply(run, shape, is_complex=True, is_double=is_double, cuts=cuts)
+    finally:
+        for tuner in steered:
+            _tuning.set_doppler(tuner, table[:0])

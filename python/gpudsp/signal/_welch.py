@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _arrays, _c, _core, _windows
 from .._arguments import check_streams, checked_axis
+from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept, _segments
 
@@ -79,10 +80,10 @@ def _estimate(
             "return_onesided=False"
         )
     mode = average if count > 2 else "mean"  # the median of two is their mean
-    averages, values = 1 if count == 1 else _ENDLESS, streams * segments.nfft
+    averages, values_each = 1 if count == 1 else _ENDLESS, segments.nfft
     if mode == "median":
-        averages = _median_room(count, values)
-        values *= averages
+        averages = _median_room(count, streams * values_each)
+        values_each *= averages
 
     # Along the first axis the streams are interleaved, and need no copy.
     is_cut_out = callable(detrend) or segments.step > segments.size
@@ -98,12 +99,12 @@ def _estimate(
         source.read_as = _arrays.DTYPES[input_type]
     freqs = _segments.frequencies(source, segments.nfft, float(fs), onesided)
 
-    def run(queue: _core.Queue, *addresses: int) -> None:
-        welch = _kept.as_left(
+    def as_left(batch: int, keeps_no_history: bool) -> _core.Stream:
+        return _kept.as_left(
             "welch",
-            queue,
-            _plans_kept(values),
-            keeps_no_history=True,
+            source.queue,
+            _plans_kept(batch * values_each),
+            keeps_no_history=keeps_no_history,
             nperseg=segments.size,
             noverlap=0 if is_cut_out else segments.size - segments.step,
             nfft=segments.nfft,
@@ -114,16 +115,32 @@ def _estimate(
             detrend=_DETRENDS[detrend] if detrend and not callable(detrend) else 0,
             two_sided=not onesided,
             input_type=input_type,
-            batch=streams,
+            batch=batch,
             layout="interleaved" if is_interleaved else "sequential",
             **segments.window_fields(),
         )
-        n_in = source.shape[0 if is_interleaved else -1]
+
+    def start(batch: int) -> _core.Stream:
+        welch = as_left(batch, False)
+        welch.reset()
+        welch.set_samp_rate(float(fs))
+        return welch
+
+    time = 0 if is_interleaved else len(others)
+
+    def run(_queue: _core.Queue, *addresses: int, batch: int = streams) -> None:
         x, y, out = addresses[0], addresses[-2], addresses[-1]
+        welch, n_in = as_left(batch, True), source.shape[time]
         _c.function("welch_estimate")(welch, x, y, n_in, float(fs), out)
 
-    kinds = {"is_complex": result == "cross", "is_double": source.is_double}
-    spectra = source.apply(run, (*others, len(freqs)), **kinds)
+    rows = range(is_interleaved, is_interleaved + len(others))
+    spectra = source.apply(
+        run,
+        (*others, len(freqs)),
+        is_complex=result == "cross",
+        is_double=source.is_double,
+        cuts=Cuts(time, rows, start, segments.size, adds_up=True),
+    )
     return freqs, _arrays.move_axis(spectra, -1, axis)
 
 

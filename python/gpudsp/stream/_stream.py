@@ -10,6 +10,7 @@ from .. import _arrays, _c, _core, _repeats
 from .._arguments import whole, with_arrays
 from .._arrays import DTYPES, Array
 from .._layouts import item_bytes, library_of
+from .._pieces import Cuts
 
 _WORKING_TYPES = ("f32", "cf32", "f64", "cf64")  # which any piece can be turned into
 
@@ -301,7 +302,12 @@ class Stream:
             room = source.room_in(out, wanted + pair, len(rows), dtype)
             is_usable = _arrays.is_dense(room) and not source.shares_host_memory(room)
             direct = room if is_usable and not self._columns else None
-        y = source.apply_as(run, shape + pair, dtype, direct)
+        cuts = None
+        if source.is_uploaded:
+            cuts = Cuts(len(kind.rows), start=lambda _: core, out_time=len(rows))
+            if len(source.shape) < self._parts:  # I and Q in turn
+                source.change(lambda flat: flat.reshape(n_in, 2))
+        y = source.apply_as(run, shape + pair, dtype, direct, cuts)
         if not self._has_begun and not flushes:
             self._nothing = source.emptied(len(kind.rows))
         self._has_begun = not flushes and (self._has_begun or n_in > 0)

@@ -1,0 +1,202 @@
+#include "stream/crew.h"
+
+#include "base/error.h"
+#include "base/integers.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { most_threads = 32, copy_part_bytes = 256 << 10 };
+
+/* Waking a thread takes as long as its part of a copy, so it stays awake for this long.
+ */
+static const int64_t wakeful_ns = 300000, longest_nap_ns = 1000000;
+
+typedef struct {
+    gd_copy copy; /* whoever has taken a part may read it */
+    size_t part_bytes;
+    int parts;
+    atomic_int untaken, unfinished;
+    atomic_uint_fast64_t turn; /* copies are done in the order in which they were given */
+} task;
+
+struct gd_crew {
+    task tasks[gd_crew_places];
+    uint64_t given;
+    atomic_int untaken; /* of all tasks. It is under 0 for moments. */
+    atomic_int sleepers;
+    atomic_bool must_end;
+    sem_t wakings;
+    int n_threads;
+    pthread_t threads[most_threads];
+};
+
+int64_t gd_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static int64_t idle_for_ns(int64_t* since_ns)
+{
+    const int64_t now = gd_now_ns();
+    if (*since_ns == 0)
+        *since_ns = now;
+    return now - *since_ns;
+}
+
+void gd_idle(int64_t* idle_since_ns)
+{
+    const int64_t idle_ns = idle_for_ns(idle_since_ns);
+    if (idle_ns > wakeful_ns)
+        nanosleep(&(struct timespec){ .tv_nsec = GD_MIN(idle_ns / 8, longest_nap_ns) },
+                  NULL);
+}
+
+static task* oldest_task(gd_crew* crew)
+{
+    task* oldest = NULL;
+    for (task* t = crew->tasks; t < crew->tasks + gd_crew_places; t++)
+        if (t->untaken > 0 && (!oldest || t->turn < oldest->turn))
+            oldest = t;
+    return oldest;
+}
+
+/* It changes no byte, and is harmless if the memory has gone. Linux 5.14 has it. */
+static void touch_page(char* address)
+{
+#ifdef MADV_POPULATE_WRITE
+    const uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
+    madvise(address - (uintptr_t)address % page_bytes, 1, MADV_POPULATE_WRITE);
+#endif
+}
+
+static void do_part(const task* t, int part)
+{
+    const gd_copy* copy = &t->copy;
+    const size_t at = (size_t)part * t->part_bytes;
+    const size_t bytes = GD_MIN(t->part_bytes, copy->bytes - at);
+    if (copy->kind == gd_touch_pages)
+        touch_page(copy->dense + at);
+    else if (copy->kind == gd_write_array)
+        gd_strided_write(copy->array, copy->offset + at, bytes, copy->dense + at);
+    else
+        gd_strided_read(copy->array, copy->offset + at, bytes, copy->dense + at);
+}
+
+bool gd_crew_help(gd_crew* crew)
+{
+    for (task* t; crew->untaken > 0 && (t = oldest_task(crew));) {
+        int left = t->untaken;
+        if (left > 0 && atomic_compare_exchange_strong(&t->untaken, &left, left - 1)) {
+            crew->untaken--;
+            do_part(t, t->parts - left);
+            t->unfinished--;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* It is counted before it looks, so work that it misses will wake it. If it finds some
+ * after all, one later sleep ends early. */
+static void sleep_until_needed(gd_crew* crew)
+{
+    crew->sleepers++;
+    if (crew->untaken <= 0 && !crew->must_end)
+        sem_wait(&crew->wakings);
+}
+
+static void wake(gd_crew* crew)
+{
+    for (int left = atomic_exchange(&crew->sleepers, 0); left > 0; left--)
+        sem_post(&crew->wakings);
+}
+
+static void* work(void* argument)
+{
+    gd_crew* crew = argument;
+    pthread_setname_np(pthread_self(), "gpudsp copies");
+    for (int64_t idle_since_ns = 0; !crew->must_end;) {
+        if (gd_crew_help(crew)) {
+            idle_since_ns = 0;
+        } else if (idle_for_ns(&idle_since_ns) < wakeful_ns) {
+            sched_yield();
+        } else {
+            sleep_until_needed(crew);
+            idle_since_ns = 0;
+        }
+    }
+    return NULL;
+}
+
+gpudsp_status gd_crew_create(int threads, gd_crew** made)
+{
+    GD_NEW(*made, 1);
+    gd_crew* crew = *made;
+    sem_init(&crew->wakings, 0, 0);
+
+    /* Signals are for the program's own threads, but for those of a bad address. */
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    while (crew->n_threads < GD_MIN(threads, most_threads) &&
+           pthread_create(&crew->threads[crew->n_threads], NULL, work, crew) == 0)
+        crew->n_threads++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return GPUDSP_OK;
+}
+
+void gd_crew_destroy(gd_crew* crew)
+{
+    if (!crew)
+        return;
+    crew->must_end = true;
+    wake(crew);
+    for (int i = 0; i < crew->n_threads; i++)
+        pthread_join(crew->threads[i], NULL);
+    sem_destroy(&crew->wakings);
+    free(crew);
+}
+
+void gd_crew_give(gd_crew* crew, int place, gd_copy copy)
+{
+    task* t = &crew->tasks[place];
+    t->copy = copy;
+    t->part_bytes = copy.kind == gd_touch_pages ? gd_huge_page_bytes : copy_part_bytes;
+    t->parts = (int)GD_DIVIDE_UP(copy.bytes, t->part_bytes);
+    t->turn = crew->given++;
+    t->unfinished = t->parts;
+    t->untaken = t->parts;
+    crew->untaken += t->parts;
+    if (crew->untaken > 1)
+        wake(crew);
+}
+
+bool gd_crew_is_done(const gd_crew* crew, int place)
+{
+    return crew->tasks[place].unfinished == 0;
+}
+
+void gd_crew_cancel(gd_crew* crew)
+{
+    for (task* t = crew->tasks; t < crew->tasks + gd_crew_places; t++) {
+        const int dropped = atomic_exchange(&t->untaken, 0);
+        crew->untaken -= dropped;
+        t->unfinished -= dropped;
+    }
+    int64_t idle_since_ns = 0;
+    for (int place = 0; place < gd_crew_places; place++)
+        while (!gd_crew_is_done(crew, place))
+            gd_idle(&idle_since_ns);
+}

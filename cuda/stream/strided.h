@@ -1,0 +1,34 @@
+/* Copying any part of a host array, whatever its strides, to or from dense memory. */
+#ifndef GD_STREAM_STRIDED_H
+#define GD_STREAM_STRIDED_H
+
+#include "internal/conveyor.h"
+
+enum { gd_most_axes = 64 };
+
+/* An array with as few axes as will describe it, the fastest first. */
+typedef struct {
+    char* first;
+    int n_axes;
+    struct {
+        size_t length;
+        ptrdiff_t stride_bytes;
+    } axes[gd_most_axes];
+    size_t element_bytes;
+    gpudsp_internal_widening widening;
+    size_t dense_element_bytes, dense_bytes; /* once it is widened */
+} gd_strided;
+
+gpudsp_status gd_strided_of(const gpudsp_internal_host_array* array, gd_strided* made);
+
+/* In the rest, an offset counts the bytes of the array's dense form, in whole elements. */
+
+char* gd_strided_address(const gd_strided* a, size_t offset);
+
+/* How many bytes from there on lie in the array just as in its dense form. */
+size_t gd_strided_run(const gd_strided* a, size_t offset);
+
+void gd_strided_read(const gd_strided* a, size_t offset, size_t bytes, char* to);
+void gd_strided_write(const gd_strided* a, size_t offset, size_t bytes, const char* from);
+
+#endif
