@@ -1,7 +1,5 @@
 #include "base/locks.h"
 
-#include <pthread.h>
-
 static pthread_mutex_t mutexes[] = {
     [0 ... gd_lock_count - 1] = PTHREAD_MUTEX_INITIALIZER,
 };
@@ -24,6 +22,11 @@ void gd_unlock(gd_process_lock which)
         return;
     if (--times_taken[which] == 0)
         pthread_mutex_unlock(&mutexes[which]);
+}
+
+void gd_await(gd_process_lock which, pthread_cond_t* condition)
+{
+    pthread_cond_wait(condition, &mutexes[which]);
 }
 
 static void before_fork(void)

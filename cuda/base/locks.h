@@ -5,6 +5,8 @@
 #ifndef GD_BASE_LOCKS_H
 #define GD_BASE_LOCKS_H
 
+#include <pthread.h>
+
 /* The order of locking: a thread that holds one may take it again, or a later one. */
 typedef enum {
     /*
@@ -19,6 +21,7 @@ typedef enum {
     gd_fake_device_lock,
     gd_fft_planner_lock,
     gd_faults_lock,
+    gd_crew_lock, /* for threads that copy host memory, to sleep and be woken */
 
     gd_lock_count
 } gd_process_lock;
@@ -26,5 +29,7 @@ typedef enum {
 void gd_lock(gd_process_lock which);
 /* Does nothing unless this thread holds it. */
 void gd_unlock(gd_process_lock which);
+/* Lets go of a lock that this thread holds, until the condition is signalled. */
+void gd_await(gd_process_lock which, pthread_cond_t* condition);
 
 #endif

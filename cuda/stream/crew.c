@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "base/integers.h"
+#include "base/locks.h"
 
 #include <pthread.h>
 #include <sched.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -33,7 +33,7 @@ struct gd_crew {
     atomic_int untaken; /* of all tasks. It is under 0 for moments. */
     atomic_int sleepers;
     atomic_bool must_end;
-    sem_t wakings;
+    pthread_cond_t news;
     int n_threads;
     pthread_t threads[most_threads];
 };
@@ -106,19 +106,21 @@ bool gd_crew_help(gd_crew* crew)
     return false;
 }
 
-/* It is counted before it looks, so work that it misses will wake it. If it finds some
- * after all, one later sleep ends early. */
 static void sleep_until_needed(gd_crew* crew)
 {
+    gd_lock(gd_crew_lock);
     crew->sleepers++;
-    if (crew->untaken <= 0 && !crew->must_end)
-        sem_wait(&crew->wakings);
+    while (crew->untaken <= 0 && !crew->must_end)
+        gd_await(gd_crew_lock, &crew->news);
+    crew->sleepers--;
+    gd_unlock(gd_crew_lock);
 }
 
 static void wake(gd_crew* crew)
 {
-    for (int left = atomic_exchange(&crew->sleepers, 0); left > 0; left--)
-        sem_post(&crew->wakings);
+    gd_lock(gd_crew_lock); /* so that no thread is between its look and its sleep */
+    gd_unlock(gd_crew_lock);
+    pthread_cond_broadcast(&crew->news);
 }
 
 static void* work(void* argument)
@@ -142,7 +144,7 @@ gpudsp_status gd_crew_create(int threads, gd_crew** made)
 {
     GD_NEW(*made, 1);
     gd_crew* crew = *made;
-    sem_init(&crew->wakings, 0, 0);
+    pthread_cond_init(&crew->news, NULL);
 
     /* Signals are for the program's own threads, but for those of a bad address. */
     sigset_t blocked, before;
@@ -165,7 +167,7 @@ void gd_crew_destroy(gd_crew* crew)
     wake(crew);
     for (int i = 0; i < crew->n_threads; i++)
         pthread_join(crew->threads[i], NULL);
-    sem_destroy(&crew->wakings);
+    pthread_cond_destroy(&crew->news);
     free(crew);
 }
 
@@ -179,7 +181,7 @@ void gd_crew_give(gd_crew* crew, int place, gd_copy copy)
     t->unfinished = t->parts;
     t->untaken = t->parts;
     crew->untaken += t->parts;
-    if (crew->untaken > 1)
+    if (crew->sleepers > 0 && crew->untaken > 1)
         wake(crew);
 }
 
