@@ -12,7 +12,7 @@ from gnuradio import gr
 
 from gpudsp import _core
 
-# Modules of ..bench. Only the one that is run is imported, so other commands start sooner.
+# Modules of ..bench. Only the one that runs is imported, so other commands start sooner.
 _BENCHMARKS = """channelize synthesize resample arbitrary tune demodulate welch xcorr
 functions sweep precision flowgraph latency""".split()
 
