@@ -134,13 +134,10 @@ class Job(NamedTuple):
         in_bytes, out_bytes = self.in_bytes, self.out.nbytes
         if in_bytes + out_bytes <= _SMALL_BYTES:
             self._run_small()
-            return
-        if cuts and in_bytes and is_large(max(in_bytes, out_bytes)):
+        elif cuts and in_bytes and is_large(max(in_bytes, out_bytes)):
             self._run_cut(cuts, max(in_bytes, out_bytes))
         else:
-            run_each(
-                self.queue, [Piece(self.operation, self.inputs, self.out)], self.dtypes
-            )
+            self._run_rows(Cuts(0), 1, [()])
 
     def _run_small(self) -> None:
         queue, out, rooms = self.queue, self.out, _small_rooms(self.queue)
@@ -163,10 +160,11 @@ class Job(NamedTuple):
         row_bytes = n_bytes // math.prod(rows)
         # The stream of a filter that is longer than its rows holds more than they do.
         fitting = piece_bytes // max(row_bytes, cuts.reach * self.in_bytes // x.size // 2)
-        steps = [abs(x.strides[d]) for d in cuts.rows if x.shape[d] > 1]
-        are_adjacent = cuts.rows.start or 0 < min(steps, default=0) < abs(
-            x.strides[cuts.time]
+        row_step = min(
+            (abs(x.strides[d]) for d in cuts.rows if x.shape[d] > 1), default=0
         )
+        is_interleaved = cuts.rows.start > 0
+        are_adjacent = is_interleaved or 0 < row_step < abs(x.strides[cuts.time])
         wanted = _ADJACENT_ROWS if are_adjacent else 1
         # A piece should be several times as long as what the stream keeps of it.
         least = max(4 * cuts.reach, 1)

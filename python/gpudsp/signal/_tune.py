@@ -1,7 +1,6 @@
 """The tuner on whole arrays."""
 
 import math
-from typing import Any
 
 from .. import _arrays, _core, _doppler, _tuning
 from .._arguments import check_streams, positive
@@ -55,7 +54,7 @@ def tune(
     check_streams(batch, min(2**16, 2**20 // len(freqs)))
     _doppler.check_begun(table, n_samples / fs)
 
-    def kept(batch: int, **options: Any) -> _core.Stream:
+    def kept(batch: int, keeps_no_history: bool) -> _core.Stream:
         return _kept.as_left(
             "tuner",
             source.queue,
@@ -63,14 +62,14 @@ def tune(
             freqs_hz=tuple(freqs.tolist()),
             input_type=source.input_type,
             batch=batch,
-            **options,
+            keeps_no_history=keeps_no_history,
             **config,
         )
 
     steered: set[_core.Stream] = set()
 
-    def start(batch: int, **options: Any) -> _core.Stream:
-        tuner = kept(batch, **options)
+    def start(batch: int, keeps_no_history: bool) -> _core.Stream:
+        tuner = kept(batch, keeps_no_history)
         tuner.reset()
         if len(table):
             steered.add(tuner)
@@ -78,12 +77,15 @@ def tune(
         return tuner
 
     def run(_: _core.Queue, samples: int, frames: int, batch: int = batch) -> None:
-        tuner = start(batch, keeps_no_history=True)
-        tuner.process(samples, n_samples if batch else 0, frames, n_frames)
+        tuner = start(batch, keeps_no_history=is_whole)
+        made = tuner.process(samples, n_samples if batch else 0, frames, n_frames)
+        if batch and made < n_frames:
+            tuner.flush(frames + made * len(freqs) * (8 << source.is_double), n_frames)
 
-    tuner = kept(1) if source.is_large else kept(batch, keeps_no_history=True)
+    is_whole = not source.is_large  # a tuner for whole arrays has a much larger scratch
+    tuner = kept(batch if is_whole else 1, keeps_no_history=is_whole)
     n_frames = tuner.total_count(n_samples)
-    cuts = Cuts(len(rows), range(len(rows)), start, tuner.reach())
+    cuts = Cuts(len(rows), range(len(rows)), lambda n: start(n, False), tuner.reach())
     try:
         shape, is_double = (*rows, n_frames, len(freqs)), source.is_double
         return source.apply(run, shape, is_complex=True, is_double=is_double, cuts=cuts)
