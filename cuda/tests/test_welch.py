@@ -187,6 +187,7 @@ def test_a_whole_array_must_make_one_spectrum(n, segments):
         ("RTX 3080", Shape(2**20, 100), "split"),
         ("H100", Shape(2**24, 100), "cufft"),
         ("H100", Shape(1009, 100), "fused"),
+        ("H100", Shape(1009, 60_000), "lag"),
         ("H100", Shape(8191, 100), "fused"),
         ("RTX 2060", Shape(8191, 100), "cufft"),
         ("H100", Shape(500, 658, 250, 65536), "lag"),

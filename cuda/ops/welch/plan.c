@@ -73,8 +73,11 @@ static bool plan_on_chip(const gd_welch_shape* shape,
                        : !in_double   ? 512 / plan->threads
                        : has_one_turn ? GD_DIVIDE_UP(384, plan->threads)
                                       : 1;
-    plan->cycles = 0.25 * plan->fft.passes * shape->nfft *
-                   (plan->size > block_points ? 1.4 : 1) * (plan->fft.padded ? 3 : 1);
+    plan->cycles =
+        0.25 * plan->fft.passes * shape->nfft * (plan->size > block_points ? 1.4 : 1);
+    /* Bluestein's method takes all its passes but the last twice. */
+    if (plan->fft.padded)
+        plan->cycles *= (2 - 1.0 / plan->fft.passes) * plan->fft.padded / plan->size;
     return true;
 }
 
@@ -221,7 +224,8 @@ static bool plan_lag(const gd_welch_shape* shape,
     plan->chains = (int)gd_gcd(shape->nfft, 4);
 
     const double rate = gd_doubles_per_cycle(limits->arch);
-    const double transform = plan->size * log2(plan->size) * fmax(0.2, 4 / rate);
+    /* An H100 took 625 us for 2^26 samples in segments of 1009. */
+    const double transform = plan->size * log2(plan->size) * fmax(0.11, 4 / rate);
     const double widening =
         (double)shape->nfft / plan->chains *
         (4 * shape->nperseg / rate + transform / gd_welch_widen_threads);
