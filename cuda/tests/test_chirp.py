@@ -16,11 +16,11 @@ from operations.spec import CARDS
 TOLERANCE = {False: 6e-7, True: 4e-15}
 H100, SMALL = CARDS["H100"], CARDS["RTX 2060"]
 
-# With the levels of columns that each has. 2048 and 7168 fill half of their lengths.
+# With the levels of columns that each has. 2048 and 14,336 fill half of their lengths.
 PLANS = [
     (Shape(131), H100, 0),
     (Shape(2048), H100, 0),
-    (Shape(7168), H100, 0),
+    (Shape(14_336), H100, 0),
     (Shape(1499, in_double=True), SMALL, 0),
     (Shape(20_426), SMALL, 1),
     (Shape(200_939), H100, 1),

@@ -20,6 +20,7 @@ typedef struct {
     const void* in; /* [count][size] */
     void* out;
     void* work;     /* [count][length] */
+    void* spill;    /* what each block of rows.cu has no shared memory for */
     void* chirp;    /* [length / 2], with zeros from `size` on */
     void* spectrum; /* [length], of conj(c), over the length, in the kernels' own order */
     const void* twiddles;

@@ -78,6 +78,10 @@ static gpudsp_status open_rows(gd_pool* pool, gd_chirp* c, const gd_chirp_plan* 
     c->convolve = keep;
     GD_TRY(gd_kernel_load(c->queue, &program, "convolve", &c->convolve));
     GD_TRY(gd_kernel_load(c->queue, &program, "keep", &keep));
+    const size_t slots = (size_t)c->convolve.resident_blocks * 2 * (size_t)plan->spilled;
+    if (slots)
+        GD_TRY(
+            gd_alloc(pool, slots * (size_t)gd_chirp_square_bytes(plan), &c->rows.spill));
     return gd_kernel_launch(c->queue, &keep, c->rows.parts, &c->rows);
 }
 

@@ -6,7 +6,13 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { warp = 32, registers_of_sm = 1 << 16, largest_radix = 32, tallest = 2048 };
+enum {
+    warp = 32,
+    registers_of_sm = 1 << 16,
+    largest_radix = 32,
+    tallest = 2048,
+    least_kept = 26 /* squares on chip, if others are to wait in L2 */
+};
 
 /* A thread's points, their twiddles and its addresses. */
 static int registers_for(int radix, bool in_double)
@@ -28,7 +34,12 @@ plan_rows(int squares, int side, bool in_double, int room, gd_chirp_plan* plan)
                                  .passes = 3,
                                  .radix = { squares, side, side },
                                  .in_double = in_double };
-    plan->shared_bytes = gd_fft_point_bytes(&plan->row) * squares * side * (side + 1);
+    const int square_bytes = gd_chirp_square_bytes(plan);
+    const bool is_nearly_whole =
+        2 * (int64_t)plan->size <= plan->row.size && room / square_bytes >= least_kept;
+    if (is_nearly_whole && squares * square_bytes > room && side == warp)
+        plan->spilled = squares - least_kept;
+    plan->shared_bytes = (squares - plan->spilled) * square_bytes;
     const int registers = registers_for(GD_MAX(squares, side), in_double);
     /* A power of two, so that the threads have equal shares of a square's points. */
     const int blocks = 2 * plan->shared_bytes <= room ? 2 : 1;
@@ -174,6 +185,7 @@ gd_program gd_chirp_row_program(const gd_chirp_plan* plan)
     gd_program program = program_in("dsp/fft/chirp/rows.cu", plan);
     const gd_constant constants[] = {
         { "IS_WHOLE", plan->levels == 0 },
+        { "SPILLED", plan->spilled },
         { "THREADS", plan->threads },
         { "MIN_BLOCKS", plan->min_blocks },
     };

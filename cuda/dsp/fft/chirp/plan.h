@@ -19,8 +19,15 @@ typedef struct {
     int levels; /* 0 if all of it is on chip */
     gd_chirp_level level[gd_chirp_most_levels];
     gd_fft_layout row; /* its radices are the squares, and twice their side */
+    int spilled;       /* squares that wait in L2 */
     int threads, min_blocks, shared_bytes;
 } gd_chirp_plan;
+
+static inline int gd_chirp_square_bytes(const gd_chirp_plan* plan)
+{
+    const int side = plan->row.radix[1];
+    return gd_fft_point_bytes(&plan->row) * side * (side + 1);
+}
 
 /* False if the size is too large. */
 bool gd_chirp_choose_plan(int size,

@@ -21,6 +21,33 @@ constexpr int LINE = SIDE + 1, SQUARE = SIDE * LINE;
 // The second half of a whole transform's input is 0, and that of its output is dropped.
 constexpr int USED = IS_WHOLE ? SQUARES / 2 : SQUARES;
 
+// Shared memory may be a few squares short. Those wait in L2 for the teams' second turn.
+// Each takes the place of its team's first square, whose result then waits in L2.
+constexpr int TEAMS = THREADS / SIDE, KEPT = SQUARES - SPILLED;
+static_assert(!SPILLED || (KEPT >= TEAMS && SQUARES <= 2 * TEAMS));
+
+inline complex* on_chip(unsigned s)
+{
+    return dynamic_shared_memory() + (SPILLED && s >= KEPT ? s - TEAMS : s) * SQUARE;
+}
+
+inline complex* in_l2(const arguments& a, unsigned slot)
+{
+    return static_cast<complex*>(a.spill) + (blockIdx.x * 2 * SPILLED + slot) * SQUARE;
+}
+
+// Where square s lies before its convolution, and after it.
+inline complex* source(const arguments& a, unsigned s)
+{
+    return SPILLED && s >= KEPT ? in_l2(a, s - KEPT) : on_chip(s);
+}
+
+inline complex* result(const arguments& a, unsigned s)
+{
+    const unsigned slot = s + TEAMS - KEPT;
+    return SPILLED && slot < SPILLED ? in_l2(a, SPILLED + slot) : on_chip(s);
+}
+
 template <int Step, int Count>
 __forceinline__ void load(const complex* from, complex (&v)[Count])
 {
@@ -37,15 +64,13 @@ __forceinline__ void store(complex* to, const complex (&v)[Count])
         to[i * Step] = v[i];
 }
 
-// Calls visit(j, where point j of the first square lies, its twiddles).
+// Calls visit(j, where point j lies in a square, its twiddles).
 template <class Visit>
 __forceinline__ void each_point(const arguments& a, Visit visit)
 {
 #pragma unroll 1
     for (unsigned j = threadIdx.x; j < AREA; j += THREADS) {
-        visit(j,
-              dynamic_shared_memory() + j + j / SIDE,
-              static_cast<const complex*>(a.twiddles) + (j + opaque(0)));
+        visit(j, j + j / SIDE, static_cast<const complex*>(a.twiddles) + (j + opaque(0)));
         if (THREADS == AREA)
             break;
     }
@@ -56,7 +81,7 @@ __forceinline__ void each_point(const arguments& a, Visit visit)
 template <int Count, class Give>
 __forceinline__ void first_pass(const arguments& a, Give give)
 {
-    each_point(a, [&](unsigned j, complex* own, const complex* twiddles) {
+    each_point(a, [&](unsigned j, unsigned own, const complex* twiddles) {
         complex bins[SQUARES];
         if constexpr (Count == SQUARES) {
             give(j, bins);
@@ -67,7 +92,9 @@ __forceinline__ void first_pass(const arguments& a, Give give)
             fft::padded_dft(half, bins);
         }
         row_fft::apply_twiddles<AREA>(bins, twiddles);
-        store<SQUARE>(own, bins);
+#pragma unroll
+        for (int s = 0; s < SQUARES; s++)
+            source(a, s)[own] = bins[s];
     });
 }
 
@@ -75,9 +102,11 @@ __forceinline__ void first_pass(const arguments& a, Give give)
 template <class Take>
 __forceinline__ void last_pass(const arguments& a, Take take)
 {
-    each_point(a, [&](unsigned j, complex* own, const complex* twiddles) {
+    each_point(a, [&](unsigned j, unsigned own, const complex* twiddles) {
         complex v[SQUARES];
-        load<SQUARE>(own, v);
+#pragma unroll
+        for (int s = 0; s < SQUARES; s++)
+            v[s] = result(a, s)[own];
         row_fft::apply_twiddles<AREA>(v, twiddles);
         fft::dft(v);
         take(j, v);
@@ -86,13 +115,13 @@ __forceinline__ void last_pass(const arguments& a, Take take)
 
 // A lane's view of one square.
 struct square {
-    complex *column, *line;
+    complex *from, *column, *line, *to;
     const complex* twiddles;
     unsigned first_bin; // its place in the row's spectrum. The others follow SIDE apart.
 
     __forceinline__ void forward(complex (&v)[SIDE]) const
     {
-        load<LINE>(column, v);
+        load<LINE>(from, v);
         fft::dft(v);
         row_fft::apply_twiddles<SIDE>(v, twiddles);
         store<LINE>(column, v);
@@ -109,7 +138,7 @@ struct square {
         load<LINE>(column, v);
         row_fft::apply_twiddles<SIDE>(v, twiddles);
         fft::dft(v);
-        store<LINE>(column, v);
+        store<LINE>(to, v);
     }
 };
 
@@ -120,13 +149,14 @@ __forceinline__ void each_square(const arguments& a, Visit visit)
     const complex* twiddles =
         static_cast<const complex*>(a.twiddles) + layout::twiddles_before(1);
 #pragma unroll 1
-    for (unsigned s = threadIdx.x / SIDE; s < SQUARES; s += THREADS / SIDE) {
-        complex* points = dynamic_shared_memory() + s * SQUARE;
-        visit(square{ points + lane,
-                      points + lane * LINE,
+    for (unsigned s = threadIdx.x / SIDE; s < SQUARES; s += TEAMS) {
+        visit(square{ source(a, s) + lane,
+                      on_chip(s) + lane,
+                      on_chip(s) + lane * LINE,
+                      result(a, s) + lane,
                       twiddles + (lane + opaque(0)),
                       s * AREA + lane });
-        if (THREADS >= SQUARES * SIDE)
+        if (TEAMS >= SQUARES)
             break;
     }
 }
@@ -143,6 +173,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         complex v[SIDE];
         s.forward(v);
         store<SIDE>(row + s.first_bin, v);
+        __syncwarp(); // the team's next square may take this one's place
     });
 }
 
