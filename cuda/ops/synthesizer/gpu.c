@@ -137,7 +137,7 @@ static gpudsp_status run_piece(gd_synthesizer_gpu* gpu, gd_synthesizer_arguments
                       : GD_DIVIDE_UP(rows, groups),
                   a));
     if (gpu->cufft)
-        GD_TRY(gd_gpu_fft_forward(gpu->cufft, gpu->scratch, gpu->scratch));
+        GD_TRY(gd_gpu_fft_forward_first(gpu->cufft, rows, gpu->scratch, gpu->scratch));
 
     /* Few channels would leave much of their last strip idle, and fit in L1 as they are.
      */
