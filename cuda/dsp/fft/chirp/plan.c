@@ -62,12 +62,15 @@ static bool is_good_radix(int radix)
 /* Into so many radices, the largest first, and that as small as can be. */
 static bool split_evenly(int size, int passes, int at_most, int* radices)
 {
+    radices[0] = size;
     if (passes == 1)
-        return (radices[0] = size) <= at_most && is_good_radix(size);
-    for (int r = (int)ceil(pow(size, 1.0 / passes) - 1e-9); r <= at_most; r++)
-        if (size % (radices[0] = r) == 0 && is_good_radix(r) &&
+        return size <= at_most && is_good_radix(size);
+    for (int r = (int)ceil(pow(size, 1.0 / passes) - 1e-9); r <= at_most; r++) {
+        radices[0] = r;
+        if (size % r == 0 && is_good_radix(r) &&
             split_evenly(size / r, passes - 1, r, radices + 1))
             return true;
+    }
     return false;
 }
 
