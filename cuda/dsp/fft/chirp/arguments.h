@@ -30,8 +30,7 @@ typedef struct {
     /* Neighbouring blocks take the same part of different transforms, and so share what
      * they read of a chirp or a spectrum that is too large for L2. */
     int goes_across;
-    int backwards;
-    unsigned ahead;
+    int backwards; /* so that it starts on what the kernel before has left in L2 */
     int in_double;
 } gd_chirp_arguments;
 

@@ -4,6 +4,9 @@
 #include "base/integers.h"
 #include "dsp/fft/chirp/arguments.h"
 
+/* So much takes each kernel many times as long as its launch. */
+enum { work_bytes = 128 << 20 };
+
 /* One direction of one level. */
 typedef struct {
     gd_kernel kernel;
@@ -119,7 +122,8 @@ gd_chirp_create(gd_pool* pool, const gd_chirp_plan* plan, int batch, gd_chirp** 
     c->at_a_time = 1 << 30;
     if (plan->levels == 0)
         return GPUDSP_OK;
-    const size_t most = GD_MAX(((size_t)256 << 20) / bytes, 1);
+    /* Two long transforms read their tables only once between them. */
+    const size_t most = GD_MAX(work_bytes / bytes, bytes <= work_bytes ? 2 : 1);
     c->at_a_time = GD_DIVIDE_UP((size_t)batch, GD_DIVIDE_UP((size_t)batch, most));
     return gd_alloc(pool, c->at_a_time * bytes, &c->rows.work);
 }
@@ -130,7 +134,6 @@ static gpudsp_status run_piece(const gd_chirp* c, gd_chirp_arguments a)
         GD_TRY(launch_step(c, &c->there[i], a));
     const size_t rows = (size_t)a.count * a.parts;
     const size_t resident = (size_t)c->convolve.resident_blocks;
-    a.ahead = (unsigned)resident;
     a.backwards = 1;
     GD_TRY(gd_kernel_launch(c->queue, &c->convolve, GD_MIN(rows, resident), &a));
     a.backwards = 0;

@@ -140,15 +140,19 @@ static bool plan_levels(int room, gd_chirp_plan* plan)
     return plan->length <= 1U << 31;
 }
 
-/* Picoseconds for each point of the length. */
+/* A block that has its SM to itself leaves it idle while it waits for memory. */
+static double idle_time(int blocks) { return blocks == 1 ? 2 : blocks == 2 ? 0.5 : 0; }
+
+/* Picoseconds for each point of the length, from the bytes that an H100 would move. */
 static double point_time(const gd_chirp_plan* plan)
 {
-    const int squares = plan->row.radix[0];
-    double time = plan->levels && squares < 8 ? 12 : 5.5;
-    time += plan->min_blocks == 1 ? 1 : plan->min_blocks == 2 ? 0.5 : 0;
-    for (int i = 0; i < plan->levels; i++)
-        time += 7.5 + 0.5 * plan->level[i].strip.fft.passes +
-                plan->level[i].strip.fft.size / 512.0;
+    const bool idles_threads = plan->levels && plan->row.radix[0] < 8;
+    double time = (idles_threads ? 12 : 5.5) + idle_time(plan->min_blocks);
+    for (int i = 0; i < plan->levels; i++) {
+        const gd_fft_layout* fft = &plan->level[i].strip.fft;
+        time += 7.5 + 0.5 * fft->passes + fft->size / 1024.0 +
+                idle_time(plan->level[i].min_blocks);
+    }
     return time;
 }
 

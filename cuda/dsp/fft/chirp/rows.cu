@@ -194,6 +194,8 @@ __forceinline__ void multiply(const arguments& a, unsigned row)
     __syncthreads();
 }
 
+// A long row has its SM to itself, so the block asks for its next one during the last
+// pass. Any sooner, and L2 could not hold every block's until it is wanted.
 __forceinline__ void prefetch(const complex* points, unsigned count)
 {
     constexpr unsigned step = 128 / sizeof(complex);
@@ -216,9 +218,9 @@ __forceinline__ void transform_whole(const arguments& a, unsigned transform)
                    from_input(chirp + i * AREA);
         }
     });
-    if (a.ahead && transform + a.ahead < a.count)
-        prefetch(in + (long long)a.ahead * a.size, a.size);
     multiply(a, 0);
+    if (transform + gridDim.x < a.count)
+        prefetch(in + (long long)gridDim.x * a.size, a.size);
     last_pass(a, [&](unsigned j, const auto& v) {
         const complex* chirp = static_cast<const complex*>(a.chirp) + (j + opaque(0));
         const int left = a.size - j + opaque(0);
@@ -243,9 +245,9 @@ __forceinline__ void convolve_row(const arguments& a, unsigned index)
     const gd_chirp_job job = gd_chirp_job_of(&a, index);
     complex* row = row_of(a, job);
     first_pass<SQUARES>(a, [&](unsigned j, auto& v) { load<AREA>(row + j, v); });
-    if (a.ahead && index + a.ahead < a.count * a.parts)
-        prefetch(row_of(a, gd_chirp_job_of(&a, index + a.ahead)), LENGTH);
     multiply(a, job.part);
+    if (index + gridDim.x < a.count * a.parts)
+        prefetch(row_of(a, gd_chirp_job_of(&a, index + gridDim.x)), LENGTH);
     last_pass(a, [&](unsigned j, const auto& v) { store<AREA>(row + j, v); });
 }
 
