@@ -154,7 +154,7 @@ def _densifier(library: str, dtype: str) -> Callable[[Array], Array]:
         return lambda x: x.detach().resolve_conj().resolve_neg().to(kind).contiguous()
 
     def of_numpy(x: NDArray[Any]) -> NDArray[Any]:
-        y = np.ascontiguousarray(x, dtype)
+        y = np.ascontiguousarray(_conveyor.converted(x, dtype))
         return y if y.flags.aligned else y.copy()
 
     return of_numpy
@@ -445,8 +445,7 @@ class Input:
         if self.is_uploaded:
             _pieces.Job(queue, operation, inputs, [dtype] * len(inputs), out).run(cuts)
             return out
-        inputs = [np.ascontiguousarray(_conveyor.converted(v, dtype)) for v in inputs]
-        inputs = [v if v.flags.aligned else v.copy() for v in inputs]
+        inputs = [dense(v, dtype) for v in inputs]
         operation(queue, *(a.ctypes.data for a in (*inputs, out)))
         return out
 

@@ -207,6 +207,8 @@ class Recorder:
         self._steps.append(step)
 
     def note_call(self, name: str, arguments: tuple[Any, ...]) -> None:
+        if self._is_forbidden:
+            return
         with self._unless_unrecordable():
             kinds = _c.function(name).argtypes  # type: ignore[attr-defined]
             ready = tuple(map(self._argument, kinds, arguments))

@@ -113,8 +113,10 @@ def call_four_times(library, name, samples, settings):
 @pytest.mark.parametrize("call", REPLAYED, ids=lambda call: call[0])
 def test_from_the_third_call_on_it_is_a_replay(replaying, replays, call):
     call_four_times(replaying, *call)
-    is_copied = call[0] in ("upfirdn", "istft", "oaconvolve")
-    assert len(replays) == 2 or (is_copied and replaying.device == "cpu")
+    is_copied_by_numpy = (replaying.name, replaying.device) == ("torch", "cpu") and (
+        call[0] in ("upfirdn", "istft", "oaconvolve")
+    )
+    assert len(replays) == (0 if is_copied_by_numpy else 2)
 
 
 @pytest.mark.parametrize("call", NOT_REPLAYED, ids=lambda call: call[0])
