@@ -38,14 +38,18 @@ def made_for(case, device):
     return kind(*arguments, **keywords, device=device, input_type=case.shape.input_type)
 
 
-def pieces_of(case):
-    """As a user holds them: complex floats, or integers with a last axis for I and Q."""
+def pieces_of(case, count=0):
+    """As a user holds them: complex floats, or integers with a last axis for I and Q.
+    They are ragged, or else so many of one length and the rest."""
     shape, raw = case.shape, case.samples[0]
     axis = shape.time_axis
     if shape.has_inputs and shape.has_streams:
         raw, axis = raw[0], 1
     n = raw.shape[axis]
-    for piece in np.split(raw, [0, 1, n // 3, n // 3, n // 2 + 1], axis):
+    cuts = np.arange(1, count + 1) * (n // max(count, 1))
+    for piece in np.split(
+        raw, cuts if count else [0, 1, n // 3, n // 3, n // 2 + 1], axis
+    ):
         piece = np.ascontiguousarray(piece)
         piece = piece.view(np.complex64) if shape.input_type == "cf32" else piece
         yield piece[..., 0] if piece.shape[-1] == 1 else piece
@@ -58,8 +62,9 @@ def item_axis(case):
 @each_case
 def test_pieces_give_the_answer_twice_over(library, case):
     made = made_for(case, library.device)
-    for _ in range(2):
-        parts = [*(made(library.of(piece)) for piece in pieces_of(case)), made.flush()]
+    for count in (0, 12):  # most equal pieces are replays
+        parts = [made(library.of(piece)) for piece in pieces_of(case, count)]
+        parts.append(made.flush())
         got = np.concatenate(list(map(library.back, parts)), item_axis(case))
         assert (got.shape, got.real.dtype) == (case.wanted.shape, np.float32)
         assert relative_error(got, case.wanted) < case.tolerance
