@@ -36,7 +36,7 @@ int gd_place_transforms(gd_fft_layout* layout,
     const int point_bytes = gd_fft_point_bytes(layout);
     const long long max_pitch =
         (limits->shared_bytes_per_block - extra_bytes) / point_bytes / transforms;
-    if (max_pitch < gd_fft_points(layout))
+    if (max_pitch < gd_fft_least_pitch(layout))
         return 0;
     gd_fft_pad(layout, writer_step, (int)max_pitch);
     return (int)(transforms * layout->pitch * point_bytes) + extra_bytes;

@@ -101,10 +101,13 @@ static double cost_of(const gd_fft_layout* layout)
 /* Gives each prime above gd_fft_largest_prime a pass of its own, before the others. */
 static bool factor_directly(int size, bool in_double, gd_fft_layout* layout)
 {
-    int primes[gd_fft_max_passes], count = 0, rest = size;
+    /* A butterfly of 43 floats or 23 doubles nearly fills a thread's 128 registers. */
+    if (largest_prime(size) > (in_double ? 23 : 43))
+        return false;
+    int primes[gd_fft_max_passes] = { 0 }, count = 0, rest = size;
     for (; largest_prime(rest) > gd_fft_largest_prime; rest /= primes[count++])
         primes[count] = largest_prime(rest);
-    if (primes[0] > (in_double ? 23 : 43) || !gd_fft_factor(rest, in_double, layout))
+    if (!gd_fft_factor(rest, in_double, layout))
         return false;
     const int others = rest > 1 ? layout->passes : 0;
     for (int i = count + others - 1; i >= 0; i--)
@@ -181,6 +184,13 @@ bool gd_fft_factor_any(int size, bool in_double, gd_fft_layout* layout)
         pad_for_bluestein(layout, 2 * layout->padded);
     }
     return true;
+}
+
+int gd_fft_least_pitch(const gd_fft_layout* layout)
+{
+    return layout->padded
+               ? layout->padded + layout->radix[layout->passes - 1] + most_banks
+               : layout->size;
 }
 
 int gd_fft_largest_radix(const gd_fft_layout* layout)

@@ -17,7 +17,7 @@ typedef struct {
     int padded;
 } gd_fft_layout;
 
-/* The least that a transform takes of shared memory. */
+/* The product of the radices. */
 static inline int gd_fft_points(const gd_fft_layout* layout)
 {
     return layout->padded ? layout->padded : layout->size;
@@ -43,10 +43,13 @@ bool gd_fft_factor(int size, bool in_double, gd_fft_layout* layout);
 
 /*
  * The same for any size that a card could hold: it also has butterflies of larger primes,
- * and Bluestein's method. The caller must allow for gd_fft_points and
+ * and Bluestein's method. The caller must allow for gd_fft_least_pitch and
  * gd_fft_extra_registers, and its kernel for has_input and has_bin.
  */
 bool gd_fft_factor_any(int size, bool in_double, gd_fft_layout* layout);
+
+/* The room that a transform needs. With less, Bluestein's passes use only one bank. */
+int gd_fft_least_pitch(const gd_fft_layout* layout);
 
 int gd_fft_largest_radix(const gd_fft_layout* layout);
 

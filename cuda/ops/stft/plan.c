@@ -31,7 +31,7 @@ static bool plan_fused(const gd_stft_shape* shape,
         shape->is_inverse * gd_stft_overlap(shape) * (2 - shape->one_sided);
     const int room = (limits->shared_bytes_per_block - reserved_bytes) / bytes - carried;
     if (!gd_fft_factor_any(size, shape->streams.in_double, &plan->fft) ||
-        gd_fft_points(&plan->fft) > room)
+        gd_fft_least_pitch(&plan->fft) > room)
         return false;
     const int padded = gd_fft_points(&plan->fft);
     gd_fft_pad(&plan->fft, 1, GD_MIN(padded + padded / 4 + 1, room));
