@@ -37,7 +37,15 @@ def test_a_result_worked_by_hand(device):
 
 
 @pytest.mark.parametrize(
-    "shape", [Shape(4, 4, 16), Shape(64, 32, 256), Shape(17, 17, 68)], ids=str
+    "shape",
+    [
+        Shape(4, 4, 16),
+        Shape(64, 32, 256),
+        Shape(17, 17, 68),
+        Shape(20, 17, 400),
+        Shape(224, 189, 896),
+    ],
+    ids=str,
 )
 def test_a_nan_spoils_only_the_frames_that_it_reaches(real_device, shape):
     queue = _core.Queue(real_device)
@@ -49,6 +57,21 @@ def test_a_nan_spoils_only_the_frames_that_it_reaches(real_device, shape):
         range(40, 40 + shape.n_taps // shape.decimation)
     )
     assert reference.relative_error(got[~spoiled], wanted[0, ~spoiled]) < TOLERANCE
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("method", ["split", "cufft"])
+@pytest.mark.parametrize("output_type", ["cf32", "cf16"])
+def test_a_call_of_several_pieces(method, output_type):
+    """Frames wait in an output of floats, and else in a scratch that L2's size sets."""
+    shape = Shape(1350, 1139, 4000, batch=2, output_type=output_type)
+    card = _core.Limits(75, 30, 64 << 10, 1 << 18)
+    raw, wanted = shape.case(150 * shape.decimation)
+    got = Driver(_core.Queue("cuda"), shape, method, card).process(raw)
+    if output_type == "cf16":
+        got = got["i"] + 1j * got["q"].astype(float)
+    allowed = TOLERANCE if output_type == "cf32" else 2**-11
+    assert reference.relative_error(got, wanted) < allowed
 
 
 @pytest.mark.parametrize("decimation", [8, 4])

@@ -6,11 +6,12 @@ typedef struct {
     const void* in;
     void* out;
     unsigned long long* clipped;
-    const void* taps;     /* padded to whole branches, then reversed */
-    const void* twiddles; /* fused plans */
-    void* scratch;        /* the cufft plan's filtered frames */
-    const void* history;  /* [stream][padded taps - 1] samples, the newest last */
-    void* next_history;   /* where to leave the next call's; NULL for nowhere */
+    const void* taps;            /* padded to whole branches, then reversed */
+    const void* twiddles;        /* of the FFT beside the filter */
+    const void* column_twiddles; /* split plan: of its second level */
+    const void* turns;           /* and between the two */
+    const void* history;         /* [stream][padded taps - 1] samples, the newest last */
+    void* next_history;          /* where to leave the next call's; NULL for nowhere */
 
     long long n_in;
     long long n_frames;
@@ -20,15 +21,17 @@ typedef struct {
     int n_history;       /* how much of the history is real */
     unsigned n_streams;
 
-    unsigned n_sets;          /* sets of streams that share a block */
+    unsigned n_sets; /* sets of streams that share a block, in the call or piece */
     unsigned resident_blocks; /* how many the card runs at once */
     unsigned tiles_per_run;   /* sliding plan */
 
-    /* The cufft plan's piece: piece_sets sets of piece_frames frames. */
+    /* The piece of a plan that is not fused: piece_frames frames of piece_streams. */
     long long first_frame;
-    unsigned first_set;
-    unsigned piece_sets;
+    unsigned first_stream;
+    unsigned piece_streams;
     unsigned piece_frames;
+    void* waiting;          /* its frames between kernels: a scratch, or the output */
+    long long stream_pitch; /* in complex points */
 } gd_channelizer_arguments;
 
 #endif

@@ -1,37 +1,34 @@
-// The two kernels on either side of cuFFT, for channel counts that cannot be fused
-// (filter.cuh has the sum). They work on a piece of the call small enough to stay in L2.
-// Its scratch is [set][stream][frame][M], with real frames in pairs.
+// The two kernels on either side of a library's FFT, for the channel counts that have no
+// plan of their own (filter.cuh has the sum). Frames wait as [stream][frame][M], with real
+// ones in pairs. Where the output can hold them they wait there, and need no delivering.
 #include "dsp/fft/block.cuh"
-#include "ops/channelizer/filter.cuh"
+#include "ops/channelizer/pieces.cuh"
 
-inline unsigned thread_index() { return blockIdx.x * THREADS + threadIdx.x; }
-
-// A thread owns one run of one column.
+// A thread owns one run of one column. A block's GROUPS runs have the same columns of their
+// own windows, and so the same taps whatever the decimation, which they share in L1.
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     channelize(const arguments a)
 {
     await_earlier_kernels();
     save_history(a);
-    const unsigned s = thread_index() % STREAMS, column = thread_index() / STREAMS % M;
-    const unsigned runs = a.piece_frames / RUN,
-                   run_and_set = thread_index() / STREAMS / M;
-    if (run_and_set >= runs * a.piece_sets)
-        return;
-    const unsigned run = run_and_set % runs, set = run_and_set / runs;
-    const unsigned index = (a.first_set + set) * STREAMS + s;
-    if (index >= a.n_streams)
+    const strip_of_block<M, RUN * GROUPS> strip(a);
+    const unsigned s = strip.stream + threadIdx.x % STREAMS;
+    const unsigned column = strip.lane + threadIdx.x / STREAMS % LANES;
+    const unsigned frame = strip.frame + threadIdx.x / (STREAMS * LANES) * RUN;
+    if (s >= a.piece_streams || column >= M || frame >= a.piece_frames)
         return;
 
-    const unsigned frame = run / PERIOD * (RUN * PERIOD) + run % PERIOD;
     filtered values[RUN];
     filter_run(a,
-               open_stream(a, index),
+               open_stream(a, a.first_stream + s),
                a.start + (a.first_frame + frame) * D + column,
                column,
                values);
-    store_run<M>(static_cast<complex*>(a.scratch) +
+    static_assert(RUN % FRAMES_PER_FFT == 0);
+    store_run<M>(static_cast<complex*>(a.waiting) + s * a.stream_pitch +
+                     (long long)(frame / FRAMES_PER_FFT) * M +
                      fft_input(a, a.first_frame % M + frame, column),
-                 (set * STREAMS + s) * a.piece_frames + frame,
+                 0,
                  values);
 }
 
@@ -39,15 +36,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 extern "C" __global__ void __launch_bounds__(THREADS) deliver(const arguments a)
 {
     await_earlier_kernels();
-    const unsigned k = thread_index() % M, transform = thread_index() / M;
+    const unsigned thread = blockIdx.x * THREADS + threadIdx.x;
+    const unsigned k = thread % M, transform = thread / M;
     const unsigned s = transform * FRAMES_PER_FFT / a.piece_frames;
-    const unsigned index = a.first_set * STREAMS + s;
+    const unsigned index = a.first_stream + s;
     const long long frame = a.first_frame + transform * FRAMES_PER_FFT % a.piece_frames;
-    if (s >= a.piece_sets * STREAMS || index >= a.n_streams || frame >= a.n_frames)
+    if (s >= a.piece_streams || frame >= a.n_frames)
         return;
 
     constexpr long long row_pitch = (long long)INTERLEAVE * M;
-    const complex* bins = static_cast<const complex*>(a.scratch) + transform * M;
+    const complex* bins = static_cast<const complex*>(a.waiting) + transform * M;
     stored* out =
         static_cast<stored*>(a.out) + index * a.out_pitch + frame * row_pitch + k;
     if constexpr (FRAMES_PER_FFT == 1) {

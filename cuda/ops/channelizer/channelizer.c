@@ -53,10 +53,11 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
                         (padded - 1 - i) * floats + part,
                         gd_real_at(s->taps, i * floats + part));
 
-    return program ? gd_channelizer_gpu_create(
-                         &s->pool, &c->shape, &c->plan, program, reversed, &c->gpu)
-                   : GD_PICK(s->in_double, gd_channelizer_cpu_create)(
-                         &s->pool, &c->shape, reversed, &c->cpu);
+    return program
+               ? gd_channelizer_gpu_create(
+                     &s->pool, &s->setup, &c->shape, &c->plan, program, reversed, &c->gpu)
+               : GD_PICK(s->in_double, gd_channelizer_cpu_create)(
+                     &s->pool, &c->shape, reversed, &c->cpu);
 }
 
 /* Samples taken since the last frame. */

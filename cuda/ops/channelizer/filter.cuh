@@ -4,14 +4,15 @@
 //
 //     u[(rotation + m D + c) mod M] = sum_p g[c + p M] x[start + m D + c + p M]
 //
-// for columns c < M and p < P. Think of the input as rows of M samples. Frames PERIOD
-// apart use the same taps on the same column, ADVANCE rows further down. A "run" is RUN
-// such frames, which one thread filters with its taps and samples in registers. A frame's
-// "phase" is its number modulo PERIOD.
+// for columns c < M and p < P. Think of the input as rows of M samples. One column of it
+// feeds the same FFT input in every frame, and what changes is the column of taps that it
+// meets. A "run" is RUN frames of one column of the input, STEP apart, which one thread
+// filters from a window of samples in its registers. A frame's "phase" is its number
+// modulo STEP.
 #pragma once
 
 #include "base/store.cuh"
-#include "dsp/fold.cuh"
+#include "dsp/uneven_fold.cuh"
 #include "ops/channelizer/arguments.h"
 
 constexpr int M = CHANNELS, D = DECIMATION, P = BRANCH_TAPS;
@@ -23,8 +24,8 @@ using sample = stream::sample;
 using tap = TAP_FORMAT;
 using filtered = decltype(tap{} * sample{});
 
-// Real frames go through the FFT in pairs, as the two parts of one complex frame.
-constexpr int FRAMES_PER_FFT = sizeof(complex) / sizeof(filtered);
+// With a FRAMES_PER_FFT of 2, real frames go through the FFT as the two parts of one.
+static_assert(FRAMES_PER_FFT * sizeof(filtered) <= sizeof(complex));
 
 inline stream open_stream(const arguments& a, unsigned index)
 {
@@ -49,32 +50,21 @@ inline void save_history(const arguments& a)
     }
 }
 
-template <int Count>
-__forceinline__ void load_taps(const arguments& a, int first, tap (&g)[Count])
+// The split plan reads strips of TAP_LANES out of every TAP_WIDTH taps, and may have each
+// strip's stored together. Otherwise both are 1. A step is a multiple of TAP_WIDTH.
+constexpr int tap_step(int step) { return step / TAP_WIDTH * TAP_LANES; }
+
+inline unsigned tap_place(unsigned column)
 {
-    const tap* from = static_cast<const tap*>(a.taps) + first;
-#pragma unroll
-    for (int p = 0; p < Count; p++)
-        g[p] = from_table(from + p * M);
+    const unsigned n = column % TAP_WIDTH;
+    return n / TAP_LANES * tap_step(M * P) + column / TAP_WIDTH * TAP_LANES +
+           n % TAP_LANES;
 }
 
-template <int Taps, class Source, class Index>
-__forceinline__ void filter_chunk(const arguments& a,
-                                  const Source& source,
-                                  Index first,
-                                  int column,
-                                  filtered (&out)[RUN])
-{
-    constexpr int rows = (RUN - 1) * ADVANCE + Taps;
-    tap g[Taps];
-    sample window[rows];
-    source.template load<rows, M>(first, window);
-    load_taps(a, column, g);
-    correlate<ADVANCE>(g, window, out);
-}
+using fold = uneven_fold<M, STEP * D, RUN, P, CHUNK>;
 
-// Filters one run of one column, whose first window starts at source[first]. A long
-// filter is taken CHUNK taps at a time.
+// Filters a run, from source[first] down, which is in this column of its first frame's
+// window.
 template <class Source, class Index>
 __forceinline__ void filter_run(const arguments& a,
                                 const Source& source,
@@ -82,54 +72,17 @@ __forceinline__ void filter_run(const arguments& a,
                                 int column,
                                 filtered (&out)[RUN])
 {
-    constexpr int chunks = (P - 1) / CHUNK, last = chunks * CHUNK * M;
-    filter_chunk<P - chunks * CHUNK>(a, source, first + last, column + last, out);
-
-    // With many chunks a plain float sum loses accuracy, so use Kahan's summation.
-    constexpr bool compensate = chunks > 32;
-    filtered excess[RUN] = {};
-#pragma unroll 1
-    for (int offset = 0; offset < last; offset += CHUNK * M) {
-        filtered part[RUN];
-        filter_chunk<CHUNK>(a, source, first + offset, column + offset, part);
-#pragma unroll
-        for (int i = 0; i < RUN; i++) {
-            const filtered term = compensate ? part[i] - excess[i] : part[i];
-            const filtered sum = out[i] + term;
-            excess[i] = (sum - out[i]) - term;
-            out[i] = sum;
-        }
-    }
-}
-
-// When D divides M, one window of KEPT_ROWS + RUN rows serves all the PERIOD phases. For
-// phase q, the columns left of q D start a row later.
-constexpr int KEPT_ROWS = PERIOD > 1 ? P : P - 1;
-
-template <int Taps>
-__forceinline__ void
-load_phase_taps(const arguments& a, int q, unsigned column, tap (&g)[Taps])
-{
-    load_taps(a, (column + M - q * D) % M, g);
-}
-
-// Frames q, q + PERIOD ... of the window.
-template <int Taps>
-__forceinline__ void filter_phase(int q,
-                                  unsigned column,
-                                  const tap (&g)[Taps],
-                                  const sample* window,
-                                  filtered (&values)[RUN])
-{
-    if (q == 0) {
-        correlate<1>(g, window, values);
-        return;
-    }
-    filtered both[RUN + 1];
-    correlate<1>(g, window, both);
-#pragma unroll
-    for (int i = 0; i < RUN; i++)
-        values[i] = column < q * D ? both[i + 1] : both[i];
+    const tap* taps = static_cast<const tap*>(a.taps) + opaque(tap_place(column));
+    fold::run<sample>(
+        column,
+        [&](int step, auto& window) {
+            source.template load<sizeof window / sizeof(sample), M>(first + step * M,
+                                                                    window);
+        },
+        [&](int step, int offset) {
+            return from_table(taps + step * tap_step(M) + tap_step(offset));
+        },
+        out);
 }
 
 // The FFT input that a column of this frame feeds.
@@ -141,23 +94,26 @@ inline unsigned fft_input(const arguments& a, unsigned frame, unsigned column)
         return (a.rotation + (unsigned long long)frame * D + column) % M;
 }
 
-// The offset of a frame, in filtered values, when FFTs lie Pitch points apart.
+// Stores frame first + later at one input of its FFT, when FFTs lie Pitch points apart.
 template <int Pitch>
-constexpr unsigned frame_offset(unsigned frame)
+__forceinline__ void
+store_frame(complex* input, unsigned first, int later, filtered value)
 {
-    return frame / FRAMES_PER_FFT * (FRAMES_PER_FFT * Pitch) + frame % FRAMES_PER_FFT;
+    if constexpr (FRAMES_PER_FFT == 1) {
+        (input + first * Pitch)[later * Pitch] = as_complex(value);
+    } else {
+        const unsigned frame = first + later % 2;
+        filtered* to = reinterpret_cast<filtered*>(input + frame / 2 * Pitch) + frame % 2;
+        to[later / 2 * 2 * Pitch] = value;
+    }
 }
 
-// Stores frames first, first + PERIOD ... at one input of their FFTs.
+// Stores frames first, first + STEP ...
 template <int Pitch>
 __forceinline__ void
 store_run(complex* input, unsigned first, const filtered (&values)[RUN])
 {
-    filtered* to = reinterpret_cast<filtered*>(input);
 #pragma unroll
-    for (int i = 0; i < RUN; i++) {
-        const int odd = i % FRAMES_PER_FFT;
-        (to + frame_offset<Pitch>(first + odd * PERIOD))[(i - odd) * PERIOD * Pitch] =
-            values[i];
-    }
+    for (int i = 0; i < RUN; i++)
+        store_frame<Pitch>(input, first, i * STEP, values[i]);
 }

@@ -6,13 +6,15 @@
 #include "ops/channelizer/arguments.h"
 #include "ops/channelizer/paths.h"
 
+#include <math.h>
+
 struct gd_channelizer_gpu {
     gpudsp_queue* queue;
     gd_channelizer_shape shape;
     gd_channelizer_plan plan;
-    gd_kernel channelize, deliver;
+    gd_kernel channelize, finish; /* the second comes last, if the plan is not fused */
     gd_gpu_fft* cufft;
-    void *taps, *twiddles, *scratch;
+    void *taps, *twiddles, *column_twiddles, *turns, *scratch;
     gd_bank_history history;
 };
 
@@ -22,20 +24,76 @@ static size_t sample_bytes(const gd_channelizer_gpu* gpu)
            (size_t)gd_real_bytes(gpu->shape.in_double);
 }
 
+static size_t point_bytes(const gd_channelizer_gpu* gpu)
+{
+    return 2 * (size_t)gd_real_bytes(gpu->shape.in_double);
+}
+
+/* In the order of tap_place, in filter.cuh. */
+static gpudsp_status
+upload_taps(gd_pool* pool, gd_pool* setup, gd_channelizer_gpu* gpu, gd_reals reversed)
+{
+    const size_t parts = gd_tap_floats(&gpu->shape),
+                 count = (size_t)gd_padded_taps(&gpu->shape) * parts;
+    if (!gpu->plan.taps_by_strip)
+        return gd_upload_reals(pool, reversed, count, &gpu->taps);
+    const size_t width = (size_t)gpu->plan.width * parts,
+                 lanes = (size_t)gpu->plan.lanes * parts, rows = count / width;
+    gd_reals strips;
+    GD_TRY(gd_new_reals(
+        setup, GD_ROUND_UP(width, lanes) * rows, reversed.in_double, &strips));
+    for (size_t first = 0; first < width; first += lanes)
+        for (size_t row = 0; row < rows; row++)
+            for (size_t i = 0; i < GD_MIN(lanes, width - first); i++)
+                gd_set_real(strips,
+                            first * rows + row * lanes + i,
+                            gd_real_at(reversed, row * width + first + i));
+    return gd_upload_reals(pool, strips, GD_ROUND_UP(width, lanes) * rows, &gpu->taps);
+}
+
 static gpudsp_status
 prepare_cufft(gd_pool* pool, gd_channelizer_gpu* gpu, const gd_program* program)
 {
-    const int transforms = gpu->plan.piece_frames / gpu->plan.frames_per_fft;
-    const size_t floats = 2 * (size_t)transforms * (size_t)gpu->shape.channels;
-    gpu->deliver.threads = gpu->plan.threads;
-    GD_TRY(gd_kernel_load(gpu->queue, program, "deliver", &gpu->deliver));
-    GD_TRY(gd_alloc_zeros(
-        pool, floats * (size_t)gd_real_bytes(gpu->shape.in_double), &gpu->scratch));
+    const int transforms = gpu->plan.scratch_frames / gpu->plan.frames_per_fft;
+    gpu->finish.threads = gpu->plan.threads;
+    GD_TRY(gd_kernel_load(gpu->queue, program, "deliver", &gpu->finish));
     return gd_gpu_fft_create(
         pool, gpu->shape.channels, transforms, gpu->shape.in_double, &gpu->cufft);
 }
 
+/* As [i][r], the part of split.cu's w(n r) for the i-th of the n that a thread has. */
+static gpudsp_status upload_turns(gd_pool* pool, gd_pool* setup, gd_channelizer_gpu* gpu)
+{
+    const gd_fft_layout* second = &gpu->plan.second.fft;
+    const int step = gd_fft_points(second) / second->radix[0],
+              height = gpu->plan.fft.size;
+    const size_t count = (size_t)gd_fft_first_radix(second) * (size_t)height;
+    gd_reals table;
+    GD_TRY(gd_new_reals(setup, 2 * count, gpu->shape.in_double, &table));
+    for (size_t at = 0; at < count; at++) {
+        const int i = (int)at / height, r = (int)at % height;
+        const double angle = -2.0 * M_PI * i * step * r / gpu->shape.channels;
+        gd_set_real(table, 2 * at, cos(angle));
+        gd_set_real(table, 2 * at + 1, sin(angle));
+    }
+    return gd_upload_reals(pool, table, 2 * count, &gpu->turns);
+}
+
+static gpudsp_status prepare_split(gd_pool* pool,
+                                   gd_pool* setup,
+                                   gd_channelizer_gpu* gpu,
+                                   const gd_program* program)
+{
+    const gd_fft_strip* second = &gpu->plan.second;
+    gpu->finish =
+        (gd_kernel){ .threads = second->threads, .shared_bytes = second->shared_bytes };
+    GD_TRY(gd_kernel_load(gpu->queue, program, "finish", &gpu->finish));
+    GD_TRY(gd_fft_upload_twiddles(pool, &second->fft, &gpu->column_twiddles));
+    return upload_turns(pool, setup, gpu);
+}
+
 gpudsp_status gd_channelizer_gpu_create(gd_pool* pool,
+                                        gd_pool* setup,
                                         const gd_channelizer_shape* shape,
                                         const gd_channelizer_plan* plan,
                                         const gd_program* program,
@@ -52,16 +110,21 @@ gpudsp_status gd_channelizer_gpu_create(gd_pool* pool,
                                   (size_t)shape->batch,
                                   gd_history_samples(shape) * sample_bytes(gpu),
                                   &gpu->history));
-    GD_TRY(gd_upload_reals(pool,
-                           reversed,
-                           (size_t)gd_padded_taps(shape) * gd_tap_floats(shape),
-                           &gpu->taps));
+    GD_TRY(upload_taps(pool, setup, gpu, reversed));
 
     gpu->channelize =
         (gd_kernel){ .threads = plan->threads, .shared_bytes = plan->shared_bytes };
     GD_TRY(gd_kernel_load(gpu->queue, program, "channelize", &gpu->channelize));
+    if (plan->scratch_frames) {
+        const size_t transforms = (size_t)(plan->scratch_frames / plan->frames_per_fft);
+        GD_TRY(gd_alloc_zeros(pool,
+                              transforms * (size_t)shape->channels * point_bytes(gpu),
+                              &gpu->scratch));
+    }
     if (plan->method == gd_channelizer_cufft)
         return prepare_cufft(pool, gpu, program);
+    if (plan->method == gd_channelizer_split)
+        GD_TRY(prepare_split(pool, setup, gpu, program));
     return gd_fft_upload_twiddles(pool, &plan->fft, &gpu->twiddles);
 }
 
@@ -81,9 +144,8 @@ launch(gd_channelizer_gpu* gpu, size_t blocks, const gd_channelizer_arguments* a
 static gpudsp_status run_fused(gd_channelizer_gpu* gpu, gd_channelizer_arguments* a)
 {
     const gd_channelizer_plan* plan = &gpu->plan;
-    const size_t tile_frames =
-        (size_t)plan->run * (size_t)plan->period * (size_t)plan->groups;
-    const size_t tiles = GD_DIVIDE_UP((size_t)a->n_frames, tile_frames);
+    const size_t tiles =
+        GD_DIVIDE_UP((size_t)a->n_frames, (size_t)gd_channelizer_tile_frames(plan));
     a->tiles_per_run = 1;
     if (plan->method == gd_channelizer_sliding && tiles > 0) {
         /* The cap keeps frame numbers within a block inside 32 bits. */
@@ -93,49 +155,98 @@ static gpudsp_status run_fused(gd_channelizer_gpu* gpu, gd_channelizer_arguments
     return launch(gpu, GD_DIVIDE_UP(tiles, a->tiles_per_run) * a->n_sets, a);
 }
 
-static gpudsp_status run_piece(gd_channelizer_gpu* gpu, const gd_channelizer_arguments* a)
+/* The first kernel of a piece. Only a call's first piece saves the history. */
+static gpudsp_status filter_piece(gd_channelizer_gpu* gpu, gd_channelizer_arguments* a)
 {
     const gd_channelizer_plan* plan = &gpu->plan;
-    const size_t frames = (size_t)a->piece_sets * (size_t)plan->streams * a->piece_frames;
-    const size_t values = frames * (size_t)gpu->shape.channels,
-                 threads = (size_t)plan->threads;
-    GD_TRY(launch(gpu, GD_DIVIDE_UP(values / (size_t)plan->run, threads), a));
+    const size_t strips =
+        (size_t)GD_ROUND_UP(GD_DIVIDE_UP(plan->width, plan->lanes), plan->band);
+    const size_t tiles =
+        GD_DIVIDE_UP(a->piece_frames, (size_t)gd_channelizer_tile_frames(plan));
+    a->n_sets = GD_DIVIDE_UP(a->piece_streams, (unsigned)plan->streams);
+    GD_TRY(launch(gpu, strips * tiles * a->n_sets, a));
+    a->next_history = NULL;
+    return GPUDSP_OK;
+}
 
-    const bool fills_output =
-        gpu->shape.output_type == gd_working_type(true, gpu->shape.in_double) &&
-        plan->frames_per_fft == 1 && !gpu->shape.interleaved &&
-        a->piece_frames == (unsigned)plan->piece_frames &&
-        a->first_frame + a->piece_frames <= a->n_frames;
-    if (fills_output)
-        return gd_gpu_fft_forward(
-            gpu->cufft,
-            gpu->scratch,
-            (char*)a->out +
-                (long long)gpudsp_internal_sample_bytes(gpu->shape.output_type) *
-                    (a->first_set * a->out_pitch + a->first_frame * gpu->shape.channels));
-    GD_TRY(gd_gpu_fft_forward(gpu->cufft, gpu->scratch, gpu->scratch));
+static gpudsp_status finish_split(gd_channelizer_gpu* gpu,
+                                  const gd_channelizer_arguments* a)
+{
+    const size_t columns =
+        (size_t)a->piece_streams * a->piece_frames * (size_t)gpu->plan.fft.size;
     return gd_kernel_launch(gpu->queue,
-                            &gpu->deliver,
-                            GD_DIVIDE_UP(values / (size_t)plan->frames_per_fft, threads),
+                            &gpu->finish,
+                            GD_DIVIDE_UP(columns, (size_t)gpu->plan.second.columns),
                             a);
 }
 
-/* A piece is many frames of one set of streams, or all the frames of many sets. */
+/* The frames of each stream that can wait in the output. The library takes whole batches.
+ */
+static long long frames_in_place(const gd_channelizer_gpu* gpu, long long n_frames)
+{
+    if (!gpu->cufft)
+        return gpu->scratch ? 0 : n_frames;
+    const bool fits = gd_output_holds_points(&gpu->shape) && !gpu->shape.interleaved &&
+                      gpu->plan.frames_per_fft == 1;
+    return fits ? n_frames - n_frames % gpu->plan.scratch_frames : 0;
+}
+
+/* One piece, however long, so that taps and samples are used as often as they can be. */
+static gpudsp_status run_in_place(gd_channelizer_gpu* gpu, gd_channelizer_arguments* a)
+{
+    const size_t frame_bytes = (size_t)gpu->shape.channels * point_bytes(gpu);
+    a->piece_streams = a->n_streams;
+    a->waiting = a->out;
+    a->stream_pitch = a->out_pitch;
+    GD_TRY(filter_piece(gpu, a));
+    if (!gpu->cufft)
+        return finish_split(gpu, a);
+    for (size_t s = 0; s < a->n_streams; s++) {
+        char* frames = (char*)a->out + s * (size_t)a->out_pitch * point_bytes(gpu);
+        for (size_t i = 0; i < a->piece_frames; i += (size_t)gpu->plan.scratch_frames)
+            GD_TRY(gd_gpu_fft_forward(
+                gpu->cufft, frames + i * frame_bytes, frames + i * frame_bytes));
+    }
+    return GPUDSP_OK;
+}
+
+static gpudsp_status run_in_scratch(gd_channelizer_gpu* gpu, gd_channelizer_arguments* a)
+{
+    const size_t transforms = a->piece_frames / (size_t)gpu->plan.frames_per_fft;
+    a->waiting = gpu->scratch;
+    a->stream_pitch = (long long)transforms * gpu->shape.channels;
+    GD_TRY(filter_piece(gpu, a));
+    if (!gpu->cufft)
+        return finish_split(gpu, a);
+    GD_TRY(gd_gpu_fft_forward_first(
+        gpu->cufft, a->piece_streams * transforms, gpu->scratch, gpu->scratch));
+    return gd_launch_threads(
+        gpu->queue, &gpu->finish, a->piece_streams * (size_t)a->stream_pitch, a);
+}
+
+/* A piece in the scratch is many frames of one set of streams, or the rest of many sets.
+ */
 static gpudsp_status run_pieces(gd_channelizer_gpu* gpu, gd_channelizer_arguments* a)
 {
     if (a->n_frames == 0)
         return launch(gpu, 0, a);
     const gd_channelizer_plan* plan = &gpu->plan;
-    const long long granule = (long long)plan->run * plan->period * plan->groups;
-    const long long room = plan->piece_frames / plan->streams;
-    const long long frames = GD_MIN(GD_ROUND_UP(a->n_frames, granule), room);
-    const unsigned sets = (unsigned)(room / frames);
-    a->piece_frames = (unsigned)frames;
-    for (a->first_frame = 0; a->first_frame < a->n_frames; a->first_frame += frames) {
-        for (a->first_set = 0; a->first_set < a->n_sets; a->first_set += sets) {
-            a->piece_sets = GD_MIN(sets, a->n_sets - a->first_set);
-            GD_TRY(run_piece(gpu, a));
-            a->next_history = NULL;
+    a->piece_frames = (unsigned)frames_in_place(gpu, a->n_frames);
+    if (a->piece_frames)
+        GD_TRY(run_in_place(gpu, a));
+
+    const long long room = plan->scratch_frames / plan->streams;
+    for (a->first_frame = a->piece_frames; a->first_frame < a->n_frames;
+         a->first_frame += a->piece_frames) {
+        /* The cufft plan's filter writes whole runs. */
+        const long long left = a->n_frames - a->first_frame;
+        a->piece_frames =
+            (unsigned)GD_MIN(gpu->cufft ? GD_ROUND_UP(left, plan->run) : left, room);
+        const unsigned streams = (unsigned)(room / a->piece_frames * plan->streams);
+        for (a->first_stream = 0; a->first_stream < a->n_streams;
+             a->first_stream += streams) {
+            a->piece_streams = GD_MIN(streams, a->n_streams - a->first_stream);
+            GD_TRY(run_in_scratch(gpu, a));
         }
     }
     return GPUDSP_OK;
@@ -150,7 +261,8 @@ gpudsp_status gd_channelizer_gpu_process(gd_channelizer_gpu* gpu,
         .clipped = call->clipped,
         .taps = gpu->taps,
         .twiddles = gpu->twiddles,
-        .scratch = gpu->scratch,
+        .column_twiddles = gpu->column_twiddles,
+        .turns = gpu->turns,
         .history = gpu->history.now,
         .next_history = gpu->history.next,
         .n_in = (long long)call->n_in,
@@ -163,7 +275,7 @@ gpudsp_status gd_channelizer_gpu_process(gd_channelizer_gpu* gpu,
         .resident_blocks = (unsigned)gpu->channelize.resident_blocks,
         .n_sets = (unsigned)GD_DIVIDE_UP(gpu->shape.batch, gpu->plan.streams),
     };
-    GD_TRY(gpu->cufft ? run_pieces(gpu, &a) : run_fused(gpu, &a));
+    GD_TRY(gpu->plan.width ? run_pieces(gpu, &a) : run_fused(gpu, &a));
     gd_bank_history_advance(&gpu->history);
     return GPUDSP_OK;
 }

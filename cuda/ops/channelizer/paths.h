@@ -16,6 +16,7 @@ gpudsp_status gd_channelizer_cpu_create(gd_pool* pool,
                                         gd_reals reversed,
                                         gd_channelizer_cpu** made);
 gpudsp_status gd_channelizer_gpu_create(gd_pool* pool,
+                                        gd_pool* setup,
                                         const gd_channelizer_shape* shape,
                                         const gd_channelizer_plan* plan,
                                         const gd_program* program,

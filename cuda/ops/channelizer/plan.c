@@ -2,99 +2,18 @@
  * The thresholds here come from timing about 2000 launch shapes on an H200, at 2^20 and
  * 2^26 samples. Judge a change by `gpudsp bench channelize`.
  */
-#include "ops/channelizer/plan.h"
-
 #include "base/error.h"
-#include "base/integers.h"
-#include "dsp/filter_bank.h"
+#include "ops/channelizer/planning.h"
 
+#include <math.h>
 #include <string.h>
-
-enum {
-    sector_bytes = 32,
-    warp_threads = 32,
-    max_threads = 1024,        /* in a block, and on an SM of the smallest card */
-    small_block_threads = 128, /* many small blocks hide each other's barriers */
-    many_registers = 128,      /* four such blocks on an SM */
-};
-
-typedef struct {
-    const gd_channelizer_shape* shape;
-    const gpudsp_internal_limits* limits;
-} request;
-
-/* Registers and shared memory are counted in words of 4 bytes. */
-static int real_words(const request* r) { return r->shape->in_double ? 2 : 1; }
-static int complex_bytes(const request* r) { return 8 * real_words(r); }
-static int tap_words(const request* r)
-{
-    return (int)gd_tap_floats(r->shape) * real_words(r);
-}
-
-/* Six small blocks on an SM, where the FFT leaves room for that. */
-static int few_registers(const request* r, const gd_channelizer_plan* plan)
-{
-    return r->shape->in_double || gd_fft_extra_registers(&plan->fft) ? many_registers
-                                                                     : 84;
-}
-
-static int sample_words(const request* r)
-{
-    return (int)gd_sample_floats(r->shape->input_type) * real_words(r);
-}
-
-/* Fills in what all methods share, such as how far apart frames use the same taps. */
-static void
-start_plan(const request* r, gd_channelizer_method method, gd_channelizer_plan* plan)
-{
-    const gd_channelizer_shape* shape = r->shape;
-    const int common = (int)gd_gcd(shape->channels, shape->decimation);
-    const int per_sector =
-        sector_bytes / (int)gpudsp_internal_sample_bytes(shape->input_type);
-    *plan = (gd_channelizer_plan){
-        .method = method,
-        .period = shape->channels / common,
-        .advance = shape->decimation / common,
-        .chunk = GD_DIVIDE_UP(shape->branch_taps,
-                              GD_DIVIDE_UP(shape->branch_taps, 16 / real_words(r))),
-        .groups = 1,
-        .streams = shape->interleaved ? GD_MIN(shape->batch, GD_MIN(per_sector, 8)) : 1,
-        .frames_per_fft = gd_frames_are_real(shape) ? 2 : 1,
-    };
-}
-
-/* A run of one frame reuses no taps or samples, so the period no longer matters. */
-static void set_run(gd_channelizer_plan* plan, int run)
-{
-    plan->run = GD_MAX(run, 1);
-    if (plan->run == 1) {
-        plan->period = 1;
-        plan->advance = 0;
-    }
-}
-
-/*
- * The longest run that needs only about `rows` rows of input, if each frame moves on by
- * `advance` rows.
- */
-static int run_within(const gd_channelizer_plan* plan, int rows)
-{
-    if (plan->advance <= 1)
-        return rows;
-    return plan->advance >= plan->chunk ? 1 : GD_DIVIDE_UP(rows, plan->advance);
-}
 
 /* Sets at least one group. Real frames go in pairs, so a tile needs an even number. */
 static void set_groups(gd_channelizer_plan* plan, long long wanted)
 {
     plan->groups = (int)GD_MAX(wanted, 1);
-    if (plan->run * plan->period * plan->groups % plan->frames_per_fft)
+    if (gd_channelizer_tile_frames(plan) % plan->frames_per_fft)
         plan->groups++;
-}
-
-static int blocks_in_memory(const request* r, const gd_channelizer_plan* plan)
-{
-    return r->limits->shared_bytes_per_block / plan->shared_bytes;
 }
 
 /*
@@ -103,12 +22,35 @@ static int blocks_in_memory(const request* r, const gd_channelizer_plan* plan)
  */
 static bool place_frames(const request* r, gd_channelizer_plan* plan, int extra_bytes)
 {
-    const long long transforms = (long long)plan->run * plan->period * plan->groups *
-                                 plan->streams / plan->frames_per_fft;
-    const int writer_step = GD_MAX(1, plan->run * plan->period / plan->frames_per_fft);
+    const int frames = gd_channelizer_tile_frames(plan);
+    const long long transforms = (long long)frames * plan->streams / plan->frames_per_fft;
+    const int writer_step = GD_MAX(1, frames / plan->groups / plan->frames_per_fft);
     plan->shared_bytes =
         gd_place_transforms(&plan->fft, r->limits, transforms, writer_step, extra_bytes);
     return plan->shared_bytes > 0;
+}
+
+/* The cycles of shared memory and L1 that a warp of the staged plan takes for each frame.
+ */
+static double staged_cycles(const request* r, const gd_channelizer_plan* plan, int run)
+{
+    const int banks = warp_threads / sample_words(r);
+    const int columns = plan->streams * r->shape->channels;
+    const int from_run_to_run = run * plan->step * r->shape->decimation * plan->streams;
+    int turns = 0;
+    for (int first = 0; first < small_block_threads; first += banks) {
+        int hits[warp_threads] = { 0 }, worst = 0;
+        for (int thread = first; thread < first + banks; thread++) {
+            const int bank =
+                (thread / columns * from_run_to_run + thread % columns) % banks;
+            hits[bank]++;
+            worst = GD_MAX(worst, hits[bank]);
+        }
+        turns += worst;
+    }
+    const double for_samples = (double)turns * warp_threads / small_block_threads *
+                               rows_of_run(r, (run - 1) * plan->step + 1, plan->chunk);
+    return (for_samples + GD_MIN(run, plan->period / plan->step) * plan->chunk) / run;
 }
 
 static bool plan_staged(const request* r, gd_channelizer_plan* plan)
@@ -117,21 +59,30 @@ static bool plan_staged(const request* r, gd_channelizer_plan* plan)
     start_plan(r, gd_channelizer_staged, plan);
     if (!gd_fft_factor_any(shape->channels, shape->in_double, &plan->fft))
         return false;
-    /* With odd runs, the threads of a warp read from different banks with no padding. */
     const long long columns = (long long)plan->streams * shape->channels;
-    const int rows = (shape->branch_taps > plan->chunk ? 12 : 16) / real_words(r) + 1;
-    set_run(plan, columns * plan->period <= 512 ? run_within(plan, rows) : 1);
-    set_groups(plan, small_block_threads / (columns * plan->period));
-    if (columns * plan->period * plan->groups > max_threads)
+    if (columns > max_threads / plan->frames_per_fft)
         return false;
-    plan->threads = (int)columns * plan->period * plan->groups;
-    plan->min_blocks =
-        GD_MAX(1, gd_blocks_for_registers(plan->threads, few_registers(r, plan)));
+    /* Where D divides M, frames a row apart have the same taps. */
+    if (shape->channels % shape->decimation == 0 && columns * plan->period <= 512)
+        plan->step = plan->period;
+    /* Of the longer runs, take one whose threads read from different banks. */
+    const int longest = (shape->branch_taps > plan->chunk ? 12 : 16) / real_words(r) + 1;
+    plan->run = longest;
+    for (int run = longest - 1; run > longest / 2; run--)
+        if (staged_cycles(r, plan, run) < staged_cycles(r, plan, plan->run))
+            plan->run = run;
+    set_groups(plan, small_block_threads / (columns * plan->step));
+    plan->threads = (int)columns * plan->step * plan->groups;
+    const int registers =
+        GD_MAX(few_registers(r, plan), plan->step < plan->period ? 96 : 0);
+    plan->min_blocks = GD_MAX(1, gd_blocks_for_registers(plan->threads, registers));
 
     /* The input passes through registers, so each thread can stage only so much. */
-    const int frames = plan->run * plan->period * plan->groups;
+    const long long last_run =
+        gd_channelizer_tile_frames(plan) - 1 - (plan->run - 1) * plan->step;
     const long long staged =
-        ((frames - 1LL) * shape->decimation + gd_padded_taps(shape)) * plan->streams;
+        last_run * shape->decimation * plan->streams +
+        rows_of_run(r, (plan->run - 1) * plan->step + 1, shape->branch_taps) * columns;
     const long long staged_bytes = staged * sample_words(r) * 4;
     if (staged * real_words(r) > 48LL * plan->threads ||
         staged_bytes > r->limits->shared_bytes_per_block || !place_frames(r, plan, 0))
@@ -155,10 +106,11 @@ static bool plan_sliding(const request* r, gd_channelizer_plan* plan)
 {
     const gd_channelizer_shape* shape = r->shape;
     start_plan(r, gd_channelizer_sliding, plan);
-    if (plan->advance != 1 || plan->period > 8 || shape->interleaved ||
+    if (shape->channels % shape->decimation || plan->period > 8 || shape->interleaved ||
         shape->branch_taps > 64 ||
         !gd_fft_factor_any(shape->channels, shape->in_double, &plan->fft))
         return false;
+    plan->step = plan->period;
     plan->groups = shape->channels % warp_threads
                        ? GD_MAX(1, small_block_threads / shape->channels)
                        : 1;
@@ -173,48 +125,23 @@ static bool plan_sliding(const request* r, gd_channelizer_plan* plan)
            place_frames(r, plan, gd_fft_twiddle_count(&plan->fft) * complex_bytes(r));
 }
 
-static long long tile_items(const request* r, const gd_channelizer_plan* plan)
-{
-    return (long long)plan->streams * r->shape->channels * plan->groups *
-           (plan->all_phases ? 1 : plan->period);
-}
-
-/* A tile in which one window of samples gives about `frames` frames. */
+/* A tile whose runs have about so many frames. */
 static bool place_tile(const request* r, gd_channelizer_plan* plan, int frames)
 {
     const gd_channelizer_shape* shape = r->shape;
     start_plan(r, gd_channelizer_tiled, plan);
     if (!gd_fft_factor_any(shape->channels, shape->in_double, &plan->fft))
         return false;
-    /* Frames that fit, with an eighth to spare for padding. */
-    int room = r->limits->shared_bytes_per_block / (complex_bytes(r) * 9 / 8) /
-               gd_fft_points(&plan->fft) * plan->frames_per_fft;
+    int room = room_for(r, gd_fft_points(&plan->fft)) * plan->frames_per_fft;
     if (room == 0)
         return false;
     plan->streams = GD_MAX(1, GD_MIN(plan->streams, room / 8));
     room /= plan->streams;
 
-    const bool one_window =
-        plan->advance == 1 && plan->period <= 4 && shape->branch_taps == plan->chunk;
-    const int run = GD_MIN(one_window ? frames / plan->period : run_within(plan, frames),
-                           room / plan->period);
-    set_run(plan, run - run * plan->period % plan->frames_per_fft);
-    plan->all_phases = one_window && plan->period > 1;
-    set_groups(plan,
-               GD_MIN((plan->run == 1 ? 4096 : small_block_threads) / tile_items(r, plan),
-                      room / (plan->run * plan->period)));
+    set_run(plan, GD_MIN(frames, room));
+    set_groups(plan, GD_MIN(small_block_threads / tile_items(plan), room / plan->run));
     plan->prefetch = shape->channels > 256 && !shape->interleaved;
     return place_frames(r, plan, 0);
-}
-
-/* Shares the tile's items out evenly. */
-static void
-set_threads(const request* r, gd_channelizer_plan* plan, int most_threads, int registers)
-{
-    const long long items = tile_items(r, plan);
-    plan->threads = (int)GD_DIVIDE_UP(items, GD_DIVIDE_UP(items, most_threads));
-    plan->min_blocks = GD_MIN(blocks_in_memory(r, plan),
-                              gd_blocks_for_registers(plan->threads, registers));
 }
 
 /*
@@ -228,12 +155,11 @@ static bool plan_short_tiles(const request* r, gd_channelizer_plan* plan)
     if (shape->channels <= 512 || shape->interleaved || shape->in_double ||
         !place_tile(r, plan, transforms * (gd_frames_are_real(shape) ? 2 : 1)))
         return false;
-    const int rows = shape->branch_taps + plan->run - !plan->all_phases;
     const long long held =
-        (long long)rows * sample_words(r) + (long long)shape->branch_taps * tap_words(r);
-    if (plan->run == 1 || (plan->period > 1 && !plan->all_phases) ||
-        shape->branch_taps > plan->chunk || held > 52 || blocks_in_memory(r, plan) < 2 ||
-        gd_fft_extra_registers(&plan->fft))
+        (long long)rows_of_run(r, plan->run, shape->branch_taps) * sample_words(r) +
+        (long long)shape->branch_taps * tap_words(r);
+    if (plan->run < 2 * GD_MIN(plan->period, 2) || shape->branch_taps > plan->chunk ||
+        held > 52 || blocks_in_memory(r, plan) < 2 || gd_fft_extra_registers(&plan->fft))
         return false;
     set_threads(r, plan, max_threads / 2, 64);
     return true;
@@ -248,7 +174,7 @@ static bool plan_tiled(const request* r, gd_channelizer_plan* plan)
     const int blocks = blocks_in_memory(r, plan);
     if (r->shape->channels > 256 || blocks < 4)
         set_threads(r, plan, blocks > 1 ? 256 : 512, many_registers);
-    else if (plan->all_phases)
+    else if (plan->period > 1 && r->shape->branch_taps == plan->chunk)
         set_threads(r, plan, small_block_threads, few_registers(r, plan));
     else
         set_threads(r,
@@ -258,27 +184,7 @@ static bool plan_tiled(const request* r, gd_channelizer_plan* plan)
     return true;
 }
 
-static bool plan_cufft(const request* r, gd_channelizer_plan* plan)
-{
-    const int channels = r->shape->channels;
-    start_plan(r, gd_channelizer_cufft, plan);
-    /* A quarter of L2 leaves room for the input and output that pass beside it. */
-    const int in_l2 = GD_MIN(r->limits->l2_bytes / 4, 16 << 20) / complex_bytes(r) /
-                      channels * plan->frames_per_fft;
-    plan->streams = GD_MAX(1, GD_MIN(plan->streams, in_l2 / 16));
-    const int room = GD_MAX(in_l2 / plan->streams, 16);
-    set_run(plan, GD_MIN(run_within(plan, 16 / real_words(r)), room / plan->period));
-    set_groups(plan, 1);
-
-    const long long granule = (long long)plan->run * plan->period * plan->groups;
-    const long long frames = GD_MAX(room / granule, 1) * granule * plan->streams;
-    plan->piece_frames = (int)frames;
-    plan->threads = small_block_threads;
-    plan->min_blocks = gd_blocks_for_registers(plan->threads, many_registers);
-    return frames * channels <= 1 << 30;
-}
-
-/* Whether to try a method. They are tried in order, and the first that fits is used. */
+/* Whether to try a method. */
 static bool suits(const gd_channelizer_shape* shape, gd_channelizer_method method)
 {
     const int channels = shape->channels, taps = shape->branch_taps;
@@ -309,15 +215,28 @@ gpudsp_status gd_channelizer_choose_plan(const gd_channelizer_shape* shape,
         [gd_channelizer_staged] = plan_staged,
         [gd_channelizer_sliding] = plan_sliding,
         [gd_channelizer_tiled] = plan_tiled,
-        [gd_channelizer_cufft] = plan_cufft,
+        [gd_channelizer_split] = gd_channelizer_plan_split,
+        [gd_channelizer_cufft] = gd_channelizer_plan_cufft,
     };
     const request r = { shape, limits };
-    for (size_t i = 0; i < GD_COUNT(planners); i++) {
+    /* The first two are used where they suit and fit. Of the rest the cheapest is, and no
+     * plan that goes through memory twice can cost less than 2. */
+    double least = INFINITY;
+    for (size_t i = 0; i < GD_COUNT(planners) && least > 2; i++) {
         const bool wanted =
             forced_method ? strcmp(forced_method, gd_channelizer_method_names[i]) == 0
                           : suits(shape, (gd_channelizer_method)i);
-        if (wanted && planners[i](&r, plan))
-            return GPUDSP_OK;
+        gd_channelizer_plan trial;
+        if (!wanted || !planners[i](&r, &trial))
+            continue;
+        const double cost =
+            i < gd_channelizer_tiled ? 0 : gd_channelizer_cost(&r, &trial);
+        if (cost < least) {
+            *plan = trial;
+            least = cost;
+        }
     }
-    return GD_REFUSE("the plan that was forced does not fit this shape and card");
+    if (least == INFINITY)
+        return GD_REFUSE("the plan that was forced does not fit this shape and card");
+    return GPUDSP_OK;
 }

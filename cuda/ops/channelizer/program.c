@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 const char* const gd_channelizer_method_names[] = {
-    "staged", "sliding", "tiled", "cufft"
+    "staged", "sliding", "tiled", "split", "cufft"
 };
 
 void gd_channelizer_program(const gd_channelizer_shape* shape,
@@ -16,6 +16,7 @@ void gd_channelizer_program(const gd_channelizer_shape* shape,
         [gd_channelizer_sliding] = "ops/channelizer/sliding.cu",
         [gd_channelizer_staged] = "ops/channelizer/tiled.cu",
         [gd_channelizer_tiled] = "ops/channelizer/tiled.cu",
+        [gd_channelizer_split] = "ops/channelizer/split.cu",
         [gd_channelizer_cufft] = "ops/channelizer/around_cufft.cu",
     };
     *program = (gd_program){ .path = paths[plan->method] };
@@ -26,16 +27,25 @@ void gd_channelizer_program(const gd_channelizer_shape* shape,
     gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "complex" : "real");
     gd_define(program, "INTERLEAVE", "%d", shape->interleaved ? shape->batch : 1);
     gd_define(program, "RUN", "%d", plan->run);
-    gd_define(program, "PERIOD", "%d", plan->period);
-    gd_define(program, "ADVANCE", "%d", plan->advance);
+    gd_define(program, "STEP", "%d", plan->step);
+    gd_define(program, "FRAMES_PER_FFT", "%d", plan->frames_per_fft);
     gd_define(program, "CHUNK", "%d", plan->chunk);
     gd_define(program, "STREAMS", "%d", plan->streams);
     gd_define(program, "THREADS", "%d", plan->threads);
     gd_define(program, "MIN_BLOCKS", "%d", plan->min_blocks);
+    gd_define(program, "GROUPS", "%d", plan->groups);
+    gd_define(program, "TAP_WIDTH", "%d", plan->taps_by_strip ? plan->width : 1);
+    gd_define(program, "TAP_LANES", "%d", plan->taps_by_strip ? plan->lanes : 1);
+    if (plan->width) {
+        gd_define(program, "LANES", "%d", plan->lanes);
+        gd_define(program, "BAND", "%d", plan->band);
+    }
     if (plan->method == gd_channelizer_cufft)
         return;
-    gd_define(program, "GROUPS", "%d", plan->groups);
-    gd_define(program, "ALL_PHASES", "%d", plan->all_phases);
+    if (plan->method == gd_channelizer_split) {
+        gd_fft_define_strip(program, &plan->second);
+        gd_define(program, "COLUMN_BLOCKS", "%d", plan->second_blocks);
+    }
     gd_define(program, "PREFETCH", "%d", plan->prefetch);
     gd_define(program, "STAGED", "%d", plan->method == gd_channelizer_staged);
     gd_define(program,
@@ -52,7 +62,18 @@ void gd_channelizer_describe(const gd_channelizer_plan* plan, char* text, size_t
                  capacity,
                  "cufft: runs of %d, pieces of %d frames",
                  plan->run,
-                 plan->piece_frames);
+                 plan->scratch_frames);
+        return;
+    }
+    if (plan->method == gd_channelizer_split) {
+        snprintf(text,
+                 capacity,
+                 "split: runs of %d, FFT %d in strips of %d, then %d in strips of %d",
+                 plan->run,
+                 plan->fft.size,
+                 plan->lanes,
+                 plan->second.fft.size,
+                 plan->second.columns);
         return;
     }
     char radices[gd_fft_max_passes * 4] = "";

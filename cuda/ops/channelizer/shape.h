@@ -59,6 +59,12 @@ static inline size_t gd_tap_floats(const gd_channelizer_shape* shape)
     return shape->complex_taps ? 2 : 1;
 }
 
+/* Whether the output is made of the complex numbers that the FFT works in. */
+static inline bool gd_output_holds_points(const gd_channelizer_shape* shape)
+{
+    return shape->output_type == gd_working_type(true, shape->in_double);
+}
+
 /* Whether filtered frames are real, which halves the FFT's work. */
 static inline bool gd_frames_are_real(const gd_channelizer_shape* shape)
 {

@@ -1,12 +1,45 @@
 // The fused channelizer for long filters, when the decimation divides the channel count
 // (filter.cuh has the sum). A thread owns one column of the input, M samples from row to
 // row, and slides down it through many tiles with its taps and its window in registers.
-// A tile is RUN rows, which give RUN * PERIOD frames. So each sample is loaded once,
+// A tile is RUN rows, which give RUN * STEP frames. So each sample is loaded once,
 // however long the filter. A block holds GROUPS such sets of M threads, each on its own
 // stretch of the stream.
+#include "dsp/fold.cuh"
 #include "ops/channelizer/transform.cuh"
 
-constexpr int FRAMES = RUN * PERIOD;
+static_assert(STEP * D == M);
+constexpr int FRAMES = RUN * STEP;
+
+// One window of KEPT_ROWS + RUN rows serves all the STEP phases. For phase q, the columns
+// left of q D start a row later.
+constexpr int KEPT_ROWS = STEP > 1 ? P : P - 1;
+
+__forceinline__ void
+load_phase_taps(const arguments& a, int q, unsigned column, tap (&g)[P])
+{
+    const tap* from = static_cast<const tap*>(a.taps) + (column + M - q * D) % M;
+#pragma unroll
+    for (int p = 0; p < P; p++)
+        g[p] = from_table(from + p * M);
+}
+
+// Frames q, q + STEP ... of the window.
+__forceinline__ void filter_phase(int q,
+                                  unsigned column,
+                                  const tap (&g)[P],
+                                  const sample* window,
+                                  filtered (&values)[RUN])
+{
+    if (q == 0) {
+        correlate<1>(g, window, values);
+        return;
+    }
+    filtered both[RUN + 1];
+    correlate<1>(g, window, both);
+#pragma unroll
+    for (int i = 0; i < RUN; i++)
+        values[i] = column < q * D ? both[i + 1] : both[i];
+}
 
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     channelize(const arguments a)
@@ -26,9 +59,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 
     const unsigned group = GROUPS > 1 ? threadIdx.x / M : 0,
                    column = threadIdx.x - group * M;
-    tap g[PERIOD][P];
+    tap g[STEP][P];
 #pragma unroll
-    for (int q = 0; q < PERIOD; q++)
+    for (int q = 0; q < STEP; q++)
         load_phase_taps(a, q, column, g[q]);
 
     const stream source = open_stream(a, index);
@@ -45,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
         const bool more = --tiles_left > 0;
         __syncthreads();
 #pragma unroll
-        for (int q = 0; q < PERIOD; q++) {
+        for (int q = 0; q < STEP; q++) {
             filtered values[RUN];
             filter_phase(q, column, g[q], window, values);
             store_run<layout::pitch>(input, group * FRAMES + q, values);

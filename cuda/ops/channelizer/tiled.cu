@@ -7,18 +7,18 @@
 // short to read efficiently, so STAGED first copies the tile's input to shared memory.
 #include "ops/channelizer/transform.cuh"
 
-constexpr int FRAMES = RUN * PERIOD * GROUPS;
-constexpr int ITEMS = STREAMS * M * GROUPS * (ALL_PHASES ? 1 : PERIOD);
+constexpr int FRAMES = RUN * STEP * GROUPS;
+constexpr int ITEMS = STREAMS * M * GROUPS * STEP;
 
-// A thread's unit of work: one run of one column. With ALL_PHASES it is that run in every
-// phase, from `frame` on.
+// A thread's unit of work: one run of one column, from `frame` on.
 struct item {
     unsigned stream, column, frame;
 
     explicit item(unsigned i)
         : stream(i % STREAMS),
           column(i / STREAMS % M),
-          frame(i / (STREAMS * M) % GROUPS * (RUN * PERIOD) + i / (STREAMS * M * GROUPS))
+          frame(i / (STREAMS * M) % GROUPS * (RUN * STEP) +
+                (STEP > 1 ? i / (STREAMS * M * GROUPS) : 0))
     {
     }
 };
@@ -95,7 +95,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     static_assert(ITEMS == THREADS);
     const item it(threadIdx.x);
     sample* staged = reinterpret_cast<sample*>(frames);
-    stage<((FRAMES - 1) * D + P * M) * STREAMS>(source_of(it), start, staged);
+    stage<((FRAMES - 1 - (RUN - 1) * STEP) * D + fold::rows(P) * M) * STREAMS>(
+        source_of(it), start, staged);
     __syncthreads();
     filter_run(a,
                staged_stream{ staged + it.stream },
@@ -111,21 +112,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     for (unsigned i = threadIdx.x; i < ITEMS; i += THREADS) {
         const item it(i);
         const long long first = start + (it.frame * D + it.column);
-#if ALL_PHASES
-        sample window[KEPT_ROWS + RUN];
-        source_of(it).load<KEPT_ROWS + RUN, M>(first, window);
-        complex* input = frames + layout::input(fft_input(a, 0, it.column));
-#pragma unroll
-        for (int q = 0; q < PERIOD; q++) {
-            tap g[P];
-            load_phase_taps(a, q, it.column, g);
-            filter_phase(q, it.column, g, window, values);
-            store_run<layout::pitch>(input, it.stream * FRAMES + it.frame + q, values);
-        }
-#else
         filter_run(a, source_of(it), first, it.column, values);
         keep(it, values);
-#endif
     }
     if (PREFETCH) {
         const unsigned next = blockIdx.x + a.resident_blocks;

@@ -66,7 +66,9 @@ gpudsp_status gd_synthesizer_gpu_create(gd_pool* pool,
         (gd_kernel){ .threads = plan->threads, .shared_bytes = plan->shared_bytes };
     GD_TRY(gd_kernel_load(gpu->queue, program, "synthesize", &gpu->synthesize));
     if (plan->scratch_frames) {
-        const size_t values = (size_t)plan->scratch_frames * (size_t)shape->channels;
+        /* Outputs that are not stored may read up to two frames past a piece. */
+        const size_t values =
+            ((size_t)plan->scratch_frames + 2) * (size_t)shape->channels;
         GD_TRY(gd_alloc_zeros(
             pool, 2 * values * (size_t)gd_real_bytes(shape->in_double), &gpu->scratch));
         gpu->filter.threads = gd_synthesizer_filter_threads;
@@ -143,8 +145,10 @@ static gpudsp_status run_piece(gd_synthesizer_gpu* gpu, gd_synthesizer_arguments
      */
     const size_t strip = (size_t)(gd_synthesizer_strip_threads / plan->streams),
                  height = gd_synthesizer_filter_threads / gd_synthesizer_strip_threads;
+    const size_t span =
+        plan->stride > 1 ? channels : (size_t)plan->period * (size_t)gpu->shape.hop;
     const size_t width = channels >= 4 * strip ? channels : strip,
-                 runs = a->piece_frames / (size_t)plan->run * (size_t)gpu->shape.hop;
+                 runs = a->piece_frames / (size_t)gd_synthesizer_granule(plan) * span;
     const size_t blocks = GD_DIVIDE_UP(width, strip) * GD_DIVIDE_UP(runs, width * height);
     a->row_width = (unsigned)width;
     a->blocks_per_set = (unsigned)blocks;
@@ -162,7 +166,7 @@ static gpudsp_status run_pieces(gd_synthesizer_gpu* gpu, gd_synthesizer_argument
     const long long halo = gd_synthesizer_halo(plan),
                     room = plan->scratch_frames / plan->streams;
     const long long frames = GD_MIN(
-        GD_ROUND_UP(a->n_frames, (long long)plan->run * plan->period), room - halo);
+        GD_ROUND_UP(a->n_frames, (long long)gd_synthesizer_granule(plan)), room - halo);
     const unsigned streams = (unsigned)(room / (halo + frames) * plan->streams);
     a->piece_frames = (unsigned)frames;
     for (a->first_frame = 0; a->first_frame < a->n_frames; a->first_frame += frames) {

@@ -161,6 +161,12 @@ static bool plan_sliding(const request* r, gd_synthesizer_plan* plan)
     return false;
 }
 
+/* Of the runs that share their taps. A short hop has no better kind of run. */
+static int longest_period(const request* r)
+{
+    return 4 * r->shape->hop >= r->shape->channels ? 8 : r->shape->channels;
+}
+
 /* The filter kernel of split.cu, and the scratch that it reads. */
 static void plan_pieces(const request* r, gd_synthesizer_plan* plan)
 {
@@ -175,13 +181,17 @@ static void plan_pieces(const request* r, gd_synthesizer_plan* plan)
     plan->streams = GD_MAX(1, GD_MIN(plan->streams, 4 * in_l2 / (depth + long_enough)));
     const int frames = GD_MAX(in_l2 / plan->streams - depth, long_enough);
 
-    /* A run of one output shares no taps or samples, so the period no longer matters. */
-    plan->run = plan->period > GD_MAX(depth / 2, 1)
-                    ? 1
-                    : GD_MIN(frames / plan->period, 16 / words(r));
-    plan->period = plan->run > 1 ? plan->period : 1;
+    /* Outputs a long period apart would share few samples. */
+    if (plan->period > GD_MIN(GD_MAX(depth / 2, 1), longest_period(r))) {
+        const int hop = r->shape->hop;
+        plan->run = GD_MAX(GD_MIN(frames, 16 / words(r)) * hop / channels, 1);
+        plan->stride = plan->run > 1 ? plan->run * channels / hop : 1;
+        plan->period = 1;
+    } else {
+        plan->run = GD_MIN(frames / plan->period, 16 / words(r));
+    }
     set_chunks(r, plan);
-    const int granule = plan->run * plan->period;
+    const int granule = gd_synthesizer_granule(plan);
     plan->scratch_frames =
         plan->streams * (gd_synthesizer_halo(plan) + frames / granule * granule);
 }

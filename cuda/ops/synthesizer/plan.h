@@ -14,8 +14,9 @@ typedef enum {
 
 typedef struct {
     gd_synthesizer_method method;
-    int period;        /* frames after which a column has the same taps again */
-    int run;           /* periods that a thread filters at a time */
+    int period; /* frames after which a column has the same taps again */
+    int run;    /* periods that a thread filters at a time */
+    int stride; /* split and cufft: frames from a run to the next, or 0: see split.cu */
     int chunk, chunks; /* filter.cuh: the taps that a thread holds, and how many times */
     int groups;        /* a block's runs of a column, or its transforms */
     int columns;       /* sliding: of each thread */
@@ -31,6 +32,12 @@ typedef struct {
 static inline int gd_synthesizer_halo(const gd_synthesizer_plan* plan)
 {
     return plan->chunks * plan->chunk * plan->period - 1;
+}
+
+/* split and cufft: the frames whose outputs are a whole row of runs. */
+static inline int gd_synthesizer_granule(const gd_synthesizer_plan* plan)
+{
+    return plan->stride ? plan->stride : plan->run * plan->period;
 }
 
 /* forced_method may be NULL, and then there is always a plan. */

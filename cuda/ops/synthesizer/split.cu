@@ -1,6 +1,7 @@
 // The synthesizer in two kernels, for shapes that cannot be fused (frames.cuh has the
 // sum). They work on a piece of the call that is small enough to stay in L2, if the
 // filter allows. Its scratch is [stream][HALO + piece_frames][M] transformed frames.
+#include "dsp/uneven_fold.cuh"
 #include "ops/synthesizer/filter.cuh"
 
 // Which frame of which stream a row of the scratch holds.
@@ -90,6 +91,33 @@ extern "C" __global__ void __launch_bounds__(THREADS) synthesize(const arguments
 }
 #endif
 
+// With a long period, a run is RUN outputs of one column in consecutive rows, which share
+// their samples but not their taps. A row of such runs makes the outputs of STRIDE
+// frames, so every row of them has the same taps. The few outputs beyond those are
+// dropped.
+constexpr bool IS_UNEVEN = STRIDE > 1;
+constexpr int OUTPUT_STEP = IS_UNEVEN ? M : SPAN;
+
+#if STRIDE > 1
+__forceinline__ void filter_uneven_run(const arguments& a,
+                                       const complex* newest,
+                                       unsigned place,
+                                       complex (&out)[RUN])
+{
+    // Read from the oldest frame on, the taps go backwards.
+    const tap* last = taps_of(a) + opaque(HALO * D + place);
+    uneven_fold<D, M, RUN, HALO + 1, CHUNK>::run<complex>(
+        D - 1 - place,
+        [&](int step, auto& window) {
+#pragma unroll
+            for (int i = 0; i < sizeof window / sizeof(complex); i++)
+                window[i] = (newest + (step - HALO) * M)[i * M];
+        },
+        [&](int step, int offset) { return from_table(last - step * D - offset); },
+        out);
+}
+#endif
+
 // A thread owns one run. The runs form a table row_width wide, and a block takes a strip
 // of it, so that its warps read the same columns of the scratch and share them in L1.
 extern "C" __global__ void __launch_bounds__(gd_synthesizer_filter_threads, 2)
@@ -106,9 +134,12 @@ extern "C" __global__ void __launch_bounds__(gd_synthesizer_filter_threads, 2)
     const unsigned across = block % strips * strip + lane / STREAMS;
     const unsigned down =
         block / strips * height + threadIdx.x / gd_synthesizer_strip_threads;
-    const unsigned start = start_of_run(down * a.row_width + across);
-    const int left =
-        min(clamp_to_int(a.n_frames - a.first_frame), int(a.piece_frames)) * D;
+    const unsigned run = down * a.row_width + across;
+    const unsigned start =
+        IS_UNEVEN ? run / M * (STRIDE * D) + run % M : start_of_run(run);
+    int left = min(clamp_to_int(a.n_frames - a.first_frame), int(a.piece_frames)) * D;
+    if (IS_UNEVEN)
+        left = min(left, int(run / M + 1) * (STRIDE * D));
     if (lane / STREAMS >= strip || across >= a.row_width || s >= a.piece_streams ||
         start >= left)
         return;
@@ -116,14 +147,16 @@ extern "C" __global__ void __launch_bounds__(gd_synthesizer_filter_threads, 2)
     const unsigned column = (a.rotation + a.first_frame * D + start) % M;
     const unsigned row = s * (HALO + a.piece_frames) + HALO + start / D;
     complex values[RUN];
-    filter_run<M>(a,
-                  static_cast<const complex*>(a.scratch) + (row * M + column),
-                  start % D,
-                  values);
+    const complex* newest = static_cast<const complex*>(a.scratch) + (row * M + column);
+#if STRIDE > 1
+    filter_uneven_run(a, newest, start % D, values);
+#else
+    filter_run<M>(a, newest, start % D, values);
+#endif
     stored* out =
         output_of(a, a.first_stream + s) + (a.first_frame * D + start) * INTERLEAVE;
 #pragma unroll
     for (int i = 0; i < RUN; i++)
-        if (int(start) + i * SPAN < left)
-            store(out + (long long)i * SPAN * INTERLEAVE, values[i], a.clipped);
+        if (int(start) + i * OUTPUT_STEP < left)
+            store(out + (long long)i * OUTPUT_STEP * INTERLEAVE, values[i], a.clipped);
 }

@@ -22,7 +22,9 @@ class Shape(Spec):
     output_type: str = "auto"
 
     name = "channelizer"
-    methods: ClassVar = dict.fromkeys(("sliding", "staged", "tiled", "cufft"), 50)
+    methods: ClassVar = dict.fromkeys(("sliding", "staged", "tiled", "cufft"), 50) | {
+        "split": 25
+    }
     can_take_over = True
 
     def taps(self):
@@ -52,7 +54,7 @@ class Shape(Spec):
         return frames * self.decimation + int(rest)
 
 
-def sweep(count=320):
+def sweep(count=308):
     """Seeded shapes that reach every corner of every plan."""
     rng = np.random.default_rng(2)
     smooth = [*range(1, 11), 12, 14, 15, 16, 20, 21, 24, 25, 27, 32, 35, 40, 48, 49, 64]
@@ -79,7 +81,14 @@ def sweep(count=320):
         )
 
 
-SWEEP = list(sweep())
+# Long frames: strips that end ragged, several bands, and large primes in either level.
+LONG = [
+    Shape(2250, 1898, 2250 * 20),
+    Shape(2 * 7 * 211, 2216, 9000, "ci16", batch=2),
+    Shape(53 * 67, 53 * 67, 9000, "f32", **SIDE_BY_SIDE),
+    Shape(45_000, 33_750, 170_000),
+]
+SWEEP = [*sweep(), *LONG]
 SMALL = [
     ("staged", Shape(8, 3, 50, "i8", **SIDE_BY_SIDE), 700),
 ]
@@ -92,6 +101,7 @@ EACH_PLAN = [
     ("tiled", Shape(1024, 1024, 4096), 40_000),
     ("tiled", Shape(210, 140, 4000, "ci8", batch=2), 12_000),
     ("tiled", Shape(128, 64, 512, "i16", **SIDE_BY_SIDE), 6000),
+    ("split", Shape(1350, 1139, 4000, "f32", **SIDE_BY_SIDE), 25_000),
     ("cufft", Shape(97, 97, 400), 80_000),
     ("cufft", Shape(34, 20, 100, "f32", **SIDE_BY_SIDE), 3000),
 ]
@@ -103,6 +113,7 @@ COMPILED = [
     ("staged", Shape(8, 3, 50, "i8", batch=5, interleaved=True)),
     ("tiled", Shape(210, 140, 20_000, "ci8", batch=3)),
     ("tiled", Shape(1024, 1024, 4096, "i16", batch=2, interleaved=True)),
+    ("split", Shape(2 * 7 * 211, 2216, 9000, "ci16", output_type="cf16")),
     ("cufft", Shape(97, 97, 400)),
     ("cufft", Shape(2**20, 2**19, 2**21, "f32")),
     ("tiled", Shape(1000, 500, 16_000)),
