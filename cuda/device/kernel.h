@@ -14,7 +14,7 @@ extern const size_t gd_source_count;
 
 typedef struct {
     const char* path;
-    char constants[1024]; /* #define lines, which go before the source */
+    char constants[2048]; /* #define lines, which go before the source */
 } gd_program;
 
 /* Adds "#define name value". Values are our own numbers and names, never a user's text.

@@ -50,6 +50,34 @@ def test_a_large_offset_is_removed_exactly(real_device):
         assert relative_error(driver.stream([raw]), wanted) < TOLERANCE, driver.core.plan
 
 
+@pytest.mark.parametrize("window", ["hann", "bartlett"])
+def test_the_bins_beside_0_hz_are_as_exact_as_the_others(real_device, window):
+    """The mean of a long segment is first guessed, and pulses can mislead a guess."""
+    shape = Shape(2**16, 2, window=window, detrend=True)
+    n = np.arange(shape.length(2))
+    raw = as_raw(300 + noise(n.size) + 3 * (n % 1024 < 32) + 3j * (n % 992 < 32))
+    wanted = shape.answer(raw.view(np.complex64)[..., 0])[..., np.arange(-6, 7)]
+    for driver in each_method(real_device, shape):
+        got = driver.stream([raw])[..., np.arange(-6, 7)]
+        assert got == pytest.approx(wanted, rel=1e-4), driver.core.plan
+
+
+@pytest.mark.parametrize("input_type", ["cf32", "cf64"])
+@pytest.mark.parametrize(
+    ("window", "nfft", "is_spared"),
+    [
+        *[(name, 0, True) for name in ("hann", "hamming", "flattop", "boxcar")],
+        *[(name, 0, False) for name in ("bartlett", "cosine", "complex hann")],
+        ("hann", 60_000, False),
+    ],
+)
+def test_only_a_sum_of_cosines_spares_the_pass_for_the_mean(
+    window, nfft, is_spared, input_type
+):
+    shape = Shape(50_000, 9, 0, nfft, window, detrend=True, input_type=input_type)
+    assert ("no pass for the mean" in shape.request().plan(CARDS["H100"])) == is_spared
+
+
 def test_a_steep_line_is_removed(real_device):
     shape = Shape(2048, 3, detrend=2, input_type="cf64")
     n = shape.length(3)
@@ -120,6 +148,21 @@ def test_extreme_shapes(real_device, shape, segments):
     assert relative_error(got, shape.answer(x)) < TOLERANCE
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "shape",
+    [
+        Shape(2**20, 17, 2**20 - 9, detrend=True, mode="exponential"),
+        Shape(1_000_003, 27, 1_000_000, detrend=True, input_type="f32"),
+    ],
+    ids=str,
+)
+def test_a_run_of_more_segments_than_the_scratch_holds(shape):
+    raw, x = shape.samples(shape.length(shape.averages))
+    got = Driver(_core.Queue("cuda"), shape).stream([raw])
+    assert relative_error(got, shape.answer(x)) < TOLERANCE
+
+
 def test_silence_has_a_finite_level_in_db(real_device):
     for driver in each_method(real_device, Shape(2048, 2, db=True)):
         assert (driver.stream([as_raw(np.zeros(4096))]) == -300).all(), driver.core.plan
@@ -185,7 +228,9 @@ def test_a_whole_array_must_make_one_spectrum(n, segments):
         ("H100", Shape(65536, 100, result="cross"), "split"),
         ("RTX 5090", Shape(65536, 100), "split"),
         ("RTX 3080", Shape(2**20, 100), "split"),
-        ("H100", Shape(2**24, 100), "cufft"),
+        ("H100", Shape(450_000, 100), "split"),
+        ("H100", Shape(14 * 1459, 100), "split"),
+        ("H100", Shape(2**25, 100, window="boxcar"), "cufft"),
         ("H100", Shape(1009, 100), "fused"),
         ("H100", Shape(1009, 60_000), "lag"),
         ("H100", Shape(8191, 100), "fused"),

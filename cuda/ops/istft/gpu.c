@@ -66,7 +66,8 @@ static gpudsp_status run_batch(const gd_istft_gpu* gpu, const gd_istft_arguments
     const size_t lanes = (size_t)GD_DIVIDE_UP(shape->size, gpu->plan->stage_points);
     const size_t places = frames * (size_t)shape->hop + (size_t)gd_stft_overlap(shape);
     GD_TRY(gd_launch_threads(gpu->queue, &gpu->stage, streams * frames * lanes, a));
-    GD_TRY(gd_gpu_fft_forward(gpu->fft, a->tables.scratch, a->tables.scratch));
+    GD_TRY(gd_gpu_fft_forward_first(
+        gpu->fft, streams * frames, a->tables.scratch, a->tables.scratch));
     return gd_launch_threads(gpu->queue, &gpu->add_up, streams * places, a);
 }
 

@@ -57,7 +57,8 @@ static gpudsp_status run_batch(const gd_stft_gpu* gpu, const gd_stft_arguments* 
         GD_TRY(gd_launch_threads(gpu->queue, &gpu->stage, threads, a));
     if (units == 0)
         return GPUDSP_OK;
-    GD_TRY(gd_gpu_fft_forward(gpu->fft, a->tables.scratch, a->tables.scratch));
+    GD_TRY(
+        gd_gpu_fft_forward_first(gpu->fft, units, a->tables.scratch, a->tables.scratch));
     const size_t steps = (size_t)(shape->halved    ? (shape->size + 1) / 2
                                   : shape->is_real ? shape->size / 2 + 1
                                                    : shape->size);

@@ -62,12 +62,15 @@ static bool plan_fused(const gd_stft_shape* shape,
     return true;
 }
 
-/* cuFFT transforms its whole batch even for a short call. The batch stays in L2. */
+/* cuFFT transforms its whole batch even for a short call, and the batch stays in L2. The
+ * chirp transform does neither, and wants few launches. */
 static void plan_cufft(const gd_stft_shape* shape,
                        const gpudsp_internal_limits* limits,
                        gd_stft_plan* plan)
 {
-    const int bytes = (int)GD_MIN(limits->l2_bytes / 3, 16 << 20);
+    const int bytes = gd_gpu_fft_chirps(shape->size)
+                          ? 64 << 20
+                          : (int)GD_MIN(limits->l2_bytes / 3, 16 << 20);
     const int most = GD_MIN(1 << 15, most_hops / shape->hop);
     *plan = (gd_stft_plan){
         .count = GD_MAX(GD_MIN(bytes / point_bytes(shape) / shape->size, most), 1),

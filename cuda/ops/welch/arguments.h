@@ -24,22 +24,28 @@ typedef struct {
     unsigned n_closed; /* the groups that give a spectrum: all, or all but the last */
     unsigned rows_per_group;
     int run;
-    int has_state; /* 0 after a reset */
+    int has_state;     /* whether the first group goes on from `state` */
+    long long pending; /* the segments that an open average already has */
 
     double scale;
     double decay;       /* 1 - alpha */
     double independent; /* kurtosis: what the segments of a closed group are worth */
-    void *window, *gamma_shapes;
+    void* fades;        /* doubles: decay to the powers 1, 2, 4, 8 ... */
+    void *window, *lobe, *gamma_shapes;
     void *twiddles, *split_twiddles, *column_twiddles;
-    void* partials;   /* [row][stream][value][bin] */
-    void* state;      /* [stream][value, then weight][bin] doubles, of the open average */
-    void* next_state; /* NULL, with state, if no average is ever left open */
-    unsigned row_lanes; /* finish.cu: threads that share a bin's rows */
+    void* partials;         /* [row][stream][value][bin] */
+    void* state;            /* [stream][value, then a hold's weight][bin] doubles */
+    void* next_state;       /* NULL, with state, if no average is ever left open */
+    unsigned row_lanes;     /* finish.cu: threads that share a bin's rows */
+    unsigned finish_blocks; /* not 0 if the fused kernel finishes too */
+    void* blocks_done;      /* its count of those that have stored their rows */
 
-    /* For plans that take a piece's units a few at a time. */
+    /* For plans that take a piece's units a few at a time, and those in slices. */
     unsigned first_unit, n_units;
+    int first_segment, slice; /* segments of each unit: before the slice, and in it */
+    int stage_run;            /* split: those that one block stages */
     void* scratch;
-    void* trends;
+    void *trends, *records; /* see trends.cuh */
 } gd_welch_arguments;
 
 #endif

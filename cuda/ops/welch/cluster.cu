@@ -10,48 +10,43 @@ static_assert(RESIDUES % COUNT == 0 && SIZE % (BLOCKS * THREADS) == 0);
 // but in natural order, since only contiguous stores to another block are fast.
 inline complex* inbox(unsigned t) { return dynamic_shared_memory() + t * layout::pitch; }
 
-// Every warp of the cluster sums some of the segment, and tells every block.
-__forceinline__ trend shared_trend(const segment& s, unsigned rank)
-{
-    constexpr int warps = BLOCKS * THREADS / WARP;
-    __shared__ complex parts[1 + SLOPES][warps];
-    const unsigned thread = rank * THREADS + threadIdx.x, lane = thread % WARP;
-    const trend part = s.warp_sums<BLOCKS * THREADS>(thread);
-    await_cluster();
-#pragma unroll
-    for (int i = 0; i <= SLOPES; i++)
-        if (lane < BLOCKS)
-            send_to_block(lane, &parts[i][thread / WARP], as_complex(part.terms[i]));
-    arrive_in_cluster();
-    await_cluster();
-    trend sums{};
-#pragma unroll
-    for (int warp = 0; warp < warps; warp += WARP) {
-#pragma unroll
-        for (int i = 0; i <= SLOPES; i++)
-            sums.terms[i] =
-                sums.terms[i] + reinterpret_cast<const sample&>(parts[i][warp + lane]);
-    }
-    return sums.across_lanes().fitted();
-}
-
 // Computes this block's share of every residue, and sends each to its block. It must
 // first wait until the others are done with the previous segment, and does so as late as
 // it can.
-__forceinline__ void send_share(const arguments& a, const segment& s, unsigned rank)
+__forceinline__ void
+send_share(const arguments& a, const segment& s, unsigned slot, unsigned rank)
 {
-    const trend line = DETREND ? shared_trend(s, rank) : trend{};
+    trend line, rest{};
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++) {
         const unsigned n = rank * SHARE + turn * THREADS + threadIdx.x;
+        sample values[RESIDUES];
+        s.read<RESIDUES, SIZE>(n, values);
+        if (turn == 0)
+            line = trend_of(a, slot);
+#pragma unroll
+        for (int r = 0; LOBE && r < RESIDUES; r++)
+            rest.add(detrended(line, values[r], n, r * SIZE), 0);
+        weigh<RESIDUES, SIZE>(a, n, line, values);
         complex v[RESIDUES];
-        make_residues(a, s, n, line, v);
-        if (turn == 0 && !DETREND)
+#pragma unroll
+        for (int r = 0; r < RESIDUES; r++)
+            v[r] = as_complex(values[r]);
+        fft::dft(v);
+        transforms::apply_twiddles<SIZE>(
+            v, static_cast<const complex*>(a.split_twiddles) + n);
+        if (turn == 0)
             await_cluster();
 #pragma unroll
         for (int r = 0; r < RESIDUES; r++)
             send_to_block(r / COUNT, inbox(r % COUNT) + n, v[r]);
     }
+    arrive_in_cluster();
+#if LOBE
+    rest = rest.across_lanes();
+    if (threadIdx.x % WARP == 0)
+        record_of(a, slot).rests[(rank * THREADS + threadIdx.x) / WARP] = rest;
+#endif
 }
 
 // Prefetches into L2 the samples of the next segment that this one does not have.
@@ -81,12 +76,12 @@ extern "C" __global__ void __cluster_dims__(BLOCKS) __launch_bounds__(THREADS, M
 #pragma unroll 1
     for (int i = 0; i < u.count; i++) {
         const segment s(a, 0, u, i);
-        send_share(a, s, rank);
-        arrive_in_cluster();
+        const unsigned slot = slot_of(a, index, i, 0);
+        send_share(a, s, slot, rank);
         if (i + 1 < u.count)
             prefetch_next(s, rank);
         await_cluster();
-        own.add<false>(a, give, [](unsigned) { return true; });
+        own.add_residues(a, give, slot, rank * COUNT);
         arrive_in_cluster();
     }
     await_cluster();

@@ -6,8 +6,6 @@
 // segments share a transform.
 #include "ops/welch/sum_on_chip.cuh"
 
-constexpr int AT_ONCE = PAIRED ? 2 : 1;
-
 constexpr int RADIX = transforms::first_radix, LANES = transforms::input_step;
 
 // If a thread has just one butterfly's samples, the trends are found from those very
@@ -90,16 +88,17 @@ __forceinline__ void prefetch_next(const segment& s, unsigned j)
                          line * per_line);
 }
 
-inline complex as_point(complex first, complex) { return first; }
-inline complex as_point(real first, real second) { return { first, second }; }
-
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     sum_units(const arguments a)
 {
     await_earlier_kernels();
+    if (blockIdx.x < a.x.movers) {
+        move_histories(a);
+        return;
+    }
     __shared__ unit units[COUNT];
     __shared__ block_trends trends;
-    const unsigned first_unit = blockIdx.x * COUNT;
+    const unsigned first_unit = (blockIdx.x - a.x.movers) * COUNT;
     for (unsigned t = threadIdx.x; t < COUNT; t += THREADS)
         units[t] = unit::number(a, first_unit + t);
     if constexpr (READS_ONCE && !IS_ALIGNED)
@@ -148,4 +147,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
         if (first_unit + t < unit_count(a))
             sums.store(a, first_unit + t, k);
     });
+    finish_if_last<THREADS>(a);
 }

@@ -31,7 +31,7 @@ cut_piece(const gd_welch_gpu* gpu, int64_t left, int64_t due, gd_welch_arguments
     a->n_segments = GD_MIN(left, a->head + (groups - 1) * averages);
 
     const int64_t length = groups > 1 ? longest : a->head;
-    const int64_t at_once = gpu->plan.paired ? 2 : 1;
+    const int64_t at_once = gd_welch_at_once(&gpu->plan);
     a->run = (int)GD_ROUND_UP(GD_MAX(GD_DIVIDE_UP(length, rows), 1), at_once);
     a->rows_per_group = (unsigned)GD_DIVIDE_UP(length, a->run);
     a->n_groups = (unsigned)groups;
@@ -39,53 +39,90 @@ cut_piece(const gd_welch_gpu* gpu, int64_t left, int64_t due, gd_welch_arguments
         a->n_segments < due ? 0 : (unsigned)(1 + (a->n_segments - due) / averages);
 }
 
-/* The threads that the kernel `stage` needs for one segment. */
-static size_t stage_threads(const gd_welch_gpu* gpu)
+/* Long runs read the least, but all must end at about the same time. */
+static int choose_stage_run(const gd_welch_gpu* gpu, int64_t strips, int slice)
 {
-    const gd_welch_plan* plan = &gpu->plan;
-    const int lanes = GD_DIVIDE_UP(gpu->shape.nfft, plan->stage_points);
-    return (size_t)(plan->strip.columns > 0
-                        ? plan->size / plan->strip.columns * plan->strip.threads
-                        : GD_ROUND_UP(lanes, warp));
+    int best = slice;
+    int64_t least = INT64_MAX;
+    for (int run = slice; run > 0; run--) {
+        const int64_t waves =
+            GD_DIVIDE_UP(strips * GD_DIVIDE_UP(slice, run), gpu->stage.resident_blocks);
+        const int64_t cost = waves * (3 * run + 2); /* starting costs 2/3 of a segment */
+        if (cost < least) {
+            least = cost;
+            best = run;
+        }
+    }
+    return best;
 }
 
-static gpudsp_status sum_staged_units(const gd_welch_gpu* gpu,
-                                      const gd_welch_arguments* a)
+static gpudsp_status sum_split_slice(const gd_welch_gpu* gpu, gd_welch_arguments* a)
 {
-    const gd_welch_shape* shape = &gpu->shape;
-    const size_t slots = (size_t)a->n_units * (size_t)(a->run * gd_welch_inputs(shape));
-    if (shape->detrend)
-        GD_TRY(gd_launch_threads(gpu->queue,
-                                 &gpu->sum_trends,
-                                 slots * (size_t)gpu->plan.trend_parts * warp,
-                                 a));
-    if (gpu->plan.joins_trends)
-        GD_TRY(gd_launch_threads(gpu->queue, &gpu->join_trends, slots * warp, a));
-    GD_TRY(gd_launch_threads(gpu->queue, &gpu->stage, slots * stage_threads(gpu), a));
-    if (!gpu->cufft)
-        return gd_kernel_launch(gpu->queue,
+    const gd_welch_plan* plan = &gpu->plan;
+    const int64_t strips = (int64_t)a->n_units * gd_welch_inputs(&gpu->shape) *
+                           GD_DIVIDE_UP(plan->size, plan->strip.columns);
+    const int slice = GD_MIN(a->slice, a->run - a->first_segment);
+    a->stage_run = choose_stage_run(gpu, strips, slice);
+    GD_TRY(gd_kernel_launch(gpu->queue,
+                            &gpu->stage,
+                            (size_t)(strips * GD_DIVIDE_UP(slice, a->stage_run)),
+                            a));
+    return gd_kernel_launch(
+        gpu->queue, &gpu->sum_units, (size_t)a->n_units * (size_t)plan->kept_residues, a);
+}
+
+static gpudsp_status sum_cufft_slice(const gd_welch_gpu* gpu, const gd_welch_arguments* a)
+{
+    const int nfft = gpu->shape.nfft, each = a->slice / gd_welch_at_once(&gpu->plan);
+    const size_t transforms = a->n_units * (size_t)(each * gd_welch_inputs(&gpu->shape));
+    const int lanes = GD_ROUND_UP(GD_DIVIDE_UP(nfft, gpu->plan.stage_points), warp);
+    GD_TRY(gd_launch_threads(gpu->queue, &gpu->stage, transforms * (size_t)lanes, a));
+    GD_TRY(gd_gpu_fft_forward_first(gpu->cufft, transforms, a->scratch, a->scratch));
+    return gd_launch_threads(gpu->queue, &gpu->sum_units, a->n_units * (size_t)nfft, a);
+}
+
+/* Sums n_units units, from first_unit on. */
+static gpudsp_status sum_some_units(const gd_welch_gpu* gpu, gd_welch_arguments* a)
+{
+    const gd_welch_plan* plan = &gpu->plan;
+    const size_t warps =
+        (size_t)a->n_units * (size_t)(a->run * gd_welch_inputs(&gpu->shape)) * warp;
+    if (plan->trend_parts)
+        GD_TRY(gd_launch_threads(
+            gpu->queue, &gpu->sum_trends, warps * (size_t)plan->trend_parts, a));
+    if (plan->joins_trends)
+        GD_TRY(gd_launch_threads(gpu->queue, &gpu->join_trends, warps, a));
+    if (plan->staged) {
+        for (a->first_segment = 0; a->first_segment < a->run;
+             a->first_segment += a->slice)
+            GD_TRY(gpu->cufft ? sum_cufft_slice(gpu, a) : sum_split_slice(gpu, a));
+    } else {
+        const unsigned transforms = a->n_units * (unsigned)plan->residues;
+        GD_TRY(gd_kernel_launch(gpu->queue,
                                 &gpu->sum_units,
-                                (size_t)a->n_units * (size_t)gpu->plan.residues,
-                                a);
-    GD_TRY(gd_gpu_fft_forward(gpu->cufft, a->scratch, a->scratch));
-    return gd_launch_threads(
-        gpu->queue, &gpu->sum_units, (size_t)a->n_units * (size_t)shape->nfft, a);
+                                a->x.movers +
+                                    GD_DIVIDE_UP(transforms, (unsigned)plan->count),
+                                a));
+    }
+    return plan->lobe_bins ? gd_kernel_launch(gpu->queue, &gpu->mend_lobes, a->n_units, a)
+                           : GPUDSP_OK;
 }
 
 static gpudsp_status sum_units(const gd_welch_gpu* gpu, gd_welch_arguments* a)
 {
+    const gd_welch_plan* plan = &gpu->plan;
     const unsigned units = a->n_groups * a->rows_per_group * a->x.n_streams;
-    if (!gpu->plan.staged)
-        return gd_kernel_launch(
-            gpu->queue,
-            &gpu->sum_units,
-            GD_DIVIDE_UP(units * (unsigned)gpu->plan.residues, (unsigned)gpu->plan.count),
-            a);
-    const unsigned at_a_time =
-        (unsigned)(gpu->plan.staged / gd_welch_inputs(&gpu->shape) / a->run);
+    unsigned at_a_time = units;
+    if (plan->staged) {
+        const int at_once = gd_welch_at_once(plan);
+        const int slices = GD_DIVIDE_UP(a->run, plan->max_slice);
+        const int each = GD_DIVIDE_UP(a->run / at_once, slices);
+        a->slice = each * at_once;
+        at_a_time = (unsigned)(plan->staged / gd_welch_inputs(&gpu->shape) / each);
+    }
     for (a->first_unit = 0; a->first_unit < units; a->first_unit += at_a_time) {
         a->n_units = GD_MIN(at_a_time, units - a->first_unit);
-        GD_TRY(sum_staged_units(gpu, a));
+        GD_TRY(sum_some_units(gpu, a));
     }
     return GPUDSP_OK;
 }
@@ -115,6 +152,24 @@ finish(const gd_welch_gpu* gpu, bool moves_history, gd_welch_arguments* a)
                             a);
 }
 
+/* Has the fused kernel finish as well, if one block would be quick over that. */
+static bool
+finishes_in_one_launch(const gd_welch_gpu* gpu, bool moves_history, gd_welch_arguments* a)
+{
+    /* Trips to L2, one after another. Eight rows share one, and a spectrum takes two. */
+    enum { most_trips = 48 };
+    const size_t columns = (size_t)a->x.n_streams * (size_t)gpu->shape.bins;
+    const size_t blocks = GD_DIVIDE_UP(columns, (size_t)gpu->sum_units.threads);
+    if (gpu->plan.method != gd_welch_fused || a->n_segments == 0 ||
+        blocks * a->n_groups * (GD_DIVIDE_UP(a->rows_per_group, 8) + 2) > most_trips)
+        return false;
+    a->row_lanes = 1;
+    a->finish_blocks = (unsigned)blocks * (gd_welch_holds(&gpu->shape) ? 1 : a->n_groups);
+    a->x.movers = a->y.movers =
+        moves_history ? gd_input_movers(&a->x, &gpu->sum_units) : 0;
+    return true;
+}
+
 /* For a piece that starts after so many of the call's segments and spectra. */
 static gd_welch_arguments piece_after(const gd_welch_gpu* gpu,
                                       const gd_welch_call* call,
@@ -130,7 +185,9 @@ static gd_welch_arguments piece_after(const gd_welch_gpu* gpu,
     a.out = call->out ? (char*)call->out + written : NULL;
     a.out_pitch = (long long)call->out_pitch;
     a.first_sample = call->first_sample + segments * gpu->shape.step;
-    a.has_state = a.state && (call->has_state || segments > 0);
+    a.pending = call->pending + segments - (int64_t)spectra * a.averages;
+    a.has_state =
+        gd_welch_holds(&gpu->shape) ? call->has_state || segments > 0 : a.pending > 0;
     return a;
 }
 
@@ -142,9 +199,12 @@ static gpudsp_status process_sums(gd_welch_gpu* gpu, const gd_welch_call* call)
         gd_welch_arguments a = piece_after(gpu, call, done, spectra);
         cut_piece(gpu, call->n_segments - done, due, &a);
         done += a.n_segments;
+        const bool is_last = done == call->n_segments;
+        const bool is_short = finishes_in_one_launch(gpu, is_last, &a);
         if (a.n_segments > 0)
             GD_TRY(sum_units(gpu, &a));
-        GD_TRY(finish(gpu, done == call->n_segments, &a));
+        if (!is_short)
+            GD_TRY(finish(gpu, is_last, &a));
 
         gpu->fixed.state = a.next_state;
         gpu->fixed.next_state = a.state;
@@ -160,9 +220,10 @@ static gpudsp_status
 find_medians(const gd_welch_gpu* gpu, bool moves_history, gd_welch_arguments* a)
 {
     const gd_welch_shape* shape = &gpu->shape;
-    const size_t columns = (size_t)a->n_closed * a->x.n_streams *
-                           (size_t)gd_welch_values(shape) *
-                           (size_t)(gpu->plan.residues > 1 ? shape->nfft : shape->bins);
+    const size_t columns =
+        (size_t)a->n_closed * a->x.n_streams * (size_t)gd_welch_values(shape) *
+        (size_t)(gpu->plan.residues > 1 ? gpu->plan.kept_residues * gpu->plan.size
+                                        : shape->bins);
     const size_t card = (size_t)gpu->finish.resident_blocks * gd_welch_finish_threads;
     a->row_lanes = 1;
     while (16 * a->row_lanes < a->rows_per_group &&

@@ -10,7 +10,7 @@ struct gd_welch_gpu {
     gpudsp_queue* queue;
     gd_welch_shape shape;
     gd_welch_plan plan;
-    gd_kernel sum_trends, join_trends, stage, sum_units, finish, widen;
+    gd_kernel sum_trends, join_trends, stage, sum_units, mend_lobes, finish, widen;
     gd_gpu_fft* cufft;
 
     int64_t max_rows;         /* of partial sums, for each stream */

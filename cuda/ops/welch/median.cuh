@@ -133,17 +133,23 @@ public:
 __forceinline__ void find_medians(const arguments& a, unsigned block)
 {
     // Where bins are out of order, the mirror half of a real spectrum lies among them.
-    constexpr int places = RESIDUES > 1 ? NFFT : BINS;
+    constexpr int places = RESIDUES > 1 ? KEPT_RESIDUES * SIZE : BINS;
     const unsigned abreast = FINISH_THREADS / a.row_lanes;
     const long long column = (long long)block * abreast + threadIdx.x % abreast;
     const unsigned place = column % places, part = column / places % VALUES;
     const unsigned spectrum = column / places / VALUES, k = bin_at(place);
     const unsigned group = spectrum / a.x.n_streams, index = spectrum % a.x.n_streams;
-    const bool has_bin = group < a.n_closed && k < BINS;
+    const bool has_mirror = k > 0 && !is_kept(NFFT - k) && NFFT - k < BINS;
+    const bool has_bin = group < a.n_closed && (k < BINS || has_mirror);
     const long long u = (long long)group * a.rows_per_group * a.x.n_streams + index;
     const real* top =
         static_cast<const real*>(a.partials) + (u * VALUES + part) * NFFT + place;
     const double median = column_team(a, has_bin ? top : nullptr).median();
-    if (has_bin && threadIdx.x < abreast)
-        output_bin(a, group, index, k)[part] = scaled(a, k, median, 1.0);
+    if (!has_bin || threadIdx.x >= abreast)
+        return;
+    const real level = scaled(a, k, median, 1.0);
+    if (k < BINS)
+        output_bin(a, group, index, k)[part] = level;
+    if (has_mirror)
+        output_bin(a, group, index, NFFT - k)[part] = part ? -level : level;
 }

@@ -35,6 +35,8 @@ void gd_welch_program(const gd_welch_shape* shape,
         { "SIZE", plan->size },
         { "COUNT", plan->count },
         { "RESIDUES", plan->residues },
+        { "KEPT_RESIDUES", plan->kept_residues },
+        { "ROW_PITCH", plan->row_pitch },
         { "PAIRED", plan->paired },
         { "THREADS", plan->threads },
         { "MIN_BLOCKS", plan->min_blocks },
@@ -43,7 +45,11 @@ void gd_welch_program(const gd_welch_shape* shape,
         { "STAGING_THREADS", gd_welch_staging_threads },
         { "WIDEN_THREADS", gd_welch_widen_threads },
         { "CHAINS", plan->chains },
-        { "TREND_PARTS", plan->trend_parts },
+        { "TREND_PARTS", GD_MAX(plan->trend_parts, 1) },
+        { "TREND_SPACING", plan->trend_spacing },
+        { "LOBE", plan->lobe_bins },
+        { "REST_PARTS", plan->rest_parts },
+        { "MAX_RUN", gd_welch_max_float_run },
         { "JOINS_TRENDS", plan->joins_trends },
         { "WIDENS", plan->method == gd_welch_lag },
     };
@@ -58,21 +64,26 @@ void gd_welch_program(const gd_welch_shape* shape,
         program, "OUTPUT_PART", "%s", gd_welch_gives_doubles(shape) ? "double" : "float");
     if (plan->fft.size > 0)
         gd_fft_define(program, &plan->fft);
-    if (plan->strip.columns > 0)
-        gd_fft_define_strip(program, &plan->strip);
+    if (plan->method != gd_welch_split)
+        return;
+    gd_fft_define_strip(program, &plan->strip);
+    gd_define(program, "COLUMN_PASSES", "%d", plan->strip.fft.passes);
+    gd_define(program, "COLUMN_BLOCKS", "%d", plan->strip_blocks);
 }
 
 void gd_welch_describe(const gd_welch_plan* plan, char* text, size_t capacity)
 {
+    const char* note = plan->lobe_bins ? ", no pass for the mean" : "";
     if (plan->method == gd_welch_cufft)
         snprintf(text, capacity, "cufft: %d transforms at a time", plan->staged);
     else
         snprintf(text,
                  capacity,
-                 "%s: %d x %d points, %d threads, %d KiB shared",
+                 "%s: %d x %d points, %d threads, %d KiB shared%s",
                  gd_welch_method_names[plan->method],
                  GD_MAX(plan->count, plan->residues),
                  plan->size,
                  plan->threads,
-                 GD_DIVIDE_UP(plan->shared_bytes, 1024));
+                 GD_DIVIDE_UP(plan->shared_bytes, 1024),
+                 note);
 }

@@ -19,6 +19,12 @@ constexpr int VALUES = RESULT == result::coherence   ? 4
                                                      : INPUTS;
 constexpr int WARP = 32;
 
+// For a mean, two real segments may share a transform, as its two parts.
+constexpr int AT_ONCE = PAIRED ? 2 : 1;
+
+inline complex as_point(complex first, complex) { return first; }
+inline complex as_point(real first, real second) { return { first, second }; }
+
 inline unsigned unit_count(const arguments& a)
 {
     return a.n_groups * a.rows_per_group * a.x.n_streams;
@@ -104,15 +110,24 @@ __forceinline__ bool is_inside(int first, int i)
     return NPERSEG >= (i + 1) * Step || first + i * Step < NPERSEG;
 }
 
-template <class Sample>
-__forceinline__ Sample times_window(Sample v, const void* window, int n)
+#if WINDOW_PARTS == 2
+using window_value = complex;
+#else
+using window_value = real;
+#endif
+
+inline window_value window_at(const arguments& a, int n)
 {
     if constexpr (WINDOW_PARTS == 0)
-        return v * real(1.0 / (1LL << BOXCAR_EXPONENT));
-    else if constexpr (WINDOW_PARTS == 1)
-        return v * from_table(static_cast<const real*>(window) + n);
+        return window_value{ real(1.0 / (1LL << BOXCAR_EXPONENT)) };
     else
-        return v * from_table(static_cast<const Sample*>(window) + n);
+        return from_table(static_cast<const window_value*>(a.window) + n);
+}
+
+// v is sample first + ahead, as segment::read gave it.
+__forceinline__ sample detrended(const trend& line, sample v, int first, int ahead)
+{
+    return DETREND ? line.taken_from(v, place_in_segment(first, ahead)) : v;
 }
 
 // Detrends, windows and pads what segment::read gave.
@@ -121,10 +136,9 @@ __forceinline__ void weigh(const arguments& a, int first, const trend& line, sam
 {
 #pragma unroll
     for (int i = 0; i < Count; i++) {
-        const sample value =
-            DETREND ? line.taken_from(v[i], place_in_segment(first, i * Step)) : v[i];
-        v[i] = is_inside<Step>(first, i) ? times_window(value, a.window, first + i * Step)
-                                         : sample{};
+        const sample value = detrended(line, v[i], first, i * Step);
+        v[i] =
+            is_inside<Step>(first, i) ? value * window_at(a, first + i * Step) : sample{};
     }
 }
 
@@ -176,11 +190,23 @@ struct bin_sums {
                                                          : values[v] + terms[v];
     }
 
+    __forceinline__ void load(const arguments& a, unsigned u, unsigned place)
+    {
+#pragma unroll
+        for (int v = 0; v < VALUES; v++)
+            values[v] = row_of(a, u)[(long long)v * NFFT + place];
+    }
+
     __forceinline__ void store(const arguments& a, unsigned u, unsigned place) const
     {
 #pragma unroll
         for (int v = 0; v < VALUES; v++)
-            static_cast<real*>(a.partials)[((long long)u * VALUES + v) * NFFT + place] =
-                values[v];
+            row_of(a, u)[(long long)v * NFFT + place] = values[v];
+    }
+
+private:
+    static real* row_of(const arguments& a, unsigned u)
+    {
+        return static_cast<real*>(a.partials) + (long long)u * VALUES * NFFT;
     }
 };

@@ -22,6 +22,9 @@ typedef struct {
 /* A kurtosis allows so many segments to share a sample. */
 enum { gd_welch_most_lags = 64 };
 
+/* The terms of the longest sum of cosines among the usual windows, the flat top. */
+enum { gd_welch_widest_lobe = 5 };
+
 /* What a call needs beside its shape. */
 typedef struct {
     gd_reals window; /* nperseg values; a boxcar has no data */
@@ -31,6 +34,10 @@ typedef struct {
     double decay; /* 1 - alpha, or 1 */
     /* For a kurtosis: of the powers of noise, in segments so many steps apart. */
     double correlations[gd_welch_most_lags];
+    /* If the window's transform is 0 but for so many bins from 0 up, and their mirror
+     * images, these are their values. Only sought where trends.cuh could use them. */
+    int lobe_bins;
+    double lobe[gd_welch_widest_lobe];
 } gd_welch_weights;
 
 /* Checks every field but the window's values. */

@@ -9,6 +9,10 @@ inline unsigned place_of(unsigned k)
     return k % RESIDUES * (NFFT / RESIDUES) + k / RESIDUES;
 }
 
+// A row may lack half of the residues of real input. Bin k is then the conjugate of bin
+// NFFT - k.
+inline bool is_kept(unsigned k) { return k % RESIDUES < KEPT_RESIDUES; }
+
 inline unsigned bin_at(unsigned place)
 {
     return place % (NFFT / RESIDUES) * RESIDUES + place / (NFFT / RESIDUES);

@@ -5,12 +5,18 @@
 
 #include "dsp/fft/block.cuh"
 #include "ops/welch/finish.cu"
+#if RESIDUES > 1
+#include "ops/welch/trends.cuh"
+#endif
 
 using layout = FFT_LAYOUT;
 using transforms = fft::block<layout, COUNT, THREADS>;
 
 struct nothing {
-    void operator()(int) const {}
+    template <class... Anything>
+    void operator()(const Anything&...) const
+    {
+    }
 };
 
 class own_bins
@@ -22,10 +28,11 @@ class own_bins
 public:
     // give(input, transform, j, points) is as for fft::block. exists(transform) says
     // whether it has a segment this time. Every thread calls prepare(input), and then
-    // waits at a barrier.
-    template <bool Across, class Give, class Exists, class Prepare = nothing>
+    // waits at a barrier. see(input, transform, k, bins) is shown what the last pass
+    // gives.
+    template <bool Across, class Give, class Exists, class Prepare, class See = nothing>
     __forceinline__ void
-    add(const arguments& a, Give give, Exists exists, Prepare prepare = {})
+    add(const arguments& a, Give give, Exists exists, Prepare prepare, See see = {})
     {
         const transforms all{ dynamic_shared_memory(),
                               static_cast<const complex*>(a.twiddles) };
@@ -37,7 +44,8 @@ public:
             __syncthreads();
             all.from_into<Across>(
                 [&](unsigned t, unsigned j, auto& points) { give(input, t, j, points); },
-                [&](unsigned t, unsigned, const auto& bins) {
+                [&](unsigned t, unsigned k, const auto& bins) {
+                    see(input, t, k, bins);
                     const real decay =
                         MODE == averaging::exponential && exists(t) ? real(a.decay) : 1;
 #pragma unroll
@@ -52,9 +60,28 @@ public:
         }
     }
 
+    // The same, for transforms that are consecutive residues of one segment. `slot` is
+    // its first input's, as in trends.cuh.
+    template <class Give>
+    __forceinline__ void
+    add_residues(const arguments& a, Give give, unsigned slot, unsigned first_residue)
+    {
+        const auto see = [&](int input, unsigned t, unsigned k, const auto& bins) {
+#if LOBE
+            if (k == 0)
+                keep_first_bin(record_of(a, slot + input), first_residue + t, bins[0]);
+            if (k == (SIZE - 1) % transforms::bin_step)
+                keep_last_bin(record_of(a, slot + input),
+                              first_residue + t,
+                              bins[(SIZE - 1) / transforms::bin_step]);
+#endif
+        };
+        add<false>(a, give, [](unsigned) { return true; }, nothing{}, see);
+    }
+
     // Calls keep(transform, bin, sums) for each.
     template <class Keep>
-    __forceinline__ void for_each(Keep keep) const
+    __forceinline__ void for_each(Keep keep)
     {
         int turn = 0;
         fft::share_out<THREADS, COUNT, transforms::bin_step>([&](unsigned t, unsigned k) {
@@ -66,17 +93,3 @@ public:
         });
     }
 };
-
-// v[r] is u_r[n] of split.cu.
-template <int Residues>
-__forceinline__ void make_residues(const arguments& a,
-                                   const segment& s,
-                                   unsigned n,
-                                   const trend& line,
-                                   complex (&v)[Residues])
-{
-    load_points<SIZE>(a, s, n, line, v);
-    fft::dft(v);
-    transforms::apply_twiddles<SIZE>(v,
-                                     static_cast<const complex*>(a.split_twiddles) + n);
-}

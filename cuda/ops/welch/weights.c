@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+/* A shorter segment is on chip as a whole, and its mean costs little. */
+enum { least_for_lobe = 2048 };
+
 static gpudsp_status make_window(gd_pool* pool,
                                  const gpudsp_welch_config* c,
                                  const gd_welch_shape* shape,
@@ -80,6 +83,67 @@ static void share_scale(const gd_welch_shape* shape, double gain, gd_welch_weigh
     w->scale = 1.0 / (gain * early * early);
 }
 
+/* cos(2 pi k n / N) for each k of a lobe, and n = 0, 1, 2 ... in turn. */
+enum { fine_angles = 256 };
+typedef struct {
+    double step, coarse[2], fine[fine_angles][2];
+    double of[gd_welch_widest_lobe];
+} cosines;
+
+static void go_to_sample(cosines* c, int n)
+{
+    double* fine = c->fine[n % fine_angles];
+    if (n < fine_angles) {
+        fine[0] = cos(c->step * n);
+        fine[1] = sin(c->step * n);
+    }
+    if (n % fine_angles == 0) {
+        c->coarse[0] = cos(c->step * n);
+        c->coarse[1] = sin(c->step * n);
+    }
+    c->of[0] = 1.0;
+    c->of[1] = c->coarse[0] * fine[0] - c->coarse[1] * fine[1];
+    for (int k = 2; k < gd_welch_widest_lobe; k++)
+        c->of[k] = 2.0 * c->of[1] * c->of[k - 1] - c->of[k - 2];
+}
+
+/* Fits a sum of cosines to the window, and keeps it if only rounding errors are left. */
+static void find_lobe(const gd_welch_shape* shape, gd_welch_weights* w)
+{
+    const int size = shape->nperseg;
+    if (!w->window.data) {
+        w->lobe[0] = w->boxcar_height * size;
+        w->lobe_bins = 1;
+        return;
+    }
+    cosines c = { .step = 2.0 * M_PI / size };
+    long_sum sums[gd_welch_widest_lobe] = { 0 };
+    for (int n = 0; n < size; n++) {
+        go_to_sample(&c, n);
+        for (int k = 0; k < gd_welch_widest_lobe; k++)
+            add(&sums[k], gd_real_at(w->window, (size_t)n) * c.of[k]);
+    }
+    double terms[gd_welch_widest_lobe], peak = 0.0;
+    for (int k = 0; k < gd_welch_widest_lobe; k++) {
+        w->lobe[k] = sums[k].sum;
+        terms[k] = sums[k].sum * (k ? 2.0 : 1.0) / size;
+        peak += fabs(terms[k]);
+    }
+    const double rounding = peak * (shape->streams.in_double ? 0x1p-49 : 0x1p-23);
+    int bins = gd_welch_widest_lobe;
+    while (bins > 1 && fabs(terms[bins - 1]) < rounding)
+        bins--;
+    for (int n = 0; n < size; n++) {
+        go_to_sample(&c, n);
+        double rest = gd_real_at(w->window, (size_t)n);
+        for (int k = 0; k < bins; k++)
+            rest -= terms[k] * c.of[k];
+        if (fabs(rest) > rounding)
+            return;
+    }
+    w->lobe_bins = bins;
+}
+
 gpudsp_status gd_welch_weights_of(gd_pool* pool,
                                   const gpudsp_welch_config* c,
                                   const gd_welch_shape* shape,
@@ -106,5 +170,8 @@ gpudsp_status gd_welch_weights_of(gd_pool* pool,
         made->correlations[lag] = pow(
             overlap(shape, made->window, (size_t)lag * (size_t)shape->step) / energy, 2);
     share_scale(shape, gain, made);
+    if (shape->detrend == GPUDSP_DETREND_CONSTANT && shape->nfft == shape->nperseg &&
+        shape->window_type != GPUDSP_WINDOW_COMPLEX && shape->nperseg >= least_for_lobe)
+        find_lobe(shape, made);
     return GPUDSP_OK;
 }

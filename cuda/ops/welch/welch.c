@@ -48,8 +48,8 @@ static gpudsp_status configure(gd_stream* s, const void* given)
 static gpudsp_status plan(gd_stream* s, gd_program* program)
 {
     gpudsp_welch* w = (gpudsp_welch*)s;
-    GD_TRY(
-        gd_welch_choose_plan(&w->shape, s->options.limits, s->options.method, &w->plan));
+    GD_TRY(gd_welch_choose_plan(
+        &w->shape, w->weights.lobe_bins, s->options.limits, s->options.method, &w->plan));
     gd_welch_describe(&w->plan, s->plan, sizeof s->plan);
     gd_welch_program(&w->shape, &w->plan, program);
     gd_define(program, "BOXCAR_EXPONENT", "%d", -ilogb(w->weights.boxcar_height));

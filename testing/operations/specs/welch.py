@@ -202,7 +202,7 @@ def sweep(count=150):
 
 
 def long_sweep():
-    """Lengths for the cluster plan, and for the split plan's strips of columns."""
+    """Lengths for the cluster plan, and for each kind of the split plan's strips."""
     options = [
         {"shift": True},
         {"detrend": True, "mode": "exponential", "input_type": "ci16", "batch": 2},
@@ -216,6 +216,10 @@ def long_sweep():
     yield Shape(200_000, 4, 1, result="coherence", input_type="cu8")
     yield Shape(10**6, 3, 900_000, result="cross", detrend=True)
     yield Shape(2**21, 4, 2**21 - 999)
+    real_cross = {"result": "cross", "input_type": "f32", "two_sided": True}
+    yield Shape(56_250, 5, 50_000, window="flattop", detrend=True, **real_cross)
+    yield Shape(9000, 4, 100, 22_500, mode="median", **real_cross)
+    yield Shape(211 * 307, 3, 60_000, detrend=True, mode="exponential")
 
 
 def robust_sweep():
@@ -253,6 +257,7 @@ EACH_PLAN = [
         60_000,
     ),
     ("split", Shape(2**18, 2, 2**18 - 9999, detrend=True), 290_000),
+    ("split", Shape(31_250, 3, 30_000, detrend=True), 36_000),
     ("cluster", Shape(32768, 3, 30_000, input_type="ci8", batch=2), 50_000),
     ("cluster", Shape(60_000, 40, 59_000, 65536, detrend=True), 95_000),
     ("cufft", Shape(97, 7, 40, result="coherence", input_type="cu8", batch=2), 3000),
