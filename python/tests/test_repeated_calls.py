@@ -55,6 +55,21 @@ NOT_REPLAYED = [
     ("stft", [REAL], {"nperseg": 64, "boundary": "even"}),
     ("convolve", [INTEGERS.astype("i8"), INTEGERS[:99].astype("i8")], {}),
 ]
+# On a GPU each shape is a program to compile. These have every kind of result.
+ON_A_GPU = {"channelize_poly", "upfirdn", "decimate", "csd", "stft", "istft"}
+ON_A_GPU |= {"fx_correlate", "oaconvolve"}
+IN_PLACE = [PLACES[0], *PLACES[3:]]  # where the core reads the arrays themselves
+
+
+def in_each(places, calls):
+    places = [pytest.param(p) if isinstance(p, str) else p for p in places]
+    pairs = [
+        pytest.param(place, call, marks=marks, id=f"{place}-{call[0]}")
+        for (place,), marks, _ in places
+        for call in calls
+        if "cuda" not in place or call[0] in ON_A_GPU
+    ]
+    return pytest.mark.parametrize(("library", "call"), pairs, indirect=["library"])
 
 
 @pytest.fixture(params=PLACES)
@@ -62,9 +77,8 @@ def library(request):
     return Library(*request.param.split("-"))
 
 
-@pytest.fixture(params=[p for p in PLACES if p not in PLACES[1:3]])
+@pytest.fixture(params=IN_PLACE)
 def replaying(request):
-    """A library whose arrays the core reads where they are."""
     return Library(*request.param.split("-"))
 
 
@@ -110,16 +124,16 @@ def call_four_times(library, name, samples, settings):
         results += each(got)
 
 
-@pytest.mark.parametrize("call", REPLAYED, ids=lambda call: call[0])
-def test_from_the_third_call_on_it_is_a_replay(replaying, replays, call):
-    call_four_times(replaying, *call)
-    is_copied_by_numpy = (replaying.name, replaying.device) == ("torch", "cpu") and (
+@in_each(IN_PLACE, REPLAYED)
+def test_from_the_third_call_on_it_is_a_replay(library, replays, call):
+    call_four_times(library, *call)
+    is_copied_by_numpy = (library.name, library.device) == ("torch", "cpu") and (
         call[0] in ("upfirdn", "istft", "oaconvolve")
     )
     assert len(replays) == (0 if is_copied_by_numpy else 2)
 
 
-@pytest.mark.parametrize("call", NOT_REPLAYED, ids=lambda call: call[0])
+@in_each(PLACES, NOT_REPLAYED)
 def test_what_cannot_be_replayed_is_run(library, replays, call):
     call_four_times(library, *call)
     assert not replays

@@ -12,6 +12,7 @@ struct gpudsp_channelizer {
 
     uint64_t position; /* samples taken so far */
     size_t n_history;  /* how many of the latest of them the path still knows */
+    bool takes_whole_arrays;
 };
 
 static gpudsp_status configure(gd_stream* s, const void* config)
@@ -43,6 +44,7 @@ open_path(gd_stream* s, const void* config, const gd_program* program)
     gpudsp_channelizer* c = (gpudsp_channelizer*)s;
     GD_TRY(gd_channelizer_taps_of(&s->pool, config, &c->shape, &s->taps));
     s->n_taps = c->shape.n_taps;
+    c->takes_whole_arrays = s->options.keeps_no_history;
     const size_t floats = gd_tap_floats(&c->shape),
                  padded = (size_t)gd_padded_taps(&c->shape);
     gd_reals reversed;
@@ -89,6 +91,7 @@ static gpudsp_status process(gd_stream* s, const gd_call* call)
         /* Sample n feeds FFT input n + 1 + D, and the window starts D later, modulo M. */
         .rotation = (int)((hop_start + 1 + 2 * (uint64_t)shape->decimation) % channels),
         .n_history = (int)c->n_history,
+        .is_whole = c->takes_whole_arrays,
     };
     GD_TRY(c->gpu ? gd_channelizer_gpu_process(c->gpu, &frames)
                   : GD_PICK(s->in_double, gd_channelizer_cpu_process)(c->cpu, &frames));

@@ -32,6 +32,7 @@ typedef struct {
     int start;        /* where in the input frame 0's window starts */
     int rotation;     /* the FFT input that the sample at `start` feeds */
     int n_history;    /* samples before this call that are known */
+    bool is_whole;    /* no call follows, so a GPU need not save its history */
 } gd_channelizer_call;
 
 /* Checks every field. */

@@ -50,10 +50,11 @@ def channelize_poly(
     branch_taps = -(-given.length // channels) if given else 32 if channels > 1 else 1
     check_streams(batch, 2**20, branch_taps * channels)
 
-    def start(batch: int) -> _core.Stream:
+    def start(batch: int, keeps_no_history: bool = False) -> _core.Stream:
         return _kept.stream(
             "channelizer",
             source.queue,
+            keeps_no_history=keeps_no_history,
             numchans=channels,
             decimation=hop,
             taps=given,
@@ -62,7 +63,8 @@ def channelize_poly(
         )
 
     def run(_queue: _core.Queue, samples: int, frames: int, batch: int = batch) -> None:
-        start(batch).process(samples, n_samples if batch else 0, frames, n_frames)
+        channelizer = start(batch, keeps_no_history=True)
+        channelizer.process(samples, n_samples if batch else 0, frames, n_frames)
 
     cuts = Cuts(len(rows), range(len(rows)), start, branch_taps * channels)
     shape = (*rows, n_frames, channels)
