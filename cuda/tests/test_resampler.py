@@ -126,6 +126,21 @@ def test_a_long_filter_may_be_fed_in_short_calls(device):
         assert relative_error(y, wanted) < TOLERANCE, method
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("method", "shape"),
+    [
+        ("fft", Shape(1, 37, 1500, "f32", batch=3000)),
+        ("two_levels", Shape(1, 2, 501, "f32", batch=150)),
+    ],
+    ids=str,
+)
+def test_a_call_too_large_for_the_scratch_goes_in_pieces(method, shape):
+    raw, wanted = shape.case(2000)
+    y = Driver("cuda", shape, method).stream(np.array_split(raw, 2, axis=1))
+    assert relative_error(y, wanted) < TOLERANCE
+
+
 def test_output_index_times_decimation_passes_2_to_the_32(real_device):
     shape = Shape(9973, 10_007, 40_000, "f32")
     raw, wanted = shape.case(500_000)
@@ -174,6 +189,7 @@ def test_one_call_passes_2_to_the_32(up, down):
 def with_outliers(device, shape, outliers):
     """For each method: its outputs, the true ones, and which the outliers reach."""
     raw, x = shape.samples(12_000)
+    raw[1:] *= 2**20  # which must not hide the first stream's outliers
     clean, parts = x.copy(), raw.reshape(*x.shape, -1)
     clean[0, list(outliers)] = 0
     wanted, taps = shape.answer(clean)[0], shape.taps()
@@ -188,7 +204,10 @@ def with_outliers(device, shape, outliers):
             wanted[reaches] += products * (1j if parts.shape[-1] == 2 else 1)
         reached |= reaches
     queue = _core.Queue(device)
-    for method in set(shape.methods_on(queue.limits)) - {""}:
+    methods = set(shape.methods_on(queue.limits)) - {""}
+    if queue.limits and shape in OUTLIER_SHAPES[:3]:
+        methods.add("two_levels")
+    for method in methods:
         y = Driver(queue, shape, method).stream(np.array_split(raw, [5350], axis=1))[0]
         assert relative_error(y[~reached], wanted[~reached]) < shape.allowed_error, method
         yield y[reached], wanted[reached]
@@ -199,6 +218,8 @@ OUTLIER_SHAPES = [
     Shape(4, 5, 101),
     Shape(6, 4, 200, "f64"),
     Shape(7, 3, 5, "cf64", complex_taps=True),
+    Shape(1, 37, 1500, batch=3, interleaved=True),
+    Shape(1, 1, 300),
 ]
 
 
@@ -211,7 +232,7 @@ def test_a_nan_spoils_only_the_outputs_that_it_reaches(real_device, shape):
         assert not np.isfinite(got).any()
 
 
-@pytest.mark.parametrize("shape", OUTLIER_SHAPES[::2], ids=str)
+@pytest.mark.parametrize("shape", OUTLIER_SHAPES[:3:2], ids=str)
 def test_an_infinity_keeps_its_sign(real_device, shape):
     for got, wanted in with_outliers(real_device, shape, {5345: -np.inf}):
         assert np.array_equal(got, wanted)
@@ -225,12 +246,22 @@ def test_a_huge_sample_costs_other_outputs_no_digits(real_device, shape, size):
         assert relative_error(got / size, wanted / size) < shape.allowed_error
 
 
-@pytest.mark.parametrize("shape", OUTLIER_SHAPES[:2], ids=str)
+@pytest.mark.parametrize("shape", [*OUTLIER_SHAPES[:2], OUTLIER_SHAPES[4]], ids=str)
 def test_nor_does_a_run_of_a_dozen(real_device, shape):
     for got, wanted in with_outliers(
         real_device, shape, dict.fromkeys(range(6000, 6012), 1e4)
     ):
         assert relative_error(got, wanted) < shape.allowed_error
+
+
+@pytest.mark.gpu
+def test_an_outlier_is_added_once_by_a_filter_in_parts():
+    shape, queue = Shape(1, 1, 9000, "f64"), _core.Queue("cuda")
+    raw, x = shape.samples(20_000)
+    raw[0, 5000] = x[0, 5000] = 1e6
+    driver = Driver(queue, shape, "fft", CARDS["RTX 2060"])
+    assert ", 1 terms" not in driver.core.plan
+    assert relative_error(driver.stream([raw]), shape.answer(x)) < shape.allowed_error
 
 
 def test_a_long_burst_shares_only_its_rounding_error(real_device):
@@ -246,7 +277,9 @@ def test_a_stream_of_nan_takes_no_longer_for_a_long_filter(real_device):
     """Term by term, this would be 10^11 products, and the test would not end."""
     shape = Shape(1, 1, 300_000, "f32")
     raw = np.full((1, 400_000, 1), np.nan, np.float32)
-    assert np.isnan(Driver(real_device, shape, "fft").process(raw)).all()
+    queue = _core.Queue(real_device)
+    for method in ("fft", "two_levels") if queue.limits else ("fft",):
+        assert np.isnan(Driver(queue, shape, method).process(raw)).all()
 
 
 def test_a_nan_counts_as_clipped_once_for_each_output_that_it_reaches(real_device):
@@ -303,6 +336,11 @@ def test_take_over_refuses_another_ratio():
         (Shape(4, 5, 101, batch=64, interleaved=True), "tiled"),
         (Shape(1, 1, 500), "fft"),
         (Shape(1, 8, 4001, "f32"), "fft"),
+        (Shape(1, 1078, 271_648), "fft"),
+        (Shape(6, 1, 3000), "fft"),
+        (Shape(1, 1, 1024, batch=64, interleaved=True), "fft"),
+        (Shape(1, 1, 50_000), "two_levels"),
+        (Shape(2, 1, 100_000, "f32"), "two_levels"),
     ],
     ids=str,
 )

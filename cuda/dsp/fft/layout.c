@@ -6,6 +6,7 @@
 #include "base/integers.h"
 #include "dsp/fft/library.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -304,6 +305,54 @@ void gd_fft_stagger(gd_fft_layout* layout, int columns)
     const int banks = banks_of(layout);
     while (layout->pitch % banks != GD_MAX(banks / columns, 1) % banks)
         layout->pitch++;
+}
+
+/* As cycles, where threads step through `count` transforms first, and then through
+ * places. */
+static int cycles_across(const gd_fft_layout* layout, int count, const int* places)
+{
+    const int banks = banks_of(layout);
+    int total = 0;
+    for (int first = 0; first < lanes_sampled; first += banks) {
+        int hits[most_banks] = { 0 }, worst = 0;
+        for (int lane = first; lane < first + banks; lane++) {
+            const int bank =
+                (lane % count * layout->pitch + places[lane / count]) & (banks - 1);
+            hits[bank]++;
+            worst = GD_MAX(worst, hits[bank]);
+        }
+        total += worst;
+    }
+    return total;
+}
+
+void gd_fft_pad_across(gd_fft_layout* layout, int count, bool takes_across, int max_pitch)
+{
+    const int banks = banks_of(layout), last = layout->passes - 1;
+    int padding[gd_fft_max_passes] = { 0 }, best = INT_MAX;
+    gd_fft_layout trial = *layout;
+    for (int choice = 0; choice < 2 * banks; choice++) {
+        padding[0] = choice / banks;
+        padding[last - 1] = choice % banks;
+        set_strides(&trial, padding);
+        int inputs[lanes_sampled], bins[lanes_sampled], between = 0;
+        for (int lane = 0; lane < lanes_sampled; lane++) {
+            inputs[lane] = input_address(&trial, lane);
+            bins[lane] = output_address(&trial, lane);
+        }
+        for (int i = 1, done = trial.radix[0]; i < last; done *= trial.radix[i++])
+            between += 2 * cycles(&trial, done, trial.size / done / trial.radix[i], 1);
+        between += cycles_across(&trial, 1, takes_across ? inputs : bins);
+        for (int extra = 0; extra < banks && trial.pitch <= max_pitch && between < best;
+             extra++, trial.pitch++) {
+            const int total =
+                between + cycles_across(&trial, count, takes_across ? bins : inputs);
+            if (total < best) {
+                best = total;
+                *layout = trial;
+            }
+        }
+    }
 }
 
 bool gd_fft_plan_strip(

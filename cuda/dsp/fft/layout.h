@@ -68,6 +68,15 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch);
 /* For neighbouring threads on neighbouring transforms: starts each in another bank. */
 void gd_fft_stagger(gd_fft_layout* layout, int columns);
 
+/*
+ * Pads a layout of two passes or more for from_into on `count` transforms, with either
+ * its inputs or its bins taken across them.
+ */
+void gd_fft_pad_across(gd_fft_layout* layout,
+                       int count,
+                       bool takes_across,
+                       int max_pitch);
+
 /* Neighbouring columns of a table, which one block transforms side by side. */
 typedef struct {
     gd_fft_layout fft;

@@ -18,7 +18,7 @@
  * Overlap-save keeps outliers out of its transforms (spectra.h). They are the samples
  * over 2^ratio_bits times the usual peak, or within 2^headroom_bits of overflow, and NaN.
  */
-enum { gd_outlier_ratio_bits = 10, gd_outlier_headroom_bits = 18 };
+enum { gd_outlier_ratio_bits = 10, gd_outlier_headroom_bits = 24 };
 
 typedef struct {
     gd_input input;
@@ -32,9 +32,17 @@ typedef struct {
     /* The rest is for kernels. */
     const void* branches;
     const void* table; /* the tiles' taps, or the spectra */
-    const void* twiddles;
-    unsigned n_sets;  /* sets of streams that share a block */
-    unsigned n_tiles; /* in each set */
+    unsigned n_sets;   /* sets of streams that share a block */
+    unsigned n_tiles;  /* in each set */
+
+    /* And this for overlap-save. */
+    const void* twiddles[2]; /* there and back, or of the columns and the rows */
+    const void* turns;
+    void* scratch;      /* the shares' sums, or the points between two levels */
+    void* limits;       /* beyond which each share or strip left samples out, or 0 */
+    unsigned* arrivals; /* how many shares of each sum are in the scratch */
+    unsigned shares;
+    unsigned first_tile; /* of this launch, which may be a piece of the call */
 } gd_resampler_arguments;
 
 /* For general.cu, which is compiled for no shape. */

@@ -1,4 +1,4 @@
-// The samples that overlap_save.cu keeps out of its transforms. spectra.h says why. Each
+// The samples that overlap-save keeps out of its transforms. spectra.h says why. Each
 // thread's samples are one hand.
 #pragma once
 
@@ -7,6 +7,7 @@
 namespace outliers {
 
 constexpr unsigned WARP = 32, ALL_LANES = ~0u;
+constexpr long long NO_SAMPLE = 1LL << 50; // an index past any input, which reads as 0
 constexpr int MAX_EXPONENT = sizeof(real) == 8 ? 1023 : 127;
 constexpr real RATIO = 1 << gd_outlier_ratio_bits;
 constexpr real LARGEST =
@@ -53,7 +54,8 @@ inline bool are_likely(real peak)
         sizeof(real) == 8 ? __double_as_longlong(peak) >> 32 : __float_as_uint(peak);
     const unsigned highest = max_over_warp(own);
     const bool is_dwarfed = own > 0 && own + gd_outlier_ratio_bits * octave < highest;
-    return __popc(__ballot_sync(ALL_LANES, is_dwarfed)) > WARP / 2 || peak > LARGEST;
+    const int hands = __popc(__ballot_sync(ALL_LANES, own > 0));
+    return 2 * __popc(__ballot_sync(ALL_LANES, is_dwarfed)) > hands || peak > LARGEST;
 }
 
 // The size beyond which a sample is an outlier, for a whole block.
@@ -71,27 +73,59 @@ inline real limit_from(real peak)
     return fmin(RATIO * real(ldexp(1.0, median)), LARGEST);
 }
 
-// What the outliers add to output n. A warp calls this together, for outputs that are a
-// period apart, and searches their windows once for all of them.
-inline output sum_for(const arguments& a, const stream& x, long long n, real limit)
+// The taps of an output's window, from `begin` to before `end`, that are to be added.
+struct reach {
+    int begin = 0, end = K;
+};
+
+// Adds the products of outliers to the outputs that a block holds, and tells whether any
+// of those is still not NaN. The whole block calls it.
+//
+// The outliers are the samples sample_at(0 to count - 1) that exceed the limit. Those
+// indices must rise, but for NO_SAMPLE. each_output(visit) calls visit(y, n, reach) for the thread's outputs.
+template <class SampleAt, class EachOutput>
+__forceinline__ bool add_products(const arguments& a,
+                                  const stream& x,
+                                  real limit,
+                                  int count,
+                                  SampleAt sample_at,
+                                  EachOutput each_output)
 {
-    const int lane = threadIdx.x % WARP, padding = padding_of(n);
-    const long long start = a.origin + window_start(n) - lane * D; // the first lane's
-    const tap* branch = branch_of(a, n);
-    output sum{};
+    const auto is_outlier = [&](int i) {
+        return i < count && exceeds(x[sample_at(i)], limit);
+    };
 #pragma unroll 1
-    for (int at = 0; at < (WARP - 1) * D + K; at += WARP) {
-        unsigned found = __ballot_sync(ALL_LANES, exceeds(x[start + at + lane], limit));
+    for (int batch = 0; batch < count; batch += blockDim.x) {
+        if (!__syncthreads_or(is_outlier(batch + threadIdx.x)))
+            continue;
+        bool is_unspoiled = false;
 #pragma unroll 1
-        for (; found; found &= found - 1) {
-            const int place = at + __ffs(found) - 1, k = place - lane * D;
-            if (k >= padding && k < K && !is_nan(sum))
-                sum = multiply_add(branch[k], x[start + place], sum);
+        for (int at = batch; at < batch + blockDim.x; at += WARP) {
+            const unsigned found =
+                __ballot_sync(ALL_LANES, is_outlier(at + threadIdx.x % WARP));
+            if (!found)
+                continue;
+            const long long oldest = sample_at(at + __ffs(found) - 1),
+                            newest = sample_at(at + WARP - 1 - __clz(found));
+            is_unspoiled = false;
+            each_output([&](output& y, long long n, reach taps) {
+                const long long start = a.origin + window_start(n);
+                const int begin = max(taps.begin, padding_of(n)), end = min(taps.end, K);
+                unsigned left = newest >= start + begin && oldest < start + end ? found : 0;
+#pragma unroll 1
+                for (; left && !is_nan(y); left &= left - 1) {
+                    const long long k = sample_at(at + __ffs(left) - 1) - start;
+                    if (k >= begin && k < end)
+                        y = wholly_nan_if_any(
+                            multiply_add(branch_of(a, n)[k], x[start + k], y));
+                }
+                is_unspoiled |= !is_nan(y);
+            });
         }
-        if (__ballot_sync(ALL_LANES, !is_nan(sum)) == 0)
-            break;
+        if (!__syncthreads_or(is_unspoiled))
+            return false;
     }
-    return wholly_nan_if_any(sum);
+    return true;
 }
 
 } // namespace outliers

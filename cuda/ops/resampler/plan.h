@@ -11,10 +11,12 @@ typedef enum {
     gd_resampler_direct,  /* direct.cu, which also takes any plan's short calls */
     gd_resampler_general, /* general.cu, only if it is asked for */
     gd_resampler_tiled,   /* tiled.cu */
-    gd_resampler_fft      /* overlap_save.cu */
+    gd_resampler_fft,      /* overlap_save.cu */
+    gd_resampler_two_levels /* two_levels.cu */
 } gd_resampler_method;
 
 enum { gd_resampler_direct_threads = 256 };
+enum { gd_memory_latency = 700 }; /* cycles */
 
 /*
  * A tile is a block's unit of work: some periods of some streams. If a period has too
@@ -23,10 +25,27 @@ enum { gd_resampler_direct_threads = 256 };
 typedef struct {
     int periods, streams, slabs;
     int per_block; /* tiles that a block takes in turn, at most */
+    int blocks; /* that can share one slab of a tile */
     int threads, shared_bytes, min_blocks;
-    double cycles;  /* of a busy SM, for one block's tile */
+    double cycles;  /* of a busy SM, for one slab of a tile */
     double latency; /* cycles more, if the SM has no other work */
 } gd_resampler_tile;
+
+/* The comment at the top of overlap_save.cu defines lane and share. */
+typedef struct {
+    gd_segments segments;
+    gd_fft_layout forward, inverse;
+    int term_lanes, branch_lanes;
+    int shares; /* in a long call */
+    bool is_plain; /* plain.cu runs it, with the one layout */
+} gd_on_chip;
+
+typedef struct {
+    gd_fft_strip columns, rows;
+    int lead;       /* zeros before each branch's taps */
+    int periods;    /* that a transform gives */
+    int row_blocks; /* that an SM should hold */
+} gd_two_levels;
 
 typedef struct {
     gd_resampler_method method;
@@ -36,8 +55,10 @@ typedef struct {
     int direct_lanes, direct_chunk; /* threads for an output, and products at once */
     gd_resampler_tile tile;
     gd_tiling tiling;
-    gd_segments segments;
-    gd_fft_layout fft;
+    gd_on_chip on_chip;
+    gd_two_levels two_levels;
+    /* The scratch. A slot holds one share's sums, or one segment between two levels. */
+    int slots, slot_bytes;
 } gd_resampler_plan;
 
 /* forced_method may be NULL, and then there is always a plan. */
@@ -45,6 +66,9 @@ gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
                                        const gpudsp_internal_limits* limits,
                                        const char* forced_method,
                                        gd_resampler_plan* plan);
+
+/* What plans are compared by: the cycles of an SM for one period of one stream. */
+double gd_resampler_period_cycles(const gd_resampler_shape* shape, const gd_resampler_plan* plan);
 
 /*
  * Whether the direct kernel should finish a call sooner than the planned one. `outputs`

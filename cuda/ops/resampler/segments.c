@@ -25,7 +25,9 @@ bool gd_segments_of(const gd_resampler_shape* shape,
                                .columns = GD_MIN(shape->down, period_span(shape)),
                                .parts = parts,
                                .part_rows = part_rows,
-                               .periods = size - part_rows + 1 };
-    return 4.0 * gd_words(shape, 2) * shape->up * parts * segments->columns * size <=
+                               .periods = size - part_rows + 1,
+                               .kept_bins = size };
+    segments->kept_terms = parts * segments->columns;
+    return 4.0 * gd_words(shape, 2) * shape->up * segments->kept_terms * size <=
            max_spectra_bytes;
 }

@@ -20,7 +20,9 @@ typedef struct {
     int columns;
     int parts;
     int part_rows;
-    int periods; /* that a transform gives */
+    int periods;    /* that a transform gives */
+    int kept_terms; /* of each branch. Any beyond its own are 0. */
+    int kept_bins;  /* the first so many of each spectrum */
 } gd_segments;
 
 int gd_segment_rows(const gd_resampler_shape* shape);
@@ -34,18 +36,29 @@ bool gd_segments_of(const gd_resampler_shape* shape,
 static inline size_t gd_spectra_floats(const gd_resampler_shape* shape,
                                        const gd_segments* s)
 {
-    return 2 * (size_t)shape->up * (size_t)s->parts * (size_t)s->columns *
-           (size_t)s->size;
+    return 2 * (size_t)shape->up * (size_t)s->kept_terms * (size_t)s->kept_bins;
 }
 
 /*
- * [branch][part][column][bin], complex. The forward transform of
- * the conjugate of the summed products is the conjugate of the outputs.
+ * [branch][term][bin], complex, where a part's columns are neighbours. The forward
+ * transform of the conjugate of the summed products is the conjugate of the outputs.
  */
 gpudsp_status gd_spectra_make(gd_pool* pool,
                               const gd_resampler_filter* filter,
                               const gd_segments* s,
                               gd_reals* made);
 GD_IN_DOUBLE_TOO(gd_spectra_make);
+
+/*
+ * For two_levels.cu: the spectrum of the whole filter at the interpolated rate, after
+ * `lead` zeros in each branch. It is a table, and row r has the bins r + i height.
+ */
+gpudsp_status gd_spectra_make_whole(gd_pool* pool,
+                                    const gd_resampler_filter* filter,
+                                    int lead,
+                                    int height,
+                                    int width,
+                                    gd_reals* made);
+GD_IN_DOUBLE_TOO(gd_spectra_make_whole);
 
 #endif

@@ -54,7 +54,7 @@ class Shape(Spec):
     output_type: str = "auto"
 
     name = "resampler"
-    methods: ClassVar = dict.fromkeys(("direct", "tiled", "fft"), 150)
+    methods: ClassVar = dict.fromkeys(("direct", "tiled", "fft"), 150) | {"two_levels": 6}
     can_take_over = True
 
     def taps(self):
@@ -88,7 +88,11 @@ class Shape(Spec):
         """Also none, which chooses for each call."""
         if limits:
             is_array = self.input_type[-3:] in ("f32", "f64")
-            return ["", *super().methods_on(limits)] + ["general"] * is_array
+            is_long = self.n_taps > 1000 * max(self.up, self.down, 15)
+            methods = [
+                m for m in super().methods_on(limits) if m != "two_levels" or is_long
+            ]
+            return ["", *methods] + ["general"] * is_array
         # Each branch has a spectrum for each column, so a large ratio has too many.
         return ["", "direct"] + ["fft"] * (self.up * self.down < 5000)
 
@@ -152,6 +156,7 @@ EACH_PLAN = [
     ("tiled", Shape(1, 192, 3841, batch=20, interleaved=True), 9000),
     ("fft", Shape(3, 2, 30_000, "f32", batch=2), 20_000),
     ("fft", Shape(1, 4, 2000, "ci8", True, **SIDE_BY_SIDE), 12_000),
+    ("two_levels", Shape(3, 2, 30_000, "f32", batch=2), 50_000),
 ]
 COMPILED = [
     ("direct", Shape(1, 1000, 300_000, "i16", complex_taps=True)),
@@ -160,6 +165,8 @@ COMPILED = [
     ("tiled", Shape(384, 3125, 62_501, "f32", batch=2)),
     ("tiled", Shape(1, 192, 3841, batch=20, interleaved=True)),
     ("fft", Shape(3, 2, 100_000, "f32")),
+    ("fft", Shape(1, 1, 900)),
+    ("two_levels", Shape(1, 1, 100_000)),
 ]
 BAD_CONFIGS = [
     ({"interpolation": 0}, "interpolation is 0; use 1 or more"),
