@@ -181,6 +181,8 @@ static bool plan_tiled(const request* r, gd_channelizer_plan* plan)
                     plan,
                     256,
                     r->shape->branch_taps <= 8 ? few_registers(r, plan) : many_registers);
+    if (r->shape->channels > 256)
+        join_chunks(r, plan, 24);
     return true;
 }
 

@@ -73,6 +73,18 @@ static inline int rows_of_run(const request* r, int run, int taps)
            taps;
 }
 
+/*
+ * Chunks read the rows that they share again, so a filter is taken whole if its window
+ * leaves a few of many_registers for the rest. Its taps may take so many.
+ */
+static inline void join_chunks(const request* r, gd_channelizer_plan* plan, int for_taps)
+{
+    const int taps = r->shape->branch_taps, for_window = r->shape->in_double ? 80 : 96;
+    if (taps * tap_words(r) <= for_taps &&
+        rows_of_run(r, plan->run, taps) * sample_words(r) <= for_window)
+        plan->chunk = taps;
+}
+
 static inline int blocks_in_memory(const request* r, const gd_channelizer_plan* plan)
 {
     return r->limits->shared_bytes_per_block / plan->shared_bytes;

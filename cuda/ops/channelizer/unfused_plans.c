@@ -74,6 +74,7 @@ plan_first_level(const request* r, gd_channelizer_plan* plan, int height, bool p
     set_run(plan, GD_MIN(16 / real_words(r), room_for(r, points * across)));
     if (plan->run == 0)
         return false;
+    join_chunks(r, plan, 32);
     plan->shared_bytes =
         place_side_by_side(r, &plan->fft, across, plan->run * across, pads);
     if (blocks_in_memory(r, plan) == 0)
@@ -156,6 +157,7 @@ bool gd_channelizer_plan_cufft(const request* r, gd_channelizer_plan* plan)
                           ? 64 << 20
                           : GD_MIN(r->limits->l2_bytes / 4, 16 << 20);
     plan->run = 16 / real_words(r);
+    join_chunks(r, plan, 32);
     limit_streams(r, plan, 4 * bytes);
     set_scratch(r, plan, bytes);
     set_strips(r, plan, channels, GD_MIN(warp_threads / plan->streams, channels));
