@@ -96,6 +96,23 @@ inline void prefetch_to_l2(const void* address)
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+// Adds to a value in global memory, without waiting to load it. Floats that are denormal
+// count as 0.
+template <class Complex>
+__forceinline__ void add_in_memory(Complex* place, Complex v)
+{
+#if __CUDA_ARCH__ >= 900 && 100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ >= 1201
+    if constexpr (sizeof(Complex) == 8) {
+        asm volatile(
+            "red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(place), "f"(v.x), "f"(v.y)
+            : "memory");
+        return;
+    }
+#endif
+    atomicAdd(&place->x, v.x);
+    atomicAdd(&place->y, v.y);
+}
+
 // Starts a copy from global to shared memory, which does not pass through registers.
 // Before sm_80 it is an ordinary load and store.
 template <class Word>

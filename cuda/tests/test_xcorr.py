@@ -7,6 +7,8 @@ from gpudsp import _core
 from operations.driver import Driver, Guarded
 from operations.specs.xcorr import CENTER, RATE, TOLERANCE, Shape
 
+MANY = Shape(9, 64, 50)  # more inputs than a thread can take
+
 
 @pytest.mark.parametrize("ninputs", [2, 9])
 def test_a_long_integration_loses_no_precision(real_device, ninputs):
@@ -52,14 +54,38 @@ def test_channelized_input_need_only_be_aligned_to_a_sample(real_device):
     assert relative_error(out.read(), shape.answer(x)) < TOLERANCE
 
 
-def test_a_nan_spoils_only_its_own_baselines_and_integration(device):
-    shape = Shape(3, 64, 50)
+@pytest.mark.parametrize("shape", [Shape(3, 64, 50), MANY], ids=str)
+def test_a_nan_spoils_only_its_own_baselines_and_integration(device, shape):
     raw, x = shape.samples(150)
     raw[1, 64 * 70] = np.nan
     got, wanted = Driver(_core.Queue(device), shape).stream([raw]), shape.answer(x)
     spoiled = np.isnan(got).any(-1)
-    assert np.argwhere(spoiled).tolist() == [[1, 1], [1, 3], [1, 4]]
+    first, second = np.triu_indices(shape.ninputs)
+    own = np.flatnonzero((first == 1) | (second == 1))
+    assert np.argwhere(spoiled).tolist() == [[1, baseline] for baseline in own]
     assert relative_error(got[~spoiled], wanted[~spoiled]) < TOLERANCE
+
+
+def test_each_baseline_is_accurate_however_the_levels_differ(real_device):
+    raw, x = MANY.samples(50)
+    levels = 2.0 ** np.linspace(-40, 40, MANY.ninputs).round()[:, None]
+    raw *= levels[..., None].astype(np.float32)
+    (got,) = Driver(_core.Queue(real_device), MANY).stream([raw])
+    (wanted,) = MANY.answer(x * levels)
+    assert max(map(relative_error, got, wanted)) < TOLERANCE
+    first, second = np.triu_indices(MANY.ninputs)
+    assert (got[first == second].imag == 0).all()
+
+
+@pytest.mark.parametrize("shape", [Shape(3, 64, 50), MANY], ids=str)
+def test_many_short_calls_after_a_reset_in_mid_integration(real_device, shape):
+    """A GPU leaves each call's sums where the next call adds to them."""
+    raw, x = shape.samples(160)
+    driver = Driver(_core.Queue(real_device), shape)
+    driver.process(raw[:, : 64 * 30])
+    driver.core.reset()
+    calls = np.split(raw, 64 * np.r_[4:42, 45, 52, 53, 80, 81], 1)
+    assert relative_error(driver.stream(calls), shape.answer(x)) < TOLERANCE
 
 
 def test_a_silent_input_has_no_coherence(device):

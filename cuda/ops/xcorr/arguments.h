@@ -7,7 +7,8 @@
  *
  * A GPU takes a span in pieces. A piece's frames fall into groups, one for each
  * integration that they enter. Each group is dealt out to `units` partial sums,
- * and finish.cuh adds those up in double.
+ * and finish.cuh adds those up in double. While pieces stay in one
+ * integration, each adds to the units that the one before has left.
  */
 #ifndef GD_XCORR_ARGUMENTS_H
 #define GD_XCORR_ARGUMENTS_H
@@ -44,6 +45,7 @@ typedef struct {
     unsigned n_groups;
     unsigned n_closed; /* the groups that give an output: all, or all but the last */
     unsigned units;
+    unsigned held_units;     /* the first so many are added to, and not overwritten */
     unsigned unit_lanes;     /* finish.cuh: threads that share a value's units */
     int is_corrected;        /* 0 if every input's factor is 1 */
     int band_low, band_high; /* a continuum's bins, negative below the centre */
@@ -54,7 +56,7 @@ typedef struct {
     void* taps; /* padded and reversed */
     void* twiddles;
     void *row_sums, *means; /* [input][n_frames + P - 1], for removing DC */
-    void* spectra;          /* [frame][input][numchans] */
+    void* spectra;          /* [frame][input][row_pitch] */
     void* partials;         /* [group][unit][baseline][bin] complex */
     void* state;            /* [baseline][bin] complex doubles, of the open integration */
 

@@ -43,7 +43,7 @@ extern "C" __global__ void __launch_bounds__(X_THREADS, X_MIN_BLOCKS)
 #pragma unroll 1
     for (; frame < g.end; frame += a.units)
         add_frames<1>(a, frame, k, sums);
-    visit_triangle(sums, [&](int i, int j, complex sum) {
-        partial_sums(a, unit)[baseline(i, j) * BINS + k] = sum;
-    });
+    const unit_sums out(a, unit);
+    visit_triangle(sums,
+                   [&](int i, int j, complex sum) { out.leave(baseline(i, j), k, sum); });
 }

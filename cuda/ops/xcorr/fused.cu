@@ -70,7 +70,7 @@ __forceinline__ void store_sums(const arguments& a,
                     sum = sum + shared[other * BINS + k];
             }
             if (k < BINS)
-                partial_sums(a, blockIdx.x)[baseline(i, j) * BINS + k] = sum;
+                unit_sums(a, blockIdx.x).leave(baseline(i, j), k, sum);
         });
     }
 }

@@ -4,7 +4,10 @@
 #include "base/error.h"
 #include "base/integers.h"
 
-enum { warp = 32 };
+enum {
+    warp = 32,
+    max_held_pieces = 32 /* each is one more addition in float */
+};
 
 /* Sets a piece's groups and units, for up to `left` frames. */
 static const gd_xcorr_summer*
@@ -55,7 +58,8 @@ static gpudsp_status prepare(const gd_xcorr_gpu* gpu, const gd_xcorr_arguments* 
         return gd_kernel_launch(gpu->queue, &gpu->make_spectra, tiles, a);
     GD_TRY(gd_launch_threads(
         gpu->queue, &gpu->make_spectra, tiles * (size_t)shape->channels, a));
-    return gd_gpu_fft_forward(gpu->cufft, gpu->spectra, gpu->spectra);
+    return gd_gpu_fft_forward_first(
+        gpu->cufft, inputs * frames, gpu->spectra, gpu->spectra);
 }
 
 static gpudsp_status
@@ -84,6 +88,38 @@ static gpudsp_status finish(const gd_xcorr_gpu* gpu, gd_xcorr_arguments* a)
         return GPUDSP_OK;
     const size_t each = shape->continuum ? (size_t)shape->baselines * warp : values;
     return gd_launch_threads(gpu->queue, &gpu->reduce, a->n_closed * each, a);
+}
+
+/* Adds the held units to the state, or if n_closed is 1, makes the output of both.
+ * a->pending counts their frames. */
+static gpudsp_status
+finish_held(gd_xcorr_gpu* gpu, gd_xcorr_arguments a, unsigned n_closed)
+{
+    a.pending -= gpu->held.frames;
+    a.head = gpu->held.frames;
+    a.units = gpu->held.units;
+    a.n_groups = 1;
+    a.n_closed = n_closed;
+    gpu->held = (gd_xcorr_held){ 0 };
+    return finish(gpu, &a);
+}
+
+static gpudsp_status
+sum_piece(gd_xcorr_gpu* gpu, const gd_xcorr_summer* summer, gd_xcorr_arguments* a)
+{
+    gd_xcorr_held* held = &gpu->held;
+    if (held->pieces == max_held_pieces || (held->pieces > 0 && a->n_groups > 1))
+        GD_TRY(finish_held(gpu, *a, 0));
+    a->held_units = held->units;
+    GD_TRY(prepare(gpu, a));
+    GD_TRY(sum_units(gpu, &summer->kernel, a));
+    if (a->n_groups > 1)
+        return finish(gpu, a);
+    *held = (gd_xcorr_held){ held->frames + a->n_frames,
+                             GD_MAX(held->units, a->units),
+                             held->pieces + 1 };
+    a->pending += a->n_frames;
+    return a->n_closed ? finish_held(gpu, *a, 1) : GPUDSP_OK;
 }
 
 static void narrow(const gd_xcorr_shape* shape, gd_xcorr_arguments* a)
@@ -120,18 +156,16 @@ gpudsp_status gd_xcorr_gpu_sum(gd_xcorr_gpu* gpu, gd_xcorr_arguments* span)
     span->spectra = gpu->spectra;
     span->partials = gpu->partials;
     span->state = gpu->state;
-    if (span->n_frames == 0) {
-        span->n_groups = span->n_closed = 1;
-        return finish(gpu, span);
-    }
+    if (span->pending == 0) /* what was held before a reset is dropped */
+        gpu->held = (gd_xcorr_held){ 0 };
+    if (span->n_frames == 0)
+        return finish_held(gpu, *span, 1);
     for (int64_t left = span->n_frames; left > 0; left -= span->n_frames) {
         const gd_xcorr_summer* summer = cut_piece(gpu, left, span);
         gd_xcorr_arguments piece = *span;
         if (!gpu->shape.in_double)
             narrow(&gpu->shape, &piece);
-        GD_TRY(prepare(gpu, &piece));
-        GD_TRY(sum_units(gpu, &summer->kernel, &piece));
-        GD_TRY(finish(gpu, &piece));
+        GD_TRY(sum_piece(gpu, summer, &piece));
         move_on(&gpu->shape, span);
     }
     return GPUDSP_OK;

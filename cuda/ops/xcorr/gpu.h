@@ -13,6 +13,12 @@ typedef struct {
     int wave_units;  /* that the card works on at once */
 } gd_xcorr_summer;
 
+/* What the units hold of the open integration, beyond what `state` has. */
+typedef struct {
+    int64_t frames;
+    unsigned units, pieces;
+} gd_xcorr_held;
+
 struct gd_xcorr_gpu {
     gpudsp_queue* queue;
     gd_xcorr_shape shape;
@@ -22,6 +28,7 @@ struct gd_xcorr_gpu {
     gd_gpu_fft* cufft;
     int max_units;
     void *taps, *twiddles, *row_sums, *means, *spectra, *partials, *state;
+    gd_xcorr_held held;
 };
 
 #endif

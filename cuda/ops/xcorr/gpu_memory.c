@@ -109,7 +109,7 @@ static gpudsp_status allocate(gd_pool* pool, gd_xcorr_gpu* gpu, gd_reals reverse
     }
     if (plan->method == gd_xcorr_fused)
         return GPUDSP_OK;
-    const size_t spectra_bytes = point_bytes * inputs * frames * channels;
+    const size_t spectra_bytes = point_bytes * inputs * frames * (size_t)plan->row_pitch;
     if (plan->method != gd_xcorr_cufft)
         return gd_alloc(pool, spectra_bytes, &gpu->spectra);
     GD_TRY(gd_alloc_zeros(pool, spectra_bytes, &gpu->spectra));

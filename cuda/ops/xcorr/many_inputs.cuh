@@ -55,7 +55,8 @@ struct block_frames {
         for_own(stage, [&](int input, unsigned k, complex* to) {
             const spectral* from = spectra_of(a, input) + offset + k;
             constexpr bool is_ready = is_same<spectral, complex>; // needs no converting
-            if (is_ready && sizeof(complex) == 8 && M % 2 == 0 && left >= X_FRAMES &&
+            if (is_ready && sizeof(complex) == 8 && ROW_PITCH % 2 == 0 &&
+                left >= X_FRAMES &&
                 reinterpret_cast<size_t>(from) % sizeof(float4) == 0) {
 #pragma unroll
                 for (int f = 0; f < X_FRAMES; f++, from += step)
@@ -131,11 +132,11 @@ struct team_sums {
         }
     }
 
-    __forceinline__ void store(bool between, complex* out) const
+    __forceinline__ void leave(bool between, const unit_sums& out, unsigned k) const
     {
         const auto put = [&](int i, int j, complex sum) {
             if (INPUTS % TEAM == 0 || j < INPUTS)
-                out[baseline(i, j) * BINS] = sum;
+                out.leave(baseline(i, j), k, sum);
         };
         if (between) {
 #pragma unroll
@@ -147,8 +148,9 @@ struct team_sums {
         }
         visit_triangle(one,
                        [&](int i, int j, complex v) { put(first + i, first + j, v); });
-        visit_triangle(two,
-                       [&](int i, int j, complex v) { put(second + i, second + j, v); });
+        if (second != first)
+            visit_triangle(
+                two, [&](int i, int j, complex v) { put(second + i, second + j, v); });
     }
 };
 
@@ -187,5 +189,5 @@ extern "C" __global__ void __launch_bounds__(X_THREADS, 1)
             sums.add<false>(shared, count);
     }
     if (has_job)
-        sums.store(between, partial_sums(a, unit) + k);
+        sums.leave(between, unit_sums(a, unit), k);
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/integers.h"
+#include "dsp/fft/library.h"
 
 #include <string.h>
 
@@ -114,7 +115,7 @@ static void
 plan_scratch(const gd_xcorr_shape* shape, int64_t least_bytes, gd_xcorr_plan* plan)
 {
     const int64_t frame_bytes =
-        (int64_t)gd_xcorr_point_bytes(shape) * shape->inputs * shape->channels;
+        (int64_t)gd_xcorr_point_bytes(shape) * shape->inputs * plan->row_pitch;
     const int64_t wanted = GD_MIN(4LL * shape->inputs, shape->averages) * frame_bytes;
     const int64_t bytes = GD_MIN(GD_MAX(wanted, least_bytes), 512LL << 20);
     plan->piece_frames =
@@ -125,17 +126,25 @@ static bool plan_spectra(const gd_xcorr_shape* shape,
                          const gpudsp_internal_limits* limits,
                          gd_xcorr_plan* plan)
 {
+    /* Long rows start on a line of the cache, and short ones on a sector. */
+    plan->row_pitch = GD_ROUND_UP(shape->bins,
+                                  shape->bins > 128 ? 16
+                                  : shape->bins > 4 ? 4
+                                                    : 1);
     plan_scratch(shape, 128 << 20, plan);
     return !shape->channelized && plan_tile(shape, limits, 1, plan) &&
            plan_x_stage(shape, limits, plan);
 }
 
-/* cuFFT transforms the whole scratch even for a short call, so the scratch is small. */
+/* cuFFT transforms the whole scratch even for a short call, so the scratch is small,
+ * unless the transform is our own. */
 static bool plan_cufft(const gd_xcorr_shape* shape,
                        const gpudsp_internal_limits* limits,
                        gd_xcorr_plan* plan)
 {
-    plan_scratch(shape, GD_MIN(limits->l2_bytes / 3, 16 << 20), plan);
+    const bool chirps = gd_gpu_fft_chirps(shape->channels);
+    plan_scratch(
+        shape, chirps ? 128 << 20 : GD_MIN(limits->l2_bytes / 3, 16 << 20), plan);
     plan->run = plan->short_run = 4;
     plan->threads = gd_xcorr_plain_threads;
     return !shape->channelized && plan_x_stage(shape, limits, plan);
@@ -162,6 +171,7 @@ gpudsp_status gd_xcorr_choose_plan(const gd_xcorr_shape* shape,
     };
     for (size_t i = 0; i < GD_COUNT(planners); i++) {
         *plan = (gd_xcorr_plan){ .method = (gd_xcorr_method)i,
+                                 .row_pitch = shape->channels,
                                  .groups = 1,
                                  .piece_frames = max_piece_frames };
         if (forced_method && strcmp(forced_method, gd_xcorr_method_names[i]) != 0)

@@ -22,6 +22,7 @@ typedef struct {
     int run, short_run, groups;
     int threads, min_blocks;
     int shared_bytes, short_shared_bytes;
+    int row_pitch;    /* from one spectrum in memory to the next */
     int piece_frames; /* the most that the scratch has room for */
 
     /* The X stage, unless fused. Only many inputs use shared memory. */

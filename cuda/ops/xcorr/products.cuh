@@ -31,6 +31,27 @@ inline complex* partial_sums(const arguments& a, unsigned unit)
     return static_cast<complex*>(a.partials) + (long long)unit * PRODUCTS;
 }
 
+// Where a kernel leaves a unit's sums. One thread owns each, so the result does not
+// depend on timing.
+struct unit_sums {
+    complex* first;
+    bool is_held;
+
+    unit_sums(const arguments& a, unsigned unit)
+        : first(partial_sums(a, unit)), is_held(unit < a.held_units)
+    {
+    }
+
+    __forceinline__ void leave(int baseline, unsigned k, complex sum) const
+    {
+        complex* place = first + k + baseline * BINS;
+        if (is_held)
+            add_in_memory(place, sum);
+        else
+            *place = sum;
+    }
+};
+
 inline real real_of(gd_xcorr_real v)
 {
     if constexpr (sizeof(real) == 8)

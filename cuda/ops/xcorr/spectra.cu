@@ -11,7 +11,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     const Tile t(a);
     const int input = blockIdx.x % INPUTS, first = blockIdx.x / INPUTS * Tile::frames;
     t.filter(a, input, first);
-    complex* out = static_cast<complex*>(a.spectra) + (first * INPUTS + input) * M;
+    complex* out =
+        static_cast<complex*>(a.spectra) + (first * INPUTS + input) * ROW_PITCH;
 #if DIRECT_STORE
     using transforms = fft::block<layout, Tile::frames, THREADS>;
     __syncthreads();
@@ -21,13 +22,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 #pragma unroll
                 for (int i = 0; i < transforms::last_radix; i++)
                     if (transforms::has_bin(k, i))
-                        (out + f * INPUTS * M + k)[i * transforms::bin_step] = bins[i];
+                        (out + f * INPUTS * ROW_PITCH + k)[i * transforms::bin_step] =
+                            bins[i];
         });
 #else
     t.transform();
     fft::share_out<THREADS, Tile::frames, BINS>([&](unsigned f, unsigned k) {
         if (first + f < a.n_frames)
-            out[f * INPUTS * M + k] = t.bin(0, f, k);
+            out[f * INPUTS * ROW_PITCH + k] = t.bin(0, f, k);
     });
 #endif
 }

@@ -7,17 +7,17 @@
 
 #if CHANNELIZED
 using spectral = raw;
-constexpr long long FRAME_PITCH = M;
+constexpr long long FRAME_PITCH = ROW_PITCH;
 inline const spectral* spectra_of(const arguments& a, int input)
 {
     return static_cast<const spectral*>(a.inputs[input].in);
 }
 #else
 using spectral = complex;
-constexpr long long FRAME_PITCH = INPUTS * M;
+constexpr long long FRAME_PITCH = INPUTS * ROW_PITCH;
 inline const spectral* spectra_of(const arguments& a, int input)
 {
-    return static_cast<const spectral*>(a.spectra) + input * M;
+    return static_cast<const spectral*>(a.spectra) + input * ROW_PITCH;
 }
 #endif
 
