@@ -12,7 +12,7 @@ import numpy as np
 from . import _c
 from ._layouts import Array, library_of
 from ._recording import Recorder, Recording
-from ._snapshots import MOST_KEPT_BYTES, snapshot
+from ._snapshots import MOST_KEPT_BYTES, earlier_snapshot, snapshot
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,7 +20,7 @@ _MOST_RECORDINGS, _MOST_REMEMBERED = 256, 2048
 # Recording takes as long as five calls. Where lengths keep changing it would not pay,
 # so beyond a burst, each recording is earned by so many calls that were not replays.
 _PRICE, _MOST_CREDIT = 64, 64 * 64
-_MOST_LISTED = 2**16
+_MOST_LISTED, _MOST_COPIED_BYTES = 2**16, 2**20
 # Two equal values of one of these types mean the same, and neither can change.
 _PLAIN = frozenset(
     [type(None), bool, int, float, complex, str, np.bool_]
@@ -72,12 +72,24 @@ _thread = _OfThread()
 os.register_at_fork(after_in_child=lambda: _thread.recordings.by_key.clear())
 
 
+def _is_long_table(value: Any) -> bool:
+    """Such a setting may be past a limit, and so is not copied until a call takes it."""
+    return (
+        type(value) is np.ndarray
+        and _MOST_COPIED_BYTES < value.nbytes <= MOST_KEPT_BYTES
+        and value.flags.c_contiguous
+        and value.dtype.type in _PLAIN
+    )
+
+
 def _setting(value: Any) -> Hashable:
     """What tells it from other values of its type, or None if there is no knowing."""
     kind = type(value)
     if kind is np.ndarray:
-        is_plain = value.dtype.type in _PLAIN and value.nbytes <= MOST_KEPT_BYTES
-        return (value.dtype, value.shape, snapshot(value)) if is_plain else None
+        if value.nbytes <= _MOST_COPIED_BYTES and value.dtype.type in _PLAIN:
+            return value.dtype, value.shape, snapshot(value)
+        data = _is_long_table(value) and earlier_snapshot(value)
+        return (value.dtype, value.shape, data) if data else None
     if kind in (tuple, list) and len(value) <= _MOST_LISTED:
         kinds = tuple(map(type, value))
         return (kinds, *value) if _PLAIN.issuperset(kinds) else None
@@ -119,7 +131,10 @@ def replayed(*samples: str) -> Callable[[Function], Function]:
             for value in values:
                 kind = type(value)
                 if kind not in _PLAIN and not (value := _setting(value)):
-                    return function(*args, **kwargs)
+                    result = function(*args, **kwargs)
+                    for table in filter(_is_long_table, values):
+                        snapshot(table)
+                    return result
                 key += kind, value
             recordings = _thread.recordings
             recording = recordings.by_key.get(whole_key := tuple(key))

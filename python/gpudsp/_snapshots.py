@@ -21,14 +21,22 @@ def _latest(_n_bytes: int, _some_values: bytes) -> list[bytes]:
     return [b""]
 
 
+def _place_for(flat: NDArray[Any]) -> list[bytes]:
+    return _latest(flat.nbytes, flat[:: flat.size // 7 + 1].tobytes())
+
+
+def earlier_snapshot(values: NDArray[Any]) -> bytes | None:
+    """Of the same values, if one is kept. The array is dense, and nothing is copied."""
+    data = _place_for(values.ravel())[0]
+    is_same = data and function("same_bytes")(data, values.ctypes.data, len(data))
+    return data if is_same else None
+
+
 def snapshot(values: NDArray[Any]) -> bytes:
     """The same as values.tobytes()."""
-    n_bytes = values.nbytes
-    if not _LEAST_KEPT_BYTES <= n_bytes <= MOST_KEPT_BYTES:
+    if not _LEAST_KEPT_BYTES <= values.nbytes <= MOST_KEPT_BYTES:
         return values.tobytes()
     flat = values.ravel()
-    latest = _latest(n_bytes, flat[:: flat.size // 7 + 1].tobytes())
-    data = latest[0]
-    if not data or not function("same_bytes")(data, flat.ctypes.data, n_bytes):
-        data = latest[0] = flat.tobytes()
+    if not (data := earlier_snapshot(flat)):
+        data = _place_for(flat)[0] = flat.tobytes()
     return data

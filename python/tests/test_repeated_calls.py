@@ -165,6 +165,16 @@ def test_taps_may_be_changed_between_calls(replaying, replays, kind, length):
     assert len(replays) == 3
 
 
+def test_long_taps_are_kept_from_their_first_call_on(replays):
+    window = random_taps(300_000)
+    for tap in (1, 1, 1, 1, 2, 2, 2, 2):
+        window[150_001] = tap
+        got = signal.resample_poly(X[:9], 2, 1, window=window, device="cpu")
+        assert got[1] == pytest.approx(2 * window[150_000::-2][:9] @ X[:9], abs=1e-3)
+        assert got[2] == pytest.approx(2 * window[150_001::-2][:9] @ X[:9], abs=1e-3)
+    assert len(replays) == 2
+
+
 def test_equal_arguments_of_other_types_are_told_apart(replays):
     for _ in range(3):
         signal.decimate(X, 2, device="cpu")
