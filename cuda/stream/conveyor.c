@@ -58,7 +58,8 @@ struct gpudsp_internal_conveyor {
     gd_crew* crew;
     char *mapping, *rings;
     bool is_pinned;
-    lane lanes[2]; /* up and down. The low bit of a ticket says which. */
+    bool reaches_all; /* the device does, so that is no sign of page-locked memory */
+    lane lanes[2];    /* up and down. The low bit of a ticket says which. */
 };
 
 typedef gpudsp_internal_conveyor conveyor;
@@ -178,14 +179,18 @@ run_until(conveyor* c, const uint64_t* count, uint64_t goal, int64_t deadline_ns
     return GPUDSP_OK;
 }
 
-static bool can_go_directly(gpudsp_queue* queue, const gd_strided* a)
+static bool is_reachable(gpudsp_queue* queue, void* host)
 {
-    if (gd_strided_run(a, 0) < least_direct_bytes)
+    void* mapped;
+    return gpudsp_internal_mapped_address(queue, host, &mapped) == GPUDSP_OK;
+}
+
+static bool can_go_directly(const conveyor* c, gpudsp_queue* queue, const gd_strided* a)
+{
+    if (c->reaches_all || gd_strided_run(a, 0) < least_direct_bytes)
         return false;
     char* last = gd_strided_address(a, a->dense_bytes - a->element_bytes);
-    void* mapped;
-    return gpudsp_internal_mapped_address(queue, a->first, &mapped) == GPUDSP_OK &&
-           gpudsp_internal_mapped_address(queue, last, &mapped) == GPUDSP_OK;
+    return is_reachable(queue, a->first) && is_reachable(queue, last);
 }
 
 /* A result is mostly new memory. The crew can get its pages while the device works. */
@@ -212,7 +217,7 @@ static gpudsp_status add_transfer(conveyor* c,
     GD_TRY(gd_strided_of(array, &t->array));
     if (t->array.dense_bytes > 0) {
         t->device = (char*)device;
-        t->is_direct = can_go_directly(queue, &t->array);
+        t->is_direct = can_go_directly(c, queue, &t->array);
         t->cut_bytes = 0;
         GD_TRY(gpudsp_internal_event_record(queue, t->ready));
         if (l->downloads && !t->is_direct)
@@ -330,6 +335,7 @@ static gpudsp_status set_up(conveyor* c, const char* device, int threads)
         l->ring = c->rings + i * rings_bytes / 2;
         GD_TRY(open_lane(l, device));
     }
+    c->reaches_all = is_reachable(c->lanes->queue, c->rings);
     /* If the system will lock no more, copies are still right, and only slower. */
     c->is_pinned =
         gpudsp_internal_pin(c->lanes->queue, c->rings, rings_bytes) == GPUDSP_OK;
