@@ -47,13 +47,11 @@ constexpr int first_factor(int n)
     return p;
 }
 
-// v exp(-j 2 pi k / N), for a k known at compile time. If the roots were not static, each
-// call would have its own copy to optimise away, and a program take twice as long to
-// compile.
+// v exp(-j 2 pi k / N), for a k known at compile time.
 template <int N>
 __forceinline__ point turn(point v, int k)
 {
-    static constexpr roots<N> w;
+    constexpr roots<N> w;
     if (k == 0)
         return v;
     if (4 * k == N)
@@ -71,7 +69,7 @@ __forceinline__ point turn(point v, int k)
 template <int N>
 __forceinline__ void odd_dft(point (&v)[N])
 {
-    static constexpr roots<N> w;
+    constexpr roots<N> w;
     constexpr int half = N / 2;
     const point first = v[0];
     point sums[half], differences[half];
