@@ -80,7 +80,7 @@ bool gd_welch_plan_on_chip(const gd_welch_shape* shape,
     const bool one_input = gd_welch_inputs(shape) == 1;
     const bool in_double = shape->streams.in_double;
     if (!gd_fft_factor_any(plan->size, in_double, &plan->fft) || plan->fft.passes < 2 ||
-        gd_fft_points(&plan->fft) > room_for(shape, limits, count))
+        gd_fft_least_pitch(&plan->fft) > room_for(shape, limits, count))
         return false;
     if (in_double && plan->fft.passes > 2 && !plan->fft.padded)
         gd_welch_even_out_last_passes(&plan->fft);
