@@ -131,8 +131,9 @@ static double library_cost(const request* r, const gd_channelizer_plan* plan)
 
 double gd_channelizer_cost(const request* r, const gd_channelizer_plan* plan)
 {
+    /* The longest transforms leave an SM a few frames, whose passes hide no loads. */
     if (plan->method == gd_channelizer_tiled)
-        return filter_cost(r, plan);
+        return filter_cost(r, plan) + (plan->fft.passes > 3 ? 0.4 + 0.5 / plan->run : 0);
     /* A short call would notice a second launch, so that must be a clear gain. */
     const double margin = 1.08;
     return margin * (filter_cost(r, plan) + (plan->method == gd_channelizer_split

@@ -155,11 +155,13 @@ static bool plan_short_tiles(const request* r, gd_channelizer_plan* plan)
     if (shape->channels <= 512 || shape->interleaved || shape->in_double ||
         !place_tile(r, plan, transforms * (gd_frames_are_real(shape) ? 2 : 1)))
         return false;
+    /* Short runs read each sample from L2 many times. Over four, that costs more. */
+    const long long rows = rows_of_run(r, plan->run, shape->branch_taps);
     const long long held =
-        (long long)rows_of_run(r, plan->run, shape->branch_taps) * sample_words(r) +
-        (long long)shape->branch_taps * tap_words(r);
+        rows * sample_words(r) + (long long)shape->branch_taps * tap_words(r);
     if (plan->run < 2 * GD_MIN(plan->period, 2) || shape->branch_taps > plan->chunk ||
-        held > 52 || blocks_in_memory(r, plan) < 2 || gd_fft_extra_registers(&plan->fft))
+        held > 52 || rows > 4LL * plan->run || blocks_in_memory(r, plan) < 2 ||
+        gd_fft_extra_registers(&plan->fft))
         return false;
     set_threads(r, plan, max_threads / 2, 64);
     return true;
@@ -182,7 +184,7 @@ static bool plan_tiled(const request* r, gd_channelizer_plan* plan)
                     256,
                     r->shape->branch_taps <= 8 ? few_registers(r, plan) : many_registers);
     if (r->shape->channels > 256)
-        join_chunks(r, plan, 24);
+        join_chunks(r, plan);
     return true;
 }
 

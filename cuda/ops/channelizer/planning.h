@@ -75,12 +75,12 @@ static inline int rows_of_run(const request* r, int run, int taps)
 
 /*
  * Chunks read the rows that they share again, so a filter is taken whole if its window
- * leaves a few of many_registers for the rest. Its taps may take so many.
+ * leaves a few of many_registers for the rest.
  */
-static inline void join_chunks(const request* r, gd_channelizer_plan* plan, int for_taps)
+static inline void join_chunks(const request* r, gd_channelizer_plan* plan)
 {
     const int taps = r->shape->branch_taps, for_window = r->shape->in_double ? 80 : 96;
-    if (taps * tap_words(r) <= for_taps &&
+    if (taps * tap_words(r) <= 32 &&
         rows_of_run(r, plan->run, taps) * sample_words(r) <= for_window)
         plan->chunk = taps;
 }

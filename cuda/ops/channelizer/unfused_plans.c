@@ -74,7 +74,7 @@ plan_first_level(const request* r, gd_channelizer_plan* plan, int height, bool p
     set_run(plan, GD_MIN(16 / real_words(r), room_for(r, points * across)));
     if (plan->run == 0)
         return false;
-    join_chunks(r, plan, 32);
+    join_chunks(r, plan);
     plan->shared_bytes =
         place_side_by_side(r, &plan->fft, across, plan->run * across, pads);
     if (blocks_in_memory(r, plan) == 0)
@@ -103,17 +103,19 @@ static bool plan_second_level(const request* r, gd_channelizer_plan* plan, bool 
     strip->shared_bytes =
         place_side_by_side(r, &strip->fft, strip->columns, strip->columns, pads);
 
-    /* The threads share the largest butterflies out evenly. */
+    /* The threads share the largest butterflies out evenly, and leave room for a second
+     * block. */
     const int registers = 64 * real_words(r) + gd_fft_extra_registers(&strip->fft) +
                           (strip->fft.padded ? 16 : 0);
-    const int most_threads =
-        warp_threads * gd_blocks_for_registers(warp_threads, registers);
+    const int in_memory = r->limits->shared_bytes_per_block / strip->shared_bytes;
+    const int most_threads = gd_blocks_for_registers(warp_threads, registers) /
+                             (in_memory > 1 ? 2 : 1) * warp_threads;
     const int butterflies =
         strip->columns * points / GD_MAX(gd_fft_largest_radix(&strip->fft), 10);
     strip->threads = GD_ROUND_UP(
         GD_DIVIDE_UP(butterflies, GD_DIVIDE_UP(butterflies, most_threads)), warp_threads);
-    plan->second_blocks = GD_MIN(r->limits->shared_bytes_per_block / strip->shared_bytes,
-                                 gd_blocks_for_registers(strip->threads, registers));
+    plan->second_blocks =
+        GD_MIN(in_memory, gd_blocks_for_registers(strip->threads, registers));
     return plan->second_blocks > 0;
 }
 
@@ -152,16 +154,22 @@ bool gd_channelizer_plan_cufft(const request* r, gd_channelizer_plan* plan)
 {
     const int channels = r->shape->channels;
     start_plan(r, gd_channelizer_cufft, plan);
-    /* cuFFT's passes hand a batch on in L2, if it leaves room for what passes by. */
-    const int bytes = gd_gpu_fft_chirps(channels)
-                          ? 64 << 20
-                          : GD_MIN(r->limits->l2_bytes / 4, 16 << 20);
+    /* A long call gains from large batches: 16384 channels took cuFFT 1289 us in batches
+     * of 14 MiB on an H200, and 878 in 128. But cuFFT does a whole batch for a short
+     * call. */
+    const int in_l2 = GD_MIN(r->limits->l2_bytes, 64 << 20) / 4;
+    const int bytes = gd_gpu_fft_chirps(channels) ? 64 << 20
+                      : channels < 8192           ? in_l2
+                                                  : 4 * in_l2;
     plan->run = 16 / real_words(r);
-    join_chunks(r, plan, 32);
-    limit_streams(r, plan, 4 * bytes);
+    join_chunks(r, plan);
+    limit_streams(r, plan, 64 << 20);
     set_scratch(r, plan, bytes);
     set_strips(r, plan, channels, GD_MIN(warp_threads / plan->streams, channels));
-    plan->groups = 256 / (plan->lanes * plan->streams);
+    /* L1 has room for the taps of only one block, if each frame has many of its own. */
+    const bool has_many_taps =
+        GD_MIN(plan->period, plan->run) * r->shape->branch_taps > 256;
+    plan->groups = (has_many_taps ? 512 : 256) / (plan->lanes * plan->streams);
     plan->threads = plan->groups * plan->lanes * plan->streams;
     plan->min_blocks = gd_blocks_for_registers(plan->threads, many_registers);
     return true;
