@@ -10,13 +10,27 @@ struct gd_gpu_fft {
     size_t batch;
 };
 
-/* cuFFT has passes for the primes up to 127. */
-bool gd_gpu_fft_chirps(int size)
+static int without_primes_to(int largest, int size)
 {
-    for (int p = 2; p <= 127; p++)
+    for (int p = 2; p <= largest; p++)
         while (size % p == 0)
             size /= p;
-    return size > 1;
+    return size;
+}
+
+/*
+ * cuFFT has passes for the primes up to 127, but those above 13 are slow. For sizes that
+ * have them an H200 took 26 to 58 ps a point, where ours takes 9 to 14 on chip and 22 to
+ * 37 beyond. Only with one such pass beside a long power of two did it keep up, at 19
+ * to 23.
+ */
+bool gd_gpu_fft_chirps(int size)
+{
+    if (without_primes_to(127, size) > 1)
+        return true;
+    const bool keeps_up =
+        size < 1000 || (size > 16384 && without_primes_to(2, size) < 128);
+    return without_primes_to(13, size) > 1 && !keeps_up;
 }
 
 gpudsp_status

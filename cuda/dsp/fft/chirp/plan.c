@@ -81,7 +81,9 @@ static bool plan_columns(int64_t least, bool in_double, int room, gd_chirp_level
         return false;
     gd_fft_strip* strip = &level->strip;
     gd_fft_layout* fft = &strip->fft;
-    const int at_most = largest_radix >> in_double;
+    /* With columns of 512, an H200 took 30 ps by 8 x 8 x 8, and 34 by 32 x 16. */
+    const bool is_middling = least > largest_radix && least <= 512;
+    const int at_most = largest_radix >> (in_double || is_middling);
     *fft = (gd_fft_layout){ .size = GD_MAX((int)least, 2), .in_double = in_double };
     fft->passes = least <= at_most ? 1 : least <= at_most * at_most ? 2 : 3;
     while (!split_evenly(fft->size, fft->passes, at_most, fft->radix))
@@ -141,16 +143,18 @@ static bool plan_levels(int room, gd_chirp_plan* plan)
 }
 
 /* A block that has its SM to itself leaves it idle while it waits for memory. */
-static double idle_time(int blocks) { return blocks == 1 ? 2 : blocks == 2 ? 0.5 : 0; }
+static double idle_time(int blocks) { return blocks == 1 ? 2 : blocks == 2 ? 1 : 0; }
 
-/* Picoseconds for each point of the length, from the bytes that an H100 would move. */
+/* Picoseconds for each point of the length, roughly as they were timed. */
 static double point_time(const gd_chirp_plan* plan)
 {
     const bool idles_threads = plan->levels && plan->row.radix[0] < 8;
     double time = (idles_threads ? 12 : 5.5) + idle_time(plan->min_blocks);
     for (int i = 0; i < plan->levels; i++) {
         const gd_fft_layout* fft = &plan->level[i].strip.fft;
-        time += 7.5 + 0.5 * fft->passes + fft->size / 1024.0 +
+        /* Threads are as many as the last pass needs, and some idle in the first. */
+        const double unevenness = (double)fft->radix[0] / fft->radix[fft->passes - 1];
+        time += 4 + fft->passes + 1.5 * unevenness + fft->size / 1024.0 +
                 idle_time(plan->level[i].min_blocks);
     }
     return time;
