@@ -81,6 +81,12 @@ def test_no_kernel_reads_before_the_one_ahead_has_written(path):
     assert is_unordered == (path == "base/hardware.cuh")
 
 
+def test_no_kernel_has_a_static_table():
+    """NVRTC gives a function's static constexpr object zeros, and says nothing."""
+    table = r"static\s+const\w*\s[^=(;{]*(?:[;[{]|=\s*{)"
+    assert [path for path, text in SOURCES.items() if re.search(table, text)] == []
+
+
 @pytest.mark.parametrize("card", CARDS)
 def test_the_other_kernels_compile(cache, card):
     for path in WITHOUT_CONSTANTS:
