@@ -71,7 +71,7 @@ extern "C" __global__ void __cluster_dims__(BLOCKS) __launch_bounds__(THREADS, M
             v[r] = inbox(t)[j + r * transforms::input_step];
         __syncthreads(); // the first pass overwrites the inbox
     };
-    own_bins own;
+    own_bins own(twiddles_for<false>(a));
     arrive_in_cluster();
 #pragma unroll 1
     for (int i = 0; i < u.count; i++) {

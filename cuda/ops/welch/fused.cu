@@ -8,15 +8,32 @@
 
 constexpr int RADIX = transforms::first_radix, LANES = transforms::input_step;
 
-// If a thread has just one butterfly's samples, the trends are found from those very
-// samples. Each warp that has some of a segment gives a part of its sums.
-constexpr bool READS_ONCE = DETREND && INTERLEAVE == 1 && COUNT * LANES <= THREADS;
-constexpr bool IS_ALIGNED = LANES % WARP == 0 || WARP % LANES == 0;
+// A thread holds the samples of its first butterflies in registers, from before the
+// barrier that frees shared memory. The trends are then found from those very samples.
+// Each warp that has some of a segment gives a part of its sums.
+constexpr int TURNS = FIRST_TURNS;
+constexpr bool HOLDS =
+    INTERLEAVE == 1 && (TURNS == 1 || (DETREND && COUNT == 1 && !layout::is_padded));
+constexpr int TEAM = TURNS == 1 ? LANES : THREADS; // the threads that hold a segment
+constexpr bool IS_ALIGNED = TEAM % WARP == 0 || WARP % TEAM == 0;
 
-// Otherwise each warp first sums whole segments. If there are more warps than segments,
-// PARTS warps share each one.
+// With one butterfly, it has room to load the next samples while it transforms these. If
+// segments are a whole number of its strides apart, it keeps those that they share.
+constexpr bool READS_AHEAD = HOLDS && CAN_READ_AHEAD;
+constexpr int KEPT =
+    READS_AHEAD && INPUTS * AT_ONCE == 1 && NPERSEG == SIZE && STEP % LANES == 0
+        ? RADIX - STEP / LANES
+        : 0;
+
+// If it has few sums, its values of the window stay in registers too. At 4096 points that
+// took an H200 from 421 us to 387.
+constexpr bool HOLDS_WINDOW =
+    READS_AHEAD && WINDOW_PARTS == 1 && VALUES == 1 && own_bins::count <= 16;
+
+// Unless threads hold their samples, each warp first sums whole segments. If there are
+// more warps than segments, PARTS warps share each one.
 constexpr int SEGMENTS = INPUTS * AT_ONCE * COUNT, WARPS = THREADS / WARP;
-constexpr int PARTS = READS_ONCE ? divide_up(LANES + (IS_ALIGNED ? 0 : WARP - 1), WARP)
+constexpr int PARTS = HOLDS ? divide_up(TEAM + (IS_ALIGNED ? 0 : WARP - 1), WARP)
                       : WARPS > SEGMENTS ? WARPS / SEGMENTS
                                          : 1;
 
@@ -45,19 +62,14 @@ struct block_trends {
     }
 
     // Every thread must call this, even one that is beyond the last transform.
-    __forceinline__ void add(int which, unsigned t, unsigned j, const sample* values)
+    __forceinline__ void add(int which, unsigned t, unsigned j, trend sums)
     {
-        trend sums{};
-#pragma unroll
-        for (int r = 0; r < RADIX; r++)
-            if (is_inside<LANES>(j, r))
-                sums.add(values[r], place_in_segment(j, r * LANES));
         // Each lane gets the sum from itself to the end of its segment, or of its warp.
         const unsigned lane = threadIdx.x % WARP;
 #pragma unroll
-        for (int distance = 1; distance < WARP && distance < LANES; distance *= 2) {
+        for (int distance = 1; distance < WARP && distance < TEAM; distance *= 2) {
             const trend later = sums.from_later_lane(distance);
-            if (IS_ALIGNED || (j + distance < LANES && lane + distance < WARP))
+            if (IS_ALIGNED || (j + distance < TEAM && lane + distance < WARP))
                 sums.add(later);
         }
         if (t < COUNT && (j == 0 || lane == 0))
@@ -88,6 +100,70 @@ __forceinline__ void prefetch_next(const segment& s, unsigned j)
                          line * per_line);
 }
 
+// What a thread has of one transform's input: AT_ONCE segments, as they were loaded.
+struct held_samples {
+    sample values[2][TURNS][RADIX] = {}, pivots[AT_ONCE] = {};
+
+    // Calls visit(turn, j) for each of its butterflies.
+    template <class Visit>
+    static __forceinline__ void each_turn(Visit visit)
+    {
+        int turn = 0;
+        fft::share_out<THREADS, COUNT, LANES>(
+            [&](unsigned, unsigned j) { visit(turn++, j); });
+    }
+
+    template <int Kept = 0>
+    __forceinline__ void load(const arguments& a, int input, const unit& u, int i)
+    {
+#pragma unroll
+        for (int half = 0; half < AT_ONCE; half++) {
+            const segment s(a, input, u, i + half);
+            each_turn([&](int turn, unsigned j) {
+                sample* v = values[half][turn];
+#pragma unroll
+                for (int r = 0; r < Kept; r++)
+                    v[r] = v[r + RADIX - Kept];
+                s.x.load<RADIX - Kept, LANES>(s.start + Kept * LANES + j, v + Kept);
+                if (i + AT_ONCE < u.count)
+                    prefetch_next(s, j);
+            });
+            pivots[half] = s.pivot();
+        }
+    }
+
+    // Goes on from this input of segment i.
+    __forceinline__ void load_next(const arguments& a, int input, const unit& u, int i)
+    {
+        if (input + 1 < INPUTS)
+            load(a, input + 1, u, i);
+        else
+            load<KEPT>(a, 0, u, i + AT_ONCE);
+    }
+
+    __forceinline__ trend sums(int half) const
+    {
+        trend total{};
+        each_turn([&](int turn, unsigned j) {
+#pragma unroll
+            for (int r = 0; r < RADIX; r++)
+                if (is_inside<LANES>(j, r))
+                    total.add(values[half][turn][r] - pivots[half],
+                              place_in_segment(j, r * LANES));
+        });
+        return total;
+    }
+
+    // As segment::read gives them.
+    __forceinline__ void read(int half, int turn, sample* to) const
+    {
+#pragma unroll
+        for (int r = 0; r < RADIX; r++)
+            to[r] =
+                DETREND ? values[half][turn][r] - pivots[half] : values[half][turn][r];
+    }
+};
+
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     sum_units(const arguments a)
 {
@@ -101,47 +177,66 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     const unsigned first_unit = (blockIdx.x - a.x.movers) * COUNT;
     for (unsigned t = threadIdx.x; t < COUNT; t += THREADS)
         units[t] = unit::number(a, first_unit + t);
-    if constexpr (READS_ONCE && !IS_ALIGNED)
+    if constexpr (DETREND && HOLDS && !IS_ALIGNED)
         trends.clear();
     __syncthreads();
 
-    own_bins own;
+    const unsigned team = threadIdx.x / TEAM;
+    const unit& own_unit = units[min(team, COUNT - 1u)];
+    own_bins own(twiddles_for<READS_AHEAD>(a));
+    window_value window[RADIX];
+#pragma unroll
+    for (int r = 0; HOLDS_WINDOW && r < RADIX; r++)
+        if (is_inside<LANES>(threadIdx.x % TEAM, r))
+            window[r] = window_at(a, threadIdx.x % TEAM + r * LANES);
+    held_samples held;
+    if constexpr (READS_AHEAD)
+        held.load(a, 0, own_unit, 0);
 #pragma unroll 1
     for (int i = 0; i < a.run; i += AT_ONCE) {
-        if constexpr (DETREND && !READS_ONCE)
+        if constexpr (DETREND && !HOLDS)
             trends.read(a, units, i);
-        sample values[2][RADIX] = {};
-        const auto read = [&](int input, int half, unsigned t, unsigned j) {
-            const unit u = units[t];
-            const segment s(a, input, u, i + half);
-            s.read<RADIX, LANES>(j, values[half]);
-            if (INTERLEAVE == 1 && i + AT_ONCE < u.count)
-                prefetch_next(s, j);
-        };
-        const auto sum_trends = [&](int input) {
-            const unsigned t = threadIdx.x / LANES, j = threadIdx.x % LANES;
-#pragma unroll
-            for (int half = 0; READS_ONCE && half < AT_ONCE; half++) {
-                if (COUNT * LANES == THREADS || t < COUNT)
-                    read(input, half, t, j);
-                trends.add(input + half, t, j, values[half]);
+        int turn;
+        const auto prepare = [&](int input) {
+            turn = 0;
+            if constexpr (HOLDS && !READS_AHEAD) {
+                held = {};
+                held.load(a, input, own_unit, i);
             }
+#pragma unroll
+            for (int half = 0; DETREND && HOLDS && half < AT_ONCE; half++)
+                trends.add(input + half, team, threadIdx.x % TEAM, held.sums(half));
         };
         const auto give =
             [&](int input, unsigned t, unsigned j, complex(&points)[RADIX]) {
+                sample values[2][RADIX] = {};
 #pragma unroll
                 for (int half = 0; half < AT_ONCE; half++) {
+                    if constexpr (HOLDS) {
+                        held.read(half, TURNS > 1 ? turn : 0, values[half]);
+                    } else {
+                        const unit u = units[t];
+                        const segment s(a, input, u, i + half);
+                        s.read<RADIX, LANES>(j, values[half]);
+                        if (INTERLEAVE == 1 && i + AT_ONCE < u.count)
+                            prefetch_next(s, j);
+                    }
                     const trend line = trends.of(input + half, t);
-                    if constexpr (!READS_ONCE)
-                        read(input, half, t, j);
-                    weigh<RADIX, LANES>(a, j, line, values[half]);
+                    weigh<RADIX, LANES>(j, line, values[half], [&](int r) {
+                        return HOLDS_WINDOW ? window[r] : window_at(a, j + r * LANES);
+                    });
                 }
 #pragma unroll
                 for (int r = 0; r < RADIX; r++)
                     points[r] = as_point(values[0][r], values[1][r]);
+                turn++;
+                if constexpr (READS_AHEAD)
+                    held.load_next(a, input, own_unit, i);
             };
-        const auto exists = [&](unsigned t) { return i < units[t].count; };
-        own.add<(INTERLEAVE > 1)>(a, give, exists, sum_trends);
+        // A segment past its unit's end reads as 0, which does no harm to most sums.
+        constexpr bool is_harmless = MODE != averaging::exponential && KEPT == 0;
+        const auto exists = [&](unsigned t) { return is_harmless || i < units[t].count; };
+        own.add<(INTERLEAVE > 1)>(a, give, exists, prepare);
     }
     own.for_each([&](unsigned t, unsigned k, const bin_sums& sums) {
         if (first_unit + t < unit_count(a))

@@ -72,7 +72,7 @@ static int64_t staged_bytes(const gd_welch_shape* shape, const gd_welch_plan* pl
  * with 96 MiB, and 753 with 192 MiB. */
 int64_t gd_welch_large_scratch(const gd_welch_shape* shape)
 {
-    return (shape->nfft > 1 << 20 ? 192LL : 96LL) << 20;
+    return (shape->nfft >= 1 << 20 ? 192LL : 96LL) << 20;
 }
 
 int gd_welch_plan_scratch(const gd_welch_shape* shape, int64_t bytes, gd_welch_plan* plan)

@@ -38,6 +38,71 @@ double gd_welch_passes_cost(const gd_fft_layout* fft, int count, int threads)
     return cost * (fft->padded ? 2 : 1) / fft->size;
 }
 
+/* Of a plan in float, in instructions for each point. Infinite if a thread's 128
+ * registers would not do. */
+static double on_chip_cost(const gd_welch_plan* plan)
+{
+    const gd_fft_layout* fft = &plan->fft;
+    const int held = gd_welch_points_taken(fft, 0, plan->count, plan->threads);
+    const int sums =
+        gd_welch_points_taken(fft, fft->passes - 1, plan->count, plan->threads);
+    if (2 * GD_MAX(held, gd_fft_largest_radix(fft)) + sums > 96)
+        return INFINITY;
+    const int resident_threads = 512 / plan->threads * plan->threads;
+    /* It pays to read ahead, to read whole lines, and to share each segment's addresses,
+     * trend and barriers among many points. */
+    const bool reads_ahead = held == fft->radix[0] && held <= thread_points;
+    const double reading = (reads_ahead ? 0 : 8) + 64.0 * fft->radix[0] / fft->size +
+                           (plan->threads > 256 ? 120.0 : 60.0) / held;
+    return (gd_welch_passes_cost(fft, plan->count, plan->threads) + reading) *
+           (0.5 + 256.0 / resident_threads);
+}
+
+/* Tries every radix for the trial's next pass, and then every number of threads. */
+static void try_radices(gd_welch_plan* trial,
+                        int largest,
+                        int pass,
+                        int rest,
+                        gd_welch_plan* best,
+                        double* least)
+{
+    if (rest > 1) {
+        for (int radix = GD_MIN(rest, largest); radix > 2 && pass < best->fft.passes;
+             radix--) {
+            trial->fft.radix[pass] = radix;
+            if (rest % radix == 0)
+                try_radices(trial, largest, pass + 1, rest / radix, best, least);
+        }
+        return;
+    }
+    trial->fft.passes = pass;
+    for (trial->threads = 2 * warp; pass > 1 && trial->threads <= 512;
+         trial->threads += warp) {
+        const int fill = trial->threads * trial->fft.radix[0] / trial->size;
+        trial->count = trial->residues > 1 ? 1 : GD_MAX(fill, 1);
+        const double cost = on_chip_cost(trial);
+        if (cost < *least &&
+            (trial->count == 1 || trial->count * trial->size <= block_points)) {
+            *least = cost;
+            *best = *trial;
+        }
+    }
+}
+
+/* Unless the size is a power of two, some threads idle in some passes. Other radices, or
+ * other sizes of block, may leave fewer of them. */
+static void fill_passes(const gd_welch_shape* shape, gd_welch_plan* plan)
+{
+    /* A thread that finds a long segment's trend holds 32 samples anyway. At 16384 points
+     * an H200 then took 545 us by 32 x 32 x 16, and 625 in four passes. */
+    const bool holds_32 = shape->detrend && !plan->paired && plan->residues == 1 &&
+                          plan->size > block_points;
+    const int largest = holds_32 ? 32 : 25;
+    gd_welch_plan trial = *plan;
+    double least = 0.96 * on_chip_cost(plan);
+    try_radices(&trial, largest, 0, plan->size, plan, &least);
+}
+
 /* The points of shared memory that each of a block's transforms may have. */
 static int
 room_for(const gd_welch_shape* shape, const gpudsp_internal_limits* limits, int count)
@@ -93,6 +158,10 @@ bool gd_welch_plan_on_chip(const gd_welch_shape* shape,
         return false;
 
     plan->count = count;
+    if (one_input && !in_double && !shape->streams.interleaved && !plan->fft.padded &&
+        gd_fft_largest_radix(&plan->fft) <= 20 && plan->method != gd_welch_cluster &&
+        gd_welch_values(shape) == 1)
+        fill_passes(shape, plan);
     /* In float, 128 registers beat 80 by 2-3%. In double, 168 beat 128 by as much, but
      * two blocks of 256 threads beat one by 12%. */
     const bool has_one_turn = count * plan->size <= plan->threads * thread_points;

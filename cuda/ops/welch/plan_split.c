@@ -117,10 +117,11 @@ bool gd_welch_plan_split(const gd_welch_shape* shape,
     }
     if (!isfinite(least))
         return false;
-    /* With one small butterfly in the first pass, 80 registers will do. */
+    /* Behind short columns, more blocks of 80 registers beat reading ahead. At 65536
+     * points an H200 took 978 us against 1067, but at 2^17 it took 1186 against 1097. */
     const gd_fft_layout* fft = &plan->fft;
-    if (!fft->in_double && !fft->padded && gd_welch_values(shape) == 1 &&
-        gd_fft_largest_radix(fft) <= thread_points &&
+    if (plan->strip.fft.passes == 1 && !fft->in_double && !fft->padded &&
+        gd_welch_values(shape) == 1 && gd_fft_largest_radix(fft) <= thread_points &&
         gd_welch_points_taken(fft, 0, 1, plan->threads) <= thread_points)
         plan->min_blocks = plan->min_blocks * 3 / 2;
     plan->row_pitch = GD_ROUND_UP(plan->size, thread_points);

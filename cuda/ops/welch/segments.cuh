@@ -130,16 +130,22 @@ __forceinline__ sample detrended(const trend& line, sample v, int first, int ahe
     return DETREND ? line.taken_from(v, place_in_segment(first, ahead)) : v;
 }
 
-// Detrends, windows and pads what segment::read gave.
-template <int Count, int Step>
-__forceinline__ void weigh(const arguments& a, int first, const trend& line, sample* v)
+// Detrends, windows and pads what segment::read gave. window(i) is the value for v[i].
+template <int Count, int Step, class Window>
+__forceinline__ void weigh(int first, const trend& line, sample* v, Window window)
 {
 #pragma unroll
     for (int i = 0; i < Count; i++) {
         const sample value = detrended(line, v[i], first, i * Step);
-        v[i] =
-            is_inside<Step>(first, i) ? value * window_at(a, first + i * Step) : sample{};
+        v[i] = is_inside<Step>(first, i) ? value * window(i) : sample{};
     }
+}
+
+template <int Count, int Step>
+__forceinline__ void weigh(const arguments& a, int first, const trend& line, sample* v)
+{
+    weigh<Count, Step>(
+        first, line, v, [&](int i) { return window_at(a, first + i * Step); });
 }
 
 // Reads and weighs. A real sample becomes a complex point.

@@ -12,6 +12,7 @@
 
 static_assert(COUNT == 1 && COLUMN_THREADS % COLUMNS == 0);
 
+constexpr bool READS_AHEAD = CAN_READ_AHEAD && THREADS * MIN_BLOCKS <= 512;
 constexpr long long STAGED_POINTS = (long long)KEPT_RESIDUES * ROW_PITCH;
 
 inline complex* staged(const arguments& a, unsigned local, int i, int input)
@@ -131,25 +132,26 @@ public:
     }
 };
 
-// Prefetches a strip's share of the samples that the next segment adds.
-__forceinline__ void prefetch_next(const segment& s, unsigned first_column)
+// Prefetches a strip's share of the segment before, but for what this one has too.
+__forceinline__ void prefetch_previous(const segment& s, unsigned first_column)
 {
     constexpr int per_line = 128 / sizeof(raw), lines = divide_up(COLUMNS, per_line);
-    constexpr int top = (NPERSEG - STEP) / SIZE, rows = divide_up(NPERSEG, SIZE) - top;
-    fft::share_out<COLUMN_THREADS, rows, lines>([&](unsigned row, unsigned line) {
-        s.x.prefetch(s.start + STEP + (top + row) * SIZE + first_column +
-                     line * per_line);
-    });
+    fft::share_out<COLUMN_THREADS, divide_up(STEP, SIZE), lines>(
+        [&](unsigned row, unsigned line) {
+            s.x.prefetch(s.start - STEP + row * SIZE + first_column + line * per_line);
+        });
 }
 
 // A block owns one strip of stage_run consecutive segments, so what they share of the
-// input comes from cache.
+// input comes from cache. They are taken backwards, which leaves in L2 those that
+// sum_units takes first.
 extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, COLUMN_BLOCKS)
     stage(const __grid_constant__ arguments a)
 {
     await_earlier_kernels();
     constexpr int strips = divide_up(SIZE, COLUMNS), warps = COLUMN_THREADS / WARP;
-    const unsigned strip = blockIdx.x % strips, job = blockIdx.x / strips;
+    const unsigned strip = blockIdx.x % strips,
+                   job = (gridDim.x - 1 - blockIdx.x) / strips;
     const unsigned input = job % INPUTS, local = job / INPUTS % a.n_units;
     const unit u = unit::number(a, a.first_unit + local);
     const int first = a.first_segment + job / INPUTS / a.n_units * a.stage_run;
@@ -158,13 +160,13 @@ extern "C" __global__ void __launch_bounds__(COLUMN_THREADS, COLUMN_BLOCKS)
         return;
     const column own(a, strip * COLUMNS + threadIdx.x % COLUMNS);
 #pragma unroll 1
-    for (int i = first; i < end; i++) {
+    for (int i = end - 1; i >= first; i--) {
         const segment s(a, input, u, i);
         const unsigned slot = slot_of(a, local, i, input);
         column::samples values;
         own.read(s, values);
-        if (INTERLEAVE == 1 && i + 1 < end)
-            prefetch_next(s, strip * COLUMNS);
+        if (INTERLEAVE == 1 && i > first)
+            prefetch_previous(s, strip * COLUMNS);
         const trend rest = own.weigh(trend_of(a, slot), values);
 #if LOBE
         __shared__ trend rests[2][warps];
@@ -198,7 +200,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     const unsigned u = a.first_unit + local;
     const int end = min(unit::number(a, u).count, a.first_segment + a.slice);
     const complex* points = staged(a, local, a.first_segment, 0) + residue * ROW_PITCH;
-    own_bins own;
+    own_bins own(twiddles_for<READS_AHEAD>(a));
     if (a.first_segment > 0)
         own.for_each([&](unsigned, unsigned k, bin_sums& sums) {
             sums.load(a, u, residue * SIZE + k);
@@ -219,10 +221,20 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
             if (row + 1 < rows)
                 prefetch_to_l2(from + STAGED_POINTS + j * radix + r);
     };
+    complex next[radix];
+    if (READS_AHEAD && rows > 0 && threadIdx.x < transforms::input_step)
+        load(0, threadIdx.x, next);
 #pragma unroll 1
     for (int row = 0; row < rows; row += INPUTS) {
         const auto give = [&](int input, unsigned, unsigned j, auto& v) {
-            load(row + input, j, v);
+            if constexpr (READS_AHEAD) {
+#pragma unroll
+                for (int r = 0; r < radix; r++)
+                    v[r] = next[r];
+                load(min(row + input + 1, rows - 1), j, next);
+            } else {
+                load(row + input, j, v);
+            }
         };
         own.add_residues(a, give, slot_of(a, local, a.first_segment, 0) + row, residue);
     }

@@ -12,6 +12,27 @@
 using layout = FFT_LAYOUT;
 using transforms = fft::block<layout, COUNT, THREADS>;
 
+// A thread with one small butterfly in the first pass has the registers to load its next
+// input while it transforms this one.
+constexpr int FIRST_TURNS = divide_up(COUNT * transforms::input_step, THREADS);
+constexpr bool CAN_READ_AHEAD = FIRST_TURNS == 1 && transforms::first_radix <= 16 &&
+                                !layout::is_padded && sizeof(real) == 4;
+
+// For a kernel that reads ahead. Twiddles from L1 would queue behind those loads. A
+// barrier must follow.
+template <bool Shared>
+__forceinline__ const complex* twiddles_for(const arguments& a)
+{
+    const complex* table = static_cast<const complex*>(a.twiddles);
+    if constexpr (Shared && layout::twiddle_count <= 1664) {
+        __shared__ complex copy[layout::twiddle_count];
+        fft::share_out<THREADS, 1, layout::twiddle_count>(
+            [&](unsigned, unsigned i) { copy[i] = table[i]; });
+        return copy;
+    }
+    return table;
+}
+
 struct nothing {
     template <class... Anything>
     void operator()(const Anything&...) const
@@ -23,9 +44,16 @@ class own_bins
 {
     static constexpr int radix = transforms::last_radix;
     static constexpr int turns = divide_up(COUNT * transforms::bin_step, THREADS);
+    const transforms all;
     bin_sums sums[turns][radix];
 
 public:
+    static constexpr int count = turns * radix;
+
+    explicit own_bins(const complex* twiddles) : all{ dynamic_shared_memory(), twiddles }
+    {
+    }
+
     // give(input, transform, j, points) is as for fft::block. exists(transform) says
     // whether it has a segment this time. Every thread calls prepare(input), and then
     // waits at a barrier. see(input, transform, k, bins) is shown what the last pass
@@ -34,8 +62,6 @@ public:
     __forceinline__ void
     add(const arguments& a, Give give, Exists exists, Prepare prepare, See see = {})
     {
-        const transforms all{ dynamic_shared_memory(),
-                              static_cast<const complex*>(a.twiddles) };
         complex first[turns][radix];
 #pragma unroll
         for (int input = 0; input < INPUTS; input++) {
@@ -46,14 +72,13 @@ public:
                 [&](unsigned t, unsigned j, auto& points) { give(input, t, j, points); },
                 [&](unsigned t, unsigned k, const auto& bins) {
                     see(input, t, k, bins);
-                    const real decay =
-                        MODE == averaging::exponential && exists(t) ? real(a.decay) : 1;
+                    const bool counts = exists(t);
 #pragma unroll
                     for (int i = 0; i < radix; i++) {
                         if (input == 0)
                             first[turn][i] = bins[i];
-                        if (input == INPUTS - 1)
-                            sums[turn][i].add(first[turn][i], bins[i], decay);
+                        if (input == INPUTS - 1 && counts)
+                            sums[turn][i].add(first[turn][i], bins[i], a.decay);
                     }
                     turn++;
                 });
