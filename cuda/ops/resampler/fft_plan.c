@@ -16,7 +16,7 @@ enum {
     most_turns = 6,
     usual_shares = 16,
     most_shares = 64, /* unless there are many groups; one block must add them all up */
-    scratch_bytes = 32 << 20,
+    scratch_bytes = 64 << 20,
 };
 
 /* The call that sizes are judged on, in samples of all its streams and of one. */
@@ -76,10 +76,19 @@ static int terms_of(const gd_on_chip* c)
     return c->segments.parts * c->segments.columns;
 }
 
+/* L1 has what is left by the shared memory of an SM's blocks, which comes in steps. */
+static int l1_bytes(const gpudsp_internal_limits* limits, const gd_resampler_tile* t)
+{
+    const int step = 32 << 10, taken = t->min_blocks * (t->shared_bytes + reserved_bytes);
+    return (28 << 10) +
+           (limits->shared_bytes_per_block + reserved_bytes - taken) / step * step;
+}
+
 static double cube(double x) { return x * x * x; }
 
 /* Of one slab of a tile, with all its shares. */
 static double on_chip_cycles(const gd_resampler_shape* shape,
+                             const gpudsp_internal_limits* limits,
                              const gd_resampler_plan* plan)
 {
     const gd_on_chip* c = &plan->on_chip;
@@ -120,7 +129,12 @@ static double on_chip_cycles(const gd_resampler_shape* shape,
     const double memory = (halves * c->segments.columns * in_bytes / t->slabs +
                            stored * out_bytes + shared_out * point_bytes) /
                           20;
-    const double busiest = cbrt(cube(issue) + cube(l1) + cube(l2) + cube(memory));
+    /* A load holds whole lines of L1 until it is answered. With 28 KiB of that, 1/105
+     * took an H200 about 8 cycles for each line, with 4, 6 or 8 lanes. */
+    const double loading =
+        halves * there * load.lines * 8 * (28 << 10) / l1_bytes(limits, t);
+    const double busiest =
+        cbrt(cube(issue) + cube(l1) + cube(l2) + cube(memory) + cube(loading));
     const double waits = (0.4 + 1.0 * warp / t->threads) / t->min_blocks;
     return busiest * (1 + waits) * c->segments.size * t->streams;
 }
@@ -173,7 +187,14 @@ static bool try_on_chip(const gd_resampler_shape* shape,
         .min_blocks = blocks,
         .latency = 6 * gd_memory_latency,
     };
-    plan->tile.cycles = on_chip_cycles(shape, plan);
+    plan->tile.cycles = on_chip_cycles(shape, limits, plan);
+    /* Fewer blocks leave more of L1. They take more registers, which keeps others out. */
+    for (gd_resampler_plan fewer = *plan;
+         --fewer.tile.min_blocks > 0 && fewer.tile.min_blocks * threads >= 512;) {
+        fewer.tile.cycles = on_chip_cycles(shape, limits, &fewer);
+        if (fewer.tile.cycles < plan->tile.cycles)
+            plan->tile = fewer.tile;
+    }
     return true;
 }
 
@@ -221,17 +242,24 @@ static int pad(gd_fft_layout* layout, int count, bool takes_across, int room)
     return bytes * layout->pitch;
 }
 
-static bool try_plain(const gd_resampler_shape* shape, const gpudsp_internal_limits* limits, int size, gd_resampler_plan* plan)
+static bool try_plain(const gd_resampler_shape* shape,
+                      const gpudsp_internal_limits* limits,
+                      int size,
+                      gd_resampler_plan* plan)
 {
     gd_on_chip* c = &plan->on_chip;
-    *c = (gd_on_chip){ .term_lanes = 1, .branch_lanes = 1, .shares = 1, .is_plain = true };
-    const int words = gd_words(shape, 1), most_points = limits->shared_bytes_per_block / (8 * words);
-    if (size > most_points || shape->branch_taps > size * 2 / 3 || !gd_segments_of(shape, size, 1, &c->segments))
+    *c =
+        (gd_on_chip){ .term_lanes = 1, .branch_lanes = 1, .shares = 1, .is_plain = true };
+    const int words = gd_words(shape, 1),
+              most_points = limits->shared_bytes_per_block / (8 * words);
+    if (size > most_points || shape->branch_taps > size * 2 / 3 ||
+        !gd_segments_of(shape, size, 1, &c->segments))
         return false;
     gd_fft_factor(size, shape->streams.in_double, &c->forward);
     gd_fft_pad(&c->forward, 1, GD_MIN(size + size / 4, most_points));
     c->inverse = c->forward;
-    const double transform = fmax(words * (size * words <= 4096 ? 0.78 : 1.15), 4.0 * log2(size) * plan->product_cost / lanes_of_sm);
+    const double transform = fmax(words * (size * words <= 4096 ? 0.78 : 1.15),
+                                  4.0 * log2(size) * plan->product_cost / lanes_of_sm);
     const int threads = size / c->forward.radix[0];
     plan->method = gd_resampler_fft;
     plan->tile = (gd_resampler_tile){
@@ -249,9 +277,12 @@ static bool try_plain(const gd_resampler_shape* shape, const gpudsp_internal_lim
     return true;
 }
 
-static bool plan_plain(const gd_resampler_shape* shape, const gpudsp_internal_limits* limits, gd_resampler_plan* plan)
+static bool plan_plain(const gd_resampler_shape* shape,
+                       const gpudsp_internal_limits* limits,
+                       gd_resampler_plan* plan)
 {
-    if (shape->up > 1 || shape->down > 1 || shape->streams.interleaved || gd_words(shape, shape->branch_taps) > 4096)
+    if (shape->up > 1 || shape->down > 1 || shape->streams.interleaved ||
+        gd_words(shape, shape->branch_taps) > 1024)
         return false;
     gd_resampler_plan trial = *plan;
     for (int size = 1024; gd_words(shape, size) <= 8192; size *= 2)
