@@ -189,8 +189,9 @@ static bool try_on_chip(const gd_resampler_shape* shape,
     };
     plan->tile.cycles = on_chip_cycles(shape, limits, plan);
     /* Fewer blocks leave more of L1. They take more registers, which keeps others out. */
-    for (gd_resampler_plan fewer = *plan;
-         --fewer.tile.min_blocks > 0 && fewer.tile.min_blocks * threads >= 512;) {
+    gd_resampler_plan fewer = *plan;
+    for (int count = blocks - 1; count * threads >= 512; count--) {
+        fewer.tile.min_blocks = count;
         fewer.tile.cycles = on_chip_cycles(shape, limits, &fewer);
         if (fewer.tile.cycles < plan->tile.cycles)
             plan->tile = fewer.tile;

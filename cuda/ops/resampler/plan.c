@@ -135,7 +135,8 @@ gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
                                : INFINITY;
     if (on_chip < (fft.on_chip.is_plain ? fft_margin * to_beat : to_beat))
         *plan = fft;
-    if (!fft.on_chip.is_plain &&
+    /* A filter that fits on chip stays there, since most cards have slower memory. */
+    if (fft.on_chip.segments.parts != 1 &&
         gd_resampler_plan_two_levels(shape, limits, &two_levels) &&
         gd_resampler_period_cycles(shape, &two_levels) < fmin(on_chip, to_beat))
         *plan = two_levels;
