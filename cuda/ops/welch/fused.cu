@@ -25,8 +25,7 @@ constexpr int KEPT =
         ? RADIX - STEP / LANES
         : 0;
 
-// If it has few sums, its values of the window stay in registers too. At 4096 points that
-// took an H200 from 421 us to 387.
+// If it has few sums, its values of the window stay in registers too.
 constexpr bool HOLDS_WINDOW =
     READS_AHEAD && WINDOW_PARTS == 1 && VALUES == 1 && own_bins::count <= 16;
 

@@ -93,8 +93,8 @@ static void try_radices(gd_welch_plan* trial,
  * other sizes of block, may leave fewer of them. */
 static void fill_passes(const gd_welch_shape* shape, gd_welch_plan* plan)
 {
-    /* A thread that finds a long segment's trend holds 32 samples anyway. At 16384 points
-     * an H200 then took 545 us by 32 x 32 x 16, and 625 in four passes. */
+    /* A thread that finds a long segment's trend holds 32 samples anyway, and a radix of
+     * 32 may save it a pass. */
     const bool holds_32 = shape->detrend && !plan->paired && plan->residues == 1 &&
                           plan->size > block_points;
     const int largest = holds_32 ? 32 : 25;
