@@ -135,8 +135,10 @@ gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
                                : INFINITY;
     if (on_chip < (fft.on_chip.is_plain ? fft_margin * to_beat : to_beat))
         *plan = fft;
-    /* A filter that fits on chip stays there, since most cards have slower memory. */
-    if (fft.on_chip.segments.parts != 1 &&
+    /* A filter that fits well on chip stays there, since most cards have slower memory.
+     */
+    const gd_segments* s = &fft.on_chip.segments;
+    if ((s->parts != 1 || 2 * s->periods < s->size) &&
         gd_resampler_plan_two_levels(shape, limits, &two_levels) &&
         gd_resampler_period_cycles(shape, &two_levels) < fmin(on_chip, to_beat))
         *plan = two_levels;
