@@ -171,6 +171,41 @@ __forceinline__ void await_batches_but()
 #endif
 }
 
+// A warp adds A B to a 16 x 8 matrix, where A is 16 x 8 and B is 8 x 8. Only the leading
+// 11 bits of each factor count. Lane 4 g + t gives entries t and t + 4 of A's row g
+// (upper), of its row g + 8 (lower), and of B's column g. It has the sums of columns 2 t
+// and 2 t + 1, in row g and then in row g + 8. Before sm_80 this is right but slow.
+__forceinline__ void
+add_tf32_product(float (&sums)[4], float2 upper, float2 lower, float2 column)
+{
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3},"
+        "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(__float_as_uint(upper.x)),
+          "r"(__float_as_uint(lower.x)),
+          "r"(__float_as_uint(upper.y)),
+          "r"(__float_as_uint(lower.y)),
+          "r"(__float_as_uint(column.x)),
+          "r"(__float_as_uint(column.y)));
+#else
+    const auto from_lane = [](float2 v, unsigned lane) {
+        const unsigned long long both =
+            (unsigned long long)__float_as_uint(v.y) << 32 | __float_as_uint(v.x);
+        const auto bits = __shfl_sync(~0u, both & 0xffffe000ffffe000, lane);
+        return float2{ __uint_as_float(bits), __uint_as_float(bits >> 32) };
+    };
+    const unsigned g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+    for (unsigned k = 0; k < 4; k++) {
+        const float2 a[] = { from_lane(upper, 4 * g + k), from_lane(lower, 4 * g + k) };
+        const float2 b[] = { from_lane(column, 8 * t + k),
+                             from_lane(column, 8 * t + 4 + k) };
+        for (int i = 0; i < 4; i++)
+            sums[i] += a[i / 2].x * b[i % 2].x + a[i / 2].y * b[i % 2].y;
+    }
+#endif
+}
+
 #if __CUDA_ARCH__ >= 900
 // Writes to the same place in the shared memory of a block of this cluster.
 __forceinline__ void send_to_block(unsigned rank, float2* place, float2 v)

@@ -7,7 +7,7 @@ from gpudsp import _core
 from operations.driver import Driver, Guarded
 from operations.specs.xcorr import CENTER, RATE, TOLERANCE, Shape
 
-MANY = Shape(9, 64, 50)  # more inputs than a thread can take
+MANY = Shape(9, 64, 50)  # enough inputs for tensor cores
 
 
 @pytest.mark.parametrize("ninputs", [2, 9])
@@ -26,7 +26,8 @@ def test_a_long_integration_loses_no_precision(real_device, ninputs):
     ("shape", "frames"),
     [
         (Shape(2, 256, 1, remove_dc=True, steered=True), 12_000),
-        (Shape(8, 64, 40_000, 64, "ci8"), 50_000),
+        (Shape(8, 16, 70_000, 16, "ci8"), 80_000),
+        (Shape(16, 8, 50_000, 8), 40_000),
         (Shape(64, 64, 700, channelized=True, normalize=True), 2500),
     ],
     ids=str,
@@ -67,6 +68,7 @@ def test_a_nan_spoils_only_its_own_baselines_and_integration(device, shape):
 
 
 def test_each_baseline_is_accurate_however_the_levels_differ(real_device):
+    """Halves would lack the range, and one product of TF32 the digits."""
     raw, x = MANY.samples(50)
     levels = 2.0 ** np.linspace(-40, 40, MANY.ninputs).round()[:, None]
     raw *= levels[..., None].astype(np.float32)

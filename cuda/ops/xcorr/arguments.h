@@ -54,7 +54,7 @@ typedef struct {
     void* rings; /* [input][ring_samples], in the input's own format */
     int ring_samples;
     void* taps; /* padded and reversed */
-    void* twiddles;
+    void *twiddles, *residue_twiddles;
     void *row_sums, *means; /* [input][n_frames + P - 1], for removing DC */
     void* spectra;          /* [frame][input][row_pitch] */
     void* partials;         /* [group][unit][baseline][bin] complex */

@@ -49,7 +49,8 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     const unsigned blocks_per_group = (PRODUCTS + width - 1) / width;
     const unsigned index = blockIdx.x / blocks_per_group;
     const unsigned wanted = blockIdx.x % blocks_per_group * width + threadIdx.x % width;
-    const unsigned value = min(wanted, PRODUCTS - 1);
+    const unsigned k = min(wanted, PRODUCTS - 1) % BINS, row = min(wanted, PRODUCTS - 1) - k;
+    const unsigned value = row + place_of(k);
     const bool writes = lane == 0 && wanted < PRODUCTS;
     double2* state = static_cast<double2*>(a.state) + value;
 
@@ -62,8 +63,7 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
             partial_sums(a, index * a.units)[value] = to_real(mean);
         else
             put(a,
-                (long long)index * PRODUCTS + value / BINS * BINS +
-                    output_bin(value % BINS),
+                (long long)index * PRODUCTS + row + output_bin(k),
                 to_real(mean));
     }
     if (index > 0 || a.n_closed == a.n_groups)
@@ -111,7 +111,8 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     double2 cross{}, powers{};
 #pragma unroll 8
     for (int k = threadIdx.x % WARP; k < BINS; k += WARP) {
-        if (signed_bin(k) < a.band_low || signed_bin(k) > a.band_high)
+        const int frequency = signed_bin(true_bin(k));
+        if (frequency < a.band_low || frequency > a.band_high)
             continue;
         cross = cross + double2{ means.cross[k].x, means.cross[k].y };
         powers = powers + double2{ means.first[k].x, means.second[k].x };
@@ -130,9 +131,10 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     if (value >= a.n_closed * PRODUCTS)
         return;
     const baseline_means means(a, value / BINS);
+    const unsigned place = place_of(k);
     put(a,
         value - k + output_bin(k),
-        normalized(means.cross[k], complex{ means.first[k].x, means.second[k].x }));
+        normalized(means.cross[place], complex{ means.first[place].x, means.second[place].x }));
 }
 #endif
 

@@ -11,22 +11,6 @@
 constexpr int OWN_BINS = divide_up(BINS, THREADS);
 constexpr int SHARERS = BINS < THREADS ? THREADS / BINS : 1;
 
-// Prefetches into L2 the rows that no earlier tile has read.
-template <class Tile>
-__forceinline__ void prefetch(const arguments& a, int first_frame)
-{
-    constexpr int per_line = 128 / sizeof(raw);
-#pragma unroll
-    for (int i = 0; i < INPUTS; i++) {
-        const raw* rows =
-            any_rows{ a, i, first_frame + P - 1 }.in_one_piece(Tile::frames);
-#pragma unroll 2
-        for (int n = threadIdx.x * per_line; rows && n < Tile::frames * M;
-             n += THREADS * per_line)
-            prefetch_to_l2(rows + n);
-    }
-}
-
 template <bool Corrects, class Tile>
 __forceinline__ void add_tile(const arguments& a,
                               const Tile& t,
@@ -54,27 +38,6 @@ __forceinline__ void add_tile(const arguments& a,
     }
 }
 
-__forceinline__ void store_sums(const arguments& a,
-                                const real (&sums)[OWN_BINS][INPUTS][INPUTS])
-{
-    complex* shared = dynamic_shared_memory();
-#pragma unroll
-    for (int own = 0; own < OWN_BINS; own++) {
-        const unsigned k = own * THREADS + threadIdx.x;
-        visit_triangle(sums[own], [&](int i, int j, complex sum) {
-            if constexpr (SHARERS > 1) {
-                __syncthreads();
-                shared[k] = sum;
-                __syncthreads();
-                for (int other = 1; k < BINS && other < SHARERS; other++)
-                    sum = sum + shared[other * BINS + k];
-            }
-            if (k < BINS)
-                unit_sums(a, blockIdx.x).leave(baseline(i, j), k, sum);
-        });
-    }
-}
-
 template <int Run>
 __forceinline__ void sum_unit(const arguments& a)
 {
@@ -89,7 +52,7 @@ __forceinline__ void sum_unit(const arguments& a)
         __syncthreads();
         t.filter(a, 0, frame);
         if (frame + step < g.end)
-            prefetch<Tile>(a, frame + step);
+            t.prefetch(a, 0, frame + step + P - 1);
         t.transform();
         const int count = min(g.end - frame, Tile::frames);
         if (a.is_corrected)
@@ -97,7 +60,12 @@ __forceinline__ void sum_unit(const arguments& a)
         else
             add_tile<false>(a, t, frame, count, sums);
     }
-    store_sums(a, sums);
+    const unit_sums out(a, blockIdx.x);
+    constexpr int width = SHARERS > 1 ? BINS : THREADS;
+#pragma unroll
+    for (int own = 0; own < OWN_BINS; own++)
+        leave_shared_triangle<width, SHARERS>(
+            out, own * THREADS + threadIdx.x % width, sums[own]);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)

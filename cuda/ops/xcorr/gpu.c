@@ -9,29 +9,46 @@ enum {
     max_held_pieces = 32 /* each is one more addition in float */
 };
 
+/* Of `least` units or more in each group, as many as finish soonest. Blocks run in waves
+ * of as many as the card holds, and a wave that is half full takes as long as any. */
+static int64_t best_units(
+    const gd_xcorr_summer* s, int64_t frames, int64_t groups, int64_t least, int64_t most)
+{
+    const int64_t blocks = groups * s->unit_blocks, wave = s->kernel.resident_blocks;
+    const int64_t fewest = GD_DIVIDE_UP(least * blocks, wave);
+    most = GD_MAX(GD_MIN(most, GD_DIVIDE_UP(frames, s->tile_frames)), least);
+    int64_t best = least, best_time = INT64_MAX;
+    for (int64_t waves = fewest; waves < fewest + 8; waves++) {
+        const int64_t units = GD_MIN(waves * wave / blocks, most);
+        const int64_t time = waves * (GD_DIVIDE_UP(frames, units) + s->unit_cost);
+        if (time < best_time - best_time / 16) {
+            best = units;
+            best_time = time;
+        }
+    }
+    return best;
+}
+
 /* Sets a piece's groups and units, for up to `left` frames. */
 static const gd_xcorr_summer*
 cut_piece(const gd_xcorr_gpu* gpu, int64_t left, gd_xcorr_arguments* a)
 {
-    left = GD_MIN(left, gpu->plan.piece_frames);
+    /* Pieces are about equal, and whole tiles if they can be. */
+    const int64_t most = GD_MIN(left, gpu->plan.piece_frames),
+                  tile = GD_MAX(gpu->plan.run * gpu->plan.groups, 1);
+    left = GD_MIN(GD_ROUND_UP(GD_DIVIDE_UP(left, GD_DIVIDE_UP(left, most)), tile), most);
     const int64_t averages = a->averages, due = averages - a->pending;
     const int64_t longest =
         left <= due ? left : GD_MAX(due, GD_MIN(left - due, averages));
     const gd_xcorr_summer* s = &gpu->summer;
-    if (2 * left <= (int64_t)s->tile_frames * s->wave_units || longest < s->tile_frames)
+    if (2 * left <= (int64_t)s->tile_frames * s->kernel.resident_blocks ||
+        longest < s->tile_frames)
         s = &gpu->short_summer;
 
-    const int64_t least_units = GD_DIVIDE_UP(longest, s->max_frames);
+    const int64_t least = GD_MIN(GD_DIVIDE_UP(longest, s->max_frames), gpu->max_units);
     int64_t groups = 1 + (left > due ? GD_DIVIDE_UP(left - due, averages) : 0);
-    groups = GD_MAX(GD_MIN(groups, gpu->max_units / least_units), 1);
-
-    /* Round the units up to a multiple of what the card runs at once, if there is memory
-     * and work for that many. */
-    const int64_t most = gpu->max_units / s->wave_units * s->wave_units;
-    int64_t units =
-        GD_MIN(GD_ROUND_UP(groups * least_units, s->wave_units), most) / groups;
-    units = GD_MIN(units, GD_DIVIDE_UP(longest, s->tile_frames));
-    units = groups > 1 ? GD_MAX(units, least_units) : units;
+    groups = GD_MIN(groups, gpu->max_units / least);
+    const int64_t units = best_units(s, longest, groups, least, gpu->max_units / groups);
 
     a->head = GD_MIN(GD_MIN(left, due), units * s->max_frames);
     a->n_frames = GD_MIN(left, a->head + (groups - 1) * averages);
@@ -55,22 +72,14 @@ static gpudsp_status prepare(const gd_xcorr_gpu* gpu, const gd_xcorr_arguments* 
     const size_t tiles =
         inputs * GD_DIVIDE_UP(frames, (size_t)gpu->plan.run * (size_t)gpu->plan.groups);
     if (!gpu->cufft)
-        return gd_kernel_launch(gpu->queue, &gpu->make_spectra, tiles, a);
+        return gd_kernel_launch(gpu->queue,
+                                &gpu->make_spectra,
+                                GD_MIN(tiles, (size_t)gpu->make_spectra.resident_blocks),
+                                a);
     GD_TRY(gd_launch_threads(
         gpu->queue, &gpu->make_spectra, tiles * (size_t)shape->channels, a));
     return gd_gpu_fft_forward_first(
         gpu->cufft, inputs * frames, gpu->spectra, gpu->spectra);
-}
-
-static gpudsp_status
-sum_units(const gd_xcorr_gpu* gpu, const gd_kernel* kernel, const gd_xcorr_arguments* a)
-{
-    const size_t units = (size_t)a->n_groups * a->units, bins = (size_t)gpu->shape.bins;
-    const size_t x_bins = (size_t)gpu->plan.x_bins;
-    if (gpu->plan.method != gd_xcorr_fused && x_bins == 0)
-        return gd_launch_threads(gpu->queue, kernel, units * bins, a);
-    return gd_kernel_launch(
-        gpu->queue, kernel, units * (x_bins ? GD_DIVIDE_UP(bins, x_bins) : 1), a);
 }
 
 static gpudsp_status finish(const gd_xcorr_gpu* gpu, gd_xcorr_arguments* a)
@@ -112,7 +121,8 @@ sum_piece(gd_xcorr_gpu* gpu, const gd_xcorr_summer* summer, gd_xcorr_arguments* 
         GD_TRY(finish_held(gpu, *a, 0));
     a->held_units = held->units;
     GD_TRY(prepare(gpu, a));
-    GD_TRY(sum_units(gpu, &summer->kernel, a));
+    const size_t blocks = (size_t)a->n_groups * a->units * (size_t)summer->unit_blocks;
+    GD_TRY(gd_kernel_launch(gpu->queue, &summer->kernel, blocks, a));
     if (a->n_groups > 1)
         return finish(gpu, a);
     *held = (gd_xcorr_held){ held->frames + a->n_frames,
@@ -156,6 +166,7 @@ gpudsp_status gd_xcorr_gpu_sum(gd_xcorr_gpu* gpu, gd_xcorr_arguments* span)
     span->spectra = gpu->spectra;
     span->partials = gpu->partials;
     span->state = gpu->state;
+    span->residue_twiddles = gpu->residue_twiddles;
     if (span->pending == 0) /* what was held before a reset is dropped */
         gpu->held = (gd_xcorr_held){ 0 };
     if (span->n_frames == 0)

@@ -10,7 +10,8 @@ typedef struct {
     gd_kernel kernel;
     int tile_frames; /* a unit takes so many at a time */
     int max_frames;  /* and so many at most, to limit rounding error */
-    int wave_units;  /* that the card works on at once */
+    int unit_blocks; /* that make one unit between them */
+    int unit_cost;   /* starting a unit and leaving its sums, as frames' worth of time */
 } gd_xcorr_summer;
 
 /* What the units hold of the open integration, beyond what `state` has. */
@@ -27,7 +28,7 @@ struct gd_xcorr_gpu {
     gd_kernel sum_rows, find_means, make_spectra, finish, reduce, keep;
     gd_gpu_fft* cufft;
     int max_units;
-    void *taps, *twiddles, *row_sums, *means, *spectra, *partials, *state;
+    void *taps, *twiddles, *residue_twiddles, *row_sums, *means, *spectra, *partials, *state;
     gd_xcorr_held held;
 };
 

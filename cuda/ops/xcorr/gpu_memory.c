@@ -26,7 +26,8 @@ static gpudsp_status load_fused(gd_xcorr_gpu* gpu,
     const int sharers = GD_MAX(plan->threads / gpu->shape.bins, 1);
     summer->max_frames =
         GD_MAX(max_float_run * sharers / summer->tile_frames, 1) * summer->tile_frames;
-    summer->wave_units = summer->kernel.resident_blocks;
+    summer->unit_blocks = 1;
+    summer->unit_cost = 1;
     return GPUDSP_OK;
 }
 
@@ -37,13 +38,10 @@ static gpudsp_status load_x_stage(gd_xcorr_gpu* gpu, const gd_program* program)
     summer->kernel =
         (gd_kernel){ .threads = plan->x_threads, .shared_bytes = plan->x_shared_bytes };
     GD_TRY(gd_kernel_load(gpu->queue, program, "sum_units", &summer->kernel));
-    const int bins = gpu->shape.bins, blocks = summer->kernel.resident_blocks;
-    /* A unit's sums are written and read back, which too few frames would not repay. */
-    summer->tile_frames = GD_MAX(2 * gpu->shape.inputs, 8);
-    summer->max_frames = max_float_run;
-    summer->wave_units = GD_MAX(plan->x_bins ? blocks / GD_DIVIDE_UP(bins, plan->x_bins)
-                                             : blocks * plan->x_threads / bins,
-                                1);
+    summer->tile_frames = GD_MAX(plan->x_frames, 4 * plan->x_sharers);
+    summer->max_frames = max_float_run * (plan->on_tensor_cores ? 4 : plan->x_sharers);
+    summer->unit_blocks = GD_DIVIDE_UP(gpu->shape.bins, plan->x_bins);
+    summer->unit_cost = gpu->shape.inputs + summer->tile_frames;
     return GPUDSP_OK;
 }
 
@@ -91,8 +89,9 @@ static gpudsp_status allocate(gd_pool* pool, gd_xcorr_gpu* gpu, gd_reals reverse
 
     /* Room for as many units as the card runs at once, and for at least four unless they
      * are huge, since each piece also reads and writes the whole state. */
-    const size_t wave =
-        (size_t)GD_MAX(gpu->summer.wave_units, gpu->short_summer.wave_units);
+    const size_t wave = (size_t)(GD_MAX(gpu->summer.kernel.resident_blocks,
+                                        gpu->short_summer.kernel.resident_blocks) /
+                                 gpu->summer.unit_blocks);
     const size_t few = unit_bytes <= partial_bytes ? 4 : 1;
     gpu->max_units = (int)GD_MAX(GD_MAX(wave, few), partial_bytes / unit_bytes);
     GD_TRY(gd_alloc(pool, (size_t)gpu->max_units * unit_bytes, &gpu->partials));
@@ -103,6 +102,13 @@ static gpudsp_status allocate(gd_pool* pool, gd_xcorr_gpu* gpu, gd_reals reverse
     GD_TRY(gd_upload_reals(pool, reversed_taps, taps * channels + 1, &gpu->taps));
     if (plan->method != gd_xcorr_cufft)
         GD_TRY(gd_fft_upload_twiddles(pool, &plan->fft, &gpu->twiddles));
+    if (plan->residues > 1) {
+        const gd_fft_layout first = { .size = shape->channels,
+                                      .passes = 2,
+                                      .radix = { plan->residues, plan->fft.size },
+                                      .in_double = shape->in_double };
+        GD_TRY(gd_fft_upload_twiddles(pool, &first, &gpu->residue_twiddles));
+    }
     if (shape->remove_dc) {
         GD_TRY(gd_alloc(pool, 16 * inputs * (frames + taps), &gpu->row_sums));
         GD_TRY(gd_alloc(pool, point_bytes * inputs * (frames + taps), &gpu->means));

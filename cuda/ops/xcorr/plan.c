@@ -4,91 +4,78 @@
 #include "base/error.h"
 #include "base/integers.h"
 #include "dsp/fft/library.h"
+#include "ops/xcorr/tiling.h"
 
 #include <string.h>
 
-enum {
-    warp = 32,
-    few_inputs = 8,
-    x_stages = 3, /* in many_inputs.cuh */
-    usual_tile_bytes = 64 << 10,
-    max_own_sums = 64, /* of a thread's 128 registers */
-    max_piece_frames = 1 << 24
-};
-
-static int frames_per_fft(const gd_xcorr_shape* shape)
-{
-    return shape->one_sided ? 2 : 1;
-}
-
-static int
-tile_bytes(const gd_xcorr_shape* shape, const gd_xcorr_plan* plan, int inputs, int run)
-{
-    const int points =
-        inputs * run * plan->groups / frames_per_fft(shape) * plan->fft.pitch;
-    const int twiddles = plan->fft.padded ? 0 : gd_fft_twiddle_count(&plan->fft);
-    return gd_xcorr_point_bytes(shape) * GD_MAX(points + twiddles, plan->threads);
-}
-
-/* A longer run reads the overlap less often, but leaves less room for L1. For 2 inputs of
- * 2^26 samples in 4096 channels, an H200 took 740, 605 and 630 us with runs of 1, 2
- * and 3. For 8 inputs in 1024 channels, one a tile, runs of 4 and 8 took 622 and 600. */
-static bool plan_tile(const gd_xcorr_shape* shape,
-                      const gpudsp_internal_limits* limits,
-                      int inputs,
-                      gd_xcorr_plan* plan)
-{
-    const int least = frames_per_fft(shape);
-    const int room = limits->shared_bytes_per_block;
-    const int tile_points = usual_tile_bytes / gd_xcorr_point_bytes(shape);
-    if (shape->channels > room / gd_xcorr_point_bytes(shape) ||
-        !gd_fft_factor_any(shape->channels, shape->in_double, &plan->fft))
-        return false;
-    const int m = gd_fft_points(&plan->fft);
-    gd_fft_pad(&plan->fft, 1, m + m / 8 + 1);
-    plan->short_run = least;
-    plan->run = least * (4 * inputs * m <= 2 * tile_points ? 4 : 2);
-    if (inputs == 1 && 8 * m <= tile_points)
-        plan->run *= 2;
-    plan->groups = GD_MAX(tile_points * least / (inputs * plan->run * m), 1);
-    const bool is_large = inputs * plan->run / least * m > tile_points;
-    plan->threads = is_large ? 512 : 256;
-    while (tile_bytes(shape, plan, inputs, plan->run) > room) {
-        if (plan->groups > 1)
-            plan->groups /= 2;
-        else if (plan->run > least)
-            plan->run -= least;
-        else
-            return false;
-    }
-    plan->min_blocks = 512 / plan->threads;
-    plan->shared_bytes = tile_bytes(shape, plan, inputs, plan->run);
-    plan->short_shared_bytes = tile_bytes(shape, plan, inputs, least);
-    return true;
-}
+enum { warp = 32, few_inputs = 8, max_piece_frames = 1 << 24 };
 
 static bool plan_fused(const gd_xcorr_shape* shape,
                        const gpudsp_internal_limits* limits,
                        gd_xcorr_plan* plan)
 {
-    if (shape->channelized || shape->inputs > few_inputs ||
-        !plan_tile(shape, limits, shape->inputs, plan))
-        return false;
     if (shape->remove_dc)
         plan->piece_frames = (1 << 19) / shape->inputs;
-    const int own_bins = GD_DIVIDE_UP(shape->bins, plan->threads);
-    return own_bins * shape->inputs * shape->inputs * (1 + shape->in_double) <=
-           max_own_sums;
+    return !shape->channelized &&
+           gd_xcorr_choose_tile(shape, limits, shape->inputs, plan);
+}
+
+/* The data-centre cards. On others, three products of TF32 take longer than one of
+ * floats. */
+static bool has_fast_tensor_cores(int arch) { return gd_doubles_per_cycle(arch) > 2; }
+
+/* A lane has 8 to 128 sums for each of its bins. Two blocks share an SM while those and
+ * their stages allow. */
+static bool plan_tensor_cores(const gd_xcorr_shape* shape,
+                              const gpudsp_internal_limits* limits,
+                              gd_xcorr_plan* plan)
+{
+    const int n = shape->inputs;
+    if (shape->in_double || !has_fast_tensor_cores(limits->arch))
+        return false;
+    plan->x_threads = 256;
+    plan->x_min_blocks = n <= 40 ? 2 : 1;
+    plan->x_bins = n <= 24 ? 16 : 8;
+    plan->x_frames = n <= 16 ? 16 : 8;
+    plan->x_stages = n <= 24 || (n > 32 && n <= 40) ? 3 : 4;
+    const int stage_bytes = 8 * plan->x_frames * GD_ROUND_UP(n, 8) * (plan->x_bins + 2);
+    const int matrix_bytes = 4 * (n * (n | 1) + 2 * warp);
+    plan->x_shared_bytes =
+        GD_MAX(plan->x_stages * stage_bytes, plan->x_bins * matrix_bytes);
+    return plan->x_shared_bytes <= limits->shared_bytes_per_block;
+}
+
+/* Threads that share a bin add their sums up on chip, so fewer reach memory. That pays
+ * if each has some frames to sum. */
+static void plan_few_inputs(const gd_xcorr_shape* shape, gd_xcorr_plan* plan)
+{
+    const int most = 256;
+    int sharers = 1;
+    while (sharers < most && 32LL * sharers <= shape->averages)
+        sharers *= 2;
+    plan->x_bins = GD_MIN(shape->bins, GD_MAX(most / sharers, warp));
+    plan->x_threads = GD_MIN(GD_ROUND_UP(plan->x_bins * sharers, warp), most);
+    plan->x_sharers = plan->x_threads / plan->x_bins;
+    const int sm_threads = most * ((shape->inputs <= 4 ? 3 : 2) - shape->in_double);
+    plan->x_min_blocks = GD_MIN(sm_threads / plan->x_threads, 16);
+    if (plan->x_sharers > 1)
+        plan->x_shared_bytes =
+            gd_xcorr_point_bytes(shape) * shape->inputs * plan->x_threads;
 }
 
 static bool plan_x_stage(const gd_xcorr_shape* shape,
                          const gpudsp_internal_limits* limits,
                          gd_xcorr_plan* plan)
 {
-    plan->x_threads = 256;
-    plan->x_min_blocks = (shape->inputs <= 4 ? 3 : 2) - shape->in_double;
-    if (shape->inputs <= few_inputs)
+    if (shape->inputs <= few_inputs) {
+        plan_few_inputs(shape, plan);
         return true;
+    }
+    plan->on_tensor_cores = plan_tensor_cores(shape, limits, plan);
+    if (plan->on_tensor_cores)
+        return true;
+    plan->x_stages = 3;
+    plan->x_min_blocks = 1;
     const int team = shape->in_double ? 4 : 8,
               most_threads = shape->in_double ? 512 : 256;
     const int teams = GD_DIVIDE_UP(shape->inputs, team);
@@ -104,13 +91,15 @@ static bool plan_x_stage(const gd_xcorr_shape* shape,
         gd_xcorr_point_bytes(shape) * teams * team * (plan->x_bins + 1);
     const int sharers = most_threads / plan->x_threads;
     plan->x_frames = GD_MAX(
-        GD_MIN(limits->shared_bytes_per_block / sharers / x_stages / frame_bytes, 8), 1);
-    plan->x_shared_bytes = x_stages * plan->x_frames * frame_bytes;
+        GD_MIN(limits->shared_bytes_per_block / sharers / plan->x_stages / frame_bytes,
+               8),
+        1);
+    plan->x_shared_bytes = plan->x_stages * plan->x_frames * frame_bytes;
     return true;
 }
 
-/* Each piece writes and reads all its sums, so long pieces beat a scratch that stays in
- * L2: for 8 inputs, an H200 took 600 us with 128 MiB. Twice the memory gave 542. */
+/* Each piece starts two kernels and adds to all its sums, so long pieces beat a scratch
+ * that stays in L2, the more so on a large card. */
 static void
 plan_scratch(const gd_xcorr_shape* shape, int64_t least_bytes, gd_xcorr_plan* plan)
 {
@@ -131,8 +120,8 @@ static bool plan_spectra(const gd_xcorr_shape* shape,
                                   shape->bins > 128 ? 16
                                   : shape->bins > 4 ? 4
                                                     : 1);
-    plan_scratch(shape, 128 << 20, plan);
-    return !shape->channelized && plan_tile(shape, limits, 1, plan) &&
+    plan_scratch(shape, limits->sm_count < 100 ? 128 << 20 : 256 << 20, plan);
+    return !shape->channelized && gd_xcorr_choose_tile(shape, limits, 1, plan) &&
            plan_x_stage(shape, limits, plan);
 }
 
@@ -171,7 +160,9 @@ gpudsp_status gd_xcorr_choose_plan(const gd_xcorr_shape* shape,
     };
     for (size_t i = 0; i < GD_COUNT(planners); i++) {
         *plan = (gd_xcorr_plan){ .method = (gd_xcorr_method)i,
+                                 .residues = 1,
                                  .row_pitch = shape->channels,
+                                 .x_sharers = 1,
                                  .groups = 1,
                                  .piece_frames = max_piece_frames };
         if (forced_method && strcmp(forced_method, gd_xcorr_method_names[i]) != 0)

@@ -18,16 +18,21 @@ typedef struct {
     gd_xcorr_method method;
 
     /* The F stage. A tile is `groups` runs. */
-    gd_fft_layout fft;
+    int residues;      /* the radix of a first pass that the filter does, or 1 */
+    gd_fft_layout fft; /* of each residue */
+    int filter_unroll; /* columns whose loads a thread has in flight at once */
     int run, short_run, groups;
     int threads, min_blocks;
     int shared_bytes, short_shared_bytes;
     int row_pitch;    /* from one spectrum in memory to the next */
     int piece_frames; /* the most that the scratch has room for */
 
-    /* The X stage, unless fused. Only many inputs use shared memory. */
+    /* The X stage, unless fused. */
+    bool on_tensor_cores;
     int x_threads, x_min_blocks;
-    int x_bins, x_frames, x_shared_bytes;
+    int x_bins, x_sharers;  /* in a block, and the threads that share each */
+    int x_stages, x_frames; /* in shared memory, and in each stage */
+    int x_shared_bytes;
 } gd_xcorr_plan;
 
 gpudsp_status gd_xcorr_choose_plan(const gd_xcorr_shape* shape,

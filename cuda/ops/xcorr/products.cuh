@@ -15,6 +15,15 @@ constexpr int divide_up(int a, int b) { return (a + b - 1) / b; }
 constexpr int baseline(int i, int j) { return i * INPUTS - i * (i + 1) / 2 + j; }
 constexpr int signed_bin(int k) { return ONE_SIDED || 2 * k < M ? k : k - M; }
 
+// tile.cuh makes complex spectra one residue after another, and they stay in that order
+// until finish.cuh. So "bin" means a place in that order, but for these two.
+constexpr int SORTED = ONE_SIDED ? 1 : RESIDUES;
+constexpr unsigned true_bin(unsigned place)
+{
+    return SORTED > 1 ? place % (M / SORTED) * SORTED + place / (M / SORTED) : place;
+}
+constexpr unsigned place_of(unsigned k) { return k % SORTED * (M / SORTED) + k / SORTED; }
+
 // A group's frames, counted from the start of the piece.
 struct group {
     int first, end;
@@ -66,18 +75,19 @@ __forceinline__ complex corrected(complex v,
                                   int frame,
                                   int k)
 {
+    const int frequency = signed_bin(true_bin(k));
     const unsigned long long turn = input.turn + frame * input.turn_step;
     const real fraction =
         fma(real(frame), real_of(input.fraction_step), real_of(input.fraction));
 #ifdef IN_DOUBLE
-    const complex factor = half_turns(
-        fma(fraction * (2.0 / M), real(signed_bin(k)), (long long)turn * 0x1p-63));
+    const complex factor =
+        half_turns(fma(fraction * (2.0 / M), real(frequency), (long long)turn * 0x1p-63));
 #else
     // The angle stays within 1.5 pi, where the hardware's sine is good to 1e-6.
     constexpr float two_pi = 6.283185307179586f;
     const float start = int(turn >> 32) * (two_pi / 0x1p32f);
     complex factor;
-    __sincosf(fmaf(fraction * (two_pi / M), signed_bin(k), start), &factor.y, &factor.x);
+    __sincosf(fmaf(fraction * (two_pi / M), frequency, start), &factor.y, &factor.x);
 #endif
     return v * (real_of(input.scale) * factor);
 }
@@ -112,6 +122,42 @@ __forceinline__ void visit_triangle(const real (&sums)[N][N], Visit visit)
 #pragma unroll
         for (int j = i; j < N; j++)
             visit(i, j, complex{ sums[i][j], i == j ? real(0) : sums[j][i] });
+}
+
+// Adds up the sums of Sharers threads, Width apart, and leaves them as bin k's. Every
+// thread of the block must call this. It takes INPUTS values of shared memory for each.
+template <int Width, int Sharers>
+__forceinline__ void leave_shared_triangle(const unit_sums& out,
+                                           unsigned k,
+                                           const real (&sums)[INPUTS][INPUTS])
+{
+    if constexpr (Sharers == 1) {
+        if (threadIdx.x < Width && k < BINS)
+            visit_triangle(
+                sums, [&](int i, int j, complex v) { out.leave(baseline(i, j), k, v); });
+        return;
+    }
+    constexpr int threads = Width * Sharers;
+    complex* shared = dynamic_shared_memory();
+    const bool has_sums = threadIdx.x < threads && k < BINS;
+    visit_triangle(sums, [&](int i, int j, complex v) {
+        if (j == i)
+            __syncthreads();
+        if (has_sums)
+            shared[j * threads + threadIdx.x] = v;
+        if (j < INPUTS - 1)
+            return;
+        __syncthreads();
+#pragma unroll 1
+        for (int own = i + threadIdx.x / Width; has_sums && own < INPUTS;
+             own += Sharers) {
+            complex sum{};
+#pragma unroll 8
+            for (int s = 0; s < Sharers; s++)
+                sum = sum + shared[own * threads + s * Width + threadIdx.x % Width];
+            out.leave(baseline(i, own), k, sum);
+        }
+    });
 }
 
 inline double2 across_warp(double2 sum)

@@ -26,8 +26,17 @@ inline complex value_at(const spectral* place)
     return as_complex(to_real(from_input(place)));
 }
 
-#if INPUTS <= 8
+#if TENSOR_CORES
+#include "ops/xcorr/tensor_cores.cuh"
+#elif INPUTS <= 8
 #include "ops/xcorr/few_inputs.cuh"
 #else
 #include "ops/xcorr/many_inputs.cuh"
 #endif
+
+extern "C" __global__ void __launch_bounds__(X_THREADS, X_MIN_BLOCKS)
+    sum_units(const __grid_constant__ arguments a)
+{
+    await_earlier_kernels();
+    sum_unit(a);
+}
