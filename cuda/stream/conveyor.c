@@ -267,6 +267,8 @@ gpudsp_status gpudsp_internal_conveyor_finish(conveyor* c, int patience_ms, bool
         GD_TRY(run_until(c, &l->retired, l->given, deadline_ns));
         *is_done &= l->retired == l->given;
     }
+    if (*is_done)
+        gd_crew_cancel(c->crew); /* a touch may have been overtaken */
     return GPUDSP_OK;
 }
 

@@ -9,9 +9,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <time.h>
-#include <unistd.h>
 
 enum { most_threads = 32, copy_part_bytes = 256 << 10 };
 
@@ -70,13 +68,11 @@ static task* oldest_task(gd_crew* crew)
     return oldest;
 }
 
-/* It changes no byte, and is harmless if the memory has gone. Linux 5.14 has it. */
+/* A write that changes nothing, even if a copy has got there first. MADV_POPULATE_WRITE
+ * would do too, but gains little from several threads. */
 static void touch_page(char* address)
 {
-#ifdef MADV_POPULATE_WRITE
-    const uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
-    madvise(address - (uintptr_t)address % page_bytes, 1, MADV_POPULATE_WRITE);
-#endif
+    atomic_fetch_or((volatile atomic_char*)address, 0);
 }
 
 static void do_part(const task* t, int part)

@@ -90,7 +90,8 @@ size_t gd_strided_run(const gd_strided* a, size_t offset)
     return has_dense_lines(a) ? rest_of_line(a, offset) : 0;
 }
 
-/* An ordinary store first reads its cache line, which is a third of a copy's traffic. */
+/* For results, as an ordinary store would first read its cache line. Dense memory that is
+ * filled again and again, such as a ring, is quicker to fill in the cache. */
 static void copy_past_the_cache(char* to, const char* from, size_t bytes)
 {
 #ifdef __SSE2__
@@ -185,13 +186,12 @@ void gd_strided_read(const gd_strided* a, size_t offset, size_t bytes, char* to)
         const char* from = gd_strided_address(a, offset + done);
         const ptrdiff_t count = (ptrdiff_t)(more / each);
         if (has_dense_lines(a))
-            copy_past_the_cache(to + done, from, more);
+            memcpy(to + done, from, more);
         else if (a->widening)
             wideners[a->widening](to + done, from, stride, count);
         else
             copy_apart(to + done, (ptrdiff_t)each, from, stride, each, count);
     }
-    finish_stores();
 }
 
 void gd_strided_write(const gd_strided* a, size_t offset, size_t bytes, const char* from)

@@ -274,6 +274,7 @@ def test_large_arrays_give_what_those_on_the_gpu_do(library):
         lambda x: signal.resample_poly(x.T, 4, 5),
         lambda x: signal.welch(x, return_onesided=False)[1],
         lambda x: signal.fx_correlate(x, 16),
+        lambda x: signal.oaconvolve(x[0], random_taps(512)),
     ):
         got = call(host)
         assert type(got) is type(host)
