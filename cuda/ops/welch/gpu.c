@@ -157,7 +157,7 @@ static bool
 finishes_in_one_launch(const gd_welch_gpu* gpu, bool moves_history, gd_welch_arguments* a)
 {
     /* Trips to L2, one after another. Eight rows share one, and a spectrum takes two. A
-     * few take as long as a launch: an H100 took 29 us over 16 rows of 1024 bins. */
+     * few take as long as a launch. */
     enum { most_trips = 8 };
     const size_t columns = (size_t)a->x.n_streams * (size_t)gpu->shape.bins;
     const size_t blocks = GD_DIVIDE_UP(columns, (size_t)gpu->sum_units.threads);
