@@ -129,8 +129,8 @@ static double on_chip_cycles(const gd_resampler_shape* shape,
     const double memory = (halves * c->segments.columns * in_bytes / t->slabs +
                            stored * out_bytes + shared_out * point_bytes) /
                           20;
-    /* A load holds whole lines of L1 until it is answered. With 28 KiB of that, 1/105
-     * took an H200 about 8 cycles for each line, with 4, 6 or 8 lanes. */
+    /* A load holds whole lines of L1 until it is answered. So a small L1 limits
+     * how many are under way. */
     const double loading =
         halves * there * load.lines * 8 * (28 << 10) / l1_bytes(limits, t);
     const double busiest =
