@@ -19,10 +19,8 @@ static int without_primes_to(int largest, int size)
 }
 
 /*
- * cuFFT has passes for the primes up to 127, but those above 13 are slow. For sizes that
- * have them an H200 took 26 to 58 ps a point, where ours takes 9 to 14 on chip and 22 to
- * 37 beyond. Only with one such pass beside a long power of two did it keep up, at 19
- * to 23.
+ * cuFFT has passes for the primes up to 127, but those above 13 are slow. It keeps small
+ * sizes, and those with only one such pass beside a long power of two.
  */
 bool gd_gpu_fft_chirps(int size)
 {

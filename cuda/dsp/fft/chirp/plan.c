@@ -81,7 +81,7 @@ static bool plan_columns(int64_t least, bool in_double, int room, gd_chirp_level
         return false;
     gd_fft_strip* strip = &level->strip;
     gd_fft_layout* fft = &strip->fft;
-    /* With columns of 512, an H200 took 30 ps by 8 x 8 x 8, and 34 by 32 x 16. */
+    /* Such columns do better with a third pass than with long or uneven ones. */
     const bool is_middling = least > largest_radix && least <= 512;
     const int at_most = largest_radix >> (in_double || is_middling);
     *fft = (gd_fft_layout){ .size = GD_MAX((int)least, 2), .in_double = in_double };
@@ -145,7 +145,7 @@ static bool plan_levels(int room, gd_chirp_plan* plan)
 /* A block that has its SM to itself leaves it idle while it waits for memory. */
 static double idle_time(int blocks) { return blocks == 1 ? 2 : blocks == 2 ? 1 : 0; }
 
-/* Picoseconds for each point of the length, roughly as they were timed. */
+/* An estimate for each point of the length, which only ranks the plans. */
 static double point_time(const gd_chirp_plan* plan)
 {
     const bool idles_threads = plan->levels && plan->row.radix[0] < 8;
