@@ -154,9 +154,7 @@ bool gd_channelizer_plan_cufft(const request* r, gd_channelizer_plan* plan)
 {
     const int channels = r->shape->channels;
     start_plan(r, gd_channelizer_cufft, plan);
-    /* A long call gains from large batches: 16384 channels took cuFFT 1289 us in batches
-     * of 14 MiB on an H200, and 878 in 128. But cuFFT does a whole batch for a short
-     * call. */
+    /* Long calls gain from large batches, but cuFFT does a whole one for a short call. */
     const int in_l2 = GD_MIN(r->limits->l2_bytes, 64 << 20) / 4;
     const int bytes = gd_gpu_fft_chirps(channels) ? 64 << 20
                       : channels < 8192           ? in_l2
