@@ -132,6 +132,27 @@ def defaults() -> Table:
     yield "Lags", "2 inputs of 2^22, every lag", *cells(row, 2**22)
 
 
+SWEPT = {
+    "channelize": "Channelizer: 4 to 2^18 channels of 4 to 32 taps, some oversampled",
+    "resample": "Resampler: filters, decimators, interpolators and large coprime ratios",
+    "welch": "Welch with SciPy's defaults: 64 to 2^23 points",
+    "fx": "FX: 2 to 64 inputs, 64 to 16,384 channels",
+    "short": "Everyday calls on 2^14 samples",
+    "numpy": "The same on 2^26 samples in a NumPy array",
+}
+
+
+@table
+def sweep() -> Table:
+    yield "Calls", "Shapes", "Time / floor", "At worst", "Least speed-up on CuPy"
+    for group, name in SWEPT.items():
+        rows = results("sweep").where(group=group)
+        x = rows.column("x_floor")
+        ahead = [row.cupy_us / row.us for row in rows if row.cupy_us]
+        least = f"{rough(min(ahead))}, on {len(ahead)} shapes" if ahead else ""
+        yield name, len(rows), f"{geometric_mean(x):.2f}", f"{max(x):.2f}", least
+
+
 GRAPHS = {
     "welch": "Welch, 1024 points",
     "channelize4": "Channelizer, 4 of 64 channels",
