@@ -21,7 +21,8 @@ typedef struct {
 
 gpudsp_status gd_strided_of(const gpudsp_internal_host_array* array, gd_strided* made);
 
-/* In the rest, an offset counts the bytes of the array's dense form, in whole elements. */
+/* In the rest, an offset counts the bytes of the array's dense form, in whole elements.
+ */
 
 char* gd_strided_address(const gd_strided* a, size_t offset);
 

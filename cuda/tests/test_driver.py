@@ -66,7 +66,7 @@ def test_the_largest_kernels_fit_the_smallest_card(strict):
     plans = strict("""
         queue = _core.Queue("cuda")
         for request in [
-            _core.Request("channelizer", numchans=4096),
+            _core.Request("channelizer", "tiled", numchans=4096),
             _core.Request("welch", "fused", nperseg=21, averages=9, detrend=True,
                           batch=300, layout="interleaved"),
             _core.Request("xcorr", ninputs=64, numchans=64, averages=9),

@@ -1,11 +1,13 @@
 // The two kernels on either side of a library's FFT, for the channel counts that have no
-// plan of their own (filter.cuh has the sum). Frames wait as [stream][frame][M], with real
-// ones in pairs. Where the output can hold them they wait there, and need no delivering.
+// plan of their own (filter.cuh has the sum). Frames wait as [stream][frame][M], with
+// real ones in pairs. Where the output can hold them they wait there, and need no
+// delivering.
 #include "dsp/fft/block.cuh"
 #include "ops/channelizer/pieces.cuh"
 
-// A thread owns one run of one column. A block's GROUPS runs have the same columns of their
-// own windows, and so the same taps whatever the decimation, which they share in L1.
+// A thread owns one run of one column. A block's GROUPS runs have the same columns of
+// their own windows, and so the same taps whatever the decimation, which they share in
+// L1.
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     channelize(const arguments a)
 {

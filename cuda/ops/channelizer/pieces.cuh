@@ -5,8 +5,8 @@
 
 // What a block works on: LANES neighbouring columns out of
 // Width, in one tile of frames of one set of streams. Blocks go through all the piece's
-// tiles in a band of BAND strips before the next band. So a band's taps, and the rows that
-// one tile shares with the next, are still in L2 when they are read again.
+// tiles in a band of BAND strips before the next band. So a band's taps, and the rows
+// that one tile shares with the next, are still in L2 when they are read again.
 template <unsigned Width, unsigned Frames>
 struct strip_of_block {
     unsigned stream, frame, lane; // the first of each, counted within the piece
@@ -20,5 +20,8 @@ struct strip_of_block {
         lane = (row / tiles * BAND + strip % BAND) * LANES;
     }
 
-    bool exists(const arguments& a) const { return frame < a.piece_frames && lane < Width; }
+    bool exists(const arguments& a) const
+    {
+        return frame < a.piece_frames && lane < Width;
+    }
 };

@@ -82,7 +82,8 @@ struct reach {
 // of those is still not NaN. The whole block calls it.
 //
 // The outliers are the samples sample_at(0 to count - 1) that exceed the limit. Those
-// indices must rise, but for NO_SAMPLE. each_output(visit) calls visit(y, n, reach) for the thread's outputs.
+// indices must rise, but for NO_SAMPLE. each_output(visit) calls visit(y, n, reach) for
+// the thread's outputs.
 template <class SampleAt, class EachOutput>
 __forceinline__ bool add_products(const arguments& a,
                                   const stream& x,
@@ -111,7 +112,8 @@ __forceinline__ bool add_products(const arguments& a,
             each_output([&](output& y, long long n, reach taps) {
                 const long long start = a.origin + window_start(n);
                 const int begin = max(taps.begin, padding_of(n)), end = min(taps.end, K);
-                unsigned left = newest >= start + begin && oldest < start + end ? found : 0;
+                unsigned left =
+                    newest >= start + begin && oldest < start + end ? found : 0;
 #pragma unroll 1
                 for (; left && !is_nan(y); left &= left - 1) {
                     const long long k = sample_at(at + __ffs(left) - 1) - start;

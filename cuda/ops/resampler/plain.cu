@@ -1,9 +1,9 @@
-// The sum of arguments.h through the FFT, for a plain filter that is one term of spectra.h,
-// on streams that are not interleaved.
+// The sum of arguments.h through the FFT, for a plain filter that is one term of
+// spectra.h, on streams that are not interleaved.
 //
 // A block owns one segment. It transforms that in shared memory, multiplies it by the
-// filter's spectrum, and transforms it back. Memory sees each byte once. A block that finds
-// outliers among its samples starts again without them.
+// filter's spectrum, and transforms it back. Memory sees each byte once. A block that
+// finds outliers among its samples starts again without them.
 #include "dsp/fft/block.cuh"
 #include "ops/resampler/direct.cu"
 #include "ops/resampler/outliers.cuh"
@@ -31,8 +31,7 @@ __forceinline__ void load_segments(const stream& x, long long first, Take take)
     sample values[2][POINTS] = {};
 #pragma unroll
     for (int segment = 0; segment < SEGMENTS; segment++)
-        x.load<POINTS, THREADS>(
-            first + segment * PERIODS + threadIdx.x, values[segment]);
+        x.load<POINTS, THREADS>(first + segment * PERIODS + threadIdx.x, values[segment]);
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
         take(i, as_point(values[0][i], values[1][i]));
@@ -97,10 +96,13 @@ struct segments {
             own_point(forward.data, i) = screen(point);
             peak = outliers::peak_with(peak, point);
         });
-        const complex* own_bins = static_cast<const complex*>(a.table) + opaque(threadIdx.x);
+        const complex* own_bins =
+            static_cast<const complex*>(a.table) + opaque(threadIdx.x);
         complex products[POINTS];
         __syncthreads();
-        for_each_bin(forward, [&](int i, complex bin) { products[i] = bin * own_bins[i * THREADS]; });
+        for_each_bin(forward, [&](int i, complex bin) {
+            products[i] = bin * own_bins[i * THREADS];
+        });
         __syncthreads();
 #pragma unroll
         for (int i = 0; i < POINTS; i++)
@@ -119,8 +121,7 @@ struct segments {
 #pragma unroll
         for (int segment = 0; segment < SEGMENTS; segment++) {
             const int n = place + segment * PERIODS;
-            const output y =
-                finish(output_in(point, segment), period + n);
+            const output y = finish(output_in(point, segment), period + n);
             if (place < PERIODS && n < end)
                 store(out + n, y, a.clipped);
         }
@@ -130,8 +131,7 @@ struct segments {
     __forceinline__ void start_again(real limit) const
     {
         bool has_nan;
-        multiply(has_nan,
-                  [&](complex point) { return outliers::without(point, limit); });
+        multiply(has_nan, [&](complex point) { return outliers::without(point, limit); });
         __syncthreads();
         forward.in_place();
         __syncthreads();

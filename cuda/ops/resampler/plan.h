@@ -8,10 +8,10 @@
 #include "ops/resampler/tiling.h"
 
 typedef enum {
-    gd_resampler_direct,  /* direct.cu, which also takes any plan's short calls */
-    gd_resampler_general, /* general.cu, only if it is asked for */
-    gd_resampler_tiled,   /* tiled.cu */
-    gd_resampler_fft,      /* overlap_save.cu */
+    gd_resampler_direct,    /* direct.cu, which also takes any plan's short calls */
+    gd_resampler_general,   /* general.cu, only if it is asked for */
+    gd_resampler_tiled,     /* tiled.cu */
+    gd_resampler_fft,       /* overlap_save.cu */
     gd_resampler_two_levels /* two_levels.cu */
 } gd_resampler_method;
 
@@ -25,7 +25,7 @@ enum { gd_memory_latency = 700 }; /* cycles */
 typedef struct {
     int periods, streams, slabs;
     int per_block; /* tiles that a block takes in turn, at most */
-    int blocks; /* that can share one slab of a tile */
+    int blocks;    /* that can share one slab of a tile */
     int threads, shared_bytes, min_blocks;
     double cycles;  /* of a busy SM, for one slab of a tile */
     double latency; /* cycles more, if the SM has no other work */
@@ -36,7 +36,7 @@ typedef struct {
     gd_segments segments;
     gd_fft_layout forward, inverse;
     int term_lanes, branch_lanes;
-    int shares; /* in a long call */
+    int shares;    /* in a long call */
     bool is_plain; /* plain.cu runs it, with the one layout */
 } gd_on_chip;
 
@@ -68,7 +68,8 @@ gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
                                        gd_resampler_plan* plan);
 
 /* What plans are compared by: the cycles of an SM for one period of one stream. */
-double gd_resampler_period_cycles(const gd_resampler_shape* shape, const gd_resampler_plan* plan);
+double gd_resampler_period_cycles(const gd_resampler_shape* shape,
+                                  const gd_resampler_plan* plan);
 
 /*
  * Whether the direct kernel should finish a call sooner than the planned one. `outputs`

@@ -38,14 +38,10 @@ static void define_on_chip(gd_program* program, const gd_resampler_plan* plan)
 {
     const gd_on_chip* c = &plan->on_chip;
     const gd_constant constants[] = {
-        { "COLUMNS", c->segments.columns },
-        { "PARTS", c->segments.parts },
-        { "PART_ROWS", c->segments.part_rows },
-        { "PERIODS", c->segments.periods },
-        { "KEPT_BINS", c->segments.kept_bins },
-        { "STREAMS", plan->tile.streams },
-        { "TERM_LANES", c->term_lanes },
-        { "BRANCH_LANES", c->branch_lanes },
+        { "COLUMNS", c->segments.columns },     { "PARTS", c->segments.parts },
+        { "PART_ROWS", c->segments.part_rows }, { "PERIODS", c->segments.periods },
+        { "KEPT_BINS", c->segments.kept_bins }, { "STREAMS", plan->tile.streams },
+        { "TERM_LANES", c->term_lanes },        { "BRANCH_LANES", c->branch_lanes },
     };
     gd_define_all(program, constants, GD_COUNT(constants));
     gd_fft_define_as(program, "FORWARD_LAYOUT", &c->forward);
@@ -72,7 +68,8 @@ void gd_resampler_program(const gd_resampler_shape* shape,
         [gd_resampler_fft] = "ops/resampler/overlap_save.cu",
         [gd_resampler_two_levels] = "ops/resampler/two_levels.cu",
     };
-    *program = (gd_program){ .path = plan->on_chip.is_plain ? "ops/resampler/plain.cu" : paths[plan->method] };
+    *program = (gd_program){ .path = plan->on_chip.is_plain ? "ops/resampler/plain.cu"
+                                                            : paths[plan->method] };
     gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "complex" : "real");
     if (plan->method == gd_resampler_general) {
         gd_define(
@@ -113,9 +110,18 @@ void gd_resampler_describe(const gd_resampler_plan* plan, char* text, size_t cap
                  capacity,
                  "fft: %d points, %d terms, lanes %dx%dx%d, shares %d, %d threads",
                  c->segments.size,
-                 c->segments.parts * c->segments.columns, plan->tile.streams, c->term_lanes, c->branch_lanes, c->shares, plan->tile.threads);
+                 c->segments.parts * c->segments.columns,
+                 plan->tile.streams,
+                 c->term_lanes,
+                 c->branch_lanes,
+                 c->shares,
+                 plan->tile.threads);
     else if (plan->method == gd_resampler_two_levels)
-        snprintf(text, capacity, "two_levels: %d x %d points", plan->two_levels.columns.fft.size, plan->two_levels.rows.fft.size);
+        snprintf(text,
+                 capacity,
+                 "two_levels: %d x %d points",
+                 plan->two_levels.columns.fft.size,
+                 plan->two_levels.rows.fft.size);
     else
         snprintf(text,
                  capacity,

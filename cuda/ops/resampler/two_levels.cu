@@ -1,12 +1,12 @@
 // The sum of arguments.h for filters too long for shared memory, by overlap-save with the
 // transforms of dsp/fft/level.cuh.
 //
-// It works at the interpolated rate, where the input has I - 1 zeros after each sample and
-// every D-th result is an output. A "place" counts points at that rate.
+// It works at the interpolated rate, where the input has I - 1 zeros after each sample
+// and every D-th result is an output. A "place" counts points at that rate.
 //
 //     begin      reads a segment as a table, and transforms its columns into a scratch
-//     multiply   transforms each row, multiplies it by the filter's, and transforms it back
-//     end        transforms the columns back, and stores the outputs
+//     multiply   transforms each row, multiplies it by the filter's, and transforms it
+//     back end        transforms the columns back, and stores the outputs
 //
 // Memory sees each point six times, however long the filter is.
 //
@@ -23,14 +23,16 @@ using columns = fft::level<COLUMN_LAYOUT, COLUMNS, WIDTH>;
 constexpr unsigned SIZE = columns::LENGTH, HEIGHT = SIZE / WIDTH;
 constexpr int POINTS = columns::POINTS;
 
-// Place p of a segment has sample first_sample() + (p + 1) / I, if that is a whole number,
-// and gives output period I + p / D, if that is. Those after PERIODS have wrapped round.
+// Place p of a segment has sample first_sample() + (p + 1) / I, if that is a whole
+// number, and gives output period I + p / D, if that is. Those after PERIODS have wrapped
+// round.
 struct segment {
     const arguments& a;
     unsigned index;   // of its stream
     long long period; // its first
 
-    __forceinline__ segment(const arguments& given, unsigned sequence, int half) : a(given)
+    __forceinline__ segment(const arguments& given, unsigned sequence, int half)
+        : a(given)
     {
         const unsigned tile = a.first_tile + sequence;
         index = tile % a.n_sets;
@@ -38,7 +40,10 @@ struct segment {
     }
 
     // Each branch starts with LEAD zeros, which make the usual call's loads aligned.
-    __forceinline__ long long first_sample() const { return a.origin + period * D - LEAD - 1; }
+    __forceinline__ long long first_sample() const
+    {
+        return a.origin + period * D - LEAD - 1;
+    }
 
     __forceinline__ long long sample_at(unsigned place) const
     {
@@ -57,8 +62,8 @@ struct segment {
         }
     }
 
-    // An interpolator leaves many threads with only zeros, and then too few hands tell the
-    // usual peak. So each also looks at a sample near one of its places.
+    // An interpolator leaves many threads with only zeros, and then too few hands tell
+    // the usual peak. So each also looks at a sample near one of its places.
     __forceinline__ real probe(unsigned first) const
     {
         const unsigned place = first + threadIdx.x % POINTS * columns::STRIDE;
@@ -159,7 +164,8 @@ __forceinline__ void add_outliers(const arguments& a, columns& own, const real* 
                 return s.sample_at(i / COLUMNS * WIDTH + strip * COLUMNS + i % COLUMNS);
             };
             if (limits[strip] > 0 &&
-                !outliers::add_products(a, x, limits[strip], HEIGHT * COLUMNS, sample_at, each_output))
+                !outliers::add_products(
+                    a, x, limits[strip], HEIGHT * COLUMNS, sample_at, each_output))
                 break;
         }
     }
@@ -173,7 +179,8 @@ extern "C" __global__ void __launch_bounds__(columns::THREADS, MIN_BLOCKS)
 {
     await_earlier_kernels();
     columns own(blockIdx.x);
-    const real* limits = static_cast<const real*>(a.limits) + own.sequence * columns::STRIPS;
+    const real* limits =
+        static_cast<const real*>(a.limits) + own.sequence * columns::STRIPS;
     own.load(points_of(a, own.sequence, SIZE) + own.first);
     bool has_outliers = false;
     fft::share_out<columns::THREADS, 1, columns::STRIPS>(
@@ -190,7 +197,9 @@ extern "C" __global__ void __launch_bounds__(columns::THREADS, MIN_BLOCKS)
 #pragma unroll
         for (int i = 0; i < POINTS; i++)
             s.with_output(own.first + i * columns::STRIDE, [&](long long n) {
-                store(output_at(a, s.index, n - a.first), output_in(own.v[i], half), a.clipped);
+                store(output_at(a, s.index, n - a.first),
+                      output_in(own.v[i], half),
+                      a.clipped);
             });
     }
 }

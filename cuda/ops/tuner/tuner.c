@@ -1,6 +1,6 @@
 /* The tuner as a stream: which frames are due, and under which tuning each is made. */
-#include "base/integers.h"
 #include "internal/tuner.h"
+#include "base/integers.h"
 #include "ops/tuner/mixer.h"
 #include "ops/tuner/tunings.h"
 

@@ -1,6 +1,6 @@
-// x_stage.cuh for up to 8 inputs. A block owns X_BINS bins of one unit, and SHARERS threads
-// divide each bin's frames. A thread sums every baseline, and reads straight from memory,
-// which is what limits it.
+// x_stage.cuh for up to 8 inputs. A block owns X_BINS bins of one unit, and SHARERS
+// threads divide each bin's frames. A thread sums every baseline, and reads straight from
+// memory, which is what limits it.
 #pragma once
 
 constexpr int SHARERS = X_THREADS / X_BINS;
@@ -9,16 +9,15 @@ constexpr int SHARERS = X_THREADS / X_BINS;
 constexpr int AT_ONCE = 128 / sizeof(complex) / INPUTS;
 
 template <int Frames>
-__forceinline__ void
-add_frames(const arguments& a, int frame, int step, unsigned k, real (&sums)[INPUTS][INPUTS])
+__forceinline__ void add_frames(
+    const arguments& a, int frame, int step, unsigned k, real (&sums)[INPUTS][INPUTS])
 {
     complex v[Frames][INPUTS];
 #pragma unroll
     for (int f = 0; f < Frames; f++)
 #pragma unroll
         for (int i = 0; i < INPUTS; i++)
-            v[f][i] =
-                value_at(spectra_of(a, i) + (frame + f * step) * FRAME_PITCH + k);
+            v[f][i] = value_at(spectra_of(a, i) + (frame + f * step) * FRAME_PITCH + k);
 #pragma unroll
     for (int f = 0; f < Frames; f++) {
         if (!CHANNELIZED && a.is_corrected)

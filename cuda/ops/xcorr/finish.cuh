@@ -49,7 +49,8 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     const unsigned blocks_per_group = (PRODUCTS + width - 1) / width;
     const unsigned index = blockIdx.x / blocks_per_group;
     const unsigned wanted = blockIdx.x % blocks_per_group * width + threadIdx.x % width;
-    const unsigned k = min(wanted, PRODUCTS - 1) % BINS, row = min(wanted, PRODUCTS - 1) - k;
+    const unsigned k = min(wanted, PRODUCTS - 1) % BINS,
+                   row = min(wanted, PRODUCTS - 1) - k;
     const unsigned value = row + place_of(k);
     const bool writes = lane == 0 && wanted < PRODUCTS;
     double2* state = static_cast<double2*>(a.state) + value;
@@ -62,9 +63,7 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
         if (REDUCES)
             partial_sums(a, index * a.units)[value] = to_real(mean);
         else
-            put(a,
-                (long long)index * PRODUCTS + row + output_bin(k),
-                to_real(mean));
+            put(a, (long long)index * PRODUCTS + row + output_bin(k), to_real(mean));
     }
     if (index > 0 || a.n_closed == a.n_groups)
         return;
@@ -134,7 +133,8 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
     const unsigned place = place_of(k);
     put(a,
         value - k + output_bin(k),
-        normalized(means.cross[place], complex{ means.first[place].x, means.second[place].x }));
+        normalized(means.cross[place],
+                   complex{ means.first[place].x, means.second[place].x }));
 }
 #endif
 

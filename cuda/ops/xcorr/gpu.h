@@ -28,7 +28,8 @@ struct gd_xcorr_gpu {
     gd_kernel sum_rows, find_means, make_spectra, finish, reduce, keep;
     gd_gpu_fft* cufft;
     int max_units;
-    void *taps, *twiddles, *residue_twiddles, *row_sums, *means, *spectra, *partials, *state;
+    void *taps, *twiddles, *residue_twiddles, *row_sums, *means, *spectra, *partials,
+        *state;
     gd_xcorr_held held;
 };
 

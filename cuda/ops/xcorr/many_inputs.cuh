@@ -1,5 +1,5 @@
-// x_stage.cuh for more than 8 inputs, where tensor cores would not help. Arithmetic is the
-// limit. A block owns X_BINS bins of one unit.
+// x_stage.cuh for more than 8 inputs, where tensor cores would not help. Arithmetic is
+// the limit. A block owns X_BINS bins of one unit.
 //
 // Inputs are in teams of 8. A thread owns one bin of two teams, and 128 sums: every
 // product between the teams, or else every product within each. Either is 256

@@ -90,7 +90,8 @@ struct matrix {
 
     // In shared memory, rows and matrices are padded against bank conflicts.
     static constexpr int row_pitch = INPUTS | 1;
-    static constexpr int pitch = divide_up(INPUTS * row_pitch, WARP) * WARP + WARP / X_BINS;
+    static constexpr int pitch =
+        divide_up(INPUTS * row_pitch, WARP) * WARP + WARP / X_BINS;
 
     __forceinline__ void write(float* to) const
     {
