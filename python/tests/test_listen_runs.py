@@ -150,7 +150,9 @@ def test_it_plays(command, tmp_path):
     line = Band(RATE, 1.0).fm(50e3, 30, 0.2, 0.7).save() + " --select 100.05M --play"
     command(f"{line} --audio-device tape -o out", env=os.environ | alsa)
     (row,) = rows_in()
-    played = np.fromfile("played", "<i4")[round(row.start_s * 16000) :] / 2**31
+    played = np.fromfile("played", "<i4") / 2**31
+    assert len(played) >= 16000, "the end was left in the device's buffer"
+    played = played[round(row.start_s * 16000) :]
     np.testing.assert_allclose(played[: len(row.audio)], row.audio, atol=1e-4)
     command.fails(line, "cannot play on the default sound device", env=os.environ | alsa)
 
