@@ -2,6 +2,7 @@
 and a program that plants one fault in a call to the core."""
 
 import ctypes
+import functools
 import gc
 import os
 import re
@@ -13,10 +14,16 @@ import pytest
 from gpudsp import _core
 
 OURS = r" in (gd_|gpudsp_|fftwf_|gr::gpudsp::)|libgnuradio-gpudsp"
+CACHE = type(functools.cache(len))
 
 
 def leaks():
     """Of memory that we allocated. Python and NumPy lose a little of their own."""
+    # Kept streams and buffers hold device memory by addresses that the check cannot see.
+    for name, module in list(sys.modules.items()):
+        for value in vars(module).values() if name.startswith("gpudsp.") else ():
+            if isinstance(value, CACHE):
+                value.cache_clear()
     gc.collect()
     stderr = os.dup(2)
     with tempfile.TemporaryFile("w+") as file:
