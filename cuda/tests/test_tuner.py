@@ -396,7 +396,8 @@ def test_the_class_and_the_function_agree(device):
     got = np.concatenate([tuner(x[:9999]), tuner(x[9999:]), tuner.flush()])
     plain = signal.tune(x, [1e4, 4e5], RATE, 48e3, device=device)
     moved = signal.tune(x, [1e4, 4e5], RATE, 48e3, doppler=table, device=device)
-    assert np.abs(got - moved).max() < 0.1 * np.abs(got - plain).max()
+    np.testing.assert_allclose(got, moved, atol=2e-6)
+    assert np.abs(moved - plain).max() > 0.1
     assert np.array_equal(signal.tune(x, [1e4, 4e5], RATE, 48e3, device=device), plain)
     tuner.set_doppler(None)
     np.testing.assert_allclose(

@@ -19,6 +19,7 @@ from graphs import (
     time_tag,
     until,
 )
+from operations.samples import noise
 
 RATE, OUT_RATE, DATE = 48e3, 8e3, 1_583_840_449
 TABLE = np.array([[0, 3000], [1, 2700], [2, 1000], [3, -500.0]])
@@ -174,6 +175,15 @@ def test_the_function_and_the_class_place_it_as_the_block_does(tmp_path):
     }.items():
         with pytest.raises(ValueError, match=message):
             signal.tune(x, 5e3, RATE, OUT_RATE, doppler=path, start_time=start_time)
+
+
+def test_the_block_takes_the_steps_of_the_function(device):
+    """Noise shows where a filter stands. The two widths have windows of two sizes."""
+    x, given = noise(48_000), {"bandwidth_hz": [6000, 700], "doppler": TABLE}
+    block = gpudsp.tuner([5e3, -5e3], RATE, OUT_RATE, **given, device=device)
+    wanted = signal.tune(x, [5e3, -5e3], RATE, OUT_RATE, **given, device="cpu")
+    for sink, column in zip(through(source(x), block), wanted.T, strict=True):
+        assert_close(data(sink), column)
 
 
 def test_each_tuner_may_have_its_own_column():

@@ -60,7 +60,7 @@ def assert_same(got, wanted):
     assert relative_error(got, wanted) < TOLERANCE
 
 
-DOPPLER = [[0, 0.01], [1e5, 0.010001]]
+DOPPLER = [[0, 0.01], [1e5, 0.1]]
 SEGMENTS = {"nperseg": 32, "fs": 5.0}
 BOTH_SIDES = {**SEGMENTS, "return_onesided": False}
 # Calls of x and the keywords. Those of the first kind take an axis.

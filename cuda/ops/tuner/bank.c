@@ -84,15 +84,22 @@ stays_aimed(const gd_bank* bank, const gd_oscillators* travel, uint64_t frame, i
 }
 
 /* Ends a piece where the table moves too fast for whole hops, and takes those in parts.
- * `done` frames of the call come before it. */
+ * `done` frames of the call come before it.
+ *
+ * Where a window lies decides where its filter stands, so that must not depend on where
+ * calls begin. Any burst may begin one, so hops count from the start of each burst. That
+ * costs a piece for each burst, in a bank whose hop does not divide it. */
 static void keep_up(const gd_bank* bank,
                     const gd_oscillators* travel,
                     uint64_t first_frame,
                     int64_t done,
                     gd_bank_arguments* a)
 {
-    const int whole = bank->plan.shape.hop;
-    int hop = whole - (int)(done % whole);
+    const int whole = bank->plan.shape.hop, burst = bank->whole->hop;
+    const int into_burst = (int)(done % burst);
+    if (burst % whole != 0)
+        a->n_frames = GD_MIN(a->n_frames, burst - into_burst);
+    int hop = whole - into_burst % whole;
     while (hop > 1 && !stays_aimed(bank, travel, first_frame, hop))
         hop = GD_DIVIDE_UP(hop, 2);
     int64_t frames = hop;

@@ -31,7 +31,7 @@ void gd_bank_mark_bins(const gd_bank* bank, const gd_oscillator* each, unsigned*
 
 /* Makes call->n_frames frames, from that one of the stream on. `call` also has the input,
  * the oscillators, `wanted` and the output. Each tuning has a number of its own, from 1.
- * `travel` is the tuning's gd_travel_of. */
+ * The first frame begins a burst, and `travel` is the tuning's gd_travel_of. */
 gpudsp_status gd_bank_process(gd_bank* bank,
                               const gd_bank_arguments* call,
                               const gd_oscillators* travel,

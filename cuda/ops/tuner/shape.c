@@ -95,8 +95,8 @@ size_bits_for(double overlap, double least, double most, double samp_rate, bool 
     return GD_MIN(bits, most_size_bits);
 }
 
-static gpudsp_status add_bank(
-    gd_pool* pool, const design* designs, int count, bool is_live, gd_tuner_shape* shape)
+static gpudsp_status
+add_bank(gd_pool* pool, const design* designs, int count, gd_tuner_shape* shape)
 {
     const bool in_double = shape->streams.in_double;
     const depth* d = &depths[in_double];
@@ -127,7 +127,7 @@ static gpudsp_status add_bank(
                                  256.0 * GD_MAX(zoom, 1),
                                  d->most_grid / points_per_sample,
                                  shape->samp_rate,
-                                 is_live);
+                                 shape->has_live_windows);
     b->spectrum = 1 << b->size_bits;
     b->hop = (int)((b->spectrum - overlap) / b->frame_samples) + 1;
     b->grid = grid_from(fmax(2 * edge * b->spectrum + 4, points_per_sample * b->spectrum),
@@ -172,10 +172,8 @@ static gpudsp_status design_one(
     return GPUDSP_OK;
 }
 
-static gpudsp_status make_banks(gd_pool* pool,
-                                const gpudsp_tuner_config* c,
-                                bool is_live,
-                                gd_tuner_shape* shape)
+static gpudsp_status
+make_banks(gd_pool* pool, const gpudsp_tuner_config* c, gd_tuner_shape* shape)
 {
     const double atten = c->atten == 0 ? 80.0 : c->atten;
     const depth* d = &depths[shape->streams.in_double];
@@ -204,7 +202,7 @@ static gpudsp_status make_banks(gd_pool* pool,
         while (end < shape->tuners &&
                designs[first].cutoff <= d->spread * widths * designs[end].softness)
             end++;
-        GD_TRY(add_bank(pool, designs + first, end - first, is_live, shape));
+        GD_TRY(add_bank(pool, designs + first, end - first, shape));
     }
     return GPUDSP_OK;
 }
@@ -261,7 +259,7 @@ static gd_time frame_time_of(double samp_rate, double out_rate_hz)
 
 gpudsp_status gd_tuner_shape_make(gd_pool* pool,
                                   const gpudsp_tuner_config* c,
-                                  bool is_live,
+                                  bool has_live_windows,
                                   gd_tuner_shape* shape)
 {
     if (c->n_freqs_hz < 1 || c->n_freqs_hz > most_tuners)
@@ -286,15 +284,15 @@ gpudsp_status gd_tuner_shape_make(gd_pool* pool,
                           .samp_rate = c->samp_rate,
                           .frame_time = frame_time_of(c->samp_rate, c->out_rate_hz),
                           .n_taps = c->n_taps,
-                          .hop = 1 };
+                          .hop = 1,
+                          .has_live_windows = has_live_windows };
     GD_TRY(gd_output_type_of(c->input_type, c->output_type, true, &shape->output_type));
     shape->streams.in_double = gd_in_double(c->input_type, shape->output_type);
     GD_TRY(gd_tuner_check_freqs(shape, c->freqs_hz, c->n_freqs_hz, false));
     if (c->n_taps > 0)
         return check_given_taps(c, shape);
-    GD_TRY(make_banks(pool, c, is_live, shape));
+    GD_TRY(make_banks(pool, c, shape));
     shape->history =
         (int)gd_frame_time(shape, (uint64_t)shape->hop, 0) + 2 * shape->wait + 2;
-    return gd_check_kept(
-        "batch", (size_t)shape->streams.batch, is_live ? (size_t)shape->history : 1);
+    return GPUDSP_OK;
 }

@@ -37,15 +37,16 @@ typedef struct {
     int n_banks;
     gd_tuner_bank banks[gd_max_banks];
     /* These two are the same on every device, so all give a frame at the same sample. */
-    int hop;     /* frames come so many at a time */
+    int hop;     /* frames come so many at a time, which is a burst */
     int wait;    /* samples that must follow a frame's time before it can come */
     int history; /* samples that the frames still owed may need */
+    bool has_live_windows;
 } gd_tuner_shape;
 
-/* Without `is_live`, windows may be as long as is fastest. */
+/* Live windows are short, so that frames come soon. Others are as long as is fastest. */
 gpudsp_status gd_tuner_shape_make(gd_pool* pool,
                                   const gpudsp_tuner_config* config,
-                                  bool is_live,
+                                  bool has_live_windows,
                                   gd_tuner_shape* shape);
 
 gpudsp_status gd_tuner_check_freqs(const gd_tuner_shape* shape,

@@ -1,5 +1,6 @@
 /* The tuner as a stream: which frames are due, and under which tuning each is made. */
 #include "internal/tuner.h"
+#include "base/checks.h"
 #include "base/integers.h"
 #include "ops/tuner/mixer.h"
 #include "ops/tuner/tunings.h"
@@ -18,10 +19,23 @@ struct gpudsp_tuner {
 
 static const char what[] = "tuner";
 
+/* The method "live" leaves the plan open, but gives whole arrays a live stream's windows.
+ * A filter follows a Doppler table window by window, so longer ones would give other
+ * frames. */
+static bool asks_for_live_windows(const gd_stream* s)
+{
+    return s->options.method && strcmp(s->options.method, "live") == 0;
+}
+
 static gpudsp_status configure(gd_stream* s, const void* config)
 {
     gd_tuner_shape* shape = &((gpudsp_tuner*)s)->shape;
-    GD_TRY(gd_tuner_shape_make(&s->pool, config, !s->options.keeps_no_history, shape));
+    const bool is_live = !s->options.keeps_no_history;
+    GD_TRY(gd_tuner_shape_make(
+        &s->pool, config, is_live || asks_for_live_windows(s), shape));
+    if (is_live && shape->history > 0)
+        GD_TRY(
+            gd_check_kept("batch", (size_t)shape->streams.batch, (size_t)shape->history));
     s->format = gd_format_of(shape->streams, shape->output_type);
     s->format.out.width = (size_t)shape->tuners;
     s->format.delay_samples = shape->n_taps ? (double)(shape->n_taps - 1) / 2 : 0.0;
@@ -33,7 +47,7 @@ static gpudsp_status plan(gd_stream* s, gd_program* program)
 {
     gpudsp_tuner* t = (gpudsp_tuner*)s;
     const gd_tuner_shape* shape = &t->shape;
-    const char* method = s->options.method;
+    const char* method = asks_for_live_windows(s) ? NULL : s->options.method;
     if (shape->n_taps) {
         if (method && strcmp(method, "mix") != 0)
             return GD_REFUSE("given taps cannot run by the method '%s'", method);
@@ -110,7 +124,7 @@ static gpudsp_status run_banks(const gpudsp_tuner* t, gd_bank_arguments* a, uint
         a->n_frames = (long long)(until - frame);
         a->oscillators = gd_oscillators_of(&t->tunings, tuning, t->samples);
         a->wanted = (const unsigned*)(a->oscillators.each + t->shape.tuners);
-        const gd_oscillators travel = gd_travel_of(&t->tunings, tuning, t->samples);
+        const gd_oscillators travel = gd_travel_of(&t->tunings, tuning);
         for (int i = 0; a->n_frames > 0 && i < t->shape.n_banks; i++) {
             GD_TRY(gd_bank_process(&t->banks[i], a, &travel, frame, tuning->number));
             a->wanted += gd_bank_mask_words(&t->banks[i]);
@@ -220,6 +234,9 @@ gpudsp_status gpudsp_tuner_set_doppler(gpudsp_tuner* t,
                                        size_t n_columns)
 {
     GD_TRY(gd_check_object(what, t));
+    if (n_times > 0 && t->banks && !t->shape.has_live_windows)
+        return GD_REFUSE(
+            "%s: whole arrays take a Doppler table only by the method 'live'", what);
     /* The mixer has already taken every sample so far. */
     const gd_time time =
         t->banks ? t->frames * t->shape.frame_time : (gd_time)t->samples << 64;

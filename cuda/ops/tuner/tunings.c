@@ -109,10 +109,9 @@ gd_oscillators_of(const gd_tunings* t, const gd_tuning* tuning, uint64_t positio
     return o;
 }
 
-gd_oscillators
-gd_travel_of(const gd_tunings* t, const gd_tuning* tuning, uint64_t position)
+gd_oscillators gd_travel_of(const gd_tunings* t, const gd_tuning* tuning)
 {
-    gd_oscillators o = on_host(t, t->table, tuning, position);
+    gd_oscillators o = on_host(t, t->table, tuning, tuning->first_sample);
     o.cells = t->table->travel;
     o.columns = 1;
     return o;

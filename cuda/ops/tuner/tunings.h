@@ -63,8 +63,8 @@ gd_oscillators
 gd_oscillators_of(const gd_tunings* t, const gd_tuning* tuning, uint64_t position);
 
 /* The same on the host, but with one column that only rises. Between two times it rises
- * by as much as any of the table's columns moves. */
-gd_oscillators
-gd_travel_of(const gd_tunings* t, const gd_tuning* tuning, uint64_t position);
+ * by as much as any of the table's columns moves. It counts from the tuning's first
+ * sample, so that it rounds alike in every call. */
+gd_oscillators gd_travel_of(const gd_tunings* t, const gd_tuning* tuning);
 
 #endif

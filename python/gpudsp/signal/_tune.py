@@ -63,6 +63,7 @@ def tune(
             input_type=source.input_type,
             batch=batch,
             keeps_no_history=keeps_no_history,
+            method="live" if len(table) else "",  # whose windows a table is followed in
             **config,
         )
 
