@@ -17,10 +17,18 @@ typedef struct gpudsp_internal_operation gpudsp_internal_operation;
 
 /* What the public create leaves at 0. */
 typedef struct {
-    const char* method; /* a plan's name. If that cannot run, create fails. */
+    /* A plan's name. If that cannot run, create fails. Where a planner searches, choices
+     * from its listing may follow: "split:64", or "split:64;128" for the cheaper. */
+    const char* method;
     const gpudsp_internal_limits* limits; /* to plan for, in place of the queue's own */
     bool keeps_no_history; /* for whole arrays: every call starts a new stream */
     int least_history;     /* samples, so that a longer filter can take over smoothly */
+    /* For a search: a struct of internal/weights.h in place of the usual one, and text
+     * that gets a line for each candidate, with its choices, a space and its cost in %a.
+     */
+    const void* weights;
+    char* listing;
+    size_t listing_capacity;
 } gpudsp_internal_options;
 
 /* The inputs of a stream, or its outputs. An item is `width` samples of one type. */

@@ -31,8 +31,7 @@ static gpudsp_status configure(gd_stream* s, const void* config)
 static gpudsp_status plan(gd_stream* s, gd_program* program)
 {
     gpudsp_channelizer* c = (gpudsp_channelizer*)s;
-    GD_TRY(gd_channelizer_choose_plan(
-        &c->shape, s->options.limits, s->options.method, &c->plan));
+    GD_TRY(gd_channelizer_choose_plan(&c->shape, &s->options, &c->plan));
     gd_channelizer_describe(&c->plan, s->plan, sizeof s->plan);
     gd_channelizer_program(&c->shape, &c->plan, program);
     return GPUDSP_OK;

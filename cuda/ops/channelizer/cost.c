@@ -8,26 +8,50 @@
 
 #include <math.h>
 
-/* What can be done for each point in the time of that trip. */
-static const double l2_words = 9.5;       /* moved between L2 and the SMs */
-static const double l1_lines = 30.0;      /* of 128 bytes, read by its warp */
-static const double instructions = 125.0; /* of arithmetic, in practice */
+typedef gpudsp_internal_channelizer_weights weights;
 
-enum { line_bytes = 128, instructions_in_a_pass = 20 };
+/* These are estimates. docs/testing.md says how to fit them. */
+GPUDSP_EXPORT const weights gpudsp_internal_channelizer_usual = {
+    /* What can be done for each point in the time of that trip */
+    .l2_words = 9.5,     /* moved between L2 and the SMs */
+    .l1_lines = 30,      /* of 128 bytes, read by its warp */
+    .instructions = 125, /* of arithmetic, in practice */
+    .pass_instructions = 20,
+    /* The part of a kernel's other limits that its worst does not hide */
+    .overlap_shared = 0.1,
+    .overlap_alone = 0.2, /* with one block on an SM */
+    /* The longest transforms leave an SM a few frames, whose passes hide no loads. */
+    .long_transform = 0.4,
+    .long_transform_run = 0.5,
+    /* Short pieces of a row are slower to move, and more so if they share sectors. */
+    .short_piece = 12,
+    .shared_sector = 12,
+    /* The library makes one pass over a short frame, and more over a long or an odd one.
+     */
+    .library_short = 1.5,
+    .library_long = 2.6,
+    .library_odd_short = 1.7,
+    .library_odd_long = 3.2,
+    .chirp_short = 2.6,
+    .chirp_long = 5.5,
+};
+
+enum { line_bytes = 128 };
 
 /* A large butterfly counts as several passes. */
-static double fft_instructions(const gd_fft_layout* fft)
+static double fft_instructions(const weights* w, const gd_fft_layout* fft)
 {
     const double passes = fft->padded ? 2.0 * fft->passes * fft->padded / fft->size
                                       : fft->passes + gd_fft_extra_registers(fft) / 32.0;
-    return passes * instructions_in_a_pass;
+    return passes * w->pass_instructions;
 }
 
-/* A kernel's limits overlap, but not wholly, and less so with one block on an SM. */
-static double kernel_cost(double memory, double l2, double on_chip, int blocks)
+static double
+kernel_cost(const weights* w, double memory, double l2, double on_chip, int blocks)
 {
     const double longest = fmax(memory, fmax(l2, on_chip));
-    return longest + (blocks > 1 ? 0.1 : 0.2) * (memory + l2 + on_chip - longest);
+    return longest + (blocks > 1 ? w->overlap_shared : w->overlap_alone) *
+                         (memory + l2 + on_chip - longest);
 }
 
 /* What it costs a warp to read one value for each of its threads. */
@@ -74,6 +98,7 @@ static double tap_fetches(const request* r, const gd_channelizer_plan* plan, loa
 /* The kernel that filters, with any FFT beside it. */
 static double filter_cost(const request* r, const gd_channelizer_plan* plan)
 {
+    const weights* w = r->search->weights;
     const gd_channelizer_shape* shape = r->shape;
     const int taps = shape->branch_taps, words = real_words(r);
     const int lanes = plan->method == gd_channelizer_split
@@ -96,34 +121,37 @@ static double filter_cost(const request* r, const gd_channelizer_plan* plan)
         rows * sample.lines + GD_MIN(plan->period, plan->run) * tap_rows * tap.lines;
     const double products =
         (double)taps * sample_words(r) * tap_words(r) / (words * words);
-    const double fft = fft_instructions(&plan->fft) / plan->frames_per_fft;
-    return kernel_cost(0.5 + 0.5 * shape->decimation / shape->channels,
-                       (from_l2 / words + 2) / l2_words,
-                       (products + fft) / instructions + lines / words / l1_lines,
+    const double fft = fft_instructions(w, &plan->fft) / plan->frames_per_fft;
+    return kernel_cost(w,
+                       0.5 + 0.5 * shape->decimation / shape->channels,
+                       (from_l2 / words + 2) / w->l2_words,
+                       (products + fft) / w->instructions + lines / words / w->l1_lines,
                        plan->min_blocks);
 }
 
 static double second_level_cost(const request* r, const gd_channelizer_plan* plan)
 {
+    const weights* w = r->search->weights;
     const gd_fft_strip* strip = &plan->second;
     const int bytes = strip->columns * complex_bytes(r);
     const bool is_aligned = plan->fft.size * complex_bytes(r) % sector_bytes == 0;
-    /* Short pieces of a row are slower to move, and more so if they share sectors. */
-    return kernel_cost(1 + 12.0 / bytes,
-                       (is_aligned ? 4.0 : 4.0 + 12.0 * sector_bytes / bytes) / l2_words,
-                       (fft_instructions(&strip->fft) + instructions_in_a_pass) /
-                           instructions,
-                       plan->second_blocks);
+    return kernel_cost(
+        w,
+        1 + w->short_piece / bytes,
+        (is_aligned ? 4.0 : 4.0 + w->shared_sector * sector_bytes / bytes) / w->l2_words,
+        (fft_instructions(w, &strip->fft) + w->pass_instructions) / w->instructions,
+        plan->second_blocks);
 }
 
-/* The library makes one pass over a short frame, and more over a long or an odd one. */
 static double library_cost(const request* r, const gd_channelizer_plan* plan)
 {
+    const weights* w = r->search->weights;
     const int channels = r->shape->channels, words = channels * real_words(r);
     const bool is_power_of_two = (channels & (channels - 1)) == 0;
-    const double passes = gd_gpu_fft_chirps(channels) ? (words <= 8192 ? 2.6 : 5.5)
-                          : is_power_of_two           ? (words <= 16384 ? 1.5 : 2.6)
-                                                      : (words <= 4096 ? 1.7 : 3.2);
+    const double passes =
+        gd_gpu_fft_chirps(channels) ? (words <= 8192 ? w->chirp_short : w->chirp_long)
+        : is_power_of_two ? (words <= 16384 ? w->library_short : w->library_long)
+                          : (words <= 4096 ? w->library_odd_short : w->library_odd_long);
     const bool in_place = gd_output_holds_points(r->shape) && !r->shape->interleaved &&
                           plan->frames_per_fft == 1;
     return passes / plan->frames_per_fft + (in_place ? 0 : 1);
@@ -131,12 +159,13 @@ static double library_cost(const request* r, const gd_channelizer_plan* plan)
 
 double gd_channelizer_cost(const request* r, const gd_channelizer_plan* plan)
 {
-    /* The longest transforms leave an SM a few frames, whose passes hide no loads. */
-    if (plan->method == gd_channelizer_tiled)
-        return filter_cost(r, plan) + (plan->fft.passes > 3 ? 0.4 + 0.5 / plan->run : 0);
-    /* A short call would notice a second launch, so that must be a clear gain. */
-    const double margin = 1.08;
-    return margin * (filter_cost(r, plan) + (plan->method == gd_channelizer_split
-                                                 ? second_level_cost(r, plan)
-                                                 : library_cost(r, plan)));
+    const weights* w = r->search->weights;
+    const double filter = filter_cost(r, plan);
+    if (plan->method == gd_channelizer_split)
+        return filter + second_level_cost(r, plan);
+    if (plan->method == gd_channelizer_cufft)
+        return filter + library_cost(r, plan);
+    return filter + (plan->fft.passes > 3
+                         ? w->long_transform + w->long_transform_run / plan->run
+                         : 0);
 }

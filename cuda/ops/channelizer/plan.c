@@ -6,7 +6,6 @@
 #include "ops/channelizer/planning.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Sets at least one group. Real frames go in pairs, so a tile needs an even number. */
 static void set_groups(gd_channelizer_plan* plan, long long wanted)
@@ -210,9 +209,18 @@ static bool suits(const gd_channelizer_shape* shape, gd_channelizer_method metho
     }
 }
 
+static double cost_to_compare(const request* r, const gd_channelizer_plan* plan)
+{
+    if (plan->method < gd_channelizer_tiled)
+        return 0;
+    double cost = INFINITY;
+    gd_search_offer(r->search, (gd_choices){ 0 }, gd_channelizer_cost(r, plan), &cost);
+    /* A short call would notice a second launch, so that must be a clear gain. */
+    return plan->method == gd_channelizer_tiled ? cost : 1.08 * cost;
+}
+
 gpudsp_status gd_channelizer_choose_plan(const gd_channelizer_shape* shape,
-                                         const gpudsp_internal_limits* limits,
-                                         const char* forced_method,
+                                         const gpudsp_internal_options* options,
                                          gd_channelizer_plan* plan)
 {
     static bool (*const planners[])(const request*, gd_channelizer_plan*) = {
@@ -222,25 +230,25 @@ gpudsp_status gd_channelizer_choose_plan(const gd_channelizer_shape* shape,
         [gd_channelizer_split] = gd_channelizer_plan_split,
         [gd_channelizer_cufft] = gd_channelizer_plan_cufft,
     };
-    const request r = { shape, limits };
+    gd_search search;
+    GD_TRY(gd_search_begin(options, &gpudsp_internal_channelizer_usual, &search));
+    const request r = { shape, search.limits, &search };
     /* The first two are used where they suit and fit. Of the rest the cheapest is, and no
      * plan that goes through memory twice can cost less than 2. */
     double least = INFINITY;
     for (size_t i = 0; i < GD_COUNT(planners) && least > 2; i++) {
         const bool wanted =
-            forced_method ? strcmp(forced_method, gd_channelizer_method_names[i]) == 0
-                          : suits(shape, (gd_channelizer_method)i);
+            search.forced
+                ? gd_search_is_forced_to(&search, gd_channelizer_method_names[i])
+                : suits(shape, (gd_channelizer_method)i);
         gd_channelizer_plan trial;
         if (!wanted || !planners[i](&r, &trial))
             continue;
-        const double cost =
-            i < gd_channelizer_tiled ? 0 : gd_channelizer_cost(&r, &trial);
+        const double cost = cost_to_compare(&r, &trial);
         if (cost < least) {
             *plan = trial;
             least = cost;
         }
     }
-    if (least == INFINITY)
-        return GD_REFUSE("the plan that was forced does not fit this shape and card");
-    return GPUDSP_OK;
+    return gd_search_end(&search, isfinite(least));
 }

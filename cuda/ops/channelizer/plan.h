@@ -3,6 +3,7 @@
 #define GD_CHANNELIZER_PLAN_H
 
 #include "dsp/fft/layout.h"
+#include "internal/stream.h"
 #include "ops/channelizer/shape.h"
 
 /* In the order in which they are tried. */
@@ -43,10 +44,9 @@ static inline int gd_channelizer_tile_frames(const gd_channelizer_plan* plan)
     return plan->run * plan->step * plan->groups;
 }
 
-/* forced_method may be NULL, and then there is always a plan. */
+/* Unless the options force a method, there is always a plan. */
 gpudsp_status gd_channelizer_choose_plan(const gd_channelizer_shape* shape,
-                                         const gpudsp_internal_limits* limits,
-                                         const char* forced_method,
+                                         const gpudsp_internal_options* options,
                                          gd_channelizer_plan* plan);
 
 void gd_channelizer_program(const gd_channelizer_shape* shape,

@@ -4,7 +4,9 @@
 
 #include "base/integers.h"
 #include "dsp/filter_bank.h"
+#include "internal/weights.h"
 #include "ops/channelizer/plan.h"
+#include "stream/search.h"
 
 enum {
     sector_bytes = 32,
@@ -17,6 +19,7 @@ enum {
 typedef struct {
     const gd_channelizer_shape* shape;
     const gpudsp_internal_limits* limits;
+    gd_search* search;
 } request;
 
 /* Registers and shared memory are counted in words of 4 bytes. */

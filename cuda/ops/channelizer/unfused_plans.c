@@ -141,11 +141,11 @@ bool gd_channelizer_plan_split(const request* r, gd_channelizer_plan* plan)
     int best = 0;
     double least = INFINITY;
     for (int height = 2; height <= most_height; height++) {
-        if (r->shape->channels % height || !plan_levels(r, plan, height, false))
-            continue;
-        const double cost = gd_channelizer_cost(r, plan);
-        best = cost < least ? height : best;
-        least = fmin(cost, least);
+        const gd_choices choices = { { height } };
+        if (r->shape->channels % height == 0 && gd_search_takes(r->search, choices) &&
+            plan_levels(r, plan, height, false) &&
+            gd_search_offer(r->search, choices, gd_channelizer_cost(r, plan), &least))
+            best = height;
     }
     return best && plan_levels(r, plan, best, true);
 }

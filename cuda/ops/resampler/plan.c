@@ -6,7 +6,6 @@
 #include "ops/resampler/fft_plan.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { max_direct_chunk = 8, lanes_of_sm = 128 };
 
@@ -57,13 +56,11 @@ bool gd_resampler_call_is_short(const gd_resampler_shape* shape,
            plan->tile.latency + (double)rounds * plan->tile.cycles / (double)blocks;
 }
 
-static bool plan_tiled(const gd_resampler_shape* shape,
-                       const gpudsp_internal_limits* limits,
-                       const char* forced,
-                       gd_resampler_plan* plan)
+static bool
+plan_tiled(const gd_resampler_shape* shape, gd_search* search, gd_resampler_plan* plan)
 {
     gd_tiling* t = &plan->tiling;
-    if (!gd_tiling_search(shape, limits, forced, t))
+    if (!gd_tiling_search(shape, search, t))
         return false;
     /* How many tiles a block takes. With fewer, the SMs share the work more evenly, but
      * every new block has to load its taps. */
@@ -96,41 +93,32 @@ double gd_resampler_period_cycles(const gd_resampler_shape* shape,
            GD_MIN(tile->streams, shape->streams.batch);
 }
 
-gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
-                                       const gpudsp_internal_limits* limits,
-                                       const char* forced_method,
-                                       gd_resampler_plan* plan)
+static bool
+plan_forced(const gd_resampler_shape* shape, gd_search* search, gd_resampler_plan* plan)
 {
-    *plan = (gd_resampler_plan){ .forced = forced_method,
-                                 .sm_count = limits->sm_count,
-                                 .product_cost = gd_product_cost(shape, limits) };
-    plan_direct(shape, plan);
-    if (forced_method && strcmp(forced_method, "general") == 0) {
+    if (gd_search_is_forced_to(search, "general")) {
         plan->method = gd_resampler_general;
         plan->direct_lanes = GD_MIN(plan->direct_lanes, 32);
-        return GPUDSP_OK;
+        return true;
     }
-    if (forced_method) {
-        const bool fits = strcmp(forced_method, "direct") == 0 ||
-                          (strcmp(forced_method, "tiled") == 0 &&
-                           plan_tiled(shape, limits, NULL, plan)) ||
-                          (strncmp(forced_method, "tiled:", 6) == 0 &&
-                           plan_tiled(shape, limits, forced_method + 6, plan)) ||
-                          (strcmp(forced_method, "fft") == 0 &&
-                           gd_resampler_plan_fft(shape, limits, plan)) ||
-                          (strcmp(forced_method, "two_levels") == 0 &&
-                           gd_resampler_plan_two_levels(shape, limits, plan));
-        return fits ? GPUDSP_OK
-                    : GD_REFUSE("this card cannot run this shape by the method '%s'",
-                                forced_method);
-    }
+    return gd_search_is_forced_to(search, "direct") ||
+           (gd_search_is_forced_to(search, "tiled") && plan_tiled(shape, search, plan)) ||
+           (gd_search_is_forced_to(search, "fft") &&
+            gd_resampler_plan_fft(shape, search, plan)) ||
+           (gd_search_is_forced_to(search, "two_levels") &&
+            gd_resampler_plan_two_levels(shape, search, plan));
+}
+
+/* Replaces the direct plan with any that is cheaper. */
+static void
+plan_cheapest(const gd_resampler_shape* shape, gd_search* search, gd_resampler_plan* plan)
+{
     gd_resampler_plan tiled = *plan, fft = *plan, two_levels = *plan;
-    if (plan_tiled(shape, limits, NULL, &tiled) &&
-        gd_resampler_period_cycles(shape, &tiled) <
-            gd_resampler_period_cycles(shape, plan))
+    if (plan_tiled(shape, search, &tiled) && gd_resampler_period_cycles(shape, &tiled) <
+                                                 gd_resampler_period_cycles(shape, plan))
         *plan = tiled;
     const double to_beat = gd_resampler_period_cycles(shape, plan) / fft_margin;
-    const double on_chip = gd_resampler_plan_fft(shape, limits, &fft)
+    const double on_chip = gd_resampler_plan_fft(shape, search, &fft)
                                ? gd_resampler_period_cycles(shape, &fft)
                                : INFINITY;
     if (on_chip < (fft.on_chip.is_plain ? fft_margin * to_beat : to_beat))
@@ -139,8 +127,22 @@ gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
      */
     const gd_segments* s = &fft.on_chip.segments;
     if ((s->parts != 1 || 2 * s->periods < s->size) &&
-        gd_resampler_plan_two_levels(shape, limits, &two_levels) &&
+        gd_resampler_plan_two_levels(shape, search, &two_levels) &&
         gd_resampler_period_cycles(shape, &two_levels) < fmin(on_chip, to_beat))
         *plan = two_levels;
-    return GPUDSP_OK;
+}
+
+gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
+                                       const gpudsp_internal_options* options,
+                                       gd_resampler_plan* plan)
+{
+    gd_search search;
+    GD_TRY(gd_search_begin(options, &gpudsp_internal_resampler_usual, &search));
+    *plan = (gd_resampler_plan){ .forced = search.forced,
+                                 .sm_count = search.limits->sm_count,
+                                 .product_cost = gd_product_cost(shape, search.limits) };
+    plan_direct(shape, plan);
+    if (!search.forced)
+        plan_cheapest(shape, &search, plan);
+    return gd_search_end(&search, !search.forced || plan_forced(shape, &search, plan));
 }

@@ -61,10 +61,9 @@ typedef struct {
     int slots, slot_bytes;
 } gd_resampler_plan;
 
-/* forced_method may be NULL, and then there is always a plan. */
+/* Unless the options force a method, there is always a plan. */
 gpudsp_status gd_resampler_choose_plan(const gd_resampler_shape* shape,
-                                       const gpudsp_internal_limits* limits,
-                                       const char* forced_method,
+                                       const gpudsp_internal_options* options,
                                        gd_resampler_plan* plan);
 
 /* What plans are compared by: the cycles of an SM for one period of one stream. */

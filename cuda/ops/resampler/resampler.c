@@ -49,8 +49,7 @@ static gpudsp_status configure(gd_stream* s, const void* config)
 static gpudsp_status plan(gd_stream* s, gd_program* program)
 {
     gpudsp_resampler* r = (gpudsp_resampler*)s;
-    GD_TRY(gd_resampler_choose_plan(
-        &r->filter.shape, s->options.limits, s->options.method, &r->plan));
+    GD_TRY(gd_resampler_choose_plan(&r->filter.shape, &s->options, &r->plan));
     gd_resampler_describe(&r->plan, s->plan, sizeof s->plan);
     gd_resampler_program(&r->filter.shape, &r->plan, program);
     return GPUDSP_OK;

@@ -5,8 +5,9 @@
 #ifndef GD_RESAMPLER_TILING_H
 #define GD_RESAMPLER_TILING_H
 
-#include "internal/tiling.h"
+#include "internal/weights.h"
 #include "ops/resampler/filter.h"
+#include "stream/search.h"
 
 typedef struct {
     /* Chosen */
@@ -78,18 +79,13 @@ double gd_product_cost(const gd_resampler_shape* shape,
 
 /* The cycles that an SM should take for a tile of one slab. */
 double gd_tiling_cycles(const gd_resampler_shape* shape,
-                        const gpudsp_internal_limits* limits,
-                        const gpudsp_internal_tiling_weights* w,
+                        const gd_search* search,
                         const gd_tiling* t,
                         double conflicts);
 
-/*
- * The one that should be fastest, or with `forced`, the one whose choices that text
- * lists. False if none fits.
- */
+/* The one that should be fastest. False if none fits. */
 bool gd_tiling_search(const gd_resampler_shape* shape,
-                      const gpudsp_internal_limits* limits,
-                      const char* forced,
+                      gd_search* search,
                       gd_tiling* best);
 
 /* Every patch's taps, in the order that the kernel loads them. */

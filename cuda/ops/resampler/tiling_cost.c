@@ -6,38 +6,6 @@
 
 enum { warp = 32 };
 
-/*
- * These come from a least-squares fit on an H200, whose timings were not kept.
- * testing/programs/fit_tiling.py times tilings and fits new weights. On the 662 tilings
- * of docs/measurements/tilings.csv, also from an H200, these have a median error of 5.9%,
- * and their choice is 1.9% slower than the fastest on average. Weights that are fitted
- * to that file do no better on shapes left out of the fit.
- */
-const gpudsp_internal_tiling_weights* gpudsp_internal_tiling_shipped(void)
-{
-    static const gpudsp_internal_tiling_weights weights = {
-        /* Instructions that a warp issues */
-        .issue_product = 0.78,
-        .issue_access = 0.86,
-        .issue_copy = 6.5,
-        .issue_pass = 69,
-        .issue_split = 1.8,
-        .issue_store = 2.1,
-        /* Cycles of shared memory */
-        .shared_word = 0.63,
-        .shared_copy = 1.25,
-        /* Bytes that an SM gets in a cycle */
-        .l2_bytes = 59,
-        .memory_bytes = 27,
-        /* Waits that other warps and blocks do not hide */
-        .wait_warps = 1.44,
-        .wait_blocks = 0.39,
-        .wait_pass = 660,
-        .wait_l1 = 0.39,
-    };
-    return &weights;
-}
-
 double gd_tiling_conflicts(const gd_resampler_shape* shape, const gd_tiling* t)
 {
     const int banks = warp / (t->vector * gd_input_words(shape)), sampled = 2 * warp;
@@ -71,11 +39,12 @@ double gd_product_cost(const gd_resampler_shape* shape,
 static double cube(double x) { return x * x * x; }
 
 double gd_tiling_cycles(const gd_resampler_shape* shape,
-                        const gpudsp_internal_limits* limits,
-                        const gpudsp_internal_tiling_weights* w,
+                        const gd_search* search,
                         const gd_tiling* t,
                         double conflicts)
 {
+    const gpudsp_internal_limits* limits = search->limits;
+    const gpudsp_internal_resampler_weights* w = search->weights;
     const double in_words = gd_input_words(shape), sum_words = gd_sum_words(shape);
     const double product_cost = gd_product_cost(shape, limits);
     const double passes = gd_tile_passes(t), warps = (double)t->threads / warp;

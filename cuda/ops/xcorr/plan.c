@@ -4,20 +4,18 @@
 #include "base/error.h"
 #include "base/integers.h"
 #include "dsp/fft/library.h"
+#include "internal/weights.h"
 #include "ops/xcorr/tiling.h"
-
-#include <string.h>
 
 enum { warp = 32, few_inputs = 8, max_piece_frames = 1 << 24 };
 
-static bool plan_fused(const gd_xcorr_shape* shape,
-                       const gpudsp_internal_limits* limits,
-                       gd_xcorr_plan* plan)
+static bool
+plan_fused(const gd_xcorr_shape* shape, gd_search* search, gd_xcorr_plan* plan)
 {
     if (shape->remove_dc)
         plan->piece_frames = (1 << 19) / shape->inputs;
     return !shape->channelized &&
-           gd_xcorr_choose_tile(shape, limits, shape->inputs, plan);
+           gd_xcorr_choose_tile(shape, search, shape->inputs, plan);
 }
 
 /* The data-centre cards. On others, three products of TF32 take longer than one of
@@ -111,67 +109,64 @@ plan_scratch(const gd_xcorr_shape* shape, int64_t least_bytes, gd_xcorr_plan* pl
         (int)GD_MAX(GD_MIN(bytes / frame_bytes, (1 << 19) / shape->inputs), 1);
 }
 
-static bool plan_spectra(const gd_xcorr_shape* shape,
-                         const gpudsp_internal_limits* limits,
-                         gd_xcorr_plan* plan)
+static bool
+plan_spectra(const gd_xcorr_shape* shape, gd_search* search, gd_xcorr_plan* plan)
 {
     /* Long rows start on a line of the cache, and short ones on a sector. */
     plan->row_pitch = GD_ROUND_UP(shape->bins,
                                   shape->bins > 128 ? 16
                                   : shape->bins > 4 ? 4
                                                     : 1);
-    plan_scratch(shape, limits->sm_count < 100 ? 128 << 20 : 256 << 20, plan);
-    return !shape->channelized && gd_xcorr_choose_tile(shape, limits, 1, plan) &&
-           plan_x_stage(shape, limits, plan);
+    plan_scratch(shape, search->limits->sm_count < 100 ? 128 << 20 : 256 << 20, plan);
+    return !shape->channelized && gd_xcorr_choose_tile(shape, search, 1, plan) &&
+           plan_x_stage(shape, search->limits, plan);
 }
 
 /* cuFFT transforms the whole scratch even for a short call, so the scratch is small,
  * unless the transform is our own. */
-static bool plan_cufft(const gd_xcorr_shape* shape,
-                       const gpudsp_internal_limits* limits,
-                       gd_xcorr_plan* plan)
+static bool
+plan_cufft(const gd_xcorr_shape* shape, gd_search* search, gd_xcorr_plan* plan)
 {
     const bool chirps = gd_gpu_fft_chirps(shape->channels);
     plan_scratch(
-        shape, chirps ? 128 << 20 : GD_MIN(limits->l2_bytes / 3, 16 << 20), plan);
+        shape, chirps ? 128 << 20 : GD_MIN(search->limits->l2_bytes / 3, 16 << 20), plan);
     plan->run = plan->short_run = 4;
     plan->threads = gd_xcorr_plain_threads;
-    return !shape->channelized && plan_x_stage(shape, limits, plan);
+    return !shape->channelized && plan_x_stage(shape, search->limits, plan);
 }
 
-static bool plan_x_engine(const gd_xcorr_shape* shape,
-                          const gpudsp_internal_limits* limits,
-                          gd_xcorr_plan* plan)
+static bool
+plan_x_engine(const gd_xcorr_shape* shape, gd_search* search, gd_xcorr_plan* plan)
 {
-    return shape->channelized && plan_x_stage(shape, limits, plan);
+    return shape->channelized && plan_x_stage(shape, search->limits, plan);
 }
 
 gpudsp_status gd_xcorr_choose_plan(const gd_xcorr_shape* shape,
-                                   const gpudsp_internal_limits* limits,
-                                   const char* forced_method,
+                                   const gpudsp_internal_options* options,
                                    gd_xcorr_plan* plan)
 {
-    static bool (*const planners[])(
-        const gd_xcorr_shape*, const gpudsp_internal_limits*, gd_xcorr_plan*) = {
+    static bool (*const planners[])(const gd_xcorr_shape*, gd_search*, gd_xcorr_plan*) = {
         [gd_xcorr_fused] = plan_fused,
         [gd_xcorr_spectra] = plan_spectra,
         [gd_xcorr_cufft] = plan_cufft,
         [gd_xcorr_x_engine] = plan_x_engine,
     };
-    for (size_t i = 0; i < GD_COUNT(planners); i++) {
+    gd_search search;
+    GD_TRY(gd_search_begin(options, &gpudsp_internal_xcorr_usual, &search));
+    bool found = false;
+    for (size_t i = 0; i < GD_COUNT(planners) && !found; i++) {
         *plan = (gd_xcorr_plan){ .method = (gd_xcorr_method)i,
                                  .residues = 1,
                                  .row_pitch = shape->channels,
                                  .x_sharers = 1,
                                  .groups = 1,
                                  .piece_frames = max_piece_frames };
-        if (forced_method && strcmp(forced_method, gd_xcorr_method_names[i]) != 0)
+        if (search.forced && !gd_search_is_forced_to(&search, gd_xcorr_method_names[i]))
             continue;
         /* A fused tile serves one integration, so a short one would waste most of it. */
-        if (planners[i](shape, limits, plan) &&
-            (forced_method || i != gd_xcorr_fused ||
-             2 * shape->averages >= plan->short_run * plan->groups))
-            return GPUDSP_OK;
+        found = planners[i](shape, &search, plan) &&
+                (search.forced || i != gd_xcorr_fused ||
+                 2 * shape->averages >= plan->short_run * plan->groups);
     }
-    return GD_REFUSE("this card cannot run this shape by the method '%s'", forced_method);
+    return gd_search_end(&search, found);
 }

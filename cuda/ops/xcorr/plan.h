@@ -3,6 +3,7 @@
 #define GD_XCORR_PLAN_H
 
 #include "dsp/fft/layout.h"
+#include "internal/stream.h"
 #include "ops/xcorr/shape.h"
 
 enum { gd_xcorr_plain_threads = 256 };
@@ -36,8 +37,7 @@ typedef struct {
 } gd_xcorr_plan;
 
 gpudsp_status gd_xcorr_choose_plan(const gd_xcorr_shape* shape,
-                                   const gpudsp_internal_limits* limits,
-                                   const char* forced_method,
+                                   const gpudsp_internal_options* options,
                                    gd_xcorr_plan* plan);
 
 void gd_xcorr_program(const gd_xcorr_shape* shape,

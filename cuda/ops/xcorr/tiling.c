@@ -2,13 +2,13 @@
  * Chooses tile.cuh's tile, by trying some thousands against a model. Long runs read the
  * filter's overlap less often. Small tiles and few registers put more blocks and warps on
  * an SM, which hide each other's waits. And a pass whose butterflies are not a multiple
- * of the threads leaves some idle. The weights are estimates, so judge a change by
- * `gpudsp bench sweep`.
+ * of the threads leaves some idle.
  */
 #include "ops/xcorr/tiling.h"
 
 #include "base/integers.h"
 #include "dsp/filter_bank.h"
+#include "internal/weights.h"
 
 #include <math.h>
 
@@ -19,8 +19,28 @@ enum {
     most_registers = 168 /* which leaves an SM 12 warps */
 };
 
+/* These are estimates. docs/testing.md says how to fit them. */
+GPUDSP_EXPORT const gpudsp_internal_xcorr_weights gpudsp_internal_xcorr_usual = {
+    /* Instructions for each sample */
+    .tap = 2,
+    .word = 2, /* that the filter loads */
+    .pass = 14,
+    .level = 2,   /* of a radix, which has one for each factor of 2 */
+    .product = 2, /* with another input */
+    /* What an idle thread costs beside a busy one, and waits that others do not hide */
+    .idle = 0.15,
+    .wait_warps = 8,
+    .wait_blocks = 0.3,
+    /* For a word from L2. L1 catches some of the rows that a tile's runs share. */
+    .run_word = 3,
+    .tile_word = 4,
+    /* Loads in flight need room in L1, which has only what shared memory leaves. */
+    .crowded = 0.35,
+};
+
 typedef struct {
     const gd_xcorr_shape* shape;
+    gd_search* search;
     int room;   /* in shared memory */
     int inputs; /* in a tile */
 } request;
@@ -77,6 +97,7 @@ static double waste(int items, int threads)
 static double cost_of(const request* r, const gd_xcorr_plan* plan)
 {
     const gd_xcorr_shape* shape = r->shape;
+    const gpudsp_internal_xcorr_weights* w = r->search->weights;
     const gd_fft_layout* fft = &plan->fft;
     const int threads = plan->threads, frames = plan->run * plan->groups;
     const int transforms = r->inputs * frames / frames_per_fft(r) * plan->residues;
@@ -84,32 +105,33 @@ static double cost_of(const request* r, const gd_xcorr_plan* plan)
     const double words = (double)chunks * column_words(r, plan->run) / plan->run;
 
     /* Both add up the same steps, the second with their idle threads. */
-    double work = 2 * shape->branch_taps + 2 * words +
-                  (plan->residues > 1 ? 3 + 2 * log2(plan->residues) : 0);
+    double work = w->tap * shape->branch_taps + w->word * words +
+                  (plan->residues > 1 ? 3 + w->level * log2(plan->residues) : 0);
     double taken = work * waste(plan->groups * fft->size, threads);
     for (int i = 0; i < fft->passes; i++) {
-        const double pass = (14 + 2 * log2(fft->radix[i])) / frames_per_fft(r) *
+        const double pass = (w->pass + w->level * log2(fft->radix[i])) /
+                            frames_per_fft(r) *
                             (fft->padded ? 2.0 * fft->padded / fft->size : 1);
         work += pass;
         taken += pass * waste(transforms * gd_fft_points(fft) / fft->radix[i], threads);
     }
     if (r->inputs > 1) {
         const int sharers = GD_MAX(threads / shape->bins, 1);
-        const double products = 2 * r->inputs + 3;
+        const double products = w->product * r->inputs + 3;
         work += products;
         taken +=
             products * waste(sharers * shape->bins, threads) * waste(frames, sharers);
     }
     const double warps = (double)plan->min_blocks * threads / warp;
-    /* L1 catches some of the rows that a tile's runs share. */
-    const double from_l2 = 3 * words + 4.0 * chunks * column_words(r, frames) / frames;
+    const double from_l2 =
+        w->run_word * words + w->tile_word * chunks * column_words(r, frames) / frames;
     const double cost =
-        (0.85 * work + taken * (0.15 + 8 / warps)) * (1 + 0.3 / plan->min_blocks) +
+        (work + w->idle * (taken - work) + taken * w->wait_warps / warps) *
+            (1 + w->wait_blocks / plan->min_blocks) +
         from_l2;
-    /* Loads in flight need room in L1, which has only what shared memory leaves. */
     const bool is_crowded =
         plan->min_blocks * (plan->shared_bytes + 1024) > r->room * 0.86;
-    return is_crowded ? 1.35 * cost : cost;
+    return is_crowded ? (1 + w->crowded) * cost : cost;
 }
 
 /* Sets all that follows from the run, the groups and the threads. False if it won't fit.
@@ -134,7 +156,7 @@ static bool place(const request* r, gd_xcorr_plan* plan)
 
 /* Replaces `best` with any better tile that has the trial's transform. */
 static void
-search(const request* r, gd_xcorr_plan trial, gd_xcorr_plan* best, double* least_cost)
+try_tiles(const request* r, gd_xcorr_plan trial, gd_xcorr_plan* best, double* least_cost)
 {
     static const int runs[] = { 1, 2, 3, 4, 6, 8, 16 };
     const int points = gd_fft_points(&trial.fft);
@@ -150,29 +172,30 @@ search(const request* r, gd_xcorr_plan trial, gd_xcorr_plan* best, double* least
         for (int halved = 0; halved < 3 && trial.groups > 0;
              halved++, trial.groups /= 2) {
             for (trial.threads = 128; trial.threads <= 1024; trial.threads += warp) {
-                const double cost = place(r, &trial) ? cost_of(r, &trial) : INFINITY;
-                if (cost < *least_cost) {
+                const gd_choices choices = {
+                    { trial.residues, trial.run, trial.groups, trial.threads }
+                };
+                if (gd_search_takes(r->search, choices) && place(r, &trial) &&
+                    gd_search_offer(r->search, choices, cost_of(r, &trial), least_cost))
                     *best = trial;
-                    *least_cost = cost;
-                }
             }
         }
     }
 }
 
 bool gd_xcorr_choose_tile(const gd_xcorr_shape* shape,
-                          const gpudsp_internal_limits* limits,
+                          gd_search* search,
                           int inputs,
                           gd_xcorr_plan* plan)
 {
-    const request r = { shape, limits->shared_bytes_per_block, inputs };
+    const request r = { shape, search, search->limits->shared_bytes_per_block, inputs };
     const int m = shape->channels;
     gd_xcorr_plan trial = *plan;
     if (m > r.room / gd_xcorr_point_bytes(shape) ||
         !gd_fft_factor_any(m, shape->in_double, &trial.fft))
         return false;
     double cost = INFINITY;
-    search(&r, trial, plan, &cost);
+    try_tiles(&r, trial, plan, &cost);
 
     /* And with the fewest residues that save a pass, if they are long enough to read
      * well. */
@@ -182,7 +205,7 @@ bool gd_xcorr_choose_tile(const gd_xcorr_shape* shape,
         if (m % trial.residues == 0 &&
             gd_fft_factor_any(m / trial.residues, shape->in_double, &trial.fft) &&
             trial.fft.passes < passes) {
-            search(&r, trial, plan, &cost);
+            try_tiles(&r, trial, plan, &cost);
             break;
         }
     }

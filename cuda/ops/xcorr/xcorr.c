@@ -58,8 +58,7 @@ static gpudsp_status configure(gd_stream* s, const void* config)
 static gpudsp_status plan(gd_stream* s, gd_program* program)
 {
     gpudsp_xcorr* x = (gpudsp_xcorr*)s;
-    GD_TRY(
-        gd_xcorr_choose_plan(&x->shape, s->options.limits, s->options.method, &x->plan));
+    GD_TRY(gd_xcorr_choose_plan(&x->shape, &s->options, &x->plan));
     gd_xcorr_describe(&x->plan, s->plan, sizeof s->plan);
     gd_xcorr_program(&x->shape, &x->plan, program);
     return GPUDSP_OK;

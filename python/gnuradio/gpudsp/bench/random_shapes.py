@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ import numpy as np
 from gpudsp import signal
 
 from . import reference
+
+Sizes = Iterator[tuple[int, ...]]  # for each call
 
 AT_ONCE = 1 << 22  # points of the float64 sums that need the whole input
 ROUND_SIZES = [
@@ -185,37 +188,37 @@ class Draw(random.Random):
         return [snap((first + i) % 5, size) for i, size in spread]
 
 
-def channelize(draw: Draw, n: int) -> Iterator[Call]:
+def channelize(draw: Draw, n: int) -> Sizes:
     for channels in draw.sizes(4, n >> 8, 25):
         each = draw.choice([4, 8, 12, 20, 32])
         oversampling = draw.choice([1, 1, 2, 4 / 3, 32 / 27])
-        yield _channelize(channels, each, round(channels / oversampling))
+        yield channels, each, round(channels / oversampling)
 
 
-def resample(draw: Draw, _n: int) -> Iterator[Call]:
+def resample(draw: Draw, _n: int) -> Sizes:
     for count in draw.spread(100, 100_000, 5):
-        yield _upfirdn(1, 1, round(count))
+        yield 1, 1, round(count)
     for down in draw.spread(2, 2000, 6):
-        yield _upfirdn(1, round(down), round(down * draw.uniform(30, 400)))
+        yield 1, round(down), round(down * draw.uniform(30, 400))
     for up in (2, draw.randint(3, 8)):
-        yield _upfirdn(up, 1, round(up * draw.uniform(30, 1000)))
+        yield up, 1, round(up * draw.uniform(30, 1000))
     for down in map(round, draw.spread(3, 10_000, 7)):
         ups = range(max(2, down // 50), 2 * down)
         up = draw.choice([each for each in ups if math.gcd(each, down) == 1])
-        yield _upfirdn(up, down, 33 * max(up, down))
+        yield up, down, 33 * max(up, down)
 
 
-def welch(draw: Draw, n: int) -> Iterator[Call]:
-    return (_welch(size, size // 2) for size in draw.sizes(64, n >> 3, 20))
+def welch(draw: Draw, n: int) -> Sizes:
+    return ((size, size // 2) for size in draw.sizes(64, n >> 3, 20))
 
 
-def fx(draw: Draw, n: int) -> Iterator[Call]:
+def fx(draw: Draw, n: int) -> Sizes:
     counts = [round(count) for count in draw.spread(2, 64, 12)]
     draw.shuffle(counts)
-    return map(_fx, counts, draw.sizes(64, n >> 12, 12))
+    return zip(counts, draw.sizes(64, n >> 12, 12), strict=True)
 
 
-def usual(_draw: Draw, _n: int) -> Iterator[Call]:
+def usual() -> Iterator[Call]:
     """The same everyday calls for any seed."""
     yield _channelize(64, 8, 64)
     yield _resample_poly(4, 5)
@@ -224,16 +227,21 @@ def usual(_draw: Draw, _n: int) -> Iterator[Call]:
     yield _fx(2, 1024)
 
 
-GROUPS: dict[str, Callable[[Draw, int], Iterator[Call]]] = {
-    "channelize": channelize,
-    "resample": resample,
-    "welch": welch,
-    "fx": fx,
-    "short": usual,
-    "numpy": usual,
+_DRAWN: dict[str, tuple[Callable[[Draw, int], Sizes], Callable[..., Call]]] = {
+    "channelize": (channelize, _channelize),
+    "resample": (resample, _upfirdn),
+    "welch": (welch, _welch),
+    "fx": (fx, _fx),
 }
+GROUPS = [*_DRAWN, "short", "numpy"]
+
+
+def sizes(group: str, seed: int, n: int) -> Sizes:
+    """For an input of n samples."""
+    return _DRAWN[group][0](Draw(f"{group} {seed}"), n)
 
 
 def calls(group: str, seed: int, n: int) -> Iterator[Call]:
-    """For an input of n samples."""
-    return GROUPS[group](Draw(f"{group} {seed}"), n)
+    if group not in _DRAWN:
+        return usual()
+    return starmap(_DRAWN[group][1], sizes(group, seed, n))
