@@ -15,6 +15,7 @@ a later call must do too goes through each_time().
 
 import contextlib
 import ctypes
+import itertools
 import math
 import operator
 import threading
@@ -106,6 +107,22 @@ class _Region(NamedTuple):
         return cls(x, library.address_of(x), n_bytes)
 
 
+def _bounds(x: Array) -> range:
+    """The addresses from its lowest byte to its highest, with any gaps."""
+    library = _library(x)
+    reaches = [s * (n - 1) for s, n in zip(library.strides_of(x), x.shape, strict=True)]
+    start = library.address_of(x) + sum(min(reach, 0) for reach in reaches)
+    return range(start, start + sum(map(abs, reaches)) + item_bytes(x))
+
+
+def _may_be_mistaken(x: Array, y: Array) -> bool:
+    """Whether a part of one could pass for the other, as y[:1] does if x is y's first
+    row. Two arrays of one layout, such as two columns, are told apart by their starts."""
+    layouts = [(a.shape, _library(a).strides_of(a), item_bytes(a)) for a in (x, y)]
+    a, b = _bounds(x), _bounds(y)
+    return layouts[0] != layouts[1] and a.start < b.stop and b.start < a.stop
+
+
 def _order_of_axes(x: Array, given: Array) -> tuple[int, ...] | None:
     """The one in which the given array is x, if there is any."""
     library = _library(x)
@@ -126,7 +143,8 @@ class Recorder:
     """Watches one call of a function on these arrays."""
 
     def __init__(self, given: Sequence[Array]) -> None:
-        self._n_given, self._is_forbidden = len(given), False
+        self._n_given, pairs = len(given), itertools.combinations(given, 2)
+        self._is_forbidden = any(_may_be_mistaken(x, y) for x, y in pairs)
         self._regions = [_Region.of(x) for x in given]
         self._output: int | None = None  # an index of those
         self._copies: list[int] = []

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import scipy.signal
 from gpudsp import _core, _recording, _repeats, signal, stream
 from gpudsp._snapshots import snapshot
 from gpudsp.signal import _kept
@@ -198,6 +199,23 @@ def test_one_array_may_be_given_twice_or_two_may_overlap(replaying):
         for pair in [pair for pair in pairs[::-1] + pairs for _ in range(3)]:
             wanted = function.__wrapped__(*pair, device=replaying.device)
             assert_same(replaying, function(*pair, device=replaying.device), wanted)
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_row_is_not_mistaken_for_the_array_that_it_came_from(step):
+    rows, others = (x.reshape(2, -1)[:, :100:step] for x in (REAL, REAL[::-1].copy()))
+    for row in (rows[:1], rows[:1], others[:1]):
+        got = signal.fftconvolve(row, rows, "same", device="cpu")
+        wanted = scipy.signal.fftconvolve(row.astype("f8"), rows, "same")
+        assert np.allclose(got, wanted, atol=1e-4)
+
+
+def test_two_columns_of_one_array_are_replayed(replays):
+    for turn in range(1, 5):
+        left, right = (turn * REAL).reshape(-1, 2).T
+        got = signal.csd(left, right, device="cpu")[1]
+        assert np.allclose(got, scipy.signal.csd(left, right)[1], atol=1e-4)
+    assert len(replays) == 2
 
 
 def test_views_of_one_shape_are_told_apart(library):
