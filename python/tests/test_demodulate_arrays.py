@@ -224,6 +224,17 @@ def test_the_stream_takes_a_new_squelch_midway(real_device):
         demodulator(x[0])
 
 
+def test_a_new_squelch_between_streams_keeps_the_clipped_count():
+    demodulator = stream.Demodulator("fm", 48e3, output_type="i16", device="cpu")
+    tone = np.exp(2j * np.pi * 10e3 / 48e3 * np.arange(2000)).astype("c8")
+    clipped = 0
+    for _ in range(2):
+        audio = np.concatenate([demodulator(tone), demodulator.flush()])
+        clipped += np.count_nonzero(audio == 32767)
+        demodulator.set_squelch_db(-50)
+        assert demodulator.clipped_count == clipped > 1900
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30, 1e4])
 @pytest.mark.parametrize("mode", MODES)
 def test_one_bad_sample_is_soon_forgotten(demodulate, mode, bad):

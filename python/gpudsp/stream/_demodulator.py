@@ -55,7 +55,7 @@ class Demodulator(Stream):
             if self._has_begun:
                 self._core.set_squelch_db(levels, levels.size)
             else:  # the next piece may have other streams, and will make another object
-                self._kind = None
+                self._clipped_before, self._kind = self._count_clipped(), None
             self._levels = levels
 
     def _prepare(self, core: _core.Stream, is_complex: bool) -> None:
