@@ -1,13 +1,16 @@
 """gpudsp info and gpudsp bench."""
 
+import contextlib
 import csv
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from gnuradio import gpudsp, gr
-from gnuradio.gpudsp.bench import feeds, flowgraph, random_shapes, reference
+from gnuradio.gpudsp import cli
+from gnuradio.gpudsp.bench import feeds, flowgraph, random_shapes, reference, sweep, table
 from gpudsp import _core
 from graphs.command import LAUNCHER
 from operations.samples import noise
@@ -95,9 +98,86 @@ def test_a_seed_gives_the_same_shapes_again():
     assert names(1) == names(1) != names(2)
 
 
+@pytest.mark.parametrize("seed", [650, 2270])
+def test_the_sweeps_largest_correlators_are_within_the_limits(seed):
+    shapes = [call.name.split()[::3] for call in random_shapes.calls("fx", seed, 2**26)]
+    inputs, channels = max((int(n), int(m)) for n, m in shapes)
+    assert (inputs, channels // 1000) == (64, 16)
+    request = _core.Request("xcorr", ninputs=inputs, numchans=channels, averages=1)
+    assert request.format().out.width == 2080 * channels
+
+
+@pytest.fixture
+def sweep_on_fake(monkeypatch):
+    """Runs its NumPy group on short arrays, with NumPy in CuPy's place."""
+    samples = noise(2**14)
+    there = SimpleNamespace(view=lambda _: samples.view(Gettable))
+
+    class Gettable(np.ndarray):
+        def get(self):
+            return np.asarray(self)
+
+    arrays = SimpleNamespace(**vars(np))
+    draws = SimpleNamespace(standard_normal=lambda *_, dtype: there)
+    arrays.random = SimpleNamespace(default_rng=lambda _: draws)
+    arrays.get_default_memory_pool = lambda: SimpleNamespace(free_all_blocks=lambda: None)
+    peer = SimpleNamespace(
+        arrays=arrays, functions=None, context=contextlib.nullcontext(), wait=lambda: None
+    )
+    peaks = SimpleNamespace(upload_bytes_per_us=1e3)
+    queue = SimpleNamespace(
+        device="fake", card="Fake", limits=True, measure_peaks=lambda: peaks
+    )
+    monkeypatch.setattr(sweep.functions, "peer_on", lambda _: peer)
+    monkeypatch.setattr(sweep, "SPAN_US", 0)
+    return lambda: sweep.run(queue, ["group=numpy"], None, False, seed=7)
+
+
+def test_the_sweep_gives_numpy_arrays_to_the_device_that_it_names(
+    sweep_on_fake, monkeypatch, capsys
+):
+    monkeypatch.setenv("GPUDSP_DEVICE", "cpu")
+    before = _core.traffic()[0]
+    sweep_on_fake()
+    shapes, calls = 5, 6
+    assert _core.traffic()[0] - before >= shapes * calls * 8 * 2**14
+    assert capsys.readouterr().out.splitlines()[-1].startswith("numpy: ")
+
+
+def test_a_wrong_result_names_the_flags_that_repeat_it(sweep_on_fake, monkeypatch):
+    monkeypatch.setattr(reference, "relative_error", lambda *_: 1.0)
+    with pytest.raises(RuntimeError, match="wrong .* --seed 7 --filter group=numpy"):
+        sweep_on_fake()
+
+
+def test_a_filters_unknown_value_is_named(capsys):
+    shapes = [sweep.Shape("welch"), sweep.Shape("fx")]
+    assert table.select(shapes, ["group=welch,fxx"]) == shapes[:1]
+    assert "no shape has group=fxx; use group=welch,fx" in capsys.readouterr().err
+    with pytest.raises(ValueError, match="the filter is 'group'; use COLUMN=VALUES"):
+        table.select(shapes, ["group"])
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "line"),
+    [
+        (KeyboardInterrupt, 130, "gpudsp: interrupted\n"),
+        (MemoryError, 1, "gpudsp: there is not enough memory\n"),
+    ],
+)
+def test_a_benchmark_that_is_cut_short_says_why(monkeypatch, capsys, error, status, line):
+    def run(*_):
+        raise error
+
+    monkeypatch.setattr(sweep, "run", run)
+    monkeypatch.setattr(sys, "argv", ["gpudsp", "bench", "sweep", "--device", "cpu"])
+    assert (cli.main(), capsys.readouterr().err) == (status, line)
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
+        ("sweep --seed -1", "--seed is -1; use a whole number from 0 up"),
         ("sweep --device cpu", "bench sweep needs a GPU, and the device is cpu"),
         ("welch --seed 1", "--seed is for sweep only"),
     ],

@@ -16,6 +16,7 @@ from . import reference
 Sizes = Iterator[tuple[int, ...]]  # for each call
 
 AT_ONCE = 1 << 22  # points of the float64 sums that need the whole input
+MOST_PRODUCTS = 1 << 25  # the correlator's limit on baselines times channels
 ROUND_SIZES = [
     2**a * 3**b * 5**c for a in range(1, 20) for b in range(3) for c in range(7)
 ]
@@ -25,7 +26,7 @@ class Call(NamedTuple):
     """Its functions take the input, which is an array of complex floats."""
 
     name: str
-    run: Callable[[Any], Any]
+    run: Callable[..., Any]  # it also takes `device`
     # Of a result, against the float64 sum. It is also given the array library.
     error: Callable[[Any, Any, Any], float]
     # For each input sample: the bytes read and written, and a fast method's arithmetic.
@@ -62,7 +63,7 @@ def _channelize(channels: int, each: int, decimation: int) -> Call:
     ratio = channels / decimation
     return Call(
         f"{channels} channels of {each} taps by {decimation}",
-        lambda x: signal.channelize_poly(x, taps, channels, decimation),
+        lambda x, **where: signal.channelize_poly(x, taps, channels, decimation, **where),
         error,
         8 * (1 + ratio),
         ratio * (4 * each + _fft_flops(channels)),
@@ -88,7 +89,7 @@ def _upfirdn(up: int, down: int, count: int) -> Call:
 
     return Call(
         f"{up}/{down} with {count} taps",
-        lambda x: signal.upfirdn(taps, x, up, down),
+        lambda x, **where: signal.upfirdn(taps, x, up, down, **where),
         partial(_resampling_error, taps, up, down, 0),
         8 * (1 + up / down),
         0,
@@ -102,7 +103,7 @@ def _resample_poly(up: int, down: int) -> Call:
     taps *= np.kaiser(2 * half + 1, 5.0)
     return Call(
         f"resample_poly {up}/{down}",
-        lambda x: signal.resample_poly(x, up, down),
+        lambda x, **where: signal.resample_poly(x, up, down, **where),
         partial(_resampling_error, taps * up / taps.sum(), up, down, half),
         8 * (1 + up / down),
         0,
@@ -126,7 +127,7 @@ def _welch(size: int, overlap: int) -> Call:
 
     return Call(
         f"{size} points" + " with no overlap" * (not overlap),
-        lambda x: signal.welch(x, nperseg=size, **options),
+        lambda x, **where: signal.welch(x, nperseg=size, **options, **where),
         error,
         8,
         size / hop * (_fft_flops(size) + 6),
@@ -159,8 +160,8 @@ def _fx(inputs: int, channels: int) -> Call:
 
     return Call(
         f"{inputs} inputs of {channels} channels",
-        lambda x: signal.fx_correlate(
-            x[: len(x) // inputs * inputs].reshape(inputs, -1), channels
+        lambda x, **where: signal.fx_correlate(
+            x[: len(x) // inputs * inputs].reshape(inputs, -1), channels, **where
         ),
         error,
         8,
@@ -215,7 +216,8 @@ def welch(draw: Draw, n: int) -> Sizes:
 def fx(draw: Draw, n: int) -> Sizes:
     counts = [round(count) for count in draw.spread(2, 64, 12)]
     draw.shuffle(counts)
-    return zip(counts, draw.sizes(64, n >> 12, 12), strict=True)
+    for inputs, channels in zip(counts, draw.sizes(64, n >> 12, 12), strict=True):
+        yield inputs, min(channels, MOST_PRODUCTS // math.comb(inputs + 1, 2))
 
 
 def usual() -> Iterator[Call]:

@@ -25,7 +25,7 @@ class Shape(NamedTuple):
 
 class Rig:
     def __init__(self, queue: _core.Queue, peer: Any, seed: int) -> None:
-        self._peer, self._seed = peer, seed
+        self._device, self._peer, self._seed = queue.device, peer, seed
         self._peaks = queue.measure_peaks()
         noise = peer.arrays.random.default_rng(seed).standard_normal(2 * LONG, dtype="f4")
         self._x = noise.view("c8")
@@ -55,11 +55,14 @@ class Rig:
     def rows(self, group: str, with_cupy: bool) -> Iterator[table.Row]:
         arrays, theirs = self._peer.arrays, self._peer.functions
         x = self._x[:SHORT] if group == "short" else self._x
-        given = x.get() if group == "numpy" else x
+        given, where = x, {}
+        if group == "numpy":  # which, unlike a CuPy array, does not say where to work
+            given, where = x.get(), {"device": self._device}
         for call in random_shapes.calls(group, self._seed, LONG):
-            us = self._time_us(partial(call.run, given))
+            ours = partial(call.run, given, **where)
+            us = self._time_us(ours)
             floor_us = self._floor_us(group, call, x)
-            error = call.error(arrays, x, call.run(given))
+            error = call.error(arrays, x, ours())
             peer = with_cupy and call.peer and partial(call.peer, arrays, theirs, x)
             yield {
                 "seed": self._seed,
@@ -68,7 +71,9 @@ class Rig:
                 "floor_us": round(floor_us, 1),
                 "x_floor": round(us / floor_us, 2),
                 "cupy_us": round(self._time_us(peer), 1) if peer else "",
-                "error": reference.checked(call.name, error, group),
+                "error": reference.checked(
+                    call.name, error, f"--seed {self._seed} --filter group={group}"
+                ),
                 "shape": call.name,
             }
             arrays.get_default_memory_pool().free_all_blocks()
@@ -82,6 +87,8 @@ def run(
     seed: int | None = None,
 ) -> None:
     shapes = table.select([Shape(name) for name in random_shapes.GROUPS], filters)
+    if seed is not None and seed < 0:
+        raise ValueError(f"--seed is {seed}; use a whole number from 0 up")
     if not queue.limits:
         raise ValueError(f"bench sweep needs a GPU, and the device is {queue.device}")
     peer = functions.peer_on(queue)

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,15 +16,19 @@ def select(shapes: Sequence[Shape], filters: Iterable[str]) -> list[Shape]:
     chosen = list(shapes)
     for text in filters:
         column, _, values = text.partition("=")
-        if column not in shapes[0]._fields:
+        if column not in shapes[0]._fields or not values:
             raise ValueError(
                 f"the filter is {text!r}; use COLUMN=VALUES "
                 f"with one of {', '.join(shapes[0]._fields)}"
             )
         there = dict.fromkeys(str(getattr(shape, column)) for shape in chosen)
-        chosen = [s for s in chosen if str(getattr(s, column)) in values.split(",")]
-        if not chosen:
-            raise ValueError(f"no shape has {text}; use {column}={','.join(there)}")
+        wanted = values.split(",")
+        chosen = [s for s in chosen if str(getattr(s, column)) in wanted]
+        if missing := ",".join(value for value in wanted if value not in there):
+            fault = f"no shape has {column}={missing}; use {column}={','.join(there)}"
+            if not chosen:
+                raise ValueError(fault)
+            print(f"gpudsp: warning: {fault}", file=sys.stderr)
     return chosen
 
 

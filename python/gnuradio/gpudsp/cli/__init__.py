@@ -85,7 +85,10 @@ def main() -> int:
     except BrokenPipeError:  # as in `gpudsp info | head -1`
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return 128 + signal.SIGPIPE
-    except (ValueError, RuntimeError, OSError) as error:
+    except KeyboardInterrupt:
+        print("gpudsp: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    except (ValueError, RuntimeError, OSError, MemoryError) as error:
         print(f"gpudsp: {describe(error)}", file=sys.stderr)
         return 1
     return status or 0

@@ -55,7 +55,7 @@ def add_commands(commands: Any) -> None:
         description="Times an operation and checks its results: on a GPU against the "
         "card's limits and CuPy, and on the CPU against the stock block if there is one. "
         "functions times gpudsp.signal against CuPy, or on the CPU against SciPy. "
-        "sweep times gpudsp.signal at random shapes, against the card's limits. "
+        "sweep times gpudsp.signal at random shapes, and needs a GPU and CuPy. "
         "precision times the channelizer on halves, integers and doubles. "
         "flowgraph times whole flowgraphs against the bus and the stock blocks. "
         "latency measures how far each block's output is behind a live pipe.",
@@ -66,7 +66,8 @@ def add_commands(commands: Any) -> None:
         action="append",
         default=[],
         metavar="COLUMN=VALUES",
-        help="only these shapes, as in channels=8,64; may be repeated",
+        help="only these shapes, as in channels=8,64, or for sweep group=welch,fx; "
+        "each further one narrows the choice",
     )
     bench.add_argument(
         "--csv", type=Path, metavar="FILE", help="also write the table here"
