@@ -17,8 +17,9 @@ def narrowed(values: Array, most: int) -> Array:
     length = values.shape[-1]
     if length <= most:
         return values
-    starts = np.arange(0, length, -(-length // most))
-    means: Array = np.add.reduceat(values, starts, -1) / np.diff([*starts, length])
+    step = -(-length // most)
+    starts = np.arange(0, length, step)
+    means: Array = np.add.reduceat(values, starts, -1) / np.minimum(length - starts, step)
     return means
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Protocol
 
@@ -36,11 +37,16 @@ class Stamp:
         return replace(self, time_s=time_s, flagged=False)
 
 
+@lru_cache(1)  # each integration has the same vector, which is slow to convert
+def _freqs_from(vector: Any) -> tuple[float, ...]:
+    return tuple(pmt.f64vector_elements(vector))
+
+
 _FIELDS: dict[str, tuple[str, Any]] = {
     "rx_time": ("time_s", time_from),
     "rx_rate": ("rate_hz", pmt.to_double),
     "rx_freq": ("center_hz", pmt.to_double),
-    "channel_freqs_hz": ("channel_freqs_hz", lambda v: tuple(pmt.f64vector_elements(v))),
+    "channel_freqs_hz": ("channel_freqs_hz", _freqs_from),
     "averages": ("averages", pmt.to_long),
     "flagged": ("flagged", pmt.is_true),
 }
@@ -96,7 +102,8 @@ class Tap(KeptAlive, gr.sync_block):  # type: ignore[misc]
         width = item_bytes // np.dtype(dtype).itemsize
         super().__init__("output", [(dtype, (width,))] * len(blocks), None)
         self._job, self._writers, self._if_empty = job, Writers(job, writers), if_empty
-        self._stamp, self._skipped = Stamp(), skipped_items
+        self._skipped = skipped_items
+        self._stamp, self._stamped = Stamp(), 0  # of the last write, and its length
         self._changes: dict[int, dict[str, Any]] = defaultdict(dict)
         self._has_written = False
         self._is_open = True
@@ -126,14 +133,20 @@ class Tap(KeptAlive, gr.sync_block):  # type: ignore[misc]
                 self._changes[tag.offset + self._skipped][known[0]] = known[1](tag.value)
         starts = {max(first, self._skipped), *self._changes}
         for start, stop in pairwise([*sorted(at for at in starts if at < end), end]):
-            changes = self._changes.pop(start, {})
-            stamp = replace(self._stamp, **changes)
-            if "time_s" in changes:
-                stamp = replace(stamp, time_s=stamp.after(self._skipped).time_s)
+            stamp = self._next_stamp(self._changes.pop(start, {}))
+            self._stamp, self._stamped = stamp, stop - start
             self._has_written = True
             self._writers.write(items[start - first : stop - first], stamp)
-            self._stamp = stamp.after(stop - start)
         self._job.output_moved_s = time.monotonic()
+
+    def _next_stamp(self, changes: dict[str, Any]) -> Stamp:
+        """Exact times are slow to add, so items are counted only where no tag has one."""
+        if "time_s" not in changes:
+            return replace(self._stamp.after(self._stamped), **changes)
+        stamp = replace(self._stamp, **{"flagged": False, **changes})
+        if self._skipped:
+            return replace(stamp, time_s=stamp.after(self._skipped).time_s)
+        return stamp
 
     def _close(self) -> None:
         # If that fails, a write is stuck in a pipe, and the files are left as they stand.

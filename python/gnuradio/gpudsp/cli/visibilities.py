@@ -1,6 +1,7 @@
 """What gpudsp correlate does with the correlator's output."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from gnuradio import gr
 from numpy.typing import DTypeLike
 
 from .._lifetime import KeptAlive
+from .._tags import tags_by_offset
 from ..observing.integration import Integration
 from ..observing.observation import Source as SkySource
 from ..observing.visibility_sink import visibility_sink
@@ -26,6 +28,13 @@ _LAGS_SHOWN = 32  # samples each side of the peak
 def swept_delay_s(integration: Any, center_hz: float) -> Any:
     """The test of effex: from 800 turns of the carrier low, by half a turn each time."""
     return ((integration + 1) / 2 - 800) / center_hz
+
+
+@lru_cache(1)  # each integration has the same vector, which is slow to convert
+def _band_of(vector: Any) -> tuple[Array, Any]:
+    """The frequencies in a channel_freqs_hz tag, and that tag for their sum."""
+    freqs_hz = np.array(pmt.f64vector_elements(vector))
+    return freqs_hz, pmt.init_f64vector(1, [freqs_hz.mean()])
 
 
 class BandSum(KeptAlive, gr.sync_block):  # type: ignore[misc]
@@ -47,22 +56,22 @@ class BandSum(KeptAlive, gr.sync_block):  # type: ignore[misc]
         self._job, self._bins, self._sweeps = job, bins, sweeps
 
     def work(self, inputs: list[Array], outputs: list[Array]) -> int:
+        items = inputs[0].reshape(len(inputs[0]), -1, self._bins)
         try:
-            outputs[0][0] = self._sum(inputs[0][0].reshape(-1, self._bins))
+            first, tags = self.nitems_read(0), tags_by_offset(self, len(items))
+            for number, item in enumerate(items, first):
+                outputs[0][number - first] = self._sum(item, number, tags[number])
         except Exception as error:  # one that escaped would hang the flowgraph
             self._job.fail(error)
             return WORK_DONE
-        return 1
+        return len(items)
 
-    def _sum(self, item: Array) -> Array:
-        tags = {str(tag.key): tag.value for tag in self.get_tags_in_window(0, 0, 1)}
-        number = self.nitems_read(0)
-        freqs_hz = np.array(pmt.f64vector_elements(tags["channel_freqs_hz"]))
+    def _sum(self, item: Array, number: int, tags: dict[str, Any]) -> Array:
+        freqs_hz, tags["channel_freqs_hz"] = _band_of(tags["channel_freqs_hz"])
         sums: Array = item.sum(1, np.complex128)
         if self._sweeps:
             delay_s = swept_delay_s(number, pmt.to_double(tags["rx_freq"]))
             sums[1] = item[1] @ np.exp(-2j * np.pi * freqs_hz * delay_s)
-        tags["channel_freqs_hz"] = pmt.init_f64vector(1, [freqs_hz.mean()])
         tags["bin_width_hz"] = pmt.from_double(
             pmt.to_double(tags["bin_width_hz"]) * self._bins
         )
@@ -98,6 +107,7 @@ class Overview:
     def __init__(self, job: Job, sources: Sequence[Source], correlator: Any) -> None:
         self._job, self._source, self._correlator = job, sources[0], correlator
         self._plot = plots.Plot(job, sources) if job.options.plot else None
+        self._bins = correlator.bins()
         self._inputs = sum(source.streams for source in sources)
         self._autos = np.flatnonzero(np.equal(*np.triu_indices(self._inputs)))
         # Of the crosses and the powers: in good integrations, and in flagged ones.
@@ -105,15 +115,17 @@ class Overview:
         self._has_good = False
         self._sums, self._spectra = History(8 * plots.ROWS), History(plots.ROWS)
         self._delays = History(8 * plots.ROWS)
-        self._first: Stamp | None = None
+        self._center_hz, self._freqs_hz = 0.0, np.empty(0)  # of the first integration
         self._count = self._flagged = 0
 
     def write(self, items: Array, stamp: Stamp) -> None:
-        (item,) = items.reshape(len(items), -1, self._correlator.bins())  # each has tags
-        first = self._first = self._first or stamp
+        (item,) = items.reshape(len(items), -1, self._bins)  # each has tags
+        if not self._count:
+            self._center_hz = stamp.center_hz
+            self._freqs_hz = np.array(stamp.channel_freqs_hz)
         self._count += 1
         self._flagged += stamp.flagged
-        if stamp.center_hz != first.center_hz:
+        if stamp.center_hz != self._center_hz:
             self._job.console.warn(
                 "the summary is of what came before the input was retuned"
             )
@@ -133,9 +145,7 @@ class Overview:
         if self._job.options.mode == "test":
             delay_s = swept_delay_s(self._count - 1, stamp.center_hz)
             self._delays.add(*span, np.array([delay_s]))
-            crosses = crosses * np.exp(
-                -2j * np.pi * np.array(stamp.channel_freqs_hz) * delay_s
-            )
+            crosses = crosses * np.exp(-2j * np.pi * self._freqs_hz * delay_s)
         self._sums.add(*span, crosses[: plots.MOST_TRACES].sum(1))
 
     def _lags(self, crosses: Array, scale: Array) -> tuple[Array, Array]:
@@ -152,13 +162,12 @@ class Overview:
         )
 
     def close(self) -> None:
-        assert self._first
         crosses, powers = (mean.values for mean in self._means[not self._has_good])
         scale = np.maximum(np.sqrt(powers[0] * powers[1:]), 1e-300)
         if self._plot:
             shown = slice(plots.MOST_TRACES)
             self._plot.visibilities(
-                np.array(self._first.channel_freqs_hz),
+                self._freqs_hz,
                 crosses[shown],
                 self._lags(crosses[shown], scale[shown]),
                 self._sums,

@@ -14,6 +14,8 @@ from .observation import Floats, Source
 Visibilities = NDArray[Any]  # complex64 or complex128
 Corrections = dict[str, tuple[float, ...]]  # for each input, by the correlator's names
 
+_BAND_KEYS = ("channel_freqs_hz", "bin_width_hz", "rx_freq")
+
 
 def effective(corrections: Corrections) -> Corrections:
     """Those that do something."""
@@ -76,11 +78,19 @@ class TagReader:
     _clock_origin_s: float | None = None  # the UTC at which a radio's own clock read 0
     _is_first: bool = True
     _held: dict[str, Any] = field(default_factory=dict)
+    _band: Band | None = None  # kept until a tag changes it, as it is slow to read
     _tracked: Source | bool = True  # with no tag, the sink's user knows best
     _removed: Corrections = field(default_factory=dict)
 
     def read(self, values: Visibilities, tags: dict[str, Any]) -> Integration:
+        is_same_band = all(
+            pmt.equal(tags[key], self._held.get(key, pmt.PMT_NIL))
+            for key in _BAND_KEYS
+            if key in tags
+        )
         self._held.update(tags)
+        if not (self._band and is_same_band):
+            self._band = self._read_band(values.shape[1])
         self._read_steering(tags)
         duration_s = self._positive("integration_s")
         # With no duration, later times could not be squared with the ones made up.
@@ -90,7 +100,7 @@ class TagReader:
         self.next_start_s += duration_s or 1.0
         return Integration(
             values,
-            self._band(values.shape[1]),
+            self._band,
             start_s,
             duration_s or 1.0,
             1 / rate_hz if (rate_hz := self._positive("rx_rate")) else duration_s or 1.0,
@@ -135,7 +145,7 @@ class TagReader:
             self._clock_origin_s = self.next_start_s - reading_s
         return self._clock_origin_s + reading_s
 
-    def _band(self, bins: int) -> Band:
+    def _read_band(self, bins: int) -> Band:
         width_hz = self._positive("bin_width_hz")
         freqs = self._held.get("channel_freqs_hz", pmt.PMT_NIL)
         if pmt.is_f64vector(freqs) and pmt.length(freqs) == bins:

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from gpudsp._times import Time
 from .._atomic_file import AtomicFile
 from .._failures import Fallible
 from .._lifetime import KeptAlive
+from .._tags import tags_by_offset
 from ..gpudsp_python import _RunWatch, _unread_integrations
 from .commands import CMD, source_after
 from .effex_csv import CsvWriter
@@ -181,9 +181,7 @@ class visibility_sink(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
             self.logger.error(f"cmd: the source is unchanged: {error}")
 
     def _tagged(self, items: Visibilities) -> Iterator[_Tagged]:
-        tags: dict[int, dict[str, Any]] = defaultdict(dict)
-        for tag in self.get_tags_in_window(0, 0, len(items)):
-            tags[tag.offset][pmt.write_string(tag.key)] = tag.value
+        tags = tags_by_offset(self, len(items))
         for offset, item in enumerate(items, self.nitems_read(0)):
             yield item, tags[offset]
 
