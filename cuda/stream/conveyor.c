@@ -96,7 +96,7 @@ static gpudsp_status start_step(lane* l, const chunk* k, bool is_trip)
     if (is_trip)
         return start_trip(l, k);
     const gd_copy_kind kind = l->downloads ? gd_write_array : gd_read_array;
-    const gd_copy copy = { kind, k->host, k->bytes, &k->of->array, k->offset };
+    const gd_copy copy = { kind, { k->host, k->bytes, &k->of->array, k->offset } };
     if (!k->of->is_direct)
         gd_crew_give(l->crew, crew_place(l, k), copy);
     return GPUDSP_OK;
@@ -197,10 +197,9 @@ static bool can_go_directly(const conveyor* c, gpudsp_queue* queue, const gd_str
 static void touch_ahead(lane* l, const gd_strided* a)
 {
     const int place = 2 * slots + (int)(l->given % 2);
-    const gd_copy touch = { .kind = gd_touch_pages,
-                            .dense = a->first,
-                            .bytes = gd_strided_run(a, 0) };
-    if (touch.bytes > gd_huge_page_bytes && gd_crew_is_done(l->crew, place))
+    const gd_copy touch = { gd_touch_pages,
+                            { .dense = a->first, .bytes = gd_strided_run(a, 0) } };
+    if (touch.what.bytes > gd_huge_page_bytes && gd_crew_is_done(l->crew, place))
         gd_crew_give(l->crew, place, touch);
 }
 

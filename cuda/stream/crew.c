@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { most_threads = 32, copy_part_bytes = 256 << 10 };
+enum { most_threads = 32 };
 
 /* Waking a thread takes as long as its part of a copy, so it stays awake for this long.
  */
@@ -19,7 +19,6 @@ static const int64_t wakeful_ns = 300000, longest_nap_ns = 1000000;
 
 typedef struct {
     gd_copy copy; /* whoever has taken a part may read it */
-    size_t part_bytes;
     int parts;
     atomic_int untaken, unfinished;
     atomic_uint_fast64_t turn; /* copies are done in the order in which they were given */
@@ -75,17 +74,14 @@ static void touch_page(char* address)
     atomic_fetch_or((volatile atomic_char*)address, 0);
 }
 
-static void do_part(const task* t, int part)
+static void do_part(const gd_copy* copy, size_t part)
 {
-    const gd_copy* copy = &t->copy;
-    const size_t at = (size_t)part * t->part_bytes;
-    const size_t bytes = GD_MIN(t->part_bytes, copy->bytes - at);
     if (copy->kind == gd_touch_pages)
-        touch_page(copy->dense + at);
+        touch_page(copy->what.dense + part * gd_huge_page_bytes);
     else if (copy->kind == gd_write_array)
-        gd_strided_write(copy->array, copy->offset + at, bytes, copy->dense + at);
+        gd_strided_write(&copy->what, part);
     else
-        gd_strided_read(copy->array, copy->offset + at, bytes, copy->dense + at);
+        gd_strided_read(&copy->what, part);
 }
 
 bool gd_crew_help(gd_crew* crew)
@@ -94,7 +90,7 @@ bool gd_crew_help(gd_crew* crew)
         int left = t->untaken;
         if (left > 0 && atomic_compare_exchange_strong(&t->untaken, &left, left - 1)) {
             crew->untaken--;
-            do_part(t, t->parts - left);
+            do_part(&t->copy, (size_t)(t->parts - left));
             t->unfinished--;
             return true;
         }
@@ -171,8 +167,9 @@ void gd_crew_give(gd_crew* crew, int place, gd_copy copy)
 {
     task* t = &crew->tasks[place];
     t->copy = copy;
-    t->part_bytes = copy.kind == gd_touch_pages ? gd_huge_page_bytes : copy_part_bytes;
-    t->parts = (int)GD_DIVIDE_UP(copy.bytes, t->part_bytes);
+    const size_t part_bytes =
+        copy.kind == gd_touch_pages ? gd_huge_page_bytes : gd_strided_part_bytes;
+    t->parts = (int)GD_DIVIDE_UP(copy.what.bytes, part_bytes);
     t->turn = crew->given++;
     t->unfinished = t->parts;
     t->untaken = t->parts;

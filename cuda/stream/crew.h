@@ -17,13 +17,9 @@ typedef enum {
     gd_touch_pages
 } gd_copy_kind;
 
-/* Bytes of an array's dense form, from `offset` on, and the memory that holds them so. */
 typedef struct {
     gd_copy_kind kind;
-    char* dense;
-    size_t bytes;
-    const gd_strided* array;
-    size_t offset;
+    gd_strided_copy what;
 } gd_copy;
 
 /* It starts as many of these threads as the system allows, which may be none. */

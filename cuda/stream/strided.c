@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/integers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #ifdef __SSE2__
@@ -10,6 +11,10 @@
 #endif
 
 enum { most_element_bytes = 64, line_bytes = 64, prefetch_bytes = 2048 };
+
+/* In elements. On a Zen 3 EPYC, 16 was quicker where the stride is a large power of two,
+ * but at other strides it was slower than no tiles. */
+enum { tile_side = 32 };
 
 static bool is_element_size(size_t bytes)
 {
@@ -121,16 +126,16 @@ static void finish_stores(void)
 #endif
 }
 
-static void copy_apart(char* to,
-                       ptrdiff_t to_stride,
-                       const char* from,
-                       ptrdiff_t from_stride,
-                       size_t element_bytes,
-                       ptrdiff_t count)
+static inline void copy_apart(char* to,
+                              ptrdiff_t to_stride,
+                              const char* from,
+                              ptrdiff_t from_stride,
+                              size_t element_bytes,
+                              ptrdiff_t count)
 {
-#define COPY_EACH(bytes)                  \
-    for (ptrdiff_t i = 0; i < count; i++) \
-    memcpy(to + i * to_stride, from + i * from_stride, bytes)
+#define COPY_EACH(bytes)                                          \
+    _Pragma("GCC unroll 4") for (ptrdiff_t i = 0; i < count; i++) \
+        memcpy(to + i * to_stride, from + i * from_stride, bytes)
     switch (element_bytes) { /* a size that is known needs no call */
     case 2:
         COPY_EACH(2);
@@ -177,35 +182,99 @@ static widener* const wideners[] = {
     [GPUDSP_WIDEN_INT32] = widen_int32_t, [GPUDSP_WIDEN_INT64] = widen_int64_t,
 };
 
-void gd_strided_read(const gd_strided* a, size_t offset, size_t bytes, char* to)
+/* Elements of one line, which start at `in_array`. */
+static inline void
+copy_run(const gd_strided* a, bool writes, char* in_array, char* dense, size_t count)
 {
-    const size_t each = a->dense_element_bytes;
+    const ptrdiff_t each = (ptrdiff_t)a->dense_element_bytes, n = (ptrdiff_t)count;
     const ptrdiff_t stride = a->axes[0].stride_bytes;
-    for (size_t done = 0, more; done < bytes; done += more) {
-        more = GD_MIN(rest_of_line(a, offset + done), bytes - done);
-        const char* from = gd_strided_address(a, offset + done);
-        const ptrdiff_t count = (ptrdiff_t)(more / each);
-        if (has_dense_lines(a))
-            memcpy(to + done, from, more);
-        else if (a->widening)
-            wideners[a->widening](to + done, from, stride, count);
-        else
-            copy_apart(to + done, (ptrdiff_t)each, from, stride, each, count);
+    if (has_dense_lines(a) && writes)
+        copy_past_the_cache(in_array, dense, count * a->element_bytes);
+    else if (has_dense_lines(a))
+        memcpy(dense, in_array, count * a->element_bytes);
+    else if (writes)
+        copy_apart(in_array, stride, dense, each, a->element_bytes, n);
+    else if (a->widening)
+        wideners[a->widening](dense, in_array, stride, n);
+    else
+        copy_apart(dense, each, in_array, stride, a->element_bytes, n);
+}
+
+static void copy_part_by_lines(const gd_strided_copy* copy, bool writes, size_t part)
+{
+    const gd_strided* a = copy->array;
+    const size_t end = GD_MIN((part + 1) * gd_strided_part_bytes, copy->bytes);
+    for (size_t at = part * gd_strided_part_bytes, more; at < end; at += more) {
+        more = GD_MIN(rest_of_line(a, copy->offset + at), end - at);
+        char* in_array = gd_strided_address(a, copy->offset + at);
+        copy_run(a, writes, in_array, copy->dense + at, more / a->dense_element_bytes);
     }
 }
 
-void gd_strided_write(const gd_strided* a, size_t offset, size_t bytes, const char* from)
+/* Whether it has several lines that share cache lines, as a transposed array's do. Taken
+ * one by one, each would fetch those again. */
+static bool gains_by_tiles(const gd_strided_copy* copy)
 {
-    const size_t each = a->dense_element_bytes;
-    const ptrdiff_t stride = a->axes[0].stride_bytes;
-    for (size_t done = 0, more; done < bytes; done += more) {
-        more = GD_MIN(rest_of_line(a, offset + done), bytes - done);
-        char* to = gd_strided_address(a, offset + done);
-        const ptrdiff_t count = (ptrdiff_t)(more / each);
-        if (has_dense_lines(a))
-            copy_past_the_cache(to, from + done, more);
-        else
-            copy_apart(to, stride, from + done, (ptrdiff_t)each, each, count);
+    const gd_strided* a = copy->array;
+    if (a->n_axes < 2 || copy->bytes < 2 * a->axes[0].length * a->dense_element_bytes)
+        return false;
+    const long across = labs(a->axes[1].stride_bytes);
+    return across > 0 && across < GD_MIN(labs(a->axes[0].stride_bytes), line_bytes);
+}
+
+/* A band is `tile_side` lines, and is cut into square tiles. Each part has as many tiles.
+ * The copy may start and end within a line. Places here count elements. */
+static void copy_part_by_tiles(const gd_strided_copy* copy, bool writes, size_t part)
+{
+    const gd_strided* a = copy->array;
+    const size_t each = a->dense_element_bytes, length = a->axes[0].length;
+    const size_t first = copy->offset / each, end = first + copy->bytes / each;
+    const size_t origin = first - first % length, band_size = tile_side * length;
+    const size_t in_band = GD_DIVIDE_UP(length, tile_side);
+    const size_t tiles = GD_DIVIDE_UP(end - origin, band_size) * in_band;
+    const size_t parts = GD_DIVIDE_UP(copy->bytes, gd_strided_part_bytes);
+    const size_t end_tile = tiles * (part + 1) / parts;
+
+    for (size_t tile = tiles * part / parts; tile < end_tile;) {
+        const size_t band = origin + tile / in_band * band_size;
+        char* lines[tile_side];
+        size_t n_lines = 0;
+        for (; n_lines < tile_side && band + n_lines * length < end; n_lines++)
+            lines[n_lines] = gd_strided_address(a, (band + n_lines * length) * each);
+
+        size_t column = tile % in_band * tile_side;
+        for (; column < length && tile < end_tile; column += tile_side, tile++) {
+            const size_t end_column = GD_MIN(column + tile_side, length);
+            for (size_t i = 0, line = band; i < n_lines; i++, line += length) {
+                const size_t from = GD_MAX(line + column, first);
+                const size_t to = GD_MIN(line + end_column, end);
+                if (from < to)
+                    copy_run(a,
+                             writes,
+                             lines[i] +
+                                 (ptrdiff_t)(from - line) * a->axes[0].stride_bytes,
+                             copy->dense + (from - first) * each,
+                             to - from);
+            }
+        }
     }
+}
+
+static void copy_part(const gd_strided_copy* copy, bool writes, size_t part)
+{
+    if (gains_by_tiles(copy))
+        copy_part_by_tiles(copy, writes, part);
+    else
+        copy_part_by_lines(copy, writes, part);
+}
+
+void gd_strided_read(const gd_strided_copy* copy, size_t part)
+{
+    copy_part(copy, false, part);
+}
+
+void gd_strided_write(const gd_strided_copy* copy, size_t part)
+{
+    copy_part(copy, true, part);
     finish_stores();
 }

@@ -29,7 +29,18 @@ char* gd_strided_address(const gd_strided* a, size_t offset);
 /* How many bytes from there on lie in the array just as in its dense form. */
 size_t gd_strided_run(const gd_strided* a, size_t offset);
 
-void gd_strided_read(const gd_strided* a, size_t offset, size_t bytes, char* to);
-void gd_strided_write(const gd_strided* a, size_t offset, size_t bytes, const char* from);
+/* Bytes of an array's dense form, from `offset` on, and the memory that holds them so. */
+typedef struct {
+    char* dense;
+    size_t bytes;
+    const gd_strided* array;
+    size_t offset;
+} gd_strided_copy;
+
+/* A copy has one part for every so many bytes or fewer. Threads may do them at once. */
+enum { gd_strided_part_bytes = 256 << 10 };
+
+void gd_strided_read(const gd_strided_copy* copy, size_t part);
+void gd_strided_write(const gd_strided_copy* copy, size_t part);
 
 #endif
