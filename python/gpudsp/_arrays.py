@@ -1,17 +1,20 @@
 """NumPy, CuPy and PyTorch arrays as plain addresses on a device."""
 
 import contextlib
+import dataclasses
 import functools
+import math
 import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _conveyor, _core, _pieces, _recording, _results
+from ._deferred import Deferred, made, part
 
 Array = Any
 # Queues an operation, given its queue and the addresses of its inputs and its output.
@@ -81,8 +84,12 @@ def _from_host(name: str, x: Array) -> NDArray[Any]:
 
 
 def move_axis(x: Array, source: int, destination: int) -> Array:
+    """Of a deferred array, only the axis that its rows run along may be moved."""
     if {source, destination} <= {-1, x.ndim - 1}:
         return x
+    if isinstance(x, Deferred):
+        sources = tuple(move_axis(each, source, destination) for each in x.sources)
+        return dataclasses.replace(x, sources=sources, axis=destination)
     return sys.modules[_library(x)].moveaxis(x, source, destination)
 
 
@@ -99,6 +106,35 @@ def to_numpy(name: str, x: Array) -> NDArray[Any]:
     if values.dtype.kind not in "biufc":
         raise ValueError(f"{name} holds {values.dtype}; use real or complex numbers")
     return values
+
+
+def uncopied(name: str, x: Array) -> Array:
+    """An array in host memory as NumPy's, or as it is if that would take a copy."""
+    if isinstance(x, Deferred) or (
+        _library(x) == "torch" and (type_name(x) in _WIDER or x.is_conj() or x.is_neg())
+    ):
+        return x
+    return to_numpy(name, x)
+
+
+def _numpy_dtype(x: Array) -> "np.dtype[Any]":
+    """What it has, or would have, as a NumPy array."""
+    if _library(x) == "torch":
+        return np.dtype(_WIDER.get(type_name(x), type_name(x)))
+    return cast("np.dtype[Any]", x.dtype)
+
+
+def _is_large(x: Array) -> bool:
+    return _pieces.is_large(math.prod(x.shape) * _numpy_dtype(x).itemsize)
+
+
+def for_upload(x: Array) -> _pieces.Source:
+    """What uncopied() gave, as a NumPy array or a deferred one whose parts are those."""
+    if isinstance(x, np.ndarray):
+        return x
+    if not isinstance(x, Deferred):
+        return for_upload(Deferred(part, (x,), range(x.shape[-1]), _numpy_dtype(x)))
+    return dataclasses.replace(x, make=lambda *given: to_numpy("x", x.make(*given)))
 
 
 @functools.lru_cache
@@ -139,6 +175,12 @@ def is_dense(x: Array) -> bool:
     return bool(x.flags.c_contiguous and getattr(x.flags, "aligned", True))
 
 
+def _addresses_of(tensor: Array) -> range:
+    axes = zip(tensor.shape, tensor.stride(), strict=True)
+    last, first = sum((n - 1) * stride for n, stride in axes), tensor.data_ptr()
+    return range(first, first + (last + 1) * tensor.element_size())
+
+
 def dense(x: Array, dtype: str) -> Array:
     """As the core reads it: x itself, or else a copy on the current device."""
     return _recording.converted(_densifier(_library(x), dtype), x)
@@ -166,15 +208,30 @@ def _zeros(shape: tuple[int, ...], like: Array) -> Array:
     return np.zeros_like(like, shape=shape, order="C")
 
 
+def _padded(first: int, end: int, x: Array) -> Array:
+    """x[..., first:end], where x goes on with zeros."""
+    inside = x[..., first:end]
+    if inside.shape[-1] == end - first:
+        return inside
+    zeros = _zeros((*x.shape[:-1], end - first), x)
+    zeros[..., : inside.shape[-1]] = inside
+    return zeros
+
+
 def copy_of(x: Array) -> Array:
     with device_of(x):
         return x.clone() if _library(x) == "torch" else x.copy()
 
 
+def float_dtype(x: Array) -> str:
+    """What arithmetic on it is done in."""
+    kind = _numpy_dtype(x)
+    return DTYPES[working_type(kind.kind == "c", is_double(kind))]
+
+
 def new_floats(shape: tuple[int, ...], like: Array) -> Array:
-    """Not filled. They have the type that arithmetic on `like` is done in."""
-    kind = np.dtype(_WIDER.get(type_name(like), type_name(like)))
-    name = DTYPES[working_type(kind.kind == "c", is_double(kind))]
+    """Not filled."""
+    name = float_dtype(like)
     if _library(like) == "torch":
         return like.new_empty(shape, dtype=getattr(sys.modules["torch"], name))
     return sys.modules[_library(like)].empty(shape, name)
@@ -219,31 +276,49 @@ def queue_of(x: Array, device: str) -> _core.Queue:
 
 
 class Input:
-    """An array of samples, and the way to a result of the same library."""
+    """An array of samples, and the way to a result of the same library.
+
+    One that is to be uploaded may be deferred.
+    """
 
     read_as: str | None = None  # the dtype to give the operation, if not input_type's
 
     def __init__(self, x: Array, device: str, name: str = "x") -> None:
-        refuse_gradient(name, x)
-        self._library = _library(x)
-        self._on_gpu = is_on_gpu(x)
-        self._values: Array = x if self._on_gpu else to_numpy(name, x)
+        origin = x.sources[0] if isinstance(x, Deferred) else x
+        refuse_gradient(name, origin)
+        self._library = _library(origin)
+        self._on_gpu = is_on_gpu(origin)
+        self.queue = queue_of(origin, device)
+        self._values: Array = self._held(name, x)
         self._others: list[Array] = []  # further inputs, of the same shape
         if not self.shape:
             raise ValueError(f"{name} is a scalar; use an array of samples")
-        self.dtype = type_name(x if self._library == "torch" else self._values)
-        self._half = _HALVES.get(type_name(self._values))
-        self.queue = queue_of(x, device)
         if self._library == "torch" and self._on_gpu:
-            self._take_torch(x)
+            self._take_torch(self._values)
             return
-        self.is_complex = self._values.dtype.kind == "c"
-        self.is_integer = self._values.dtype.kind in "biu"
-        self.is_double = is_double(self._values.dtype)
+        kind = _numpy_dtype(self._values)
+        self.dtype = type_name(x) if _library(x) == "torch" else _name_of(kind)
+        self._half = _HALVES.get(_name_of(kind))
+        self.is_complex = kind.kind == "c"
+        self.is_integer = kind.kind in "biu"
+        self.is_double = is_double(kind)
+
+    def _held(self, name: str, x: Array) -> Array:
+        """In host memory, it is NumPy's unless that would be a large copy."""
+        if self._on_gpu:
+            return x
+        if type(x) is not np.ndarray and self.is_uploaded:
+            x = uncopied(name, x)
+            if _is_large(x):
+                return x
+            x = made(x)
+        return to_numpy(name, x)
 
     def _take_torch(self, x: Array) -> None:
         import torch
 
+        self.dtype = type_name(x)
+        self._half = _HALVES.get(self.dtype)
         self.is_complex = x.is_complex()
         self.is_integer = not self.is_complex and not x.is_floating_point()
         wide = (torch.float64, torch.complex128, torch.int32, torch.int64)
@@ -267,7 +342,7 @@ class Input:
     @property
     def is_large(self) -> bool:
         """Whether it will go to a GPU in pieces, if the operation allows."""
-        return self.is_uploaded and _pieces.is_large(self._values.nbytes)
+        return self.is_uploaded and _is_large(self._values)
 
     @property
     def input_type(self) -> str:
@@ -279,14 +354,25 @@ class Input:
         self._others = [move_axis(other, axis, -1) for other in self._others]
 
     def change(self, make: Callable[[Array], Array]) -> None:
-        """Goes on with make(x) in place of each array x, and keeps the result's type."""
+        """Goes on with make(x) in place of each array x, and keeps the result's type. In
+        host memory, x may be NumPy's whatever it was given as."""
         with device_of(self._values):
-            made = [
-                make(x) if self._on_gpu else to_numpy("x", make(self._from_numpy(x)))
-                for x in (self._values, *self._others)
-            ]
-        self._half = self._half and _HALVES.get(type_name(made[0]))
-        self._values, *self._others = made
+            self._values, *self._others = (
+                self._held("x", make(x)) for x in (self._values, *self._others)
+            )
+        if self._half:
+            x = self._values
+            kind = x.dtype if self._on_gpu else _numpy_dtype(x)
+            self._half = _HALVES.get(_name_of(kind))
+
+    def as_given(self, x: Array) -> Array:
+        """An array that change() passed on, or a part, in the library of the user's."""
+        if _library(x) == self._library:
+            return x
+        if self._library == "numpy":  # the second of a pair is a tensor
+            return to_numpy("y", x)
+        is_usable = x.flags.writeable and min(x.strides) >= 0  # by PyTorch
+        return self._from_numpy(x if is_usable else x.copy())
 
     def counted(self, count: int) -> Array:
         """0, 1, 2 ... as doubles. They are made on this array's device."""
@@ -308,10 +394,10 @@ class Input:
             return cupy.asarray(values)
 
     def copy(self) -> Array:
+        if _library(self._values) == "torch":
+            return self._values.detach().clone()
         if not self._on_gpu:
             return self._from_numpy(self._values.copy(), self.dtype)
-        if self._library == "torch":
-            return self._values.clone()
         with self._values.device:
             return self._values.copy()
 
@@ -320,7 +406,8 @@ class Input:
         shape = (*self.shape[:axis], 0, *self.shape[axis + 1 :])
         with device_of(self._values):
             zeros = _zeros(shape, self._values)
-        return zeros if self._on_gpu else self._from_numpy(zeros, self.dtype)
+        is_ready = _library(zeros) == self._library
+        return zeros if is_ready else self._from_numpy(zeros, self.dtype)
 
     def scratch(self, n_bytes: int) -> tuple[object, int]:
         """Memory on the queue's device: its owner, and its address. An operation may drop
@@ -340,9 +427,13 @@ class Input:
         return _recording.scratch(array), array.data.ptr
 
     def shares_host_memory(self, out: Array) -> bool:
-        return not self._on_gpu and np.may_share_memory(
-            self._values, to_numpy("out", out)
-        )
+        """Whether it may."""
+        if self._on_gpu:
+            return False
+        if isinstance(self._values, np.ndarray):
+            return np.may_share_memory(self._values, to_numpy("out", out))
+        ours, theirs = _addresses_of(self._values), _addresses_of(out)
+        return ours.start < theirs.stop and theirs.start < ours.stop
 
     def room_in(self, out: Array, shape: tuple[int, ...], axis: int, dtype: str) -> Array:
         """The start of `out` along that axis, for a result of this shape."""
@@ -443,6 +534,7 @@ class Input:
     ) -> NDArray[Any]:
         queue, dtype, inputs = self.queue, self._dtype_read, [self._values, *self._others]
         if self.is_uploaded:
+            inputs = [*map(for_upload, inputs)]
             _pieces.Job(queue, operation, inputs, [dtype] * len(inputs), out).run(cuts)
             return out
         inputs = [dense(v, dtype) for v in inputs]
@@ -485,12 +577,16 @@ class Pair(Input):
         self._values, *self._others = (move_axis(values, -1, axis) for values in wide)
 
     def _widened(self, values: Array, shape: tuple[int, ...]) -> Array:
-        if (
-            self.is_uploaded
-            and self._library == "numpy"
-            and values.shape[-1] == shape[-1]
-        ):
-            return np.broadcast_to(values, shape)  # an upload makes it dense
+        kind, length = _numpy_dtype(values), values.shape[-1]
+        is_large = _pieces.is_large(math.prod(shape) * kind.itemsize)
+        if self.is_uploaded and (
+            is_large or length == shape[-1]
+        ):  # an upload makes it dense
+            rows = module_of(values).broadcast_to(values, (*shape[:-1], length))
+            is_short = length < shape[-1]
+            return (
+                Deferred(_padded, (rows,), range(shape[-1]), kind) if is_short else rows
+            )
         zeros = _zeros(shape, values)
         zeros[..., : values.shape[-1]] = values
         return zeros

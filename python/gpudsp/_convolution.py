@@ -241,7 +241,7 @@ def _in_pieces(
     queue, each = _arrays.queue_of(pair[0], options.device), np.dtype(dtype).itemsize
     if queue.device == "cpu":
         return None
-    a, b = (_arrays.to_numpy("x", x) for x in pair)
+    a, b = (_arrays.uncopied("x", x) for x in pair)
     layout = _layout(a.shape, b.shape, windows, options.correlates)
     shape = tuple(w[1] if w else n for w, n in zip(windows, a.shape, strict=True))
     size, boxes = _pieces.boxes(shape, _conveyor.PIECE_BYTES // each)
@@ -251,7 +251,8 @@ def _in_pieces(
         changes_roles = options.confines_nan and _is_a_larger(part) != _is_a_larger(
             layout
         )
-        if changes_roles or 0 in (x.size, y.size) or x.size + y.size > 4 * size:
+        sizes = math.prod(x.shape), math.prod(y.shape)
+        if changes_roles or 0 in sizes or sum(sizes) > 4 * size:
             return None
     bits = (0, 0, 0)
     if dtype == "int64":
@@ -266,11 +267,9 @@ def _in_pieces(
 
     pieces = []
     for (x, y, part), box in zip(parts, boxes, strict=True):
-        inputs, room = (
-            _arranged(x, y, part),
-            out[box].transpose(part.order or range(a.ndim)),
-        )
-        pieces.append(_pieces.Piece(functools.partial(run, part), list(inputs), room))
+        inputs = [*map(_arrays.for_upload, _arranged(x, y, part))]
+        room = out[box].transpose(part.order or range(a.ndim))
+        pieces.append(_pieces.Piece(functools.partial(run, part), inputs, room))
     _pieces.run_each(queue, pieces, [dtype] * 2)
     return _whole.from_numpy(out, pair[0])
 

@@ -10,12 +10,13 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _c, _conveyor, _core
 from ._conveyor import Values
+from ._deferred import Deferred, made
 
 _SMALL_BYTES = 2**20  # of input and output, which the driver copies as quickly by itself
 # Where rows lie side by side in memory, a group of fewer would have short runs to copy.
@@ -23,6 +24,7 @@ _ADJACENT_ROWS = 1024
 _ROUND_LENGTH = 256  # a multiple of this starts each row of a piece at an aligned address
 
 Index = tuple[slice, ...]
+Source = Values | Deferred  # which makes NumPy arrays
 
 
 class Cuts(NamedTuple):
@@ -35,6 +37,7 @@ class Cuts(NamedTuple):
     # Given the number of rows, a stream at its start. None if it needs whole rows.
     start: Callable[[int], _core.Stream] | None = None
     reach: int = 0  # about how many samples of each row that stream keeps
+    grain: int = 1  # that stream is given a multiple of so many samples, but at the end
     out_time: int | None = None  # the output's axis, if that differs
     adds_up: bool = False  # the stream gives one item, so the output lacks that axis
     advances: bool = False  # it gives any number of outputs by its call `advance`
@@ -58,11 +61,10 @@ def boxes(shape: tuple[int, ...], most: int) -> tuple[int, list[Index]]:
     return size * count, [(*box, *inner) for box in itertools.product(*spans)]
 
 
-def _part(
-    x: Values, cuts: Cuts, group: Index, axis: int = 0, span: slice | None = None
-) -> Values:
+def _part(x: Any, cuts: Cuts, group: Index, span: slice | None = None) -> Any:
+    """A group of the rows of an input or an output, or of an input, some samples too."""
     x = x[(slice(None),) * cuts.rows.start + group]
-    return x if span is None else x[(slice(None),) * axis + (span,)]
+    return x if span is None else x[(slice(None),) * cuts.time + (span,)]
 
 
 def _ports(addresses: list[int], n_bytes: int, count: int) -> list[int]:
@@ -88,13 +90,13 @@ class Piece(NamedTuple):
     """A call that needs nothing of any other."""
 
     operation: Callable[..., object]  # of the queue, and the addresses of inputs and out
-    inputs: list[Values]
+    inputs: list[Source]
     out: Values
 
 
 def run_each(queue: _core.Queue, pieces: list[Piece], dtypes: list[str]) -> None:
     with _conveyor.borrowed(queue) as conveyor:
-        uploads = conveyor.uploads((piece.inputs for piece in pieces), dtypes)
+        uploads = conveyor.uploads(([*map(made, p.inputs)] for p in pieces), dtypes)
         for piece, sources in zip(pieces, uploads, strict=True):
             with conveyor.download(piece.out) as target:
                 piece.operation(queue, *sources, target)
@@ -121,7 +123,7 @@ def _small_rooms(_queue: _core.Queue) -> list[Scratch]:
 class Job(NamedTuple):
     queue: _core.Queue
     operation: Callable[..., object]  # as a Piece's
-    inputs: list[Values]
+    inputs: list[Source]
     dtypes: list[str]  # that it reads
     out: Values
 
@@ -145,9 +147,10 @@ class Job(NamedTuple):
             room = rooms.pop()
         except IndexError:
             room = Scratch(queue)
-        offsets = _conveyor.packed(self.inputs, self.dtypes)
+        inputs = [*map(made, self.inputs)]
+        offsets = _conveyor.packed(inputs, self.dtypes)
         first = room.address(offsets[-1] + out.nbytes)
-        for x, dtype, offset in zip(self.inputs, self.dtypes, offsets, strict=False):
+        for x, dtype, offset in zip(inputs, self.dtypes, offsets, strict=False):
             dense = np.ascontiguousarray(_conveyor.converted(x, dtype))
             queue.upload(first + offset, dense.ctypes.data, dense.nbytes)
         self.operation(queue, *(first + offset for offset in offsets))
@@ -173,8 +176,9 @@ class Job(NamedTuple):
             return
         piece_samples = piece_bytes * n_samples // row_bytes
         batch, groups = boxes(rows, max(min(wanted, piece_samples // least), 1))
-        length = max(piece_samples // batch, 1)
+        length = piece_samples // batch
         length -= length % _ROUND_LENGTH if length > _ROUND_LENGTH else 0
+        length = max(length - length % cuts.grain, cuts.grain)
         self._run_streams(cuts, cuts.start, batch, groups, length)
 
     def _run_rows(self, cuts: Cuts, batch: int, groups: list[Index]) -> None:
@@ -203,10 +207,7 @@ class Job(NamedTuple):
         out = np.expand_dims(self.out, axis) if cuts.adds_up else self.out
         starts = range(0, n_samples, length)
         pieces = (
-            [
-                _part(x, cuts, group, cuts.time, slice(at, at + length))
-                for x in self.inputs
-            ]
+            [made(_part(x, cuts, group, slice(at, at + length))) for x in self.inputs]
             for group in groups
             for at in starts
         )

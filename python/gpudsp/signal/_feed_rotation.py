@@ -3,6 +3,7 @@
 import math
 
 from .. import _arrays, _core
+from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept
 
@@ -31,11 +32,15 @@ def feed_rotation(
     if kind not in ("float32", "float64"):
         raise ValueError(f"angles_rad holds {kind}; use float32 or float64")
     shape, in_double = tuple(angles.shape), kind == "float64"
-    source = _arrays.Input(angles.reshape(-1), device)
+    source = _arrays.Input(angles[..., None], device)  # each angle is a row
+    count = math.prod(shape)
 
-    def run(queue: _core.Queue, first: int, out: int) -> None:
+    def run(queue: _core.Queue, first: int, out: int, batch: int = count) -> None:
         rotation = _kept.stream("feed_rotation", queue, feed_type=feed_type)
         make = rotation.matrices_f64 if in_double else rotation.matrices_f32
-        make(first, math.prod(shape), out)
+        make(first, batch, out)
 
-    return source.apply(run, (*shape, 2, 2), is_complex=True, is_double=in_double)
+    cuts = Cuts(len(shape), range(len(shape)))
+    return source.apply(
+        run, (*shape, 2, 2), is_complex=True, is_double=in_double, cuts=cuts
+    )

@@ -22,8 +22,9 @@ def _transformer(queue: _core.Queue, _thread: int, *shape: int) -> tuple[Any, in
 
 
 def _analytic(x: Array, length: int, device: str) -> Array:
-    """Of floats or doubles, along their last axis."""
-    in_double, shape = _whole.dtype_of(x) == "float64", (*x.shape[:-1], length)
+    """Along the last axis."""
+    in_double = _whole.dtype_of(x) not in ("float32", "float16", "bfloat16")
+    floats, shape = "float64" if in_double else "float32", (*x.shape[:-1], length)
     dtype, rows = "complex128" if in_double else "complex64", math.prod(shape[:-1])
     queue = _arrays.queue_of(x, device)
     if rows == 0:
@@ -35,15 +36,18 @@ def _analytic(x: Array, length: int, device: str) -> Array:
 
     if _arrays.is_on_gpu(x) or queue.device == "cpu":
         call, scratch_bytes = transformer(rows)
-        return _whole.run(queue, call, [x], shape, dtype, scratch_bytes)
+        return _whole.run(
+            queue, call, [_whole.cast(x, floats)], shape, dtype, scratch_bytes
+        )
     scratch = _pieces.Scratch(queue)
 
     def run(_queue: _core.Queue, samples: int, out: int, batch: int = rows) -> None:
         call, scratch_bytes = transformer(batch)
         call(samples, out, scratch.address(scratch_bytes))
 
-    cuts = _pieces.Cuts(x.ndim - 1, range(x.ndim - 1))
-    return _arrays.Input(x, device).apply_as(run, shape, dtype, cuts=cuts)
+    source, cuts = _arrays.Input(x, device), _pieces.Cuts(x.ndim - 1, range(x.ndim - 1))
+    source.read_as = floats
+    return source.apply_as(run, shape, dtype, cuts=cuts)
 
 
 @replayed("x")
@@ -77,13 +81,11 @@ def hilbert(
     if given <= 0:
         raise ValueError(f"N is {given}, but N must be positive; use 1 or more")
     length = whole("N", given, _MOST_SAMPLES)
-    is_single = dtype in ("float32", "float16", "bfloat16")
     x = _arrays.move_axis(x, axis, -1)
     if (rows := math.prod(x.shape[:-1])) * length > _MOST_SAMPLES:
         raise ValueError(f"x gives {rows} rows of {length}; use at most 2**30 samples")
     if length < x.shape[-1]:
         x = x[..., :length]
-    x = _whole.cast(x, "float32" if is_single else "float64")
     n_in = x.shape[-1]
 
     def adjoint(gradient: Array) -> Array:

@@ -4,12 +4,15 @@ Only the samples that are asked for are made, in the array's own library. So the
 its device, and PyTorch's gradients pass through them.
 """
 
+import functools
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _arrays
+from .. import _arrays, _conveyor, _pieces
+from .._deferred import Deferred
 
 EXTENSIONS = (
     *("constant", "wrap", "edge", "smooth", "symmetric", "reflect"),
@@ -122,6 +125,17 @@ def samples(
     return module.concatenate(parts, -1)
 
 
+def samples_by_parts(
+    x: _arrays.Array, first: int, end: int, mode: str, cval: complex, kind: str
+) -> Deferred:
+    """The same, deferred."""
+
+    def make(first: int, end: int, x: _arrays.Array) -> _arrays.Array:
+        return samples(x, first, end, mode, cval, kind)
+
+    return Deferred(make, (x,), range(first, end), np.dtype(kind))
+
+
 def _ranked(x: _arrays.Array, ranks: list[int]) -> _arrays.Array:
     """The mean of a tensor's samples of those ranks. PyTorch by itself orders no complex
     numbers, and its median is the lower of two."""
@@ -143,3 +157,40 @@ def background(x: _arrays.Array, name: str) -> _arrays.Array:
         if x.is_complex():
             return _ranked(x, [n - 1 if name == "maximum" else 0])
     return getattr(_arrays.module_of(x), function)(x, axis=-1, keepdims=True)
+
+
+def background_by_parts(x: _arrays.Array, name: str, kind: str) -> NDArray[Any]:
+    """The same, as that type, of a large array in host memory. It copies no more than a
+    piece at once, or for a median, a row."""
+    *others, n = x.shape
+    most = _conveyor.PIECE_BYTES // np.dtype(kind).itemsize
+    level = np.empty((*others, 1), kind)
+    if name == "median":
+        for rows in _pieces.boxes(tuple(others), max(most // n, 1))[1]:
+            copy = np.array(_arrays.to_numpy("x", x[rows]), kind, order="C")
+            level[rows] = np.median(copy, -1, keepdims=True, overwrite_input=True)
+            del copy  # before the next is made
+        return level
+    length = max(most // math.prod(others), 1)
+    parts = (
+        _arrays.to_numpy("x", x[..., at : at + length]) for at in range(0, n, length)
+    )
+    if name == "mean":
+        wide = np.result_type(kind, float)
+        level[..., 0] = sum(part.sum(-1, wide) for part in parts) / n
+    else:
+        extreme = getattr(np, name)
+        level[...] = functools.reduce(extreme, (background(p, name) for p in parts))
+    return level
+
+
+def less(x: _arrays.Array, level: _arrays.Array) -> Deferred:
+    """x less its background, in the background's type."""
+    kind = _arrays.type_name(level)
+
+    def make(
+        first: int, end: int, x: _arrays.Array, level: _arrays.Array
+    ) -> _arrays.Array:
+        return converted(x[..., first:end], kind) - level
+
+    return Deferred(make, (x, level), range(x.shape[-1]), np.dtype(kind))

@@ -127,7 +127,7 @@ class Filter(NamedTuple):
     def apply(
         self, x: _arrays.Array, axis: int, n_out: int, device: str
     ) -> _arrays.Array:
-        """The first outputs, where x is 0 beyond its ends."""
+        """The first outputs, where x is 0 beyond its ends. It may be deferred."""
 
         def adjoint(gradient: _arrays.Array) -> _arrays.Array:
             taps = _with_values(self.taps, self.taps.values()[::-1].conj())
@@ -154,13 +154,13 @@ class Filter(NamedTuple):
                 f"cval is {cval!r}, but x and the taps are real; use a real one"
             )
         kind = _arrays.working_type(is_complex, source.is_double or taps.is_double)
+        is_deferred = source.is_large and not _arrays.needs_gradient(x)
+        extend = _padding.samples_by_parts if is_deferred else _padding.samples
 
         def outputs(first: int, end: int) -> _arrays.Array:
             oldest = -(-(first * down + start - taps.length + 1) // up)
             newest = max(((end - 1) * down + start) // up, oldest)
-            padded = _padding.samples(
-                rows, oldest, newest + 1, mode, cval, _arrays.DTYPES[kind]
-            )
+            padded = extend(rows, oldest, newest + 1, mode, cval, _arrays.DTYPES[kind])
             shifted = self._replace(start=first * down + start - oldest * up)
             return shifted.apply(padded, x.ndim - 1, end - first, device)
 
@@ -274,6 +274,13 @@ def resample_poly(
     is_double = source.is_double or taps.is_double
     is_double |= source.is_integer and padtype in ("mean", "median")
     kind = _arrays.DTYPES[_arrays.working_type(source.is_complex, is_double)]
+    if source.is_large and not _arrays.needs_gradient(x):
+        rows = _arrays.move_axis(x, axis, -1)
+        level = source.like(_padding.background_by_parts(rows, padtype, kind))
+        rest = _arrays.move_axis(_padding.less(rows, level), -1, axis)
+        y = fir.apply(rest, axis, n_out, device)
+        y += _arrays.move_axis(level, -1, axis)
+        return y
     with _arrays.device_of(x):
         x = _padding.converted(x, kind)
         level = _padding.background(_arrays.move_axis(x, axis, -1), padtype)

@@ -1,15 +1,17 @@
 """How SciPy's estimates of spectra cut their input into segments, and window them."""
 
 import functools
+import math
 import numbers
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _arrays, _recording, _windows
+from .. import _arrays, _pieces, _recording, _windows
 from .._arguments import Taps, warn, whole
 from .._arrays import Array
+from .._deferred import Deferred, part
 
 MOST_POINTS = 2**30
 
@@ -100,9 +102,27 @@ def chosen(
     return Segments(size, size - shared, points, values or named(window, size))
 
 
-def cut_out(x: Array, segments: Segments, detrend: Any) -> Array:
+def cut_out(source: _arrays.Input, x: Array, segments: Segments, detrend: Any) -> Array:
     """The segments of the last axis, end to end. If there is a function, it is given a
-    copy of each in turn, as SciPy gives them from 1.16 on."""
+    copy of each in turn, as SciPy gives them from 1.16 on.
+
+    For a large upload they are deferred, and only whole segments may be asked for.
+    """
+    *others, n_samples = x.shape
+    size, step = segments.size, segments.step
+    length = segments.count_in(n_samples) * size
+    most_bytes = 16 * math.prod(others) * max(length, n_samples)  # whatever the type
+    if not (_pieces.is_large(most_bytes) and source.is_uploaded):
+        return _copies(source.as_given(x), segments, detrend)
+
+    def make(first: int, end: int, x: Array) -> Array:
+        samples = part(first // size * step, (end // size - 1) * step + size, x)
+        return _copies(source.as_given(samples) if detrend else samples, segments, detrend)
+
+    return Deferred(make, (x,), range(length), np.dtype(_arrays.float_dtype(x)))
+
+
+def _copies(x: Array, segments: Segments, detrend: Any) -> Array:
     *others, n_samples = x.shape
     size, step, count = segments.size, segments.step, segments.count_in(n_samples)
     rows = _arrays.new_floats((*others, count, size), x)

@@ -14,6 +14,7 @@ import numpy as np
 from .. import _arrays, _gradients, _recording, _windows
 from .._arguments import Taps, check_streams, checked_axis, warn
 from .._arrays import Array
+from .._deferred import Deferred
 from .._repeats import replayed
 from . import _segments, _short_time
 from ._segments import truncated
@@ -124,6 +125,24 @@ def _extended(x: Array, boundary: str | None, margin: int, length: int) -> Array
     return y[..., :length]
 
 
+def _extended_by_parts(x: Array, boundary: str | None, margin: int, length: int) -> Array:
+    """The same, deferred."""
+    n = x.shape[-1]
+
+    def make(first: int, end: int, x: Array) -> Array:
+        if first >= 0 and end <= n:
+            return x[..., first:end]
+        # An end is extended from the margin + 1 samples that are nearest to it.
+        low = max(min(first, n - margin - 1), 0)
+        y = _extended(
+            x[..., low : max(end, margin + 1)], boundary, margin, margin + end - low
+        )
+        return y[..., margin + first - low :]
+
+    span = range(-margin, length - margin)
+    return Deferred(make, (x,), span, np.dtype(_arrays.float_dtype(x)))
+
+
 def _detrended(
     x: Array, framing: Framing, detrend: Callable[[Array], Array], axis: int
 ) -> Array:
@@ -174,7 +193,7 @@ def _transformed(
     padded: bool,
     device: str,
 ) -> Array:
-    """[..., frames, bins]. The core pads with zeros; anything else takes a copy of x."""
+    """[..., frames, bins]. The core pads with zeros, and anything else is done here."""
     time_axis, trend = checked_axis(axis, source), _core_detrend(detrend)
     has_gradient = _arrays.needs_gradient(x)
     if boundary in ("zeros", None) and not callable(detrend) and not has_gradient:
@@ -195,11 +214,15 @@ def _transformed(
     length = source.shape[time_axis] + 2 * margin
     count = framing.frames_in(length + padded * framing.padding_after(length))
     cut = framing._replace(hop=framing.size) if callable(detrend) else framing
+    is_deferred = source.is_large and not callable(detrend) and not has_gradient
+    extend = _extended_by_parts if is_deferred else _extended
 
     def prepared(whole: Array) -> Array:
         last = _arrays.move_axis(whole, time_axis, -1)
-        y = _extended(last, boundary, margin, framing.samples_in(count))
-        return _detrended(y, framing, detrend, axis) if callable(detrend) else y
+        y = extend(last, boundary, margin, framing.samples_in(count))
+        if callable(detrend):
+            return _detrended(source.as_given(y), framing, detrend, axis)
+        return y
 
     if not has_gradient:
         source.change(prepared)
@@ -427,9 +450,10 @@ def istft(
     def prepared(whole: Array) -> Array:
         frames = _arrays.move_axis(whole, time_axis, -1)
         frames = _arrays.move_axis(frames, freq_axis - (freq_axis > time_axis), -1)
-        return (
-            frames if bins == framing.bins else _extended(frames, None, 0, framing.bins)
-        )
+        if bins == framing.bins:
+            return frames
+        extend = _extended_by_parts if source.is_large and not has_gradient else _extended
+        return extend(frames, None, 0, framing.bins)
 
     if values.is_complex:
         _arrays.refuse_gradient("Zxx", Zxx)

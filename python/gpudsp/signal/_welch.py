@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arrays, _c, _core, _windows
+from .. import _arrays, _c, _core, _pieces, _windows
 from .._arguments import check_streams, checked_axis
+from .._deferred import made
 from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept, _segments
@@ -92,7 +93,13 @@ def _estimate(
         source.move_axis_last(axis)
     if is_cut_out:
         function = detrend if callable(detrend) else None
-        source.change(lambda x: _segments.cut_out(x, segments, function))
+        source.change(lambda x: _segments.cut_out(source, x, segments, function))
+    # A function may mix the rows, so it gets them all. Where the card should not have all
+    # at once, it has to do its work beforehand.
+    keeps_rows = callable(detrend) and streams > 1
+    if keeps_rows and (mode == "median" or _pieces.is_large(8 * streams * segments.nfft)):
+        source.change(made)
+        keeps_rows = False
     input_type = source.input_type
     if has_complex_window:
         input_type = _arrays.working_type(True, source.is_double)
@@ -134,12 +141,16 @@ def _estimate(
         _c.function("welch_estimate")(welch, x, y, n_in, float(fs), out)
 
     rows = range(is_interleaved, is_interleaved + len(others))
+    grain = segments.size if is_cut_out else 1
+    cuts = Cuts(time, rows, start, segments.size, grain, adds_up=True)
+    if keeps_rows:
+        cuts = cuts._replace(rows=range(0), start=lambda _: start(streams))
     spectra = source.apply(
         run,
         (*others, len(freqs)),
         is_complex=result == "cross",
         is_double=source.is_double,
-        cuts=Cuts(time, rows, start, segments.size, adds_up=True),
+        cuts=cuts,
     )
     return freqs, _arrays.move_axis(spectra, -1, axis)
 
