@@ -7,7 +7,7 @@ import gc
 import os
 import re
 import sys
-import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,14 +25,11 @@ def leaks():
             if isinstance(value, CACHE):
                 value.cache_clear()
     gc.collect()
-    stderr = os.dup(2)
-    with tempfile.TemporaryFile("w+") as file:
-        os.dup2(file.fileno(), 2)
-        ctypes.CDLL(None)["__lsan_do_recoverable_leak_check"]()
-        os.dup2(stderr, 2)
-        os.close(stderr)
-        file.seek(0)
-        reports = file.read().split("\n\n")
+    if not ctypes.CDLL(None)["__lsan_do_recoverable_leak_check"]():
+        return ""
+    log = Path(os.environ["SANITIZER_REPORTS"], f"process.{os.getpid()}")
+    reports = log.read_text().split("\n\n")
+    log.unlink()
     return "\n\n".join(text for text in reports if re.search(OURS, text))
 
 

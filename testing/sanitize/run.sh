@@ -37,6 +37,14 @@ must_find() { # words, command...
     echo "Found the planted fault: $1"
 }
 
+# What a dying process prints is lost in pytest's capture, so the reports go to files.
+reports=$PWD/build/address/reports
+with_reports() { # command...
+    rm -rf "$reports"
+    mkdir "$reports"
+    "$@" || { find "$reports" -type f -exec tail -n 200 {} +; return 1; }
+}
+
 # GCC's sanitizers before 14 do not start where addresses are as random as newer kernels make them.
 fixed_addresses=(setarch -R)
 "${fixed_addresses[@]}" true 2>/dev/null || fixed_addresses=()
@@ -48,13 +56,16 @@ address() {
         -DGPUDSP_PACKAGE_FOLDERS=python # as in the usual build
     # Most of its time would go to fresh pages for NumPy's arrays, and to Python's deep stacks.
     local thrift=quarantine_size_mb=32:clear_shadow_mmap_threshold=1000000000:malloc_context_size=10
+    # GCC 12 takes thread-local memory that starts 16 bytes into a page for an older glibc's,
+    # and the search for leaks then crashes.
+    local options=intercept_tls_get_addr=0:allocator_may_return_null=1:leak_check_at_exit=0:protect_shadow_gap=0
+    local log="log_path='$reports/process'"
     # ASan must come first, and must find C++'s exceptions there to catch.
-    local python=("${fixed_addresses[@]}" env PYTHONMALLOC=malloc OPENBLAS_NUM_THREADS=1
+    local python=(with_reports "${fixed_addresses[@]}" env PYTHONMALLOC=malloc OPENBLAS_NUM_THREADS=1
         LD_PRELOAD="$(cc -print-file-name=libasan.so) $(cc -print-file-name=libstdc++.so)"
         LD_LIBRARY_PATH="$PWD/build/address:$LD_LIBRARY_PATH"
-        PYTHONPATH="$here:$PWD/testing:$PYTHONPATH" UBSAN_OPTIONS=print_stacktrace=1
-        ASAN_OPTIONS=allocator_may_return_null=1:leak_check_at_exit=0:protect_shadow_gap=0:$thrift
-        python3)
+        PYTHONPATH="$here:$PWD/testing:$PYTHONPATH" SANITIZER_REPORTS="$reports"
+        UBSAN_OPTIONS="print_stacktrace=1:$log" ASAN_OPTIONS="$options:$thrift:$log" python3)
     must_find heap-buffer-overflow "${python[@]}" "$here/memory_checks.py" overflow
     must_find "runtime error: " "${python[@]}" "$here/memory_checks.py" undefined
     must_find "leak of" "${python[@]}" "$here/memory_checks.py" leak
