@@ -117,7 +117,9 @@ def cut_out(source: _arrays.Input, x: Array, segments: Segments, detrend: Any) -
 
     def make(first: int, end: int, x: Array) -> Array:
         samples = part(first // size * step, (end // size - 1) * step + size, x)
-        return _copies(source.as_given(samples) if detrend else samples, segments, detrend)
+        return _copies(
+            source.as_given(samples) if detrend else samples, segments, detrend
+        )
 
     return Deferred(make, (x,), range(length), np.dtype(_arrays.float_dtype(x)))
 
