@@ -24,12 +24,11 @@ struct gpudsp_demodulator {
     void* scratch; /* for a piece's unfinished audio, or NULL */
     gd_reals host_thresholds;
     void* thresholds;
-    bool has_squelch;
     gd_squelch_record* records;
     size_t record_capacity;
 
     uint64_t n_in, n_out;
-    bool has_legacy;
+    bool has_squelch, has_legacy;
 };
 
 static const char what[] = "demodulator";
