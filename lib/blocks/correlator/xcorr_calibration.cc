@@ -70,7 +70,7 @@ void xcorr_impl::set_calibration(const xcorr_calibration& given)
     next.set(&xcorr_corrections::offset_samples, given.offset_samples, now_s());
     next.set(&xcorr_corrections::phase_rad, given.phase_rad, now_s());
     next.set(&xcorr_corrections::gain, given.gain, now_s());
-    d_corrections = next;
+    d_corrections = std::move(next);
     d_calibrated_band = own;
     d_is_stale = d_has_new_corrections = d_is_loaded = d_offsets_are_found = true;
     d_is_retuned = false;
