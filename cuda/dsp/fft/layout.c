@@ -256,16 +256,29 @@ static int cycles(const gd_fft_layout* layout, int outputs, int inputs, int step
     return total;
 }
 
-static int total_cycles(const gd_fft_layout* layout, int writer_step)
+/* The same for each half warp, beyond the one cycle that it takes with no conflict. */
+static double conflicts(const gd_fft_layout* layout, int outputs, int inputs, int step)
+{
+    return (double)cycles(layout, outputs, inputs, step) * banks_of(layout) /
+               lanes_sampled -
+           1;
+}
+
+/* Size is part of it: doubling the memory is as bad as one more cycle for every half
+ * warp. It stops adding at `enough`. */
+static double cost_of_strides(const gd_fft_layout* layout, int writer_step, double enough)
 {
     const bool direct = gd_fft_stores_directly(layout);
-    int total = cycles(layout, 1, layout->size, writer_step);
-    for (int i = 0, done = 1; i < layout->passes; done *= layout->radix[i++]) {
+    double cost = (double)layout->pitch / layout->size;
+    for (int i = 0, done = 1; i < layout->passes && cost < enough;
+         done *= layout->radix[i++]) {
         const int accesses = direct && i == layout->passes - 1 ? 1 : 2;
-        total +=
-            accesses * cycles(layout, done, layout->size / done / layout->radix[i], 1);
+        cost +=
+            accesses * conflicts(layout, done, layout->size / done / layout->radix[i], 1);
     }
-    return direct ? total : total + cycles(layout, layout->size, 1, 1);
+    if (cost < enough)
+        cost += conflicts(layout, 1, layout->size, writer_step);
+    return direct || cost >= enough ? cost : cost + conflicts(layout, layout->size, 1, 1);
 }
 
 void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
@@ -274,28 +287,25 @@ void gd_fft_pad(gd_fft_layout* layout, int writer_step, int max_pitch)
         pad_for_bluestein(layout, max_pitch);
         return;
     }
-    /* Tries each digit's padding in turn. Size is part of the cost: doubling the memory
-     * is as bad as one more cycle for every half warp. */
-    const int banks = banks_of(layout);
+    /* Tries each digit's padding in turn, until none gains, or for three rounds. */
     int padding[gd_fft_max_passes] = { 0 };
     double best = INFINITY;
-    for (int sweep = 0; sweep < 3; sweep++) {
-        for (int digit = layout->passes - 1; digit >= 0; digit--) {
-            int chosen = padding[digit];
-            for (padding[digit] = 0; padding[digit] < banks; padding[digit]++) {
-                set_strides(layout, padding);
-                if (layout->pitch > max_pitch)
-                    break;
-                const double cost =
-                    (double)total_cycles(layout, writer_step) * banks / lanes_sampled +
-                    (double)layout->pitch / layout->size;
-                if (cost < best) {
-                    best = cost;
-                    chosen = padding[digit];
-                }
+    const int passes = layout->passes;
+    for (int turn = 0, gained = 0; turn < GD_MIN(3 * passes, gained + passes); turn++) {
+        const int digit = passes - 1 - turn % passes;
+        int chosen = padding[digit];
+        for (padding[digit] = 0; padding[digit] < banks_of(layout); padding[digit]++) {
+            set_strides(layout, padding);
+            if (layout->pitch > max_pitch)
+                break;
+            const double cost = cost_of_strides(layout, writer_step, best);
+            if (cost < best - 1e-9) {
+                best = cost;
+                chosen = padding[digit];
+                gained = turn;
             }
-            padding[digit] = chosen;
         }
+        padding[digit] = chosen;
     }
     set_strides(layout, padding);
 }
