@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arrays, _recording
+from ._input import Input
 from ._snapshots import snapshot
 
 
@@ -48,7 +49,7 @@ def check_streams(count: int, most: int, kept_samples: int = 1) -> None:
         raise ValueError(f"x holds {count} streams; use at most {most} in a call")
 
 
-def checked_axis(axis: int, source: _arrays.Input) -> int:
+def checked_axis(axis: int, source: Input) -> int:
     ndim = len(source.shape)
     if not -ndim <= operator.index(axis) < ndim:
         raise ValueError(f"axis is {axis}; x has the axes 0 to {ndim - 1}")

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _arrays, _conveyor, _core, _gradients, _pieces, _recording, _results, _whole
 from ._arrays import Array
+from ._queues import queue_of
 
 Shape = tuple[int, ...]
 # For each axis, the first of the full convolution's outputs that is wanted, and how many.
@@ -203,7 +204,7 @@ def _on_core(
         options, bits = _with_bits(a, b, layout, options, out_bits)
     if device == "auto" and getattr(a.dtype, "char", "") in ("g", "G"):
         device = "cpu"
-    queue = _arrays.queue_of(a, device)
+    queue = queue_of(a, device)
     call, scratch_bytes = _convolver(
         queue, threading.get_ident(), layout.rows, layout.summed, dtype, options, bits
     )
@@ -238,7 +239,7 @@ def _in_pieces(
     pair: list[Array], windows: Windows, options: Options, dtype: str, out_bits: int
 ) -> Array | None:
     """For arrays in host memory, and a large result. None if they have to be whole."""
-    queue, each = _arrays.queue_of(pair[0], options.device), np.dtype(dtype).itemsize
+    queue, each = queue_of(pair[0], options.device), np.dtype(dtype).itemsize
     if queue.device == "cpu":
         return None
     a, b = (_arrays.uncopied("x", x) for x in pair)

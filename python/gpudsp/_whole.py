@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from . import _arrays, _core, _pieces, _recording, _results
-from ._arrays import Array, _from_host, _library
+from ._arrays import Array, as_numpy, library_of
 
 
 def taken(name: str, x: Array) -> Array:
     """A CuPy or PyTorch array as it is, and anything else as NumPy's."""
-    if _library(x) != "numpy":
+    if library_of(x) != "numpy":
         return x
-    values = _from_host(name, x)
+    values = as_numpy(name, x)
     if values.dtype.kind not in "biufcO":
         raise ValueError(f"{name} holds {values.dtype}; use real or complex numbers")
     return values
@@ -24,7 +24,7 @@ def taken(name: str, x: Array) -> Array:
 def together(in1: Array, in2: Array) -> tuple[Array, Array]:
     """In one library and on one device. An array in host memory goes to the other."""
     a, b = taken("in1", in1), taken("in2", in2)
-    libraries = _library(a), _library(b)
+    libraries = library_of(a), library_of(b)
     if libraries[0] == libraries[1] and (libraries[0] == "numpy" or a.device == b.device):
         return a, b
     if _arrays.is_on_gpu(a) and _arrays.is_on_gpu(b):
@@ -37,13 +37,13 @@ def together(in1: Array, in2: Array) -> tuple[Array, Array]:
 
 
 def _beside(other: Array, name: str, x: Array) -> Array:
-    if _library(x) == _library(other):
+    if library_of(x) == library_of(other):
         return x.to(other.device)
     values = _arrays.to_numpy(name, x)
     if values.dtype.char in "gG":
         raise ValueError(f"{name} holds long doubles, which only NumPy has; use float64")
     values = np.array(values, values.dtype.name, order="C")
-    if _library(other) == "torch":
+    if library_of(other) == "torch":
         return sys.modules["torch"].from_numpy(values).to(other.device)
     with other.device:
         return sys.modules["cupy"].asarray(values)
@@ -62,7 +62,7 @@ def dtype_of(x: Array) -> str:
 def cast(x: Array, dtype: str) -> Array:
     if dtype_of(x) == dtype:
         return x
-    if _library(x) == "torch":
+    if library_of(x) == "torch":
         kind = getattr(sys.modules["torch"], dtype)
         return _recording.converted(lambda v: v.to(kind), x)
     with _arrays.device_of(x):
@@ -70,17 +70,17 @@ def cast(x: Array, dtype: str) -> Array:
 
 
 def transposed(x: Array, order: tuple[int, ...]) -> Array:
-    return x.permute(order) if _library(x) == "torch" else x.transpose(order)
+    return x.permute(order) if library_of(x) == "torch" else x.transpose(order)
 
 
 def flipped(x: Array, axes: tuple[int, ...]) -> Array:
-    return sys.modules[_library(x)].flip(x, axes)
+    return sys.modules[library_of(x)].flip(x, axes)
 
 
 def empty(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
     """In the library of `like`, and on its device."""
-    module = sys.modules[_library(like)]
-    if _library(like) == "torch":
+    module = sys.modules[library_of(like)]
+    if library_of(like) == "torch":
         return like.new_empty(shape, dtype=getattr(module, dtype))
     with _arrays.device_of(like):
         return module.empty(shape, dtype)
@@ -98,7 +98,7 @@ def run(
 
     On a GPU the arrays' library allocates, so its pool gets the scratch back at once.
     """
-    first, library = inputs[0], _library(inputs[0])
+    first, library = inputs[0], library_of(inputs[0])
 
     def room(like: Array) -> tuple[Array, Array]:
         out = _recording.output(empty(like, shape, dtype))
@@ -132,7 +132,7 @@ def run(
 
 def from_numpy(values: Array, like: Array) -> Array:
     """In the library of an array in host memory."""
-    is_tensor = _library(like) == "torch"
+    is_tensor = library_of(like) == "torch"
     return sys.modules["torch"].from_numpy(values) if is_tensor else values
 
 

@@ -14,7 +14,17 @@ import numpy as np
 import pytest
 import scipy.signal
 from gnuradio.gpudsp.bench.reference import relative_error
-from gpudsp import _arrays, _conveyor, _core, _cores, _pieces, _results, signal, stream
+from gpudsp import (
+    _arrays,
+    _conveyor,
+    _core,
+    _cores,
+    _input,
+    _pieces,
+    _results,
+    signal,
+    stream,
+)
 from operations.faults import Fault, sweep
 from operations.samples import noise, random_taps
 from test_failing_arrays import forget_cached_objects
@@ -440,7 +450,8 @@ def test_bfloat16_is_widened_a_piece_at_a_time(name, in_little_memory, monkeypat
         return made
 
     call = PREPARED.get(name, lambda s, x, **k: s.oaconvolve(x, TAPS, **k))
-    monkeypatch.setattr(_arrays, "to_numpy", watched)
+    for module in (_arrays, _input):
+        monkeypatch.setattr(module, "to_numpy", watched)
     got = in_little_memory(call, signal, x)
     assert max(sizes) < LARGE.size // 16
     got = got[-1] if isinstance(got, tuple) else got

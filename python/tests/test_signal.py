@@ -5,6 +5,7 @@ import pytest
 from gnuradio import gpudsp
 from gnuradio.gpudsp.bench import reference
 from gpudsp import _arrays, _core
+from gpudsp._input import Input
 from gpudsp.signal import channelize_poly, correlate, resample_poly
 from graphs import assert_close, frames, source, through
 from operations.samples import noise, random_taps
@@ -210,7 +211,7 @@ def test_streams_that_come_and_go_share_no_plan():
 
     def note_queue(stream):
         with stream:
-            queues.append(_arrays.Input(x, "auto").queue)
+            queues.append(Input(x, "auto").queue)
             assert_close(channelize_poly(x, TAPS, 8).get(), wanted(X))
 
     for _ in range(3):

@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import _arrays, _core, _gradients
 from .._arguments import Taps, checked_axis, positive, whole
+from .._input import Input
 from .._repeats import replayed
 from . import _kept
 from ._resample import Method, along_axis
@@ -60,7 +61,7 @@ def _resample(
     axis: int,
     device: str,
 ) -> _arrays.Array:
-    source = _arrays.Input(x, device)
+    source = Input(x, device)
     axis = checked_axis(axis, source)
     n_in, length = source.shape[axis], ctypes.c_size_t()
     _core.call("arb_resampler_length", rate, n_in, ctypes.byref(length))

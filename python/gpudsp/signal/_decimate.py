@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _arrays, _core, _gradients
 from .._arguments import Taps, checked_axis, whole
+from .._input import Input
 from .._repeats import replayed
 from . import _kept, _padding, _resample, _sections
 
@@ -70,7 +71,7 @@ def _given(dlti: Any) -> _Recursive | Taps:
 def _recurse(
     x: _arrays.Array, axis: int, design: _Recursive, q: int, both_ways: bool, device: str
 ) -> _arrays.Array:
-    source = _arrays.Input(x, device)
+    source = Input(x, device)
     is_complex = source.is_complex or design.sos.is_complex
     is_double = source.is_double or design.is_double
     n_in, result = source.shape[axis], _arrays.working_type(is_complex, is_double)

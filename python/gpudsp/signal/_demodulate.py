@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _arrays, _core, _demodulation, _recording
 from .._arguments import check_streams, positive
+from .._input import Input
 from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept
@@ -79,7 +80,7 @@ def demodulate(
     )
     levels, source = (
         _demodulation.levels(squelch_db),
-        _arrays.Input(x, device),
+        Input(x, device),
     )
     *rows, n_in = source.shape
     batch = math.prod(rows)

@@ -3,6 +3,7 @@
 import math
 
 from .. import _arrays, _core
+from .._input import Input
 from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept
@@ -32,7 +33,7 @@ def feed_rotation(
     if kind not in ("float32", "float64"):
         raise ValueError(f"angles_rad holds {kind}; use float32 or float64")
     shape, in_double = tuple(angles.shape), kind == "float64"
-    source = _arrays.Input(angles[..., None], device)  # each angle is a row
+    source = Input(angles[..., None], device)  # each angle is a row
     count = math.prod(shape)
 
     def run(queue: _core.Queue, first: int, out: int, batch: int = count) -> None:

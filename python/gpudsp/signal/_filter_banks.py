@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _arrays, _core, _gradients
 from .._arguments import Taps, check_streams, whole
+from .._input import Input
 from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept
@@ -44,7 +45,7 @@ def channelize_poly(
             partial(_channelizers_adjoint, given, hop, x.shape[-1], device),
             x,
         )
-    source = _arrays.Input(x, device)
+    source = Input(x, device)
     *rows, n_samples = source.shape
     n_frames, batch = n_samples // hop, math.prod(rows)
     branch_taps = -(-given.length // channels) if given else 32 if channels > 1 else 1
@@ -104,7 +105,7 @@ def synthesize_poly(
             ),
             x,
         )
-    source = _arrays.Input(x, device)
+    source = Input(x, device)
     if len(source.shape) < 2:
         raise ValueError(f"x has the shape {source.shape}; use [..., frames, numchans]")
     *rows, n_frames, width = source.shape

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .. import _arrays, _core, _correlation
+from .._input import Input
 from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept
@@ -54,7 +55,7 @@ def fx_correlate(
         V[i,j] = mean(X_i conj(X_j)) as [baselines, bins], for the baselines (0,0), (0,1)
         ... (1,1) ... There are numchans bins, or numchans // 2 + 1 for real input.
     """
-    source = _arrays.Input(x, device)
+    source = Input(x, device)
     if len(source.shape) != 2:
         raise ValueError(f"x has the shape {source.shape}; use [inputs, samples]")
     ninputs, n_samples = source.shape

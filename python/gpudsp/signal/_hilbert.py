@@ -9,6 +9,8 @@ from typing import Any
 from .. import _arrays, _core, _gradients, _pieces, _whole
 from .._arguments import whole
 from .._arrays import Array
+from .._input import Input
+from .._queues import queue_of
 from .._repeats import replayed
 
 _MOST_SAMPLES = 2**30
@@ -26,7 +28,7 @@ def _analytic(x: Array, length: int, device: str) -> Array:
     in_double = _whole.dtype_of(x) not in ("float32", "float16", "bfloat16")
     floats, shape = "float64" if in_double else "float32", (*x.shape[:-1], length)
     dtype, rows = "complex128" if in_double else "complex64", math.prod(shape[:-1])
-    queue = _arrays.queue_of(x, device)
+    queue = queue_of(x, device)
     if rows == 0:
         return _whole.empty(x, shape, dtype)
 
@@ -45,7 +47,7 @@ def _analytic(x: Array, length: int, device: str) -> Array:
         call, scratch_bytes = transformer(batch)
         call(samples, out, scratch.address(scratch_bytes))
 
-    source, cuts = _arrays.Input(x, device), _pieces.Cuts(x.ndim - 1, range(x.ndim - 1))
+    source, cuts = Input(x, device), _pieces.Cuts(x.ndim - 1, range(x.ndim - 1))
     source.read_as = floats
     return source.apply_as(run, shape, dtype, cuts=cuts)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _arrays, _c, _core
 from .._arguments import whole
+from .._input import Input, Pair
 
 _MOST_SAMPLES = 2**27
 _LEAST_TO_ESTIMATE = 1024
@@ -21,7 +22,7 @@ def _estimator(queue: _core.Queue, _thread: int, **config: Any) -> _core.Handle:
 
 
 def _lengths(device: str, least: int, **signals: _arrays.Array) -> list[int]:
-    shapes = {name: _arrays.Input(x, device).shape for name, x in signals.items()}
+    shapes = {name: Input(x, device).shape for name, x in signals.items()}
     for name, shape in shapes.items():
         if len(shape) != 1:
             raise NotImplementedError(f"{name} has the shape {shape}; use a flat array")
@@ -69,7 +70,7 @@ def estimate_delay(
         raise ValueError(
             f"false_alarm is {false_alarm!r}; use a probability, such as 1e-6"
         )
-    source = _arrays.Pair(reference, x, -1, device)
+    source = Pair(reference, x, -1, device)
     d = _c.struct("delay")()
 
     def run(queue: _core.Queue, first: int, second: int, _out: int) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _arrays, _core, _gradients, _windows
 from .._arguments import Taps, check_streams, checked_axis, whole
+from .._input import Input
 from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept, _padding
@@ -22,14 +23,14 @@ _SMALL = 2**14  # samples, which are quicker to copy than to pad at each end apa
 _BRIEF_SUM, _BRIEF_CALL = 2**12, 2**23
 
 
-def array_and_input(x: _arrays.Array, device: str) -> tuple[_arrays.Array, _arrays.Input]:
+def array_and_input(x: _arrays.Array, device: str) -> tuple[_arrays.Array, Input]:
     """x as an array, which may need a gradient, and the Input of its values."""
     if _arrays.module_of(x) is np:
         x = _arrays.to_numpy("x", x)
-    return x, _arrays.Input(x.detach() if _arrays.needs_gradient(x) else x, device)
+    return x, Input(x.detach() if _arrays.needs_gradient(x) else x, device)
 
 
-def copy(x: _arrays.Array, source: _arrays.Input) -> _arrays.Array:
+def copy(x: _arrays.Array, source: Input) -> _arrays.Array:
     return x.clone() if _arrays.needs_gradient(x) else source.copy()
 
 
@@ -44,7 +45,7 @@ class Method(NamedTuple):
 
 
 def along_axis(
-    source: _arrays.Input,
+    source: Input,
     axis: int,
     n_out: int,
     method: Method,
@@ -93,7 +94,7 @@ class Filter(NamedTuple):
     def _sums(
         self, x: _arrays.Array, axis: int, n_out: int, device: str
     ) -> _arrays.Array:
-        source = _arrays.Input(x, device)
+        source = Input(x, device)
         is_complex = source.is_complex or self.taps.is_complex
         is_double = source.is_double or self.taps.is_double
         n_in = source.shape[axis]

@@ -12,6 +12,7 @@ from .. import _arrays, _pieces, _recording, _windows
 from .._arguments import Taps, warn, whole
 from .._arrays import Array
 from .._deferred import Deferred, part
+from .._input import Input
 
 MOST_POINTS = 2**30
 
@@ -102,7 +103,7 @@ def chosen(
     return Segments(size, size - shared, points, values or named(window, size))
 
 
-def cut_out(source: _arrays.Input, x: Array, segments: Segments, detrend: Any) -> Array:
+def cut_out(source: Input, x: Array, segments: Segments, detrend: Any) -> Array:
     """The segments of the last axis, end to end. If there is a function, it is given a
     copy of each in turn, as SciPy gives them from 1.16 on.
 
@@ -150,7 +151,7 @@ def _checked(segment: Array, wanted: tuple[int, ...]) -> Array:
 
 
 def _made_frequencies(
-    source: _arrays.Input, nfft: int, fs: float, onesided: bool
+    source: Input, nfft: int, fs: float, onesided: bool
 ) -> _arrays.Array:
     """As NumPy's fftfreq, but on the device."""
     freqs = source.counted(nfft // 2 + 1 if onesided else nfft)
@@ -161,7 +162,7 @@ def _made_frequencies(
     return freqs
 
 
-def frequencies(source: _arrays.Input, nfft: int, fs: float, onesided: bool) -> Array:
+def frequencies(source: Input, nfft: int, fs: float, onesided: bool) -> Array:
     return axis_of(source, _made_frequencies, nfft, fs, onesided)
 
 
@@ -171,7 +172,7 @@ def _kept_axis(*_key: object) -> list[Array]:
 
 
 def axis_of(
-    source: _arrays.Input, make: Callable[..., Array], size: int, *others: float
+    source: Input, make: Callable[..., Array], size: int, *others: float
 ) -> Array:
     """make(source, size, *others), which gives the frequencies or the times of a result.
     Making a few takes longer than a short spectrum does, so those are copied."""

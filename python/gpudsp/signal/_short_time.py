@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .. import _arrays, _core
 from .._arguments import Taps, check_streams
 from .._arrays import Array
+from .._input import Input
 from .._pieces import Cuts
 from . import _kept
 
@@ -77,7 +78,7 @@ class Framing(NamedTuple):
 
 
 def transform(
-    source: _arrays.Input,
+    source: Input,
     framing: Framing,
     *,
     is_interleaved: bool = False,
@@ -132,7 +133,7 @@ def transform(
     return _arrays.move_axis(result, 0, -2) if is_interleaved else result
 
 
-def invert(source: _arrays.Input, framing: Framing, plain_sum: bool = False) -> Array:
+def invert(source: Input, framing: Framing, plain_sum: bool = False) -> Array:
     """[..., samples], of [..., frames, bins]. There is at least one frame."""
     *others, n_frames, _ = source.shape
     streams = math.prod(others)
@@ -169,7 +170,7 @@ def invert(source: _arrays.Input, framing: Framing, plain_sum: bool = False) -> 
     return y[..., : framing.samples_in(n_frames)]
 
 
-def invert_with_complex_window(source: _arrays.Input, framing: Framing) -> Array:
+def invert_with_complex_window(source: Input, framing: Framing) -> Array:
     """The core's windows are real, so this window's two parts are summed in turn."""
     w = framing.window.values().astype(complex)
     is_density = framing.scaling == "density"
@@ -220,8 +221,8 @@ def transform_adjoint(
 ) -> Array:
     """For a signal that has just the samples of those frames."""
 
-    def given(x: Array) -> _arrays.Input:
-        return _arrays.Input(x, device)
+    def given(x: Array) -> Input:
+        return Input(x, device)
 
     shares = given(frames).like(1 / framing.mirror_counts())
     back = framing.unscaled(framing.root_scale() * framing.nfft)
@@ -236,10 +237,10 @@ def transform_adjoint(
 
 
 def inverse_adjoint(samples: Array, framing: Framing, device: str) -> Array:
-    source = _arrays.Input(samples, device)
+    source = Input(samples, device)
     sums = cover(framing, framing.frames_in(source.shape[-1]))
     gains = 1 / np.where(sums > LEAST_COVER, sums, 1)
     weighed = samples * source.like(gains.astype("f8" if source.is_double else "f4"))
     back = framing.unscaled(1 / (framing.root_scale() * framing.nfft))
-    frames = transform(_arrays.Input(weighed, device), back)
+    frames = transform(Input(weighed, device), back)
     return frames * source.like(framing.mirror_counts())

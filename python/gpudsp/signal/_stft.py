@@ -15,6 +15,7 @@ from .. import _arrays, _gradients, _recording, _windows
 from .._arguments import Taps, check_streams, checked_axis, warn
 from .._arrays import Array
 from .._deferred import Deferred
+from .._input import Input
 from .._repeats import replayed
 from . import _segments, _short_time
 from ._segments import truncated
@@ -168,7 +169,7 @@ def _detrended(
     return segments.reshape(*others, -1)
 
 
-def _times(source: _arrays.Input, count: int, hop: int, start: float, fs: float) -> Array:
+def _times(source: Input, count: int, hop: int, start: float, fs: float) -> Array:
     """Many are made on the device, and few are quicker uploaded."""
     is_few = count <= 2**14
     times = np.arange(float(count)) if is_few else source.counted(count)
@@ -184,7 +185,7 @@ def _times(source: _arrays.Input, count: int, hop: int, start: float, fs: float)
 
 def _transformed(
     x: Array,
-    source: _arrays.Input,
+    source: Input,
     framing: Framing,
     axis: int,
     detrend: Any,
@@ -228,7 +229,7 @@ def _transformed(
         source.change(prepared)
         return _short_time.transform(source, cut, mode=mode, detrend=trend)
     return _gradients.linear(
-        lambda y: _short_time.transform(_arrays.Input(y, device), cut, detrend=trend),
+        lambda y: _short_time.transform(Input(y, device), cut, detrend=trend),
         lambda frames: _short_time.transform_adjoint(frames, cut, trend, device),
         prepared(x),
     )
@@ -254,7 +255,7 @@ def _spectra(
 ) -> Spectra:
     """With no noverlap, segments share 1 / usual_share of their samples."""
     passes_gradient = mode == "complex" and _arrays.needs_gradient(x)
-    source = _arrays.Input(x.detach() if passes_gradient else x, device)
+    source = Input(x.detach() if passes_gradient else x, device)
     if 0 in source.shape:  # as SciPy, which gives three empty arrays
         freqs, times, nothing = (source.like(np.empty(source.shape)) for _ in range(3))
         return freqs, times, nothing
@@ -433,7 +434,7 @@ def istft(
     The other arguments are those that stft was given.
     """
     has_gradient = _arrays.needs_gradient(Zxx)
-    source = _arrays.Input(Zxx.detach() if has_gradient else Zxx, device, "Zxx")
+    source = Input(Zxx.detach() if has_gradient else Zxx, device, "Zxx")
     time_axis, freq_axis = _axes_of(source.shape, time_axis, freq_axis)
     n_frames, bins = source.shape[time_axis], source.shape[freq_axis]
     usual = 2 * (bins - 1) if input_onesided else bins
@@ -461,7 +462,7 @@ def istft(
         y = _short_time.invert_with_complex_window(source, framing)
     elif has_gradient:
         y = _gradients.linear(
-            lambda z: _short_time.invert(_arrays.Input(z, device), framing),
+            lambda z: _short_time.invert(Input(z, device), framing),
             lambda samples: _short_time.inverse_adjoint(samples, framing, device),
             prepared(Zxx),
         )

@@ -4,6 +4,7 @@ import math
 
 from .. import _arrays, _core, _doppler, _tuning
 from .._arguments import check_streams, positive
+from .._input import Input
 from .._pieces import Cuts
 from .._repeats import replayed
 from .._times import Time
@@ -48,7 +49,7 @@ def tune(
     config = _tuning.filter_config(
         positive("fs", fs), out_rate_hz, bandwidth_hz, taps, atten
     )
-    source = _arrays.Input(x, device)
+    source = Input(x, device)
     *rows, n_samples = source.shape
     batch = math.prod(rows)
     check_streams(batch, min(2**16, 2**20 // len(freqs)))

@@ -8,6 +8,7 @@ import numpy as np
 from .. import _arrays, _c, _core, _pieces, _windows
 from .._arguments import check_streams, checked_axis
 from .._deferred import made
+from .._input import Input, Pair
 from .._pieces import Cuts
 from .._repeats import replayed
 from . import _kept, _segments
@@ -48,7 +49,7 @@ def _plans_kept(values: int) -> int:
 
 
 def _estimate(
-    source: _arrays.Input,
+    source: Input,
     result: str,
     fs: float,
     window: Any,
@@ -61,7 +62,7 @@ def _estimate(
     scaling: str = "density",
     average: str = "mean",
 ) -> Spectrum:
-    shorter = source.shorter if isinstance(source, _arrays.Pair) else None
+    shorter = source.shorter if isinstance(source, Pair) else None
     if 0 in source.shape or shorter == 0:  # as SciPy, which gives two empty arrays
         shape = list(source.shape)
         if shorter is not None:
@@ -187,7 +188,7 @@ def welch(
         device: "auto", "cpu", "cuda" or "cuda:N", for an x in host memory.
     """
     segments = (fs, window, nperseg, noverlap, nfft, detrend, axis)
-    source = _arrays.Input(x, device)
+    source = Input(x, device)
     return _estimate(source, "power", *segments, return_onesided, scaling, average)
 
 
@@ -215,9 +216,9 @@ def csd(
     """
     segments = (fs, window, nperseg, noverlap, nfft, detrend, axis)
     if y is x:  # SciPy's result is then real
-        source = _arrays.Input(x, device)
+        source = Input(x, device)
         return _estimate(source, "power", *segments, return_onesided, scaling, average)
-    source = _arrays.Pair(x, y, axis, device)
+    source = Pair(x, y, axis, device)
     return _estimate(source, "cross", *segments, return_onesided, scaling, average)
 
 
@@ -240,7 +241,7 @@ def coherence(
     x and y are broadcast together. The other arguments are welch's.
     """
     segments = (fs, window, nperseg, noverlap, nfft, detrend, axis)
-    source = _arrays.Pair(x, y, axis, device)
+    source = Pair(x, y, axis, device)
     if not source.shorter or 0 in source.shape:
         return _estimate(source, "coherence", *segments)
 
@@ -251,7 +252,7 @@ def coherence(
     with _arrays.device_of(cross):
         shares = [abs(last), abs(last)]
         for share, each in zip(shares, (x, y), strict=True):
-            alone = _arrays.Input(each, device)
+            alone = Input(each, device)
             power = _estimate(alone, "power", *segments, onesided)[1]
             if power.shape[axis] != len(freqs):
                 raise ValueError(
@@ -280,7 +281,7 @@ def periodogram(
 
     x is padded with zeros to nfft, or cut short to it. The other arguments are welch's.
     """
-    source = _arrays.Input(x, device)
+    source = Input(x, device)
     window, size = "boxcar" if window is None else window, None
     if 0 not in source.shape:
         axis = checked_axis(axis, source)

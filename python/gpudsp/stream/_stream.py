@@ -9,6 +9,7 @@ import numpy as np
 from .. import _arrays, _c, _core, _repeats
 from .._arguments import whole, with_arrays
 from .._arrays import DTYPES, Array
+from .._input import Input
 from .._layouts import item_bytes, library_of
 from .._pieces import Cuts
 
@@ -195,10 +196,10 @@ class Stream:
             return torch.empty(shape, dtype=getattr(torch, DTYPES[types[0]]))
         return np.empty(shape, DTYPES[types[0]])
 
-    def _source(self, piece: Array) -> _arrays.Input:
-        return _arrays.Input(piece, self._device, name="piece")
+    def _source(self, piece: Array) -> Input:
+        return Input(piece, self._device, name="piece")
 
-    def _kind_of(self, source: _arrays.Input) -> tuple[_Kind, int]:
+    def _kind_of(self, source: Input) -> tuple[_Kind, int]:
         """Also the number of samples or frames."""
         given, shape, parts = self._input_type, source.shape, self._parts
         if given and given not in _WORKING_TYPES and source.dtype != DTYPES[given]:
