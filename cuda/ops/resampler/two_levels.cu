@@ -5,8 +5,8 @@
 // and every D-th result is an output. A "place" counts points at that rate.
 //
 //     begin      reads a segment as a table, and transforms its columns into a scratch
-//     multiply   transforms each row, multiplies it by the filter's, and transforms it
-//     back end        transforms the columns back, and stores the outputs
+//     multiply   transforms each row, multiplies it by the filter's, and transforms back
+//     end        transforms the columns back, and stores the outputs
 //
 // Memory sees each point six times, however long the filter is.
 //
