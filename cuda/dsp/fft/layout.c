@@ -256,7 +256,7 @@ static int cycles(const gd_fft_layout* layout, int outputs, int inputs, int step
     return total;
 }
 
-/* The same for each half warp, beyond the one cycle that it takes with no conflict. */
+/* The cycles that bank conflicts add to such an access, on average for a half warp. */
 static double conflicts(const gd_fft_layout* layout, int outputs, int inputs, int step)
 {
     return (double)cycles(layout, outputs, inputs, step) * banks_of(layout) /
@@ -264,8 +264,9 @@ static double conflicts(const gd_fft_layout* layout, int outputs, int inputs, in
            1;
 }
 
-/* Size is part of it: doubling the memory is as bad as one more cycle for every half
- * warp. It stops adding at `enough`. */
+/* The conflicts of a whole transform, plus its memory: doubling that is as bad as one
+ * more cycle for every half warp. Once the cost reaches `enough`, the rest is left out,
+ * since the caller already has better strides. */
 static double cost_of_strides(const gd_fft_layout* layout, int writer_step, double enough)
 {
     const bool direct = gd_fft_stores_directly(layout);
