@@ -1,4 +1,5 @@
 import pytest
+from gpudsp import _conveyor, _pieces
 from graphs import Log
 from graphs.command import Command
 from judges.judge import Judge, is_installed
@@ -25,3 +26,10 @@ def command(tmp_path, monkeypatch):
     runner = Command()
     yield runner
     runner.close()
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    """Makes even a short host array go to the device in several pieces."""
+    monkeypatch.setattr(_conveyor, "PIECE_BYTES", 6000)
+    monkeypatch.setattr(_pieces, "_SMALL_BYTES", 0)
