@@ -5,6 +5,7 @@ import inspect
 import os
 import threading
 from collections.abc import Callable, Hashable
+from itertools import starmap
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from . import _c
 from ._layouts import Array, library_of
 from ._recording import Recorder, Recording
-from ._snapshots import MOST_KEPT_BYTES, earlier_snapshot, snapshot
+from ._snapshots import MOST_KEPT_BYTES, is_snapshot_of, likely_snapshot, snapshot
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,18 +83,29 @@ def _is_long_table(value: Any) -> bool:
     )
 
 
-def _setting(value: Any) -> Hashable:
-    """What tells it from other values of its type, or None if there is no knowing."""
+def _setting(value: Any, guesses: list[tuple[bytes, Any]]) -> Hashable:
+    """What tells it from other values of its type, or None if there is no knowing.
+
+    A long table is taken to be unchanged, and is added to `guesses` with its snapshot.
+    Reading it takes about as long as a GPU's work, so that is done while the GPU works.
+    """
     kind = type(value)
     if kind is np.ndarray:
         if value.nbytes <= _MOST_COPIED_BYTES and value.dtype.type in _PLAIN:
             return value.dtype, value.shape, snapshot(value)
-        data = _is_long_table(value) and earlier_snapshot(value)
-        return (value.dtype, value.shape, data) if data else None
+        if _is_long_table(value) and (data := likely_snapshot(value)):
+            guesses.append((data, value))
+            return value.dtype, value.shape, data
     if kind in (tuple, list) and len(value) <= _MOST_LISTED:
         kinds = tuple(map(type, value))
         return (kinds, *value) if _PLAIN.issuperset(kinds) else None
     return None
+
+
+def _keeping_tables(result: Any, settings: list[Any]) -> Any:
+    for table in filter(_is_long_table, settings):
+        snapshot(table)
+    return result
 
 
 def replayed(*samples: str) -> Callable[[Function], Function]:
@@ -128,17 +140,19 @@ def replayed(*samples: str) -> Callable[[Function], Function]:
                 arrays.append(x)
                 addresses.append(library.address_of(x))
                 key += type(x), description, x is arrays[0]
+            guesses: list[tuple[bytes, Any]] = []
             for value in values:
                 kind = type(value)
-                if kind not in _PLAIN and not (value := _setting(value)):
-                    result = function(*args, **kwargs)
-                    for table in filter(_is_long_table, values):
-                        snapshot(table)
-                    return result
+                if kind not in _PLAIN and not (value := _setting(value, guesses)):
+                    return _keeping_tables(function(*args, **kwargs), values)
                 key += kind, value
             recordings = _thread.recordings
             recording = recordings.by_key.get(whole_key := tuple(key))
-            if recording and (result := recording.replay(arrays, addresses)) is not None:
+            result = recording.replay(arrays, addresses) if recording else None
+            if guesses and not all(starmap(is_snapshot_of, guesses)):
+                del result
+                return _keeping_tables(function(*args, **kwargs), values)
+            if result is not None:
                 return result
             return recordings.call(whole_key, arrays, lambda: function(*args, **kwargs))
 

@@ -25,11 +25,16 @@ def _place_for(flat: NDArray[Any]) -> list[bytes]:
     return _latest(flat.nbytes, flat[:: flat.size // 7 + 1].tobytes())
 
 
-def earlier_snapshot(values: NDArray[Any]) -> bytes | None:
-    """Of the same values, if one is kept. The array is dense, and nothing is copied."""
-    data = _place_for(values.ravel())[0]
-    is_same = data and function("same_bytes")(data, values.ctypes.data, len(data))
-    return data if is_same else None
+def likely_snapshot(values: NDArray[Any]) -> bytes:
+    """The last one of an array that was alike in a few values, or else no bytes."""
+    return _place_for(values.ravel())[0]
+
+
+def is_snapshot_of(data: bytes, values: NDArray[Any]) -> bool:
+    """The array is dense, and nothing is copied."""
+    return len(data) == values.nbytes and bool(
+        function("same_bytes")(data, values.ctypes.data, len(data))
+    )
 
 
 def snapshot(values: NDArray[Any]) -> bytes:
@@ -37,6 +42,6 @@ def snapshot(values: NDArray[Any]) -> bytes:
     if not _LEAST_KEPT_BYTES <= values.nbytes <= MOST_KEPT_BYTES:
         return values.tobytes()
     flat = values.ravel()
-    if not (data := earlier_snapshot(flat)):
+    if not is_snapshot_of(data := likely_snapshot(flat), flat):
         data = _place_for(flat)[0] = flat.tobytes()
     return data

@@ -173,7 +173,7 @@ def test_long_taps_are_kept_from_their_first_call_on(replays):
         got = signal.resample_poly(X[:9], 2, 1, window=window, device="cpu")
         assert got[1] == pytest.approx(2 * window[150_000::-2][:9] @ X[:9], abs=1e-3)
         assert got[2] == pytest.approx(2 * window[150_001::-2][:9] @ X[:9], abs=1e-3)
-    assert len(replays) == 2
+    assert len(replays) == 3  # one of them with the old taps, whose result is dropped
 
 
 def test_equal_arguments_of_other_types_are_told_apart(replays):
