@@ -107,7 +107,7 @@ parameters:
         label: Channels
         dtype: int
         asserts:
-        - "1 <= numchans <= 2**20 and numchans * ninputs * (ninputs + 1) <= 2**26  # Channels: with all the baselines, up to 2^25 values"
+        - "1 <= numchans <= 2**20 and numchans * ninputs * (ninputs + 1) <= 2**27  # Channels: with all the baselines, up to 2^26 values"
     correlator_mode:
         id: mode
         label: Mode

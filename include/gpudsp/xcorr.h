@@ -20,7 +20,7 @@
 typedef struct {
     size_t struct_size; /* set by GPUDSP_XCORR_CONFIG_INIT */
     uint32_t ninputs;   /* 2 to 64 */
-    uint32_t numchans;  /* 1 to 2^20, with up to 2^25 values in an integration */
+    uint32_t numchans;  /* 1 to 2^20, with up to 2^26 values in an integration */
     uint64_t averages;  /* frames in an integration, 1 to 2^40 */
     const float* taps;  /* host memory, copied; NULL: a sinc under a Hamming window */
     size_t n_taps;      /* up to 1024 for each channel, and 2^26 in all */

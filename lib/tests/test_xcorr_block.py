@@ -356,7 +356,7 @@ def test_an_empty_input_ends_the_graph(device):
     ("arguments", "message"),
     [
         ({"ninputs": 65}, "ninputs is 65; use 2 to 64"),
-        ({"ninputs": 64, "numchans": 2**14}, "with 64 inputs, use 1 to 16131"),
+        ({"ninputs": 64, "numchans": 2**15}, "with 64 inputs, use 1 to 32263"),
         ({"averages": 0}, "averages is 0"),
         ({"mode": "lags"}, "use spectrum or continuum"),
         ({"taps_per_channel": 0}, "taps_per_channel is 0"),

@@ -36,7 +36,7 @@ def sizes(
 ) -> dict[str, Any]:
     """Those fields of the config."""
     baselines = ninputs * (ninputs + 1) // 2
-    channels = whole("numchans", numchans, min(2**20, 2**25 // baselines))
+    channels = whole("numchans", numchans, min(2**20, 2**26 // baselines))
     deepest = min(1024, 2**26 // channels)
     depth = whole("taps_per_channel", taps_per_channel, deepest)
     given = None if taps is None else Taps.of("taps", taps, deepest * channels)

@@ -9,7 +9,7 @@
 
 enum {
     max_channels = 1 << 20,
-    max_products = 1 << 25,
+    max_products = 1 << 26,
     max_branch_taps = 1024,
     max_taps = 1 << 26,
     max_skew_samples = 1 << 29

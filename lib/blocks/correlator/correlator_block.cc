@@ -31,7 +31,7 @@ gpudsp_xcorr_config correlator_block::core_config(const char* name,
 {
     if (ninputs < 2 || ninputs > max_inputs)
         refuse("{}: ninputs is {}; use 2 to {}", name, ninputs, max_inputs);
-    const int most = std::min((1 << 26) / (ninputs * (ninputs + 1)), 1 << 20);
+    const int most = std::min((1 << 27) / (ninputs * (ninputs + 1)), 1 << 20);
     if (numchans < 1 || numchans > most)
         refuse("{}: numchans is {}; with {} inputs, use 1 to {}",
                name,

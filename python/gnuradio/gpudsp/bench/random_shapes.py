@@ -16,7 +16,6 @@ from . import reference
 Sizes = Iterator[tuple[int, ...]]  # for each call
 
 AT_ONCE = 1 << 22  # points of the float64 sums that need the whole input
-MOST_PRODUCTS = 1 << 25  # the correlator's limit on baselines times channels
 ROUND_SIZES = [
     2**a * 3**b * 5**c for a in range(1, 20) for b in range(3) for c in range(7)
 ]
@@ -216,8 +215,7 @@ def welch(draw: Draw, n: int) -> Sizes:
 def fx(draw: Draw, n: int) -> Sizes:
     counts = [round(count) for count in draw.spread(2, 64, 12)]
     draw.shuffle(counts)
-    for inputs, channels in zip(counts, draw.sizes(64, n >> 12, 12), strict=True):
-        yield inputs, min(channels, MOST_PRODUCTS // math.comb(inputs + 1, 2))
+    return zip(counts, draw.sizes(64, n >> 12, 12), strict=True)
 
 
 def usual() -> Iterator[Call]:

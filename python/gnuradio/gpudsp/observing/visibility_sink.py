@@ -73,7 +73,7 @@ class visibility_sink(KeptAlive, Fallible, gr.sync_block):  # type: ignore[misc]
         kind = _INPUT_TYPES[input_type]
         ninputs = whole("ninputs", ninputs, 64)
         baselines = ninputs * (ninputs + 1) // 2
-        bins = whole("bins", bins, (1 << 25) // baselines)
+        bins = whole("bins", bins, (1 << 26) // baselines)
         super().__init__("visibility_sink", [(kind, (baselines * bins,))], None)
         self._kind = kind
         self._shape = (baselines, bins)
