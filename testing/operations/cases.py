@@ -136,10 +136,11 @@ class Generator(Case):
 
 
 class Splitter(Case):
-    """Columns as narrower frames, and then in rings that wrap."""
+    """Columns as narrower frames, and then in rings that wrap. Those pass for host
+    memory, so that a block has several tiles."""
 
     name, plain_kernels = "splitter", ("ops/splitter/splitter.cu",)
-    frames = np.arange(301 * 50, dtype=np.complex64).reshape(301, 50) * (1 + 2j)
+    frames = np.arange(3001 * 50, dtype=np.complex64).reshape(-1, 50) * (1 + 2j)
     columns = np.arange(35, dtype=np.uint32) * 3 % 50
     first_frame = 2**32 + 100
     picked = frames[:, columns]
@@ -156,7 +157,7 @@ class Splitter(Case):
         )
         rings = [caller.do(caller.queue.alloc, 8 * n) for _ in range(ports)]
         targets = np.array(
-            [(ring.address, n, port, False) for port, ring in enumerate(rings)],
+            [(ring.address, n, port, True) for port, ring in enumerate(rings)],
             np.dtype("u8, u4, u4, ?", align=True),
         )
         caller.do(made.set_targets, targets, ports)

@@ -2,8 +2,9 @@
 #ifndef GD_SPLITTER_ARGUMENTS_H
 #define GD_SPLITTER_ARGUMENTS_H
 
-/* A block of the scatter kernel moves so many bytes of a column, to so many targets. */
-enum { gd_splitter_threads = 256, gd_scatter_bytes = 1024, gd_scatter_targets = 32 };
+/* A block of the scatter kernel moves so many runs at a time, each so many bytes of a
+ * column. */
+enum { gd_splitter_threads = 256, gd_scatter_bytes = 1024, gd_scatter_runs = 32 };
 
 /* A port with this column gets zeros. */
 enum { gd_silent_column = 0x7fffffff };
@@ -26,6 +27,7 @@ typedef struct {
     unsigned n_ports;
     unsigned n_targets;
     unsigned n_frames;
+    unsigned n_runs;             /* scatter */
     int input_type, output_type; /* gpudsp_sample_types, for the CPU */
 } gd_splitter_arguments;
 

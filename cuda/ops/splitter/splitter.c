@@ -11,6 +11,12 @@
 /* A port may feed the host, and both halves of a mirrored device ring. */
 enum { targets_per_port = 3 };
 
+/*
+ * A few blocks fill the bus to the host, and more only hold up the upload that shares it.
+ * On an H100, a channelizer with 64 ports took in 45 GB/s with 8 to 24, and 39 with 48.
+ */
+enum { blocks_on_bus = 16 };
+
 _Static_assert((int)gd_silent_column == (int)GPUDSP_INTERNAL_SILENT_COLUMN, "one value");
 
 struct gpudsp_internal_splitter {
@@ -165,11 +171,13 @@ gpudsp_status gpudsp_internal_splitter_scatter(gpudsp_internal_splitter* s,
     gd_count_download(s->queue,
                       (size_t)n_frames * s->n_host_targets *
                           gpudsp_internal_sample_bytes(s->output_type));
-    const size_t tile_frames =
+    const size_t run_frames =
         gd_scatter_bytes / gpudsp_internal_sample_bytes(s->input_type);
-    const size_t blocks =
-        GD_DIVIDE_UP(first_frame % tile_frames + n_frames, tile_frames) *
-        GD_DIVIDE_UP((size_t)s->n_targets, gd_scatter_targets);
+    a.n_runs = (unsigned)GD_DIVIDE_UP(first_frame % run_frames + n_frames, run_frames) *
+               s->n_targets;
+    size_t blocks = GD_DIVIDE_UP(a.n_runs, gd_scatter_runs);
+    if (s->n_host_targets > 0)
+        blocks = GD_MIN(blocks, (size_t)blocks_on_bus * s->n_targets / s->n_host_targets);
     return gd_launch_or_run(s->queue,
                             &s->scatter,
                             blocks,

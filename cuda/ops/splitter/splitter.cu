@@ -39,51 +39,66 @@ extern "C" __global__ void __launch_bounds__(gd_splitter_threads)
         atomicAdd(a.clipped, 1ULL);
 }
 
+// A run is scatter_frames frames for one target, and starts at a whole multiple of that
+// in the stream, and so in the rings. Runs are numbered through the targets first.
+struct run {
+    gd_splitter_target target;
+    int first;      // its place among the call's frames, which is negative at the start
+    int begin, end; // the frames of it that the call has
+
+    run(const gd_splitter_arguments& a, unsigned number)
+        : target(a.targets[number % a.n_targets]),
+          first(int(number / a.n_targets * scatter_frames) -
+                int(a.first_frame % scatter_frames)),
+          begin(max(-first, 0)),
+          end(min(int(a.n_frames) - first, int(scatter_frames)))
+    {
+    }
+};
+
+inline void read_run(const gd_splitter_arguments& a, const run& own, given* row)
+{
+    const unsigned picked = a.columns[own.target.port];
+    const bool is_silent = picked == gd_silent_column;
+    const given* column = static_cast<const given*>(a.in) + (is_silent ? 0 : picked);
+#pragma unroll 8
+    for (int frame = own.begin + threadIdx.x / gd_scatter_runs; frame < own.end;
+         frame += gd_splitter_threads / gd_scatter_runs)
+        row[frame] =
+            is_silent ? given{} : column[(long long)(own.first + frame) * a.width];
+}
+
+inline void write_run(const gd_splitter_arguments& a, const run& own, const given* row)
+{
+    const unsigned items = own.target.ring_items;
+    const unsigned start = (a.first_frame + own.first + own.begin) % items;
+    for (int frame = threadIdx.x % 32; frame < own.end; frame += 32) {
+        if (frame < own.begin)
+            continue;
+        const unsigned at = start + frame - own.begin;
+        stored* to =
+            static_cast<stored*>(own.target.base) + (at < items ? at : at - items);
+        if (put(to, row[frame]) && own.target.counts)
+            atomicAdd(a.clipped + own.target.port, 1ULL);
+    }
+}
+
 // One column to each ring. Most rings are host memory, where short or crooked writes
-// waste the bus. So a block transposes its tile first, and a warp then writes a run of
-// one ring. Tiles start at whole multiples of their length in the stream, and so in the
-// rings.
+// waste the bus. So a block reads a tile of runs side by side, and a warp then writes one
+// run at a time.
 extern "C" __global__ void __launch_bounds__(gd_splitter_threads)
     scatter(const gd_splitter_arguments a)
 {
     await_earlier_kernels();
-    constexpr unsigned warps = gd_splitter_threads / 32;
-    __shared__ given tile[gd_scatter_targets][scatter_frames + 1];
-
-    const unsigned target_tiles =
-        (a.n_targets + gd_scatter_targets - 1) / gd_scatter_targets;
-    const unsigned first_target = blockIdx.x % target_tiles * gd_scatter_targets;
-    const unsigned n_targets =
-        min(a.n_targets - first_target, unsigned(gd_scatter_targets));
-    // The tile starts at this frame of the call, and has its frames from begin to end.
-    const int first = int(blockIdx.x / target_tiles * scatter_frames) -
-                      int(a.first_frame % scatter_frames);
-    const int begin = max(-first, 0);
-    const int end = min(int(a.n_frames) - first, int(scatter_frames));
-
-    const unsigned row = threadIdx.x % n_targets, step = gd_splitter_threads / n_targets;
-    if (threadIdx.x < step * n_targets) {
-        const unsigned picked = a.columns[a.targets[first_target + row].port];
-        const bool is_silent = picked == gd_silent_column;
-        const given* column = static_cast<const given*>(a.in) + (is_silent ? 0 : picked);
-#pragma unroll 4
-        for (int frame = begin + threadIdx.x / n_targets; frame < end; frame += step)
-            tile[row][frame] =
-                is_silent ? given{} : column[(long long)(first + frame) * a.width];
-    }
-    __syncthreads();
-
-    for (unsigned t = threadIdx.x / 32; t < n_targets; t += warps) {
-        const gd_splitter_target target = a.targets[first_target + t];
-        const unsigned start = (a.first_frame + first + begin) % target.ring_items;
-        for (int frame = threadIdx.x % 32; frame < end; frame += 32) {
-            if (frame < begin)
-                continue;
-            const unsigned at = start + frame - begin;
-            stored* to = static_cast<stored*>(target.base) +
-                         (at < target.ring_items ? at : at - target.ring_items);
-            if (put(to, tile[t][frame]) && target.counts)
-                atomicAdd(a.clipped + target.port, 1ULL);
-        }
+    __shared__ given tile[gd_scatter_runs][scatter_frames + 1];
+    for (unsigned first = blockIdx.x * gd_scatter_runs; first < a.n_runs;
+         first += gridDim.x * gd_scatter_runs) {
+        const unsigned count = min(a.n_runs - first, unsigned(gd_scatter_runs));
+        if (const unsigned i = threadIdx.x % gd_scatter_runs; i < count)
+            read_run(a, run(a, first + i), tile[i]);
+        __syncthreads();
+        for (unsigned i = threadIdx.x / 32; i < count; i += gd_splitter_threads / 32)
+            write_run(a, run(a, first + i), tile[i]);
+        __syncthreads();
     }
 }
