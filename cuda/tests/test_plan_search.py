@@ -37,11 +37,6 @@ def test_a_plan_is_its_cheapest_candidate_and_any_other_can_be_forced(search):
     assert candidates.priced(shape, H100, some) == {name: costs[name] for name in some}
 
 
-def test_a_plain_filter_lists_both_of_its_kernels():
-    counts = {name.count(",") + 1 for name in candidates.of(FIR, H100, "fft")}
-    assert counts == {1, 7}
-
-
 @pytest.mark.parametrize(
     ("shape", "method"),
     [(FIR, "tiled:1,2"), (FIR, "direct:1"), (SPLIT, "cufft:1"), (SPLIT, "split:7")],

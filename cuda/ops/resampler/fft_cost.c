@@ -86,17 +86,6 @@ double gd_on_chip_cycles(const gd_resampler_shape* shape,
     return busiest * (1 + waits) * c->segments.size * t->streams;
 }
 
-double gd_plain_cycles(const gd_resampler_shape* shape,
-                       const gd_search* search,
-                       const gd_resampler_plan* plan)
-{
-    const gpudsp_internal_resampler_weights* w = search->weights;
-    const int size = plan->on_chip.segments.size, words = gd_words(shape, 1);
-    return 2 * size *
-           fmax(words * (size * words <= 4096 ? w->plain_short : w->plain_long),
-                4.0 * log2(size) * plan->product_cost / lanes_of_sm);
-}
-
 double gd_two_levels_cycles(const gd_resampler_shape* shape,
                             const gd_search* search,
                             const gd_resampler_plan* plan)

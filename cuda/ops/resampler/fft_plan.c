@@ -159,52 +159,9 @@ static int pad(gd_fft_layout* layout, int count, bool takes_across, int room)
     return bytes * layout->pitch;
 }
 
-static void try_plain(request* r, int size, gd_resampler_plan* plan)
-{
-    const gd_resampler_shape* shape = r->shape;
-    gd_on_chip* c = &plan->on_chip;
-    *c =
-        (gd_on_chip){ .term_lanes = 1, .branch_lanes = 1, .shares = 1, .is_plain = true };
-    const int words = gd_words(shape, 1),
-              most_points = r->search->limits->shared_bytes_per_block / (8 * words);
-    if (size > most_points || shape->branch_taps > size * 2 / 3 ||
-        !gd_segments_of(shape, size, 1, &c->segments))
-        return;
-    gd_fft_factor(size, shape->streams.in_double, &c->forward);
-    gd_fft_pad(&c->forward, 1, GD_MIN(size + size / 4, most_points));
-    c->inverse = c->forward;
-    const int threads = size / c->forward.radix[0];
-    plan->method = gd_resampler_fft;
-    plan->tile = (gd_resampler_tile){
-        .periods = gd_segments_in_point(shape) * c->segments.periods,
-        .streams = 1,
-        .slabs = 1,
-        .per_block = 1,
-        .blocks = 1,
-        .threads = threads,
-        .shared_bytes = gd_fft_point_bytes(&c->forward) * c->forward.pitch,
-        .min_blocks = GD_MAX(768 / words / threads, 1),
-        .cycles = gd_plain_cycles(shape, r->search, plan),
-        .latency = 6 * gd_memory_latency,
-    };
-    offer(r, (gd_choices){ { size } }, plan);
-}
-
-static bool
-plan_plain(const gd_resampler_shape* shape, gd_search* search, gd_resampler_plan* plan)
-{
-    if (shape->up > 1 || shape->down > 1 || shape->streams.interleaved ||
-        gd_words(shape, shape->branch_taps) > 1024)
-        return false;
-    request r = { shape, search, plan, INFINITY };
-    gd_resampler_plan trial = *plan;
-    for (int size = 1024; gd_words(shape, size) <= 8192; size *= 2)
-        try_plain(&r, size, &trial);
-    return isfinite(r.least_cost);
-}
-
-static bool
-plan_on_chip(const gd_resampler_shape* shape, gd_search* search, gd_resampler_plan* plan)
+bool gd_resampler_plan_fft(const gd_resampler_shape* shape,
+                           gd_search* search,
+                           gd_resampler_plan* plan)
 {
     request r = { shape, search, plan, INFINITY };
     gd_resampler_plan trial = *plan;
@@ -235,19 +192,6 @@ plan_on_chip(const gd_resampler_shape* shape, gd_search* search, gd_resampler_pl
         plan->slots =
             GD_MAX(GD_MIN(wanted, scratch_bytes / plan->slot_bytes), tile->blocks);
     }
-    return true;
-}
-
-/* plain.cu runs whatever it can. */
-bool gd_resampler_plan_fft(const gd_resampler_shape* shape,
-                           gd_search* search,
-                           gd_resampler_plan* plan)
-{
-    gd_resampler_plan other = *plan;
-    if (!plan_plain(shape, search, plan))
-        return plan_on_chip(shape, search, plan);
-    if (search->listing)
-        plan_on_chip(shape, search, &other);
     return true;
 }
 

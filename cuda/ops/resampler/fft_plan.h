@@ -24,9 +24,6 @@ bool gd_resampler_plan_two_levels(const gd_resampler_shape* shape,
 double gd_on_chip_cycles(const gd_resampler_shape* shape,
                          const gd_search* search,
                          const gd_resampler_plan* plan);
-double gd_plain_cycles(const gd_resampler_shape* shape,
-                       const gd_search* search,
-                       const gd_resampler_plan* plan);
 double gd_two_levels_cycles(const gd_resampler_shape* shape,
                             const gd_search* search,
                             const gd_resampler_plan* plan);

@@ -10,7 +10,7 @@
 enum { max_direct_chunk = 8, lanes_of_sm = 128 };
 
 /* The FFT must be clearly faster, since it takes more memory, and has larger tiles. */
-static const double fft_margin = 1.5;
+static const double fft_margin = 1.1;
 
 static void plan_direct(const gd_resampler_shape* shape, gd_resampler_plan* plan)
 {
@@ -121,7 +121,7 @@ plan_cheapest(const gd_resampler_shape* shape, gd_search* search, gd_resampler_p
     const double on_chip = gd_resampler_plan_fft(shape, search, &fft)
                                ? gd_resampler_period_cycles(shape, &fft)
                                : INFINITY;
-    if (on_chip < (fft.on_chip.is_plain ? fft_margin * to_beat : to_beat))
+    if (on_chip < to_beat)
         *plan = fft;
     /* A filter that fits well on chip stays there, since most cards have slower memory.
      */

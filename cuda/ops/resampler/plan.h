@@ -36,8 +36,7 @@ typedef struct {
     gd_segments segments;
     gd_fft_layout forward, inverse;
     int term_lanes, branch_lanes;
-    int shares;    /* in a long call */
-    bool is_plain; /* plain.cu runs it, with the one layout */
+    int shares; /* in a long call */
 } gd_on_chip;
 
 typedef struct {

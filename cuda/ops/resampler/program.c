@@ -68,8 +68,7 @@ void gd_resampler_program(const gd_resampler_shape* shape,
         [gd_resampler_fft] = "ops/resampler/overlap_save.cu",
         [gd_resampler_two_levels] = "ops/resampler/two_levels.cu",
     };
-    *program = (gd_program){ .path = plan->on_chip.is_plain ? "ops/resampler/plain.cu"
-                                                            : paths[plan->method] };
+    *program = (gd_program){ .path = paths[plan->method] };
     gd_define(program, "TAP_FORMAT", "%s", shape->complex_taps ? "complex" : "real");
     if (plan->method == gd_resampler_general) {
         gd_define(
@@ -103,8 +102,6 @@ void gd_resampler_describe(const gd_resampler_plan* plan, char* text, size_t cap
         snprintf(text, capacity, "direct: %d threads an output", plan->direct_lanes);
     else if (plan->method == gd_resampler_general)
         snprintf(text, capacity, "general: %d threads an output", plan->direct_lanes);
-    else if (c->is_plain)
-        snprintf(text, capacity, "fft: %d points, 1 terms", c->segments.size);
     else if (plan->method == gd_resampler_fft)
         snprintf(text,
                  capacity,

@@ -17,7 +17,7 @@ GPUDSP_EXPORT const gpudsp_internal_resampler_weights gpudsp_internal_resampler_
     .issue_store = 2.1,
     /* Cycles of shared memory */
     .shared_word = 0.63,
-    .shared_copy = 1.25,
+    .shared_copy = 2.5,
     /* Bytes that an SM gets in a cycle */
     .l2_bytes = 59,
     .memory_bytes = 27,
@@ -36,7 +36,7 @@ GPUDSP_EXPORT const gpudsp_internal_resampler_weights gpudsp_internal_resampler_
     /* A point's trips through shared memory, and the cycles of a line of L1 */
     .fft_l1_transform = 4.75,
     .fft_l1_conflict = 2,
-    .fft_l1_line = 0.8,
+    .fft_l1_line = 1.2,
     /* Bytes that an SM gets in a cycle */
     .fft_l1_bytes = 150,
     .fft_l2_bytes = 40,
@@ -44,10 +44,8 @@ GPUDSP_EXPORT const gpudsp_internal_resampler_weights gpudsp_internal_resampler_
     /* Cycles for each line that is loaded through the smallest L1 */
     .fft_held_line = 8,
     .fft_wait_blocks = 0.4,
-    .fft_wait_warps = 1,
+    .fft_wait_warps = 3,
     /* Cycles for a point of floats */
-    .plain_short = 0.78,
-    .plain_long = 1.15,
     .levels_point = 3.3,
     .levels_height = 1.0 / 512,
 };
