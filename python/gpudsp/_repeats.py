@@ -19,8 +19,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _MOST_RECORDINGS, _MOST_REMEMBERED = 256, 2048
 # Recording takes as long as five calls. Where lengths keep changing it would not pay,
-# so beyond a burst, each recording is earned by so many calls that were not replays.
-_PRICE, _MOST_CREDIT = 64, 64 * 64
+# so beyond a burst, each recording is earned by so many calls. A replay counts for more,
+# since it has saved time.
+_PRICE, _MOST_CREDIT, _REPLAY_CREDIT = 64, 64 * 64, 8
 _MOST_LISTED, _MOST_COPIED_BYTES = 2**16, 2**20
 # Two equal values of one of these types mean the same, and neither can change.
 _PLAIN = frozenset(
@@ -39,11 +40,18 @@ class Recordings:
         self._is_due: dict[int, bool] = {}
         self._credit = _MOST_CREDIT
 
+    def replay(self, key: Hashable, arrays: list[Array], addresses: list[int]) -> Any:
+        """None if the function has to run."""
+        if not (recording := self.by_key.get(key)):
+            return None
+        self._credit += _REPLAY_CREDIT
+        return recording.replay(arrays, addresses)
+
     def call(self, key: Hashable, arrays: list[Array], run: Callable[[], Any]) -> Any:
         """run(), for a key with no recording. Recording takes time, so it waits for the
         key's second call."""
         code = hash(key)
-        self._credit += self._credit < _MOST_CREDIT
+        self._credit = min(self._credit + 1, _MOST_CREDIT)
         is_free = self._credit >= _PRICE and threading.get_ident() not in _c.watchers
         if not is_free or not self._is_due.get(code):
             if len(self._is_due) >= _MOST_REMEMBERED:
@@ -147,8 +155,7 @@ def replayed(*samples: str) -> Callable[[Function], Function]:
                     return _keeping_tables(function(*args, **kwargs), values)
                 key += kind, value
             recordings = _thread.recordings
-            recording = recordings.by_key.get(whole_key := tuple(key))
-            result = recording.replay(arrays, addresses) if recording else None
+            result = recordings.replay(whole_key := tuple(key), arrays, addresses)
             if guesses and not all(starmap(is_snapshot_of, guesses)):
                 del result
                 return _keeping_tables(function(*args, **kwargs), values)

@@ -309,6 +309,12 @@ def test_lengths_that_keep_changing_are_seldom_recorded(replays):
     assert replays
 
 
+def test_recordings_that_are_used_earn_more(replays):
+    for length in np.repeat(range(100, 300), 12):
+        signal.upfirdn(TAPS, X[:length], device="cpu")
+    assert len(replays) == 200 * 10
+
+
 def test_each_thread_replays_its_own(replaying, replays):
     rows, device = (
         [replaying.of(noise(20_000, seed)) for seed in range(4)],

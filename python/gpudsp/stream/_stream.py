@@ -140,8 +140,7 @@ class Stream:
             if -before < addresses[1] - addresses[0] < after:  # they may overlap
                 return self._run(piece, out, flushes=False)
         whole_key = (*key, self._core.output_count(size // self._values_an_item))
-        recording = self._recordings.by_key.get(whole_key)
-        if recording and (result := recording.replay(arrays, addresses)) is not None:
+        if (result := self._recordings.replay(whole_key, arrays, addresses)) is not None:
             return result
         return self._recordings.call(
             whole_key, arrays, lambda: self._run(piece, out, False)
