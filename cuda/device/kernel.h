@@ -37,6 +37,16 @@ typedef struct {
     int resident_blocks; /* how many the whole card runs at once */
 } gd_kernel;
 
+/*
+ * Blocks start in order. Where each prefetches the input of a later one into L2, that one
+ * is so many further on. A whole card's worth is too far, since lines leave L2 before
+ * they are read: the correlator's F stage took an H100 9% longer.
+ */
+static inline unsigned gd_blocks_ahead(const gd_kernel* kernel)
+{
+    return (unsigned)kernel->resident_blocks / 2;
+}
+
 /* Leaves the program's CUBIN in the disk cache. Needs NVRTC, but no GPU. */
 gpudsp_status gd_program_compile(const gd_program* program, int arch);
 

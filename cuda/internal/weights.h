@@ -8,7 +8,7 @@
 typedef struct {
     double l2_words, l1_lines, instructions, pass_instructions;
     double overlap_shared, overlap_alone, long_transform, long_transform_run;
-    double short_piece, shared_sector;
+    double short_piece, shared_sector, strip_row, strip_point;
     double library_short, library_long, library_odd_short, library_odd_long;
     double chirp_short, chirp_long;
 } gpudsp_internal_channelizer_weights;
@@ -23,7 +23,7 @@ typedef struct {
     double fft_l1_transform, fft_l1_conflict, fft_l1_line, fft_l1_bytes;
     double fft_l2_bytes, fft_memory_bytes, fft_held_line;
     double fft_wait_blocks, fft_wait_warps;
-    double plain_short, plain_long, levels_point, levels_height;
+    double levels_point, levels_height;
 } gpudsp_internal_resampler_weights;
 
 typedef struct {

@@ -13,7 +13,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 {
     await_earlier_kernels();
     save_history(a);
-    const strip_of_block<M, RUN * GROUPS> strip(a);
+    const strip_of_block<M, RUN * GROUPS> strip(a, blockIdx.x);
     const unsigned s = strip.stream + threadIdx.x % STREAMS;
     const unsigned column = strip.lane + threadIdx.x / STREAMS % LANES;
     const unsigned frame = strip.frame + threadIdx.x / (STREAMS * LANES) * RUN;

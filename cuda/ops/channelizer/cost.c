@@ -10,7 +10,7 @@
 
 typedef gpudsp_internal_channelizer_weights weights;
 
-/* These are estimates. docs/testing.md says how to fit them. */
+/* These are estimates. docs/testing.md says how well they choose, and how to fit them. */
 GPUDSP_EXPORT const weights gpudsp_internal_channelizer_usual = {
     /* What can be done for each point in the time of that trip */
     .l2_words = 9.5,     /* moved between L2 and the SMs */
@@ -26,9 +26,12 @@ GPUDSP_EXPORT const weights gpudsp_internal_channelizer_usual = {
     /* Short pieces of a row are slower to move, and more so if they share sectors. */
     .short_piece = 12,
     .shared_sector = 12,
+    /* Tall strips crowd L1 in the first level, and long transforms do in the second. */
+    .strip_row = 0.001,
+    .strip_point = 0.00005,
     /* The library makes one pass over a short frame, and more over a long or an odd one.
      */
-    .library_short = 1.5,
+    .library_short = 1.9,
     .library_long = 2.6,
     .library_odd_short = 1.7,
     .library_odd_long = 3.2,
@@ -162,7 +165,8 @@ double gd_channelizer_cost(const request* r, const gd_channelizer_plan* plan)
     const weights* w = r->search->weights;
     const double filter = filter_cost(r, plan);
     if (plan->method == gd_channelizer_split)
-        return filter + second_level_cost(r, plan);
+        return filter + second_level_cost(r, plan) + w->strip_row * plan->fft.size +
+               w->strip_point * plan->width;
     if (plan->method == gd_channelizer_cufft)
         return filter + library_cost(r, plan);
     return filter + (plan->fft.passes > 3

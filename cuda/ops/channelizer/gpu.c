@@ -273,6 +273,7 @@ gpudsp_status gd_channelizer_gpu_process(gd_channelizer_gpu* gpu,
         .n_history = call->n_history,
         .n_streams = (unsigned)gpu->shape.batch,
         .resident_blocks = (unsigned)gpu->channelize.resident_blocks,
+        .blocks_ahead = gd_blocks_ahead(&gpu->channelize),
         .n_sets = (unsigned)GD_DIVIDE_UP(gpu->shape.batch, gpu->plan.streams),
     };
     GD_TRY(gpu->plan.width ? run_pieces(gpu, &a) : run_fused(gpu, &a));

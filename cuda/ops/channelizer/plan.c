@@ -120,7 +120,9 @@ static bool plan_sliding(const request* r, gd_channelizer_plan* plan)
     const int blocks = sliding_blocks(r, plan, 2 * half);
     plan->run = blocks <= 1 && sliding_blocks(r, plan, half) > blocks ? half : 2 * half;
     plan->min_blocks = sliding_blocks(r, plan, plan->run);
-    return plan->min_blocks > 0 &&
+    /* An SM that holds fewer threads is left waiting, and tiles are faster. */
+    const int least_threads = r->search->forced ? 1 : 192;
+    return plan->min_blocks * plan->threads >= least_threads &&
            place_frames(r, plan, gd_fft_twiddle_count(&plan->fft) * complex_bytes(r));
 }
 
@@ -172,8 +174,17 @@ static bool plan_tiled(const request* r, gd_channelizer_plan* plan)
         return true;
     if (!place_tile(r, plan, 16 / real_words(r)))
         return false;
+    /* A second block is worth half the run, where a long run saves no loads of taps, or
+     * where the FFT is most of the work. */
+    gd_channelizer_plan half;
+    if (blocks_in_memory(r, plan) == 1 &&
+        (plan->period > plan->run || plan->fft.padded) &&
+        place_tile(r, &half, 8 / real_words(r)) && blocks_in_memory(r, &half) > 1)
+        *plan = half;
     const int blocks = blocks_in_memory(r, plan);
-    if (r->shape->channels > 256 || blocks < 4)
+    /* With few registers, a thread that had two columns and a radix of 20 spilled. */
+    if (r->shape->channels > (gd_fft_largest_radix(&plan->fft) > 18 ? 128 : 256) ||
+        blocks < 4)
         set_threads(r, plan, blocks > 1 ? 256 : 512, many_registers);
     else if (plan->period > 1 && r->shape->branch_taps == plan->chunk)
         set_threads(r, plan, small_block_threads, few_registers(r, plan));

@@ -25,7 +25,7 @@ typedef struct {
     int streams;        /* interleaved streams that share a block */
     int frames_per_fft; /* 2 when they are real */
     int threads;
-    bool prefetch;  /* tiled: prefetch the next block's input into L2 */
+    bool prefetch;  /* tiled and split: prefetch a later block's input into L2 */
     int min_blocks; /* on each SM, which caps the registers */
     int shared_bytes;
     gd_fft_layout fft; /* the one beside the filter */

@@ -22,13 +22,31 @@ struct row_of_v {
     bool exists;
 };
 
+// Prefetches into L2 the samples that a strip does not share with the tile before it.
+// Narrow strips that share a line of the cache take its rows in turn.
+__forceinline__ void prefetch(const arguments& a, const strip_of_block<WIDTH, RUN>& strip)
+{
+    constexpr unsigned per_line = 128 / sizeof(INPUT_FORMAT);
+    constexpr unsigned lines = (LANES + per_line - 1) / per_line,
+                       sharers = LANES < per_line ? per_line / LANES : 1;
+    constexpr unsigned count = (RUN * D + WIDTH - 1) / WIDTH * lines;
+    if (!strip.exists(a))
+        return;
+    const stream x = open_stream(a, a.first_stream + strip.stream);
+    const long long first =
+        a.start + (a.first_frame + strip.frame) * D + (P - 1LL) * M + strip.lane;
+    for (unsigned i = threadIdx.x * sharers + strip.lane / LANES % sharers; i < count;
+         i += THREADS * sharers)
+        x.prefetch(first + (i / lines * WIDTH + i % lines * per_line));
+}
+
 // A block owns RUN frames of LANES neighbouring n, and a thread one run at a time.
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     channelize(const arguments a)
 {
     await_earlier_kernels();
     save_history(a);
-    const strip_of_block<WIDTH, RUN> strip(a);
+    const strip_of_block<WIDTH, RUN> strip(a, blockIdx.x);
     if (!strip.exists(a))
         return;
 
@@ -55,6 +73,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
             0,
             values);
     }
+    if (PREFETCH)
+        prefetch(a, { a, blockIdx.x + a.blocks_ahead });
     __syncthreads();
 
     complex* tile = static_cast<complex*>(a.waiting) + strip.stream * a.stream_pitch +

@@ -52,8 +52,8 @@ __forceinline__ void stage(const stream& source, long long start, sample* staged
 }
 
 // With one or two blocks on an SM, too few loads are in flight to fill the bus. So each
-// block prefetches into L2 the input of the block that will run in its place next. The
-// first blocks to start also prefetch their own.
+// block prefetches into L2 the input of one that will start soon. The first blocks to
+// start also prefetch their own.
 __forceinline__ void prefetch_tile(const stream& source, long long first_frame)
 {
     constexpr int per_line = 128 / sizeof(INPUT_FORMAT);
@@ -116,7 +116,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
         keep(it, values);
     }
     if (PREFETCH) {
-        const unsigned next = blockIdx.x + a.resident_blocks;
+        const unsigned next = blockIdx.x + a.blocks_ahead;
         prefetch_tile(open_stream(a, next % a.n_sets),
                       (long long)(next / a.n_sets) * FRAMES);
     }

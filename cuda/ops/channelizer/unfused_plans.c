@@ -69,6 +69,7 @@ plan_first_level(const request* r, gd_channelizer_plan* plan, int height, bool p
         across *= 2;
     set_strips(r, plan, width, GD_MAX(across / plan->streams, 1));
     across = plan->lanes * plan->streams;
+    plan->prefetch = !shape->interleaved;
     plan->taps_by_strip = shape->decimation % width == 0;
 
     set_run(plan, GD_MIN(16 / real_words(r), room_for(r, points * across)));

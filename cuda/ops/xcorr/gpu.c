@@ -72,10 +72,7 @@ static gpudsp_status prepare(const gd_xcorr_gpu* gpu, const gd_xcorr_arguments* 
     const size_t tiles =
         inputs * GD_DIVIDE_UP(frames, (size_t)gpu->plan.run * (size_t)gpu->plan.groups);
     if (!gpu->cufft)
-        return gd_kernel_launch(gpu->queue,
-                                &gpu->make_spectra,
-                                GD_MIN(tiles, (size_t)gpu->make_spectra.resident_blocks),
-                                a);
+        return gd_kernel_launch(gpu->queue, &gpu->make_spectra, tiles, a);
     GD_TRY(gd_launch_threads(
         gpu->queue, &gpu->make_spectra, tiles * (size_t)shape->channels, a));
     return gd_gpu_fft_forward_first(
@@ -166,6 +163,7 @@ gpudsp_status gd_xcorr_gpu_sum(gd_xcorr_gpu* gpu, gd_xcorr_arguments* span)
     span->spectra = gpu->spectra;
     span->partials = gpu->partials;
     span->state = gpu->state;
+    span->blocks_ahead = gd_blocks_ahead(&gpu->make_spectra);
     span->residue_twiddles = gpu->residue_twiddles;
     if (span->pending == 0) /* what was held before a reset is dropped */
         gpu->held = (gd_xcorr_held){ 0 };

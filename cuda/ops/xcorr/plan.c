@@ -5,6 +5,7 @@
 #include "base/integers.h"
 #include "dsp/fft/library.h"
 #include "internal/weights.h"
+#include "ops/xcorr/arguments.h"
 #include "ops/xcorr/tiling.h"
 
 enum { warp = 32, few_inputs = 8, max_piece_frames = 1 << 24 };
@@ -22,8 +23,8 @@ plan_fused(const gd_xcorr_shape* shape, gd_search* search, gd_xcorr_plan* plan)
  * floats. */
 static bool has_fast_tensor_cores(int arch) { return gd_doubles_per_cycle(arch) > 2; }
 
-/* A lane has 8 to 128 sums for each of its bins. Two blocks share an SM while those and
- * their stages allow. */
+/* A lane has 8 to 128 sums for each of its bins. These sizes were the fastest of some
+ * dozens on an H100. */
 static bool plan_tensor_cores(const gd_xcorr_shape* shape,
                               const gpudsp_internal_limits* limits,
                               gd_xcorr_plan* plan)
@@ -31,11 +32,22 @@ static bool plan_tensor_cores(const gd_xcorr_shape* shape,
     const int n = shape->inputs;
     if (shape->in_double || !has_fast_tensor_cores(limits->arch))
         return false;
-    plan->x_threads = 256;
-    plan->x_min_blocks = n <= 40 ? 2 : 1;
-    plan->x_bins = n <= 24 ? 16 : 8;
-    plan->x_frames = n <= 16 ? 16 : 8;
-    plan->x_stages = n <= 24 || (n > 32 && n <= 40) ? 3 : 4;
+    static const struct {
+        int most_inputs, threads, blocks, bins, frames, stages;
+    } sizes[] = {
+        { 16, 256, 2, 16, 16, 3 },
+        { 32, 512, 1, 16, 8, 4 },
+        { 40, 256, 2, 8, 8, 2 },
+        { gd_xcorr_max_inputs, 256, 1, 8, 8, 4 },
+    };
+    size_t i = 0;
+    while (n > sizes[i].most_inputs)
+        i++;
+    plan->x_threads = sizes[i].threads;
+    plan->x_min_blocks = sizes[i].blocks;
+    plan->x_bins = sizes[i].bins;
+    plan->x_frames = sizes[i].frames;
+    plan->x_stages = sizes[i].stages;
     const int stage_bytes = 8 * plan->x_frames * GD_ROUND_UP(n, 8) * (plan->x_bins + 2);
     const int matrix_bytes = 4 * (n * (n | 1) + 2 * warp);
     plan->x_shared_bytes =

@@ -1,5 +1,6 @@
-// The F stage on chip, for more inputs than fused.cu takes. A block makes tiles of one
-// input each, and leaves their spectra for x_stage.cuh.
+// The F stage on chip, for more inputs than fused.cu takes. A block makes one tile of
+// one input, and leaves its spectra for x_stage.cuh. Blocks that stayed on for more tiles
+// took an H100 a fifth longer.
 #include "ops/xcorr/tile.cuh"
 #include "ops/xcorr/x_stage.cuh"
 
@@ -35,16 +36,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
 {
     await_earlier_kernels();
     const Tile t(a);
-    const unsigned tiles = divide_up(a.n_frames, Tile::frames) * INPUTS;
-#pragma unroll 1
-    for (unsigned index = blockIdx.x; index < tiles; index += gridDim.x) {
-        const int input = index % INPUTS, first = index / INPUTS * Tile::frames;
-        t.filter(a, input, first);
-        if (const unsigned next = index + gridDim.x; next < tiles)
-            t.prefetch(a, next % INPUTS, next / INPUTS * Tile::frames + P - 1);
-        complex* spectra = static_cast<complex*>(a.spectra);
-        transform_and_store(
-            t, spectra + first * FRAME_PITCH + input * ROW_PITCH, a.n_frames - first);
-        __syncthreads();
-    }
+    const auto first_of = [](unsigned block) {
+        return int(block / INPUTS * Tile::frames);
+    };
+    const int input = blockIdx.x % INPUTS, first = first_of(blockIdx.x);
+    t.filter(a, input, first);
+    if (const unsigned later = blockIdx.x + a.blocks_ahead; later < gridDim.x)
+        t.prefetch(a, later % INPUTS, first_of(later) + P - 1);
+    complex* spectra = static_cast<complex*>(a.spectra);
+    transform_and_store(
+        t, spectra + first * FRAME_PITCH + input * ROW_PITCH, a.n_frames - first);
 }

@@ -19,7 +19,7 @@ enum {
     most_registers = 168 /* which leaves an SM 12 warps */
 };
 
-/* These are estimates. docs/testing.md says how to fit them. */
+/* These are estimates. docs/testing.md says how well they choose, and how to fit them. */
 GPUDSP_EXPORT const gpudsp_internal_xcorr_weights gpudsp_internal_xcorr_usual = {
     /* Instructions for each sample */
     .tap = 2,
