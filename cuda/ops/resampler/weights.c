@@ -5,7 +5,7 @@
 
 GPUDSP_EXPORT const gpudsp_internal_resampler_weights gpudsp_internal_resampler_usual = {
     /*
-     * The tiled kernel's come from a least-squares fit on an H200. docs/testing.md says
+     * Most of the tiled kernel's are from a fit on an H200. docs/testing.md says
      * how well they predict and choose, and how to fit them again.
      */
     /* Instructions that a warp issues */
