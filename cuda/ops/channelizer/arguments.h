@@ -23,7 +23,7 @@ typedef struct {
 
     unsigned n_sets; /* sets of streams that share a block, in the call or piece */
     unsigned resident_blocks; /* how many the card runs at once */
-    unsigned blocks_ahead;    /* a block prefetches for the one so far on */
+    unsigned blocks_ahead;    /* block b prefetches for block b + this */
     unsigned tiles_per_run;   /* sliding plan */
 
     /* The piece of a plan that is not fused: piece_frames frames of piece_streams. */

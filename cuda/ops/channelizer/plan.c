@@ -182,7 +182,7 @@ static bool plan_tiled(const request* r, gd_channelizer_plan* plan)
         place_tile(r, &half, 8 / real_words(r)) && blocks_in_memory(r, &half) > 1)
         *plan = half;
     const int blocks = blocks_in_memory(r, plan);
-    /* With few registers, a thread that had two columns and a radix of 20 spilled. */
+    /* Small blocks get few registers, which two columns and a large radix overflow. */
     if (r->shape->channels > (gd_fft_largest_radix(&plan->fft) > 18 ? 128 : 256) ||
         blocks < 4)
         set_threads(r, plan, blocks > 1 ? 256 : 512, many_registers);

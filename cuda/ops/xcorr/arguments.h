@@ -47,7 +47,7 @@ typedef struct {
     unsigned units;
     unsigned held_units;     /* the first so many are added to, and not overwritten */
     unsigned unit_lanes;     /* finish.cuh: threads that share a value's units */
-    unsigned blocks_ahead;   /* spectra.cu prefetches for the block so far on */
+    unsigned blocks_ahead;   /* spectra.cu: block b prefetches for block b + this */
     int is_corrected;        /* 0 if every input's factor is 1 */
     int band_low, band_high; /* a continuum's bins, negative below the centre */
 
